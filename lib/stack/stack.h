@@ -1,0 +1,36 @@
+/* Stacks of this process's threads.
+ *
+ * A stack is an array of addresses, innermost first. Each is looked up as it is: a return address
+ * is stored minus 1. One with STACK_SCRIPT_BIT stands for a line of a script, which a `script` log
+ * event defines. The objects and script lines that a stack names are in the log by the time it is
+ * returned.
+ *
+ * Every capture returns the number of frames, which is 0 where there is no stack to be had (any
+ * processor but x86-64). None allocates from the heap, takes the loader's lock, faults on a corrupt
+ * stack or changes errno. */
+#ifndef MPIWHY_STACK_STACK_H
+#define MPIWHY_STACK_STACK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define STACK_SCRIPT_BIT (UINT64_C(1) << 63)
+
+/* No capture returns more. */
+#define STACK_MAX_FRAMES 64
+
+/* Call before any capture, outside a signal handler; caller_init() does. Later calls do nothing. */
+void stack_init(void);
+
+/* The calling thread's stack, without the frames of this library that led here. Takes some
+ * hundred microseconds. */
+size_t stack_of_self(uint64_t *frames, size_t max);
+
+/* The stack that a signal interrupted; `ucontext` is the handler's third argument.
+ * Async-signal-safe, also on an alternate stack after an overflow. Give it 16 KiB of stack. */
+size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max);
+
+/* The stack pointer that a signal interrupted, or 0 where unknown. Async-signal-safe. */
+uint64_t stack_pointer_of_signal(const void *ucontext);
+
+#endif
