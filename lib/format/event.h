@@ -1,0 +1,105 @@
+/* The syntax of rank-N.log: one event to a line.
+ *
+ *   2026-03-01T09:15:02.250Z 61.004 short-write file="my run/out.dat" asked=4096 site=0x55d0c2
+ *
+ * That is the wall time in UTC, the seconds since the rank started, a kind, then fields. Kinds and
+ * keys are made of letters, digits, '-', '_' and '.', and each producer names its own. A value is
+ * quoted when it is empty or holds anything but printable ASCII without blanks, '"', '\' and '='.
+ * Inside quotes, '"' and '\' follow a backslash, and every byte outside printable ASCII is \xHH.
+ *
+ * Conventions:
+ *   start version= job= world= rank= size= host= pid=   is the first line (size 0: not yet known)
+ *   site=0x..          on any event: the address in the program that it is about
+ *   stack=0x..,0x..    on any event: addresses, innermost first
+ *   cut=1              the event did not fit in a line, and has lost text or fields
+ */
+#ifndef MPIWHY_FORMAT_EVENT_H
+#define MPIWHY_FORMAT_EVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EVENT_FORMAT_VERSION 1
+#define EVENT_KIND_START "start"
+
+enum {
+    EVENT_TEXT_MAX = 4000, /* kind and fields */
+    EVENT_LINE_MAX = 4096, /* with the times and the newline */
+    EVENT_FIELDS_MAX = 48,
+};
+
+/* Writing. Nothing here allocates, fails or changes errno, and all is async-signal-safe. A text or
+ * a list that does not fit is shortened and any other field is left out, so put long ones last. */
+
+struct event {
+    size_t length;
+    unsigned field_count;
+    bool cut;
+    char text[EVENT_TEXT_MAX]; /* not terminated */
+};
+
+struct event_time {
+    int64_t wall_ms;    /* since 1970, by the host's own clock */
+    int64_t elapsed_ms; /* since the rank started */
+};
+
+void event_begin(struct event *event, const char *kind);
+/* A NULL value adds nothing. */
+void event_add_text(struct event *event, const char *key, const char *value);
+/* As event_add_text, for a value that ends at a NUL or after `limit` bytes. */
+void event_add_text_n(struct event *event, const char *key, const char *value, size_t limit);
+void event_add_int(struct event *event, const char *key, int64_t value);
+void event_add_hex(struct event *event, const char *key, uint64_t value);
+/* An empty list adds nothing. */
+void event_add_addresses(struct event *event, const char *key, const uint64_t *addresses,
+                         size_t count);
+
+bool event_is(const struct event *event, const char *kind);
+
+/* Writes the line, with its newline and no NUL, and returns its length: at most EVENT_LINE_MAX.
+ * With `line` NULL it only measures. */
+size_t event_format(const struct event *event, struct event_time time, char *line);
+
+/* Reading. Lines are decoded in place: every string points into the caller's buffer and ends in a
+ * NUL. Decoded values are the job's own bytes, to be escaped again by whoever shows them. */
+
+struct event_field {
+    const char *key;
+    const char *value;
+};
+
+struct event_line {
+    struct event_time time;
+    const char *kind;
+    size_t field_count;
+    struct event_field fields[EVENT_FIELDS_MAX];
+};
+
+struct event_reader {
+    char *next;
+    char *end;
+    size_t line_number; /* of the line last read, from 1 */
+};
+
+enum event_status {
+    EVENT_OK,
+    EVENT_END,
+    EVENT_MALFORMED, /* this line is not an event; reading can go on */
+    EVENT_CUT,       /* the last line has no newline, so its last value cannot be trusted */
+};
+
+/* `text` need not be terminated. A byte order mark, blank lines and CRs at line ends are skipped. */
+void event_reader_init(struct event_reader *reader, char *text, size_t length);
+/* `line` is valid only after EVENT_OK. */
+enum event_status event_read(struct event_reader *reader, struct event_line *line);
+
+/* Each returns `fallback` (NULL, no addresses) when the field is absent or not of that type. */
+const char *event_get_text(const struct event_line *line, const char *key);
+int64_t event_get_int(const struct event_line *line, const char *key, int64_t fallback);
+uint64_t event_get_hex(const struct event_line *line, const char *key, uint64_t fallback);
+/* Returns how many addresses it stored. */
+size_t event_get_addresses(const struct event_line *line, const char *key, uint64_t *addresses,
+                           size_t capacity);
+
+#endif
