@@ -1,0 +1,85 @@
+/* The MPI-IO section of a rank's state: the files it opened and the extents it wrote.
+ * Faults are not here: they are events in the log. All zero is a valid, empty section.
+ *
+ * An entry is published by storing its `serial` last and withdrawn by clearing it first.
+ * When a table is full, the oldest closed file is forgotten together with its extents. */
+#ifndef MPIWHY_FORMAT_STATE_IO_H
+#define MPIWHY_FORMAT_STATE_IO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { STATE_IO_FILES = 24, STATE_IO_EXTENTS = 224, STATE_IO_PATH = 192 };
+
+/* How far a rank had come in everything that can order its writes with another rank's. */
+struct state_io_mark {
+    uint32_t file;     /* twice the collectives on the file; odd inside a collective write */
+    uint32_t comm;     /* collectives on the communicator that opened the file */
+    uint32_t world;    /* collectives on MPI_COMM_WORLD */
+    uint32_t contacts; /* any other call since the open that can involve another rank */
+};
+
+enum state_io_file_flag {
+    STATE_IO_CLOSED = 1 << 0,
+    STATE_IO_NETWORK = 1 << 1,        /* one host's idea of the size may lag behind another's */
+    STATE_IO_STRIDED = 1 << 2,        /* some writes went through a view with holes */
+    STATE_IO_UNPLACED = 1 << 3,       /* some writes have no known offset (shared pointer) */
+    STATE_IO_EXTENTS_FULL = 1 << 4,   /* some writes found no room in the table */
+    STATE_IO_RESIZED = 1 << 5,        /* MPI_File_set_size cut off bytes already written */
+    STATE_IO_VERIFIED = 1 << 6,       /* writes were read back */
+    STATE_IO_VERIFY_CACHED = 1 << 7,  /* ... possibly from the cache */
+    STATE_IO_VERIFY_PARTIAL = 1 << 8, /* ... but not all of them */
+};
+
+/* One MPI_File_open, as this rank saw it. Offsets are absolute bytes; -1 is "not known". */
+struct state_io_file {
+    uint32_t serial;  /* counts this rank's opens from 1; 0 in a free entry */
+    uint32_t flags;   /* enum state_io_file_flag */
+    uint64_t id;      /* the file's group id: the same on all ranks of this open */
+    uint32_t members; /* ranks in this open */
+    uint32_t reserved;
+    int64_t opened_size;
+    int64_t closed_size;
+    int64_t written;          /* bytes that writes asked for */
+    int64_t shared_base;      /* where the shared pointer was last put, at least */
+    int64_t shared_written;   /* bytes that this rank has written through it since */
+    int64_t overread_end;     /* end of a pending read that crosses the end of the file, or 0 */
+    int64_t overread_size;    /* the file's size when that read began */
+    struct state_io_mark now; /* at the latest write, or at the close */
+    char path[STATE_IO_PATH]; /* absolute; a longer one keeps its end, after "..." */
+};
+
+enum state_io_extent_flag {
+    STATE_IO_EXTENT_SPARSE = 1 << 0, /* a strided write: only some of these bytes are its own */
+};
+
+/* `repeat` writes from one place in the program. Write i covers `length` bytes from
+ * first + i * stride, and lasted from begin + i * step to end + i * step. */
+struct state_io_extent {
+    uint32_t serial; /* of its file; 0 in a free entry */
+    uint16_t call;   /* as in format/calls.h */
+    uint16_t flags;  /* enum state_io_extent_flag */
+    uint64_t site;   /* as in the ring of calls */
+    int64_t first;
+    int64_t length;
+    int64_t stride; /* at least `length` when repeat > 1 */
+    uint32_t repeat;
+    uint32_t reserved;
+    struct state_io_mark begin, end, step;
+};
+
+struct state_io {
+    uint32_t used_bytes;    /* high-water mark: the rest of the section is zero */
+    uint32_t files_dropped; /* overflow mark: opens that were forgotten or found no room */
+    struct state_io_file files[STATE_IO_FILES];
+    struct state_io_extent extents[STATE_IO_EXTENTS];
+};
+
+_Static_assert(sizeof(struct state_io) <= 28 * 1024, "the I/O section outgrew its budget");
+
+/* Makes a section read from disk safe to use: ends every path, and frees each entry whose
+ * numbers are impossible. Returns false if there was such an entry. */
+bool state_io_validate(struct state_io *io);
+
+#endif
