@@ -1,0 +1,97 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_BYTES = 64 * 1024, OWN_BLOCK_BYTES = BLOCK_BYTES / 8 };
+
+struct arena_block {
+    struct arena_block *next;
+    alignas(max_align_t) char bytes[];
+};
+
+static char *add_block(struct arena *arena, size_t bytes)
+{
+    struct arena_block *block = xcalloc(1, sizeof *block + bytes);
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->bytes;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        out_of_memory();
+    if (bytes > OWN_BLOCK_BYTES)
+        return add_block(arena, bytes);
+
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->next || bytes > arena->left) {
+        arena->next = add_block(arena, BLOCK_BYTES);
+        arena->left = BLOCK_BYTES;
+    }
+    char *memory = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return memory;
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, text, strlen(text) + 1, 1);
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t limit)
+{
+    size_t length = strnlen(text, limit);
+    return memcpy(arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    char *copy = arena_strdup(arena, text);
+    free(text);
+    return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_adopt(struct arena *into, struct arena *from)
+{
+    struct arena_block **end = &from->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = into->blocks;
+    into->blocks = from->blocks;
+    *from = (struct arena){ 0 };
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+    *arena = (struct arena){ 0 };
+}

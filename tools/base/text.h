@@ -1,0 +1,27 @@
+/* Makes text from a job safe to show. The result is valid UTF-8 on one line: control characters
+ * and invalid bytes become "\x1b", "\n" and the like; characters that reorder or hide text become
+ * "\u202e". Safe text passes unchanged, so doing it twice is harmless. JSON, HTML and DOT still
+ * need their own quoting. */
+#ifndef MPIWHY_BASE_TEXT_H
+#define MPIWHY_BASE_TEXT_H
+
+#include "base/arena.h"
+#include "base/strbuf.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+void text_add_safe(struct strbuf *out, const char *bytes, size_t length);
+char *text_safe(struct arena *arena, const char *text);
+bool text_is_safe(const char *bytes, size_t length);
+
+/* The number of characters in valid UTF-8. */
+size_t text_width(const char *text);
+
+/* What follows the last slash. */
+const char *text_basename(const char *path);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+#endif

@@ -1,0 +1,45 @@
+/* From files to the job model. Nothing read is trusted: what is damaged is left out and named
+ * among the job's problems, and the rest is loaded. Nothing here prints or writes. */
+#ifndef MPIWHY_LOAD_LOAD_H
+#define MPIWHY_LOAD_LOAD_H
+
+#include "base/arena.h"
+#include "base/strbuf.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <time.h>
+
+struct job;
+
+struct load_request {
+    /* Log directories, folders of jobs, or single files, in any mix. The parts of one job are
+     * joined, as when logs were gathered from node-local disks. */
+    const char *const *paths;
+    size_t path_count;
+    /* A job's id or its folder's name; NULL for the newest. Its spawned worlds come with it. */
+    const char *job;
+    /* Optional. Called on the caller's thread, some times a second, and last with done == total. */
+    void (*progress)(size_t done, size_t total, void *context);
+    void *context;
+};
+
+/* A job that may still be running is read twice, a moment apart, to see which ranks are alive and
+ * which have moved. Returns NULL when nothing can be read, with one line in `error` saying why
+ * (no "mpiwhy:", no newline). Release the job with job_destroy. */
+struct job *load_job(const struct load_request *request, struct strbuf *error);
+
+struct job_summary {
+    const char *id;
+    const char *folder;  /* of the launched world */
+    const char *program; /* "" if unknown */
+    int size;            /* of the launched world; 0 if unknown */
+    size_t spawned_worlds;
+    time_t started;
+};
+
+/* The jobs under the request's paths, newest first, from a few files of each. */
+size_t load_list_jobs(const struct load_request *request, struct arena *arena,
+                      struct job_summary **jobs);
+
+#endif

@@ -1,0 +1,148 @@
+#include "model/place.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Tables are keyed by 64-bit hashes of their contents, which are taken not to collide. */
+struct places {
+    struct arena arena;
+    struct map texts, places, sources, stacks;
+};
+
+struct places *places_create(void)
+{
+    return xcalloc(1, sizeof(struct places));
+}
+
+void places_destroy(struct places *places)
+{
+    if (!places)
+        return;
+    map_free(&places->texts);
+    map_free(&places->places);
+    map_free(&places->sources);
+    map_free(&places->stacks);
+    arena_free(&places->arena);
+    free(places);
+}
+
+static const char *intern_text(struct places *places, const char *text)
+{
+    if (!text || !*text)
+        return NULL;
+    void **slot = map_slot(&places->texts, hash_text(0, text));
+    if (!*slot)
+        *slot = text_safe(&places->arena, text);
+    return *slot;
+}
+
+static uint64_t source_key(const struct place *place)
+{
+    uint64_t key = hash_mix(0, (uintptr_t)place->function);
+    if (place->file && place->line)
+        return hash_mix(hash_mix(key, (uintptr_t)place->file), (uint64_t)place->line);
+    return hash_mix(hash_mix(key, (uintptr_t)place->object), place->offset);
+}
+
+const struct place *places_intern(struct places *places, const struct place *place)
+{
+    struct place copy = *place;
+    copy.object = intern_text(places, place->object);
+    copy.function = intern_text(places, place->function);
+    copy.file = intern_text(places, place->file);
+
+    uint64_t source = source_key(&copy);
+    const uint64_t parts[] = { (uintptr_t)copy.object, copy.offset, (uintptr_t)copy.inlined_into,
+                               copy.owner, copy.binary };
+    void **slot = map_slot(&places->places, hash_bytes(source, parts, sizeof parts));
+    if (!*slot) {
+        struct place *interned = arena_copy(&places->arena, &copy, 1, sizeof copy);
+        void **first = map_slot(&places->sources, source);
+        if (!*first)
+            *first = interned;
+        interned->source = *first;
+        *slot = interned;
+    }
+    return *slot;
+}
+
+const struct stack *places_intern_stack(struct places *places, const struct place *const *frames,
+                                        size_t count)
+{
+    void **slot = map_slot(&places->stacks, hash_bytes(0, frames, count * sizeof(void *)));
+    if (*slot)
+        return *slot;
+
+    struct stack *stack = ARENA_NEW(&places->arena, struct stack);
+    for (size_t i = 0; i < count; i++)
+        for (const struct place *place = frames[i]; place; place = place->inlined_into)
+            stack->depth++;
+    const struct place **next = arena_alloc(&places->arena, stack->depth, sizeof(void *));
+    stack->frames = next;
+    for (size_t i = 0; i < count; i++)
+        for (const struct place *place = frames[i]; place; place = place->inlined_into)
+            *next++ = place;
+    *slot = stack;
+    return stack;
+}
+
+const struct place *stack_user_place(const struct stack *stack)
+{
+    const struct place *without_line = NULL;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        const struct place *place = stack->frames[i];
+        if (place->owner != OWNER_USER)
+            continue;
+        if (place->line)
+            return place;
+        if (!without_line)
+            without_line = place;
+    }
+    return without_line;
+}
+
+const struct place *place_user_place(const struct place *place)
+{
+    while (place && place->owner != OWNER_USER)
+        place = place->inlined_into;
+    return place;
+}
+
+/* C++ names bring their own brackets, and Python's "<module>" is no function. */
+static void format_function(const struct place *place, struct strbuf *out)
+{
+    strbuf_add(out, place->function);
+    if (!strchr(place->function, '(') && place->function[0] != '<')
+        strbuf_add(out, "()");
+}
+
+void place_format_short(const struct place *place, struct strbuf *out)
+{
+    if (!place) {
+        strbuf_add(out, "an unknown place");
+    } else if (place->file && place->line) {
+        strbuf_printf(out, "%s:%d", text_basename(place->file), place->line);
+    } else if (place->function) {
+        format_function(place, out);
+        if (place->object)
+            strbuf_printf(out, "+0x%" PRIx64 " in %s", place->function_offset,
+                          text_basename(place->object));
+    } else if (place->object) {
+        strbuf_printf(out, "%s+0x%" PRIx64, text_basename(place->object), place->offset);
+    } else {
+        strbuf_printf(out, "0x%" PRIx64, place->offset);
+    }
+}
+
+void place_format(const struct place *place, struct strbuf *out)
+{
+    if (place && place->function && place->file && place->line) {
+        format_function(place, out);
+        strbuf_add(out, " at ");
+    }
+    place_format_short(place, out);
+}

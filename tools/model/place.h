@@ -1,0 +1,80 @@
+/* Places in a program's code, and stacks of them. Both are interned in a `struct places`: equal
+ * places are one pointer, across ranks and whatever address the object was loaded at. All their
+ * text is safe to show (base/text.h). */
+#ifndef MPIWHY_MODEL_PLACE_H
+#define MPIWHY_MODEL_PLACE_H
+
+#include "base/strbuf.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum place_owner {
+    OWNER_USER,   /* the program and its own libraries */
+    OWNER_MPI,    /* MPI, its transports, and bindings such as mpi4py */
+    OWNER_SYSTEM, /* libc, a language's runtime or interpreter, or no known object */
+    OWNER_MPIWHY,
+};
+
+enum place_language {
+    LANGUAGE_UNKNOWN,
+    LANGUAGE_C,
+    LANGUAGE_CXX,
+    LANGUAGE_FORTRAN,
+    LANGUAGE_PYTHON,
+    LANGUAGE_R,
+};
+
+enum place_binary {
+    BINARY_FOUND,
+    BINARY_REBUILT, /* its build id differs from the run's, so it gave no names or lines */
+    BINARY_MISSING,
+};
+
+struct place {
+    const char *object;       /* path of the binary; NULL for a script or an address in no object */
+    uint64_t offset;          /* the address as addr2line takes it */
+    const char *function;     /* readable; NULL if unknown */
+    uint64_t function_offset; /* from the function's start; shown when there is no line */
+    const char *file;         /* with its directory, where known; NULL if unknown */
+    int line;                 /* 0 if unknown */
+    const struct place *inlined_into; /* the call that the compiler replaced by this code */
+    enum place_owner owner;
+    enum place_language language;
+    enum place_binary binary;
+    /* Set by places_intern: one pointer for all places that read the same, such as two calls on
+     * one line, or the copies of an unrolled loop. Fold ranks by it. */
+    const struct place *source;
+};
+
+struct stack {
+    size_t depth;
+    const struct place *const *frames; /* innermost first; an inlined call is a frame of its own */
+};
+
+struct places;
+
+struct places *places_create(void);
+void places_destroy(struct places *places); /* accepts NULL */
+
+/* Copies `place` and its strings. Its `inlined_into` must be interned already. */
+const struct place *places_intern(struct places *places, const struct place *place);
+
+/* `frames` are interned places, innermost first; what each was inlined into is added. */
+const struct stack *places_intern_stack(struct places *places, const struct place *const *frames,
+                                        size_t count);
+
+/* The innermost place in the user's own code, or NULL. Both accept NULL. A frame with a source
+ * line is preferred to one in a library without, which the user could not look at. */
+const struct place *stack_user_place(const struct stack *stack);
+const struct place *place_user_place(const struct place *place);
+
+/* "energy() at forces.c:88", "energy()+0x1c in solver", "solver+0x11c9", or for NULL "an unknown
+ * place". */
+void place_format(const struct place *place, struct strbuf *out);
+
+/* Without the function when there is a line: "forces.c:88". */
+void place_format_short(const struct place *place, struct strbuf *out);
+
+#endif
