@@ -1,0 +1,46 @@
+/* From a job and its findings to what the user reads. Each renderer appends a whole document to
+ * `out`, takes time linear in the ranks, and prints nothing itself.
+ *
+ *     struct render_options options = render_options_for(stderr);
+ *     struct strbuf report = { 0 };
+ *     render_text(job, findings, &options, &report);
+ *     fputs(strbuf_text(&report), stderr); */
+#ifndef MPIWHY_RENDER_RENDER_H
+#define MPIWHY_RENDER_RENDER_H
+
+#include "base/rankset.h"
+#include "base/strbuf.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct findings;
+struct job;
+
+/* Zeroed, it asks for the usual report, without colour and in ASCII. */
+struct render_options {
+    bool colour;
+    bool unicode;    /* draw trees with line characters */
+    int width;       /* at which prose is wrapped; 0 for 100 columns */
+    bool all;        /* every finding, group of ranks and stack, even of a healthy job */
+    bool all_frames; /* the frames inside MPI and libc too */
+    bool timeline;   /* every event */
+    bool profile;    /* where the time went */
+    const struct rankset *ranks;  /* limits what follows the findings; NULL for all ranks */
+    const struct rankset *recent; /* ranks whose recent calls are listed; NULL for none */
+};
+
+/* What suits the stream: colour only on a terminal, and not under NO_COLOR or TERM=dumb; the
+ * terminal's width; line characters if the locale's variables name UTF-8. */
+struct render_options render_options_for(FILE *stream);
+
+typedef void renderer(const struct job *job, const struct findings *findings,
+                      const struct render_options *options, struct strbuf *out);
+
+/* Starts with "mpiwhy: job ...". A healthy job gets two or three lines. */
+renderer render_text;
+renderer render_json;
+renderer render_html;
+renderer render_dot;
+
+#endif
