@@ -1,0 +1,48 @@
+# Each test/unit/test_NAME.c is a Check program; test/cases holds real jobs, run by pytest.
+
+UNIT_SOURCES := $(wildcard test/unit/test_*.c)
+UNIT_SUPPORT_ARCHIVE = $(BUILD)/obj/unit-support.a
+UNIT ?= $(UNIT_SOURCES:test/unit/test_%.c=%)
+UNIT_PROGRAMS = $(UNIT:%=$(BUILD)/test/test_%)
+THREADED_UNIT = $(patsubst test/unit/test_%.c,%, \
+	$(shell grep -lE 'pthread_create|under ThreadSanitizer' $(UNIT:%=test/unit/test_%.c) /dev/null))
+
+# The system's Python is the one that sees the distribution's pytest and mpi4py.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
+
+$(BUILD)/obj/test/unit/%.o: ALL_CFLAGS += -Itest/unit $(CHECK_CFLAGS)
+$(UNIT_SUPPORT_ARCHIVE): $(call objects,$(wildcard test/unit/support/*.c))
+.SECONDARY: $(call objects,$(UNIT_SOURCES) test/unit/main.c)
+
+$(BUILD)/test/test_%: $(call objects,test/unit/test_%.c test/unit/main.c) \
+		$(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(GUEST_ARCHIVE)
+	$(if $(CHECK_LIBS),,$(error Check is missing: run "make deps"))
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) \
+		-Wl,--start-group $(filter %.a,$^) -Wl,--end-group \
+		$(LDLIBS) $(CHECK_LIBS) $(TOOL_LIBS) $(GUEST_LIBS) -o $@
+
+.PHONY: check check-unit check-asan check-tsan check-cases check-mpi
+check: ## run all tests
+	@failed=0; for part in unit asan tsan cases; do $(MAKE) check-$$part || failed=1; done; \
+		exit $$failed
+
+check-unit: $(UNIT_PROGRAMS) ## the unit tests, or only UNIT="NAME..."
+	@failed=0; for program in $^; do $(UNIT_RUNNER) $$program || failed=1; done; exit $$failed
+
+# Older sanitizer runtimes crash at random under the address randomisation of newer kernels.
+SANITIZED = CFLAGS='-O1 -g -fno-omit-frame-pointer' \
+	UNIT_RUNNER='$(shell setarch -R true 2>/dev/null && echo setarch -R)'
+
+check-asan: ## the unit tests under AddressSanitizer and UBSan
+	@$(MAKE) check-unit BUILD=$(BUILD)/asan SANITIZE=address,undefined $(SANITIZED)
+
+check-tsan: ## the threaded unit tests under ThreadSanitizer
+	@$(MAKE) check-unit BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) UNIT='$(THREADED_UNIT)'
+
+check-cases: all ## real MPI jobs; PYTEST_FLAGS='-k WORD' picks some
+	$(PYTEST) test/cases $(PYTEST_FLAGS)
+
+check-mpi: all ## the same jobs on the MPI installed in MPI_HOME=DIR
+	$(if $(MPI_HOME),,$(error give the installation, as in "make check-mpi MPI_HOME=/opt/mpich"))
+	TEST_MPI_HOME=$(abspath $(MPI_HOME)) $(PYTEST) test/cases $(PYTEST_FLAGS)

@@ -1,0 +1,63 @@
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "unit.h"
+
+enum { TEST_SECONDS = 60, OPEN_DIRECTORIES = 16 };
+
+static char scratch[PATH_MAX / 2];
+
+const char *unit_make_directory(void)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/XXXXXX", scratch);
+    ck_assert_ptr_nonnull(mkdtemp(path));
+    return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+/* CI adds up the lines of this file: passed, failed, skipped. */
+static void append_to_tally(int passed, int failed)
+{
+    const char *path = getenv("TEST_TALLY");
+    FILE *tally = path ? fopen(path, "a") : NULL;
+    if (!tally)
+        return;
+    fprintf(tally, "%d %d 0\n", passed, failed);
+    fclose(tally);
+}
+
+int main(void)
+{
+    const char *temporary = getenv("TMPDIR");
+    snprintf(scratch, sizeof scratch, "%s/mpiwhy-unit-XXXXXX", temporary ? temporary : "/tmp");
+    if (!mkdtemp(scratch)) {
+        perror(scratch);
+        return EXIT_FAILURE;
+    }
+
+    Suite *suite = suite_create(program_invocation_name);
+    TCase *tests = tcase_create("unit");
+    tcase_set_timeout(tests, TEST_SECONDS);
+    unit_add_tests(tests);
+    suite_add_tcase(suite, tests);
+
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int run = srunner_ntests_run(runner);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+
+    nftw(scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+    append_to_tally(run - failed, failed);
+    return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
