@@ -1,0 +1,9 @@
+"""Starts real MPI jobs for the tests, and reads their reports."""
+
+from .job import Job
+from .mpi import Mpi, installations
+from .tool import (BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, Report, merge, mpiwhy, require,
+                   wait_until)
+
+__all__ = ["BUILD", "LIBRARY", "PROGRAMS", "ROOT", "TOOL", "Job", "Mpi", "Report",
+           "installations", "merge", "mpiwhy", "require", "wait_until"]

@@ -1,0 +1,61 @@
+"""The built tree and its reports."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+PROGRAMS = ROOT / "test/cases/programs"
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
+TOOL = BUILD / "bin/mpiwhy"
+LIBRARY = BUILD / "lib/libmpiwhy.so"
+
+# Only a failing test waits this long, so it can be generous to a busy machine.
+TIME_LIMIT = float(os.environ.get("TEST_TIME_LIMIT", 60))
+
+
+def require(*commands):
+    """Skips the test unless all these commands are installed."""
+    for command in commands:
+        if not shutil.which(command):
+            pytest.skip(f"{command} is not installed")
+
+
+def wait_until(condition, explain=lambda: "", timeout=TIME_LIMIT):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"still waiting after {timeout} s\n{explain()}")
+        time.sleep(0.1)
+    return value
+
+
+def mpiwhy(*arguments, **options):
+    """Runs the tool to its end; options are those of subprocess.run."""
+    return subprocess.run([TOOL, *map(str, arguments)], stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True, timeout=TIME_LIMIT, **options)
+
+
+class Report(dict):
+    """The JSON report."""
+
+    @property
+    def problems(self):
+        """The errors and warnings, root cause first."""
+        return [finding for finding in self["findings"] if finding["severity"] != "note"]
+
+    def of_kind(self, kind):
+        return [finding for finding in self["findings"] if finding["kind"] == kind]
+
+
+def merge(*paths):
+    """Returns the Report, or None while there is nothing to read."""
+    result = mpiwhy("merge", "--format=json", *paths)
+    assert result.returncode in (0, 1, 2), result.stderr
+    return None if result.returncode == 2 else Report(json.loads(result.stdout))
