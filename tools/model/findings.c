@@ -1,0 +1,173 @@
+#include "model/findings.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[KIND_COUNT] = {
+        [KIND_COLLECTIVE_MISMATCH] = "collective-mismatch",
+        [KIND_MESSAGE_MISMATCH] = "message-mismatch",
+        [KIND_FINISHED_PEER] = "finished-peer",
+        [KIND_DEADLOCK] = "deadlock",
+        [KIND_STALLED_RANK] = "stalled-rank",
+        [KIND_TRANSPORT] = "transport",
+        [KIND_STARTUP] = "startup",
+        [KIND_CRASH] = "crash",
+        [KIND_KILLED] = "killed",
+        [KIND_ABORT] = "abort",
+        [KIND_MPI_ERROR] = "mpi-error",
+        [KIND_NO_FINALIZE] = "no-finalize",
+        [KIND_SHORT_WRITE] = "short-write",
+        [KIND_SHORT_READ] = "short-read",
+        [KIND_IO_ERROR] = "io-error",
+        [KIND_IO_OVERLAP] = "io-overlap",
+        [KIND_DATA_LOSS] = "data-loss",
+        [KIND_ENVIRONMENT] = "environment",
+        [KIND_IMBALANCE] = "imbalance",
+        [KIND_LONG_WAIT] = "long-wait",
+        [KIND_UNEXPLAINED] = "unexplained",
+    };
+    return names[kind];
+}
+
+const char *severity_name(enum severity severity)
+{
+    static const char *const names[] = {
+        [SEVERITY_ERROR] = "error",
+        [SEVERITY_WARNING] = "warning",
+        [SEVERITY_NOTE] = "note",
+    };
+    return names[severity];
+}
+
+const char *layer_name(enum layer layer)
+{
+    static const char *const names[] = {
+        [LAYER_APPLICATION] = "application", [LAYER_MPI] = "mpi",       [LAYER_NETWORK] = "network",
+        [LAYER_STORAGE] = "storage",         [LAYER_SYSTEM] = "system", [LAYER_UNKNOWN] = "unknown",
+    };
+    return names[layer];
+}
+
+struct finding *findings_add(struct findings *findings, enum finding_kind kind,
+                             enum severity severity, enum layer layer)
+{
+    struct finding *finding = ARENA_NEW(&findings->arena, struct finding);
+    *finding = (struct finding){
+        .kind = kind, .severity = severity, .layer = layer, .summary = "", .owner = findings
+    };
+    ARRAY_PUSH(&findings->list, finding);
+    return finding;
+}
+
+PRINTF_LIKE(2, 0)
+static const char *safe_text(struct finding *finding, const char *format, va_list arguments)
+{
+    struct arena *arena = &finding->owner->arena;
+    return text_safe(arena, arena_vprintf(arena, format, arguments));
+}
+
+void finding_summary(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    finding->summary = safe_text(finding, format, arguments);
+    va_end(arguments);
+}
+
+void finding_evidence(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ARRAY_PUSH(&finding->evidence, safe_text(finding, format, arguments));
+    va_end(arguments);
+}
+
+void finding_hint(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    finding->hint = safe_text(finding, format, arguments);
+    va_end(arguments);
+}
+
+static bool same_call(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_source(const struct place *a, const struct place *b)
+{
+    return a == b || (a && b && a->source && a->source == b->source);
+}
+
+void finding_site_in(struct finding *finding, int world, int rank, const char *call,
+                     const struct place *place)
+{
+    for (size_t i = 0; i < finding->sites.count; i++) {
+        struct finding_site *site = &finding->sites.items[i];
+        if (site->world == world && same_source(site->place, place) &&
+            same_call(site->call, call)) {
+            rankset_add(&site->ranks, rank);
+            return;
+        }
+    }
+    if (finding->sites.count == FINDING_SITES_MAX)
+        return;
+    struct finding_site site = { .world = world, .call = call, .place = place };
+    rankset_add(&site.ranks, rank);
+    ARRAY_PUSH(&finding->sites, site);
+}
+
+void finding_site(struct finding *finding, int rank, const char *call, const struct place *place)
+{
+    finding_site_in(finding, finding->world, rank, call, place);
+}
+
+struct finding *findings_find(const struct findings *findings, enum finding_kind kind)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i]->kind == kind)
+            return findings->list.items[i];
+    return NULL;
+}
+
+size_t findings_count(const struct findings *findings, enum severity severity)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < findings->list.count; i++)
+        count += findings->list.items[i]->severity == severity;
+    return count;
+}
+
+const struct finding *findings_certain_hang(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i]->hang && findings->list.items[i]->certain)
+            return findings->list.items[i];
+    return NULL;
+}
+
+static void finding_free(struct finding *finding)
+{
+    for (size_t i = 0; i < finding->sites.count; i++)
+        rankset_free(&finding->sites.items[i].ranks);
+    ARRAY_FREE(&finding->sites);
+    ARRAY_FREE(&finding->evidence);
+    rankset_free(&finding->ranks);
+}
+
+void findings_free(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        finding_free(findings->list.items[i]);
+    ARRAY_FREE(&findings->list);
+    for (size_t i = 0; i < findings->waits.groups.count; i++)
+        rankset_free(&findings->waits.groups.items[i].ranks);
+    ARRAY_FREE(&findings->waits.groups);
+    ARRAY_FREE(&findings->waits.edges);
+    arena_free(&findings->arena);
+    *findings = (struct findings){ 0 };
+}
