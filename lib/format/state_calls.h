@@ -1,0 +1,275 @@
+/* The parts of a rank's state that MPI calls write: what each thread is in, what is pending, and
+ * the counts that let a reader compare ranks that never told each other anything.
+ *
+ * A peer is a rank of MPI_COMM_WORLD, whatever the communicator. A group is a communicator, a file
+ * or a window, named by an id that all its members work out alike. A site is an address as in a
+ * stack. A tick is the watchdog's coarse clock.
+ */
+#ifndef MPIWHY_FORMAT_STATE_CALLS_H
+#define MPIWHY_FORMAT_STATE_CALLS_H
+
+#include <stdint.h>
+
+enum {
+    STATE_THREADS = 32,
+    STATE_FIRST_RING = 128, /* calls kept for the thread that initialised MPI */
+    STATE_OTHER_RING = 16,
+    STATE_RING_ENTRIES = STATE_FIRST_RING + (STATE_THREADS - 1) * STATE_OTHER_RING,
+    STATE_COLLECTIVES = 256,
+    STATE_REQUESTS = 512,
+    STATE_PEERS = 1024,
+    STATE_GROUPS = 128,
+    STATE_CHECKPOINTS = 32,
+    STATE_GROUP_NAME = 48,
+    STATE_SITES = 384,
+    STATE_EPOCHS = 96,
+};
+
+enum {
+    PEER_ANY = -1,     /* MPI_ANY_SOURCE; every target of MPI_Win_lock_all */
+    PEER_NONE = -2,    /* MPI_PROC_NULL, or the call has no peer */
+    PEER_ROOT = -3,    /* MPI_ROOT */
+    PEER_UNKNOWN = -4, /* no such rank, or its communicator is not on record */
+    PEER_FOREIGN = -5, /* and below: see peer_foreign() */
+    TAG_ANY = -1,
+};
+
+/* Rank `rank` of the communicator's (remote) group, when it lives in another world. Such peers are
+ * not tallied. The function is its own inverse. */
+static inline int32_t peer_foreign(int32_t rank)
+{
+    return PEER_FOREIGN - rank;
+}
+
+enum state_call_flag {
+    /* A poll that found nothing. One entry stands for all its repeats, and `tick` is the latest. */
+    STATE_CALL_FRUITLESS = 1 << 0,
+    STATE_CALL_FAILED = 1 << 1,       /* it returned an error */
+    STATE_CALL_STRICT = 1 << 2,       /* strict mode made it synchronous */
+    STATE_CALL_SAME_BYTES = 1 << 3,   /* a collective in which all members' `bytes` must agree */
+    STATE_CALL_SIDES_DIFFER = 1 << 4, /* ... and it receives another amount than it sends */
+    STATE_CALL_RESUMED = 1 << 5,      /* a copy, made when a callback's own MPI call returned */
+    STATE_CALL_EXCLUSIVE = 1 << 6,    /* MPI_LOCK_EXCLUSIVE */
+    STATE_CALL_ASSERTED = 1 << 7,     /* a window call with an assertion: it may not synchronise */
+    STATE_CALL_WILDCARD = 1 << 8,     /* it returned, and `peer` and `tag` are now what matched */
+};
+
+struct state_call {
+    uint64_t site;
+    uint64_t group; /* 0: none, or not on record */
+    uint64_t bytes;
+    uint32_t tick;
+    uint16_t call;  /* enum call_id */
+    uint16_t flags; /* enum state_call_flag */
+    int32_t peer;   /* destination, source, target or root */
+    int32_t tag;    /* in a rooted collective, the root as the caller gave it, or a PEER_ value */
+    uint32_t count; /* of elements, saturating; in a Wait, Test or Startall, of requests */
+    uint8_t type;   /* see format/names.h */
+    uint8_t op;
+    uint16_t reserved;
+    union {
+        /* Any call with CALL_COLLECTIVE. For MPI_Start of a persistent one, see the request. */
+        struct {
+            uint64_t number; /* counts from 1 on its group; 0 when the group is not on record */
+            uint32_t hash;   /* the group's running hash, this call included */
+        } collective;
+        /* The receiving half of CALL_KIND_SENDRECV; the fields above are the sending half. */
+        struct {
+            int32_t peer;
+            int32_t tag;
+            uint64_t bytes;
+        } receive;
+        /* CALL_KIND_WAIT, and whatever has CALL_POLL. */
+        struct {
+            uint32_t set;     /* it awaits the requests that carry this; 0: none */
+            uint32_t unknown; /* how many it awaits that are not on record */
+            uint64_t repeats; /* of a fruitless poll */
+        } wait;
+    };
+};
+
+enum state_phase {
+    STATE_OUTSIDE,
+    STATE_INSIDE,  /* in the call `current` */
+    STATE_EDITING, /* in our own code, entering or leaving a call: any table may be half changed */
+};
+
+/* Thread 0 initialised MPI. The slot of a thread that has ended is used again. */
+struct state_thread {
+    uint32_t tid;     /* 0: the thread has ended */
+    uint32_t phase;   /* enum state_phase */
+    uint32_t current; /* index in the thread's ring of the call that it is in, or last left */
+    uint32_t site;    /* index of that call in the table of sites */
+    /* Entries ever put in the ring. The newest is at (entries - 1) % length, and while the phase is
+     * STATE_EDITING the oldest may be torn. `current` is the newest, but for a repeated poll. */
+    uint64_t entries;
+    uint64_t progress; /* moves on entering and on leaving a call, but not for a fruitless poll */
+    uint64_t reserved[4];
+};
+
+static inline uint32_t state_ring_length(uint32_t thread)
+{
+    return thread == 0 ? STATE_FIRST_RING : STATE_OTHER_RING;
+}
+
+static inline uint32_t state_ring_start(uint32_t thread)
+{
+    return thread == 0 ? 0 : STATE_FIRST_RING + (thread - 1) * STATE_OTHER_RING;
+}
+
+enum state_request_status {
+    STATE_REQUEST_FREE,
+    STATE_REQUEST_ACTIVE,    /* no Wait or Test has yet returned it; it may well be complete */
+    STATE_REQUEST_UNSTARTED, /* persistent, and never started */
+    STATE_REQUEST_IDLE,      /* persistent, and complete */
+    STATE_REQUEST_CANCELLING,
+};
+
+/* A send that was complete as soon as it was posted, and any operation with MPI_PROC_NULL, has no
+ * entry: see `instant_requests`. A persistent collective takes a new number at each start. */
+struct state_request_entry {
+    struct state_call call; /* the call that made it */
+    uint64_t order;         /* rises with every request that is posted or started */
+    uint32_t set;           /* of the latest Wait or Test that it was given to; 0: none */
+    uint32_t status;        /* enum state_request_status */
+};
+
+/* Sums wrap. Sent minus received, taken at the two ends, leaves the messages still outstanding. */
+struct state_tally {
+    uint32_t count;
+    uint32_t hashes; /* sum of state_message_hash() */
+    uint64_t tags;
+};
+
+static inline uint32_t state_message_hash(uint64_t group, int32_t tag)
+{
+    uint64_t mixed = (group ^ (uint32_t)tag) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (uint32_t)(((mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93)) >> 32);
+}
+
+/* A send counts from the moment that it is started, and no longer if it fails or is cancelled. A
+ * receive counts once a call has returned it complete, or a matched probe has claimed it. */
+struct state_peer {
+    int32_t peer;
+    uint32_t reserved;
+    struct state_tally sent;
+    struct state_tally received;
+};
+
+enum state_group_kind { STATE_GROUP_UNUSED, STATE_GROUP_COMM, STATE_GROUP_FILE, STATE_GROUP_WINDOW };
+
+enum state_group_flag {
+    STATE_GROUP_FREED = 1 << 0, /* kept until its place is needed */
+    STATE_GROUP_WORLD = 1 << 1,
+    STATE_GROUP_SELF = 1 << 2,
+    STATE_GROUP_INTER = 1 << 3,
+    STATE_GROUP_SIDE_B = 1 << 4,   /* the members of an intercommunicator's two groups differ here */
+    STATE_GROUP_FOREIGN = 1 << 5,  /* it may have members in other worlds */
+    STATE_GROUP_PARENT = 1 << 6,   /* MPI_Comm_get_parent's; the id is the spawners' unless ... */
+    STATE_GROUP_UNJOINED = 1 << 7, /* ... this is set: members in other worlds have another id */
+    STATE_GROUP_LIKE_WORLD = 1 << 8, /* the world's members, in its order */
+};
+
+struct state_group {
+    uint64_t id;
+    uint64_t parent; /* the communicator that it was made from, or 0 */
+    uint64_t site;   /* where it was made */
+    uint64_t collectives;
+    uint32_t hash; /* running, over what the members of each collective must share */
+    uint16_t made_by; /* enum call_id */
+    uint16_t kind;    /* enum state_group_kind */
+    uint32_t flags;   /* enum state_group_flag */
+    int32_t rank;     /* in the local group */
+    int32_t size;
+    int32_t remote_size;
+    uint64_t last_site; /* of the latest collective */
+    uint16_t last_call;
+    uint16_t reserved[7];
+    char name[STATE_GROUP_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
+};
+
+/* hashes[k] is the running hash of the group at the same index after collective 2^k. */
+struct state_checkpoints {
+    uint32_t hashes[STATE_CHECKPOINTS];
+};
+
+/* One call from one place. Entry 0 takes whatever finds no room. */
+struct state_site {
+    uint64_t site;
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t group;   /* of the latest message sent from here */
+    int32_t peer;     /* likewise */
+    int32_t low_tag;  /* over all messages sent from here; low > high when there were none */
+    int32_t high_tag;
+    uint16_t call;
+    uint16_t reserved;
+    uint64_t samples; /* ticks at which the watchdog found a thread in it */
+};
+
+enum state_lock { STATE_UNLOCKED, STATE_LOCK_SHARED, STATE_LOCK_EXCLUSIVE };
+
+/* This rank's synchronisation with one peer on one window. A lock is entered when its call has
+ * returned, which need not mean that MPI has taken it, and removed when the unlock has. Posts,
+ * starts and completes count on entering the call; waits on leaving it. */
+struct state_epoch {
+    uint64_t window; /* 0: free */
+    uint64_t site;   /* of the latest lock, post or start */
+    int32_t peer;
+    uint32_t lock; /* enum state_lock */
+    uint32_t posts, waits;
+    uint32_t starts, completes;
+};
+
+enum state_stage {
+    STATE_INITIALIZING,
+    STATE_RUNNING,
+    STATE_FINALIZE_CALLBACKS, /* in MPI_Finalize, but the program's callbacks may still call MPI */
+    STATE_FINALIZING,
+    STATE_FINALIZED,
+};
+
+enum state_thread_level { STATE_SINGLE, STATE_FUNNELED, STATE_SERIALIZED, STATE_MULTIPLE };
+
+/* Overflow marks. Once set they stay. */
+enum state_gap {
+    STATE_GAP_THREADS = 1 << 0,
+    STATE_GAP_REQUESTS = 1 << 1, /* a request was lost altogether, so receives may be uncounted */
+    STATE_GAP_PEERS = 1 << 2,    /* peers that have an entry are still counted in full */
+    STATE_GAP_GROUPS = 1 << 3,   /* a group was lost altogether */
+    STATE_GAP_SITES = 1 << 4,
+    STATE_GAP_EPOCHS = 1 << 5,
+    STATE_GAP_UNKNOWN_GROUP = 1 << 6, /* calls on a group that we did not see made: sessions */
+    STATE_GAP_TALLIES = 1 << 7, /* an error or a freed request left a message's fate unknown */
+};
+
+struct state_summary {
+    uint32_t stage;        /* enum state_stage */
+    uint32_t thread_level; /* enum state_thread_level */
+    uint32_t gaps;         /* enum state_gap */
+    uint32_t strict;
+    int32_t mpi_rank; /* as MPI tells them; the size is 0 until it has */
+    int32_t mpi_size;
+
+    /* High-water marks: the rest of each table is zero. */
+    uint32_t threads, requests, peers, groups, sites, epochs;
+    /* What is alive now and found no room in its table, though it is still counted. */
+    uint32_t threads_spilled, requests_spilled, groups_spilled;
+    uint32_t groups_forgotten; /* freed, and their place taken */
+
+    uint64_t collectives; /* entries ever put in the ring of collectives */
+    /* Requests that were complete when posted, less those given to a Wait, Test or free. */
+    int64_t instant_requests;
+    uint64_t instant_site; /* of the latest */
+    uint64_t finalize_site;
+    uint64_t reserved[4];
+};
+
+_Static_assert(sizeof(struct state_call) == 64 && sizeof(struct state_thread) == 64 &&
+                   sizeof(struct state_request_entry) == 80 && sizeof(struct state_peer) == 40 &&
+                   sizeof(struct state_group) == 128 && sizeof(struct state_site) == 56 &&
+                   sizeof(struct state_epoch) == 40 && sizeof(struct state_summary) == 128,
+               "the layout is part of the file format");
+
+#endif
