@@ -89,7 +89,8 @@ enum event_status {
     EVENT_CUT,       /* the last line has no newline, so its last value cannot be trusted */
 };
 
-/* `text` need not be terminated. A byte order mark, blank lines and CRs at line ends are skipped. */
+/* `text` need not be terminated. A byte order mark, blank lines and CRs at line ends are skipped.
+ */
 void event_reader_init(struct event_reader *reader, char *text, size_t length);
 /* `line` is valid only after EVENT_OK. */
 enum event_status event_read(struct event_reader *reader, struct event_line *line);

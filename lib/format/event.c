@@ -1,0 +1,201 @@
+#include "format/event.h"
+
+#include <string.h>
+
+#include "format/event_date.h"
+#include "format/textbuf.h"
+
+static const char CUT_MARK[] = " cut=1";
+
+enum {
+    KIND_MAX = 64,
+    ESCAPE_MAX = 4, /* \xHH */
+    MS_PER_DAY = 24 * 60 * 60 * 1000,
+};
+
+static const int64_t LAST_MS_OF_YEAR_9999 = 253402300799999;
+
+static bool is_printable(unsigned char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
+static bool needs_quotes(const char *value, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (!is_printable((unsigned char)value[i]) || strchr(" \"\\=", value[i]))
+            return true;
+    }
+    return length == 0;
+}
+
+static size_t room(const struct event *event)
+{
+    return EVENT_TEXT_MAX - event->length;
+}
+
+static void put(struct event *event, const char *bytes, size_t length)
+{
+    memcpy(event->text + event->length, bytes, length);
+    event->length += length;
+}
+
+static void put_escaped(struct event *event, char byte)
+{
+    char buffer[ESCAPE_MAX + 1];
+    struct textbuf escape = textbuf_on(buffer, sizeof buffer);
+    if (is_printable((unsigned char)byte)) {
+        if (byte == '"' || byte == '\\')
+            textbuf_add(&escape, "\\");
+        textbuf_add_n(&escape, &byte, 1);
+    } else {
+        textbuf_add(&escape, "\\x");
+        textbuf_add_digits(&escape, (unsigned char)byte, 16, 2);
+    }
+    put(event, buffer, escape.length);
+}
+
+/* Writes " key=" if `needed` more bytes fit after it. The last field is kept for CUT_MARK. */
+static bool begin_field(struct event *event, const char *key, size_t needed)
+{
+    size_t length = strlen(key);
+    if (event->field_count >= EVENT_FIELDS_MAX - 1 || room(event) < length + 2 + needed) {
+        event->cut = true;
+        return false;
+    }
+    event->field_count++;
+    put(event, " ", 1);
+    put(event, key, length);
+    put(event, "=", 1);
+    return true;
+}
+
+static void add_whole(struct event *event, const char *key, const struct textbuf *value)
+{
+    if (begin_field(event, key, value->length))
+        put(event, value->bytes, value->length);
+}
+
+void event_begin(struct event *event, const char *kind)
+{
+    event->length = 0;
+    event->field_count = 0;
+    event->cut = false;
+    put(event, kind, strnlen(kind, KIND_MAX));
+}
+
+void event_add_text(struct event *event, const char *key, const char *value)
+{
+    event_add_text_n(event, key, value, EVENT_TEXT_MAX);
+}
+
+void event_add_text_n(struct event *event, const char *key, const char *value, size_t limit)
+{
+    if (!value || !begin_field(event, key, strlen("\"\"")))
+        return;
+    size_t length = strnlen(value, limit);
+    if (length <= room(event) && !needs_quotes(value, length)) {
+        put(event, value, length);
+        return;
+    }
+    put(event, "\"", 1);
+    size_t done = 0;
+    while (done < length && room(event) > ESCAPE_MAX)
+        put_escaped(event, value[done++]);
+    put(event, "\"", 1);
+    event->cut |= done < length;
+}
+
+void event_add_int(struct event *event, const char *key, int64_t value)
+{
+    char buffer[TEXTBUF_NUMBER_MAX];
+    struct textbuf number = textbuf_on(buffer, sizeof buffer);
+    textbuf_add_int(&number, value);
+    add_whole(event, key, &number);
+}
+
+void event_add_hex(struct event *event, const char *key, uint64_t value)
+{
+    event_add_addresses(event, key, &value, 1);
+}
+
+void event_add_addresses(struct event *event, const char *key, const uint64_t *addresses,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char buffer[TEXTBUF_NUMBER_MAX];
+        struct textbuf number = textbuf_on(buffer, sizeof buffer);
+        textbuf_add(&number, i ? ",0x" : "0x");
+        textbuf_add_digits(&number, addresses[i], 16, 1);
+        if (i ? room(event) < number.length : !begin_field(event, key, number.length)) {
+            event->cut = true;
+            return;
+        }
+        put(event, buffer, number.length);
+    }
+}
+
+bool event_is(const struct event *event, const char *kind)
+{
+    size_t length = strlen(kind);
+    return length <= event->length && memcmp(event->text, kind, length) == 0 &&
+           (length == event->length || event->text[length] == ' ');
+}
+
+static void add_part(struct textbuf *text, int64_t value, unsigned width, const char *after)
+{
+    textbuf_add_digits(text, (uint64_t)value, 10, width);
+    textbuf_add(text, after);
+}
+
+/* gmtime_r would take a lock. */
+static void add_date(struct textbuf *text, int64_t days_since_1970)
+{
+    int64_t days = days_since_1970 + EVENT_DAYS_BEFORE_1970;
+    int64_t year = days / 366;
+    while (event_days_before_march(year + 1) <= days)
+        year++;
+    int64_t day_of_year = days - event_days_before_march(year);
+    int64_t month = 11;
+    while (event_days_since_march(month) > day_of_year)
+        month--;
+    add_part(text, year + (month >= 10), 4, "-");
+    add_part(text, (month + 2) % 12 + 1, 2, "-");
+    add_part(text, day_of_year - event_days_since_march(month) + 1, 2, "T");
+}
+
+static int64_t clamp_ms(int64_t ms)
+{
+    if (ms < 0)
+        return 0;
+    return ms > LAST_MS_OF_YEAR_9999 ? LAST_MS_OF_YEAR_9999 : ms;
+}
+
+static void add_times(struct textbuf *text, struct event_time time)
+{
+    int64_t wall = clamp_ms(time.wall_ms);
+    int64_t elapsed = clamp_ms(time.elapsed_ms);
+    add_date(text, wall / MS_PER_DAY);
+    add_part(text, wall / 3600000 % 24, 2, ":");
+    add_part(text, wall / 60000 % 60, 2, ":");
+    add_part(text, wall / 1000 % 60, 2, ".");
+    add_part(text, wall % 1000, 3, "Z ");
+    add_part(text, elapsed / 1000, 1, ".");
+    add_part(text, elapsed % 1000, 3, " ");
+}
+
+size_t event_format(const struct event *event, struct event_time time, char *line)
+{
+    char buffer[EVENT_LINE_MAX - EVENT_TEXT_MAX - sizeof CUT_MARK];
+    struct textbuf times = textbuf_on(buffer, sizeof buffer);
+    add_times(&times, time);
+    size_t mark = event->cut ? strlen(CUT_MARK) : 0;
+    size_t length = times.length + event->length + mark + 1;
+    if (line) {
+        memcpy(line, buffer, times.length);
+        memcpy(line + times.length, event->text, event->length);
+        memcpy(line + times.length + event->length, CUT_MARK, mark);
+        line[length - 1] = '\n';
+    }
+    return length;
+}
