@@ -69,6 +69,19 @@ static const char *safe_text(struct finding *finding, const char *format, va_lis
     return text_safe(arena, arena_vprintf(arena, format, arguments));
 }
 
+static const char *safe_cells(const char *line, struct arena *arena)
+{
+    struct strbuf safe = { 0 };
+    for (;; line++) {
+        size_t length = strcspn(line, "\t");
+        text_add_safe(&safe, line, length);
+        line += length;
+        if (*line == '\0')
+            return strbuf_finish(&safe, arena);
+        strbuf_add_char(&safe, '\t');
+    }
+}
+
 void finding_summary(struct finding *finding, const char *format, ...)
 {
     va_list arguments;
@@ -81,7 +94,9 @@ void finding_evidence(struct finding *finding, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    ARRAY_PUSH(&finding->evidence, safe_text(finding, format, arguments));
+    struct arena *arena = &finding->owner->arena;
+    const char *line = safe_cells(arena_vprintf(arena, format, arguments), arena);
+    ARRAY_PUSH(&finding->evidence, line);
     va_end(arguments);
 }
 
@@ -156,6 +171,7 @@ static void finding_free(struct finding *finding)
         rankset_free(&finding->sites.items[i].ranks);
     ARRAY_FREE(&finding->sites);
     ARRAY_FREE(&finding->evidence);
+    ARRAY_FREE(&finding->file.extents);
     rankset_free(&finding->ranks);
 }
 

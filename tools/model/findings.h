@@ -2,8 +2,7 @@
  * Everything here belongs to the `struct findings`, except places and the names of calls, which
  * belong to the job. Text is safe to show (base/text.h): the builders see to that.
  *
- *     struct finding *found = findings_add(findings, KIND_CRASH, SEVERITY_ERROR,
- * LAYER_APPLICATION); rankset_add(&found->ranks, rank); finding_summary(found, "rank %d crashed
+ *     XX(&found->ranks, rank); finding_summary(found, "rank %d crashed
  * with %s", rank, signal_name); finding_site(found, rank, NULL, stack_user_place(stack));
  *
  * A summary is one clause in lower case with no full stop; so is each line of evidence. A hint says
@@ -70,20 +69,35 @@ struct finding_site {
 
 enum { FINDING_SITES_MAX = 16 };
 
+enum extent_state { EXTENT_WRITTEN, EXTENT_LOST, EXTENT_OVERLAP, EXTENT_GAP };
+
+struct finding_extent {
+    int rank; /* -1 for a gap */
+    uint64_t first, length;
+    enum extent_state state;
+};
+
+/* The file that a finding is about, for drawing it. */
+struct finding_file {
+    const char *path; /* NULL if there is none */
+    uint64_t size;
+    ARRAY(struct finding_extent) extents;
+};
+
 struct finding {
     enum finding_kind kind;
     enum severity severity;
     enum layer layer;
     bool certain; /* the records prove it */
     bool hang;    /* it is why ranks wait now, or waited when the job was ended */
-    bool follows; /* it may be the result of another finding, so it goes after those of its severity
-                   */
+    bool follows; /* it may result from another finding, so it goes last of its severity */
     int world;    /* of `ranks` */
     struct rankset ranks;
     const char *summary;
-    ARRAY(const char *) evidence; /* a line that starts with blanks is a row under the one above */
-    const char *hint;             /* NULL if there is none */
+    ARRAY(const char *) evidence;     /* lines with tabs between cells make a table */
+    const char *hint;                 /* NULL if there is none */
     ARRAY(struct finding_site) sites; /* in the order added: add the ranks to look at first */
+    struct finding_file file;
     struct findings *owner;
 };
 
