@@ -2,8 +2,10 @@
  * Everything here belongs to the `struct findings`, except places and the names of calls, which
  * belong to the job. Text is safe to show (base/text.h): the builders see to that.
  *
- *     XX(&found->ranks, rank); finding_summary(found, "rank %d crashed
- * with %s", rank, signal_name); finding_site(found, rank, NULL, stack_user_place(stack));
+ *     found = findings_add(findings, KIND_CRASH, SEVERITY_ERROR, LAYER_APPLICATION);
+ *     rankset_add(&found->ranks, rank);
+ *     finding_summary(found, "rank %d crashed with %s", rank, signal_name);
+ *     finding_site(found, rank, NULL, stack_user_place(stack));
  *
  * A summary is one clause in lower case with no full stop; so is each line of evidence. A hint says
  * what to do, in whole sentences that start in lower case. */
