@@ -1,0 +1,31 @@
+/* Turns addresses into places, each distinct one once. Any thread may call. */
+#ifndef MPIWHY_LOAD_SYMBOLS_H
+#define MPIWHY_LOAD_SYMBOLS_H
+
+#include "model/place.h"
+
+struct symbols;
+struct symbols_object;
+
+/* `places` must outlive the result, and be used through it alone while threads run. */
+struct symbols *symbols_create(struct places *places);
+void symbols_destroy(struct symbols *symbols); /* accepts NULL */
+
+/* A folder that may hold binaries which have moved since the run. */
+void symbols_add_folder(struct symbols *symbols, const char *folder);
+
+/* One pointer for each path and build id ("" for none). The file is opened only when needed. */
+struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
+                                      const char *build_id);
+
+/* `offset` is an address less the object's load bias; with no object, the address itself. */
+const struct place *symbols_resolve(struct symbols *symbols, struct symbols_object *object,
+                                    uint64_t offset);
+
+const struct place *symbols_script(struct symbols *symbols, enum place_language language,
+                                   const char *function, const char *file, int line);
+
+const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,
+                                  size_t count);
+
+#endif
