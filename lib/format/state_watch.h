@@ -1,25 +1,101 @@
-/* The parts of a rank's state that the watchdog writes. */
+/* The parts of a rank's state that the watchdog writes.
+ *
+ * A rank is quiet after 1 s without progress, or twice its longest pause, but no later than its
+ * timeout. The watchdog then takes a look at every thread, and again whenever the pause has
+ * doubled.
+ */
 #ifndef MPIWHY_FORMAT_STATE_WATCH_H
 #define MPIWHY_FORMAT_STATE_WATCH_H
 
 #include <stdint.h>
 
-enum { STATE_TICK_MS = 50, STATE_STACKS = 24, STATE_STACK_FRAMES = 64 };
+enum {
+    STATE_TICK_MS = 50,
+    STATE_STACKS = 24,
+    STATE_STACK_FRAMES = 64,
+    STATE_PHASE_NAME = 64,
+    STATE_THREAD_NAME = 16,
+    STATE_SYSCALL_NAME = 24,
+    STATE_SYSCALL_FILE = 160,
+};
 
-/* At most 512 bytes. */
+enum state_watch_flag {
+    STATE_WATCH_QUIET = 1 << 0,
+    STATE_WATCH_STALLED = 1 << 1, /* no progress for `timeout_ticks` */
+    /* `stacks` and the counts of threads are whole, and were taken since the latest progress. */
+    STATE_WATCH_LOOKED = 1 << 2,
+    STATE_WATCH_STOPPED = 1 << 3,     /* the watchdog has ended, or could not be started */
+    STATE_WATCH_OWN_TIMEOUT = 1 << 4, /* the program chose `timeout_ticks` */
+    STATE_WATCH_HAS_STEP = 1 << 5,
+};
+
 struct state_watch {
     uint32_t tick;          /* time since the rank started, in STATE_TICK_MS */
     uint32_t progress_tick; /* when progress was last seen */
     uint64_t heartbeat;     /* ticks really made */
+    uint64_t progress;      /* the sum of the threads' counters at `progress_tick` */
     uint32_t timeout_ticks;
-    uint32_t stacks; /* how many are in use */
+    uint32_t flags;               /* enum state_watch_flag */
+    uint32_t longest_pause_ticks; /* of those that ended, MPI_Init aside */
+    uint32_t long_waits;          /* pauses that reached the timeout, and ended */
+
+    /* Ticks between MPI_Init and MPI_Finalize, and those that found some thread in a call. */
+    uint64_t samples;
+    uint64_t samples_in_mpi;
+
+    uint32_t look_tick;
+    uint32_t stacks;          /* how many are in use; 0 while they are being written */
+    uint32_t threads;         /* alive at the look, without ours */
+    uint32_t program_threads; /* of them, those not known to be MPI's own; 0: unknown */
+
+    /* From <mpiwhy.h>. */
+    int64_t step;
+    uint32_t phase_tick; /* when the phase or step last changed */
+    uint32_t reserved;
+    char phase[STATE_PHASE_NAME];
 };
 
-/* All of them together at most 20 KiB. */
+enum state_activity {
+    STATE_ACTIVITY_UNKNOWN,
+    STATE_ACTIVITY_RUNNING,
+    STATE_ACTIVITY_SYSCALL,  /* blocked in `syscall`, on `file` if it names one */
+    STATE_ACTIVITY_SLEEPING, /* for a set time */
+    STATE_ACTIVITY_LOCK,     /* on a mutex that thread `waits_for` holds, or on a lock of `file` */
+    STATE_ACTIVITY_JOIN,     /* until thread `waits_for` ends */
+    STATE_ACTIVITY_WAITING,  /* on a condition, semaphore, barrier or other kind of lock */
+    STATE_ACTIVITY_PAGING,   /* blocked outside any system call */
+    STATE_ACTIVITY_STOPPED,  /* by a signal or a debugger */
+    STATE_ACTIVITIES,
+};
+
+enum state_stack_flag {
+    STATE_STACK_MAIN = 1 << 0,            /* the process's first thread */
+    STATE_STACK_MPI_OWN = 1 << 1,         /* MPI made it inside MPI_Init */
+    STATE_STACK_UNINTERRUPTIBLE = 1 << 2, /* state D, which mostly means storage */
+};
+
+/* One thread at the latest look. Threads that have called MPI come first, then the program's
+ * others, those with a stack of their own before the rest. Texts are terminated. */
 struct state_stack {
     uint32_t tid;
     uint32_t depth;
+    uint16_t activity; /* enum state_activity */
+    uint16_t flags;    /* enum state_stack_flag */
+    uint16_t looks;    /* that got its stack in this pause */
+    /* The outermost frames that were the same at all those looks. `depth`: it has not moved;
+     * `depth` - 1: it moves within one function. */
+    uint16_t steady;
+    uint32_t cpu_ms; /* used in the `window_ms` since the previous look */
+    uint32_t window_ms;
+    uint32_t waits_for; /* a tid, or 0 */
+    uint32_t reserved;
+    char name[STATE_THREAD_NAME];
+    char syscall[STATE_SYSCALL_NAME];
+    char file[STATE_SYSCALL_FILE]; /* a long path keeps its end */
     uint64_t frames[STATE_STACK_FRAMES];
 };
+
+_Static_assert(sizeof(struct state_watch) == 152 && sizeof(struct state_stack) == 744,
+               "the layout is part of the file format");
 
 #endif
