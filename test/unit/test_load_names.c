@@ -1,0 +1,71 @@
+#include "load/names.h"
+#include "load/owner.h"
+#include "unit.h"
+
+static const struct {
+    const char *symbol, *readable;
+    enum place_language language;
+} NAMES[] = {
+    { "energy", "energy", LANGUAGE_UNKNOWN },
+    { "energy.constprop.0", "energy", LANGUAGE_UNKNOWN },
+    { "poll@@GLIBC_2.2.5", "poll", LANGUAGE_UNKNOWN },
+    { "", "", LANGUAGE_UNKNOWN },
+    { "MAIN__", "MAIN", LANGUAGE_FORTRAN },
+    { "pdgemm_", "pdgemm", LANGUAGE_FORTRAN },
+    { "__message_passing_MOD_mp_sum", "message_passing::mp_sum", LANGUAGE_FORTRAN },
+    { "halo_mp_exchange_", "halo::exchange", LANGUAGE_FORTRAN },
+    { "_QMhaloPexchange", "halo::exchange", LANGUAGE_FORTRAN },
+    { "_ZN9LAMMPS_NS6Verlet3runEi", "LAMMPS_NS::Verlet::run", LANGUAGE_CXX },
+    { "_ZNK4Grid4sizeEv.cold", "Grid::size", LANGUAGE_CXX },
+    { "_Z6reduceIdET_S0_", "reduce<double>", LANGUAGE_CXX },
+    { "_ZN12_GLOBAL__N_14stepEv", "step", LANGUAGE_CXX },
+    { "_ZZ4mainENKUliE_clEi", "main::{lambda}::operator()", LANGUAGE_CXX },
+    { "_ZN4GridlsEi", "Grid::operator<<", LANGUAGE_CXX },
+    { "_Znwm", "operator new", LANGUAGE_CXX },
+    { "_ZNSt6vectorIdSaIdEE6resizeEm", "std::vector<...>::resize", LANGUAGE_CXX },
+    { "_Znonsense", "_Znonsense", LANGUAGE_CXX },
+};
+
+START_TEST(symbols_become_readable)
+{
+    struct strbuf name = { 0 };
+    ck_assert_int_eq(name_make_readable(NAMES[_i].symbol, &name), NAMES[_i].language);
+    ck_assert_str_eq(strbuf_text(&name), NAMES[_i].readable);
+    strbuf_free(&name);
+}
+
+static const struct {
+    enum place_owner owner;
+    struct place place;
+} OWNERS[] = {
+    { OWNER_USER, { .object = "/home/a/solver", .function = "main", .file = "/home/a/main.c" } },
+    { OWNER_USER, { .object = "/usr/lib/liblammps.so.0" } },
+    { OWNER_USER, { .object = "/home/a/libmpiutils.so" } },
+    { OWNER_USER, { .object = "/home/a/python_bridge" } },
+    { OWNER_USER, { .file = "/usr/lib/python3/dist-packages/solver/run.py" } },
+    { OWNER_MPI, { .object = "/usr/lib/libmpi.so.40" } },
+    { OWNER_MPI, { .object = "/usr/lib/libmpi_usempif08.so.40" } },
+    { OWNER_MPI, { .object = "/usr/lib/openmpi/mca_pml_ob1.so" } },
+    { OWNER_MPI, { .object = "/usr/lib/python3/dist-packages/mpi4py/MPI.cpython-311.so" } },
+    { OWNER_MPI, { .object = "/home/a/solver", .function = "MPI_Send" } },
+    { OWNER_MPI, { .file = "/usr/lib/python3/dist-packages/mpi4py/run.py" } },
+    { OWNER_SYSTEM, { .object = "/lib/libc.so.6" } },
+    { OWNER_SYSTEM, { .object = "/usr/bin/python3.11" } },
+    { OWNER_SYSTEM, { .object = "/usr/lib/R/bin/exec/R" } },
+    { OWNER_SYSTEM, { .object = "/home/a/solver", .function = "_start" } },
+    { OWNER_SYSTEM, { .object = "/home/a/solver", .file = "/usr/include/c++/12/thread" } },
+    { OWNER_SYSTEM, { .file = "/usr/lib/python3.11/threading.py" } },
+    { OWNER_SYSTEM, { .offset = 0x1234 } },
+    { OWNER_MPIWHY, { .object = "/opt/lib/libmpiwhy.so", .function = "MPI_Recv" } },
+};
+
+START_TEST(code_has_an_owner)
+{
+    ck_assert_int_eq(owner_of_place(&OWNERS[_i].place), OWNERS[_i].owner);
+}
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, symbols_become_readable, 0, UNIT_COUNT(NAMES));
+    tcase_add_loop_test(tests, code_has_an_owner, 0, UNIT_COUNT(OWNERS));
+}
