@@ -59,6 +59,7 @@ struct state_memory_sample {
 /* Sizes are bytes, and 0 when unknown. */
 struct state_memory {
     uint64_t resident_at_start;
+    uint64_t resident;
     uint64_t peak;
     uint64_t host_total;
     uint64_t host_available;
@@ -98,6 +99,6 @@ struct state_end {
     char error_call[STATE_END_TEXT];
 };
 
-_Static_assert(sizeof(struct state_end) == 952, "the layout is part of the file format");
+_Static_assert(sizeof(struct state_end) == 960, "the layout is part of the file format");
 
 #endif
