@@ -1,0 +1,218 @@
+#include "render/stack_tree.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static struct stack_node *add_node(struct stack_tree *tree, struct stack_node *parent, int world)
+{
+    struct stack_node *node = ARENA_NEW(&tree->arena, struct stack_node);
+    node->parent = parent;
+    node->world = world;
+    ARRAY_PUSH(&tree->nodes, node);
+    if (parent)
+        ARRAY_PUSH(&parent->children, node);
+    else
+        ARRAY_PUSH(&tree->roots, node);
+    return node;
+}
+
+static struct stack_node *root_of(struct stack_tree *tree, int world)
+{
+    struct stack_node *last = tree->roots.count ? tree->roots.items[tree->roots.count - 1] : NULL;
+    return last && last->world == world ? last : add_node(tree, NULL, world);
+}
+
+static struct stack_node *descend(struct stack_tree *tree, struct stack_node *parent,
+                                  const char *label, const struct place *place)
+{
+    if (parent->label && strcmp(parent->label, label) == 0) {
+        parent->recursive |= place && place->line;
+        return parent;
+    }
+    void **slot = map_slot(&tree->by_parent, hash_text((uintptr_t)parent, label));
+    if (!*slot) {
+        struct stack_node *node = add_node(tree, parent, parent->world);
+        node->label = arena_strdup(&tree->arena, label);
+        node->place = place;
+        *slot = node;
+    }
+    return *slot;
+}
+
+/* Outside the user's code the offset is left out, or ranks that spin in one loop would all differ. */
+static struct stack_node *descend_frame(struct stack_tree *tree, struct stack_node *parent,
+                                        const struct place *place)
+{
+    struct strbuf label = { 0 };
+    bool exact = place->owner == OWNER_USER || !place->function;
+    if (place->function && place->line && (exact || tree->all_frames))
+        strbuf_printf(&label, "%s at ", place->function);
+    if (exact || (place->line && tree->all_frames))
+        place_format_short(place, &label);
+    else if (place->object && tree->all_frames)
+        strbuf_printf(&label, "%s in %s", place->function, text_basename(place->object));
+    else
+        strbuf_add(&label, place->function);
+    struct stack_node *node = descend(tree, parent, strbuf_text(&label), place);
+    strbuf_free(&label);
+    return node;
+}
+
+/* How many of the innermost frames are not the user's. */
+static size_t foreign_depth(const struct stack *stack)
+{
+    size_t depth = 0;
+    while (depth < stack->depth && stack->frames[depth]->owner != OWNER_USER)
+        depth++;
+    return depth;
+}
+
+/* The outermost of the first `depth` frames that has a name: "sleep", not what sleep calls. */
+static const struct place *entry_point(const struct stack *stack, size_t depth)
+{
+    while (depth-- > 0)
+        if (stack->frames[depth]->function && stack->frames[depth]->owner != OWNER_MPIWHY)
+            return stack->frames[depth];
+    return NULL;
+}
+
+static const struct place *innermost_named(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->function)
+            return stack->frames[i];
+    return NULL;
+}
+
+/* The C runtime's entry is linked into the program, but is not the user's. */
+static bool is_users(const struct place *place)
+{
+    return place->owner == OWNER_USER && !(place->function && !strcmp(place->function, "_start"));
+}
+
+static struct stack_node *insert_folded(struct stack_tree *tree, struct stack_node *top,
+                                        const struct stack_sample *sample)
+{
+    const struct stack *stack = sample->stack;
+    struct stack_node *node = top;
+    for (size_t i = stack->depth; i-- > 0;)
+        if (is_users(stack->frames[i]))
+            node = descend_frame(tree, node, stack->frames[i]);
+    if (sample->call)
+        return descend(tree, node, sample->call, NULL);
+    const struct place *last =
+        node == top ? innermost_named(stack) : entry_point(stack, foreign_depth(stack));
+    return last ? descend_frame(tree, node, last) : node;
+}
+
+static struct stack_node *insert(struct stack_tree *tree, const struct stack_sample *sample)
+{
+    struct stack_node *node = root_of(tree, sample->world);
+    if (!sample->main_thread)
+        node = descend(tree, node, "another thread", NULL);
+    if (!tree->all_frames)
+        return insert_folded(tree, node, sample);
+    for (size_t i = sample->stack->depth; i-- > 0;)
+        node = descend_frame(tree, node, sample->stack->frames[i]);
+    return node;
+}
+
+void stack_tree_add(struct stack_tree *tree, const struct stack_sample *sample)
+{
+    if (!sample->stack || sample->stack->depth == 0)
+        return;
+    if (!tree->all_frames && !sample->main_thread && !sample->call &&
+        foreign_depth(sample->stack) == sample->stack->depth)
+        return;
+
+    uint64_t key = hash_mix(hash_mix((uintptr_t)sample->stack, (uintptr_t)sample->call),
+                            2 * (uint64_t)sample->world + sample->main_thread);
+    void **slot = map_slot(&tree->by_stack, key);
+    if (!*slot)
+        *slot = insert(tree, sample);
+    struct stack_node *node = *slot;
+    rankset_add(&node->innermost, sample->rank);
+    for (; node; node = node->parent)
+        rankset_add(&node->ranks, sample->rank);
+}
+
+struct candidate {
+    struct stack_node *node;
+    bool blamed;
+    size_t order;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->blamed != b->blamed)
+        return b->blamed - a->blamed;
+    int by_size = COMPARE(a->node->innermost.count, b->node->innermost.count);
+    return by_size ? by_size : COMPARE(a->order, b->order);
+}
+
+static void show(struct stack_node *node)
+{
+    for (; node && !node->shown; node = node->parent)
+        node->shown = true;
+}
+
+void stack_tree_choose(struct stack_tree *tree, size_t limit, int blamed_world,
+                       const struct rankset *blamed)
+{
+    ARRAY(struct candidate) ends = { 0 };
+    struct stack_node *commonest = NULL;
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        struct stack_node *node = tree->nodes.items[i];
+        node->shown = !node->parent;
+        if (node->innermost.count == 0)
+            continue;
+        bool is_blamed = blamed && node->world == blamed_world &&
+                         rankset_has(blamed, rankset_first(&node->innermost));
+        ARRAY_PUSH(&ends, (struct candidate){ node, is_blamed, i });
+        if (!commonest || node->innermost.count > commonest->innermost.count)
+            commonest = node;
+    }
+    ARRAY_SORT(&ends, compare_candidates);
+    for (size_t i = 0; i < ends.count && i < limit; i++) {
+        bool last_place = i > 0 && i + 1 == limit;
+        show(last_place && !commonest->shown ? commonest : ends.items[i].node);
+    }
+    ARRAY_FREE(&ends);
+}
+
+const struct stack_node *stack_node_chain_end(const struct stack_node *node)
+{
+    while (node->children.count == 1 && node->innermost.count == 0)
+        node = node->children.items[0];
+    return node;
+}
+
+void stack_node_hidden_ranks(const struct stack_node *node, struct rankset *ranks)
+{
+    ARRAY(int) hidden = { 0 };
+    for (size_t i = 0; i < node->children.count; i++) {
+        const struct stack_node *child = node->children.items[i];
+        if (!child->shown)
+            RANKSET_FOR_EACH(rank, &child->ranks)
+                ARRAY_PUSH(&hidden, rank);
+    }
+    rankset_add_many(ranks, hidden.items, hidden.count);
+    ARRAY_FREE(&hidden);
+}
+
+void stack_tree_free(struct stack_tree *tree)
+{
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        struct stack_node *node = tree->nodes.items[i];
+        rankset_free(&node->ranks);
+        rankset_free(&node->innermost);
+        ARRAY_FREE(&node->children);
+    }
+    ARRAY_FREE(&tree->nodes);
+    ARRAY_FREE(&tree->roots);
+    map_free(&tree->by_parent);
+    map_free(&tree->by_stack);
+    arena_free(&tree->arena);
+}

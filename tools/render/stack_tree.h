@@ -1,0 +1,55 @@
+/* The stacks of many ranks, merged from the outermost frame inwards. */
+#ifndef MPIWHY_RENDER_STACK_TREE_H
+#define MPIWHY_RENDER_STACK_TREE_H
+
+#include "base/array.h"
+#include "base/map.h"
+#include "base/rankset.h"
+#include "model/place.h"
+
+struct stack_node {
+    const char *label;         /* "energy at forces.c:88", "MPI_Allreduce"; NULL at a root */
+    const struct place *place; /* NULL for an MPI call, a thread or a root */
+    struct rankset ranks;      /* that have this frame */
+    struct rankset innermost;  /* ... and none below it */
+    int world;
+    bool recursive; /* it stands for several equal frames in a row */
+    bool shown;     /* see stack_tree_choose */
+    struct stack_node *parent;
+    ARRAY(struct stack_node *) children; /* in the order first seen */
+};
+
+/* Zeroed, with `all_frames` as wanted, it is empty. Without `all_frames` it keeps the user's own
+ * frames and the call that left them, and drops threads that never run the user's code. */
+struct stack_tree {
+    bool all_frames;
+    ARRAY(struct stack_node *) roots; /* one for each world that has a stack */
+    ARRAY(struct stack_node *) nodes; /* all, parents first */
+    struct map by_parent, by_stack;
+    struct arena arena;
+};
+
+struct stack_sample {
+    int world, rank;
+    const struct stack *stack;
+    const char *call; /* the MPI call that the thread is in, or NULL */
+    bool main_thread;
+};
+
+/* Add ranks in rising order, world by world. */
+void stack_tree_add(struct stack_tree *tree, const struct stack_sample *sample);
+
+/* Marks at most `limit` whole stacks as shown, and no others: those of blamed ranks, the commonest,
+ * and then the rarest, since the odd rank out is the likely culprit. `blamed` may be NULL. */
+void stack_tree_choose(struct stack_tree *tree, size_t limit, int blamed_world,
+                       const struct rankset *blamed);
+
+/* The last node of the chain that starts at `node` and that no rank leaves. */
+const struct stack_node *stack_node_chain_end(const struct stack_node *node);
+
+/* Collects the ranks below those children of `node` that are not shown. */
+void stack_node_hidden_ranks(const struct stack_node *node, struct rankset *ranks);
+
+void stack_tree_free(struct stack_tree *tree);
+
+#endif

@@ -1,0 +1,41 @@
+#include "render/words.h"
+
+static const char *in_world(struct arena *arena, int world, const char *ranks)
+{
+    return world ? arena_printf(arena, "%s of world %d", ranks, world) : arena_strdup(arena, ranks);
+}
+
+const char *words_ranks(struct arena *arena, int world, const struct rankset *ranks)
+{
+    return in_world(arena, world, rankset_brief(ranks).text);
+}
+
+const char *words_ranks_noun(struct arena *arena, int world, const struct rankset *ranks)
+{
+    return in_world(arena, world, rankset_phrase(ranks).text);
+}
+
+static const char *formatted(struct arena *arena, const struct place *place,
+                             void (*format)(const struct place *, struct strbuf *))
+{
+    struct strbuf text = { 0 };
+    if (place)
+        format(place, &text);
+    return strbuf_finish(&text, arena);
+}
+
+const char *words_place(struct arena *arena, const struct place *place)
+{
+    return formatted(arena, place, place_format);
+}
+
+const char *words_place_short(struct arena *arena, const struct place *place)
+{
+    return formatted(arena, place, place_format_short);
+}
+
+const char *words_verdict(struct arena *arena, const struct finding *finding)
+{
+    return arena_printf(arena, "%s%s%s", finding->layer == LAYER_UNKNOWN ? "layer " : "",
+                        layer_name(finding->layer), finding->certain ? ", certain" : "");
+}
