@@ -1,0 +1,160 @@
+# Reads the table of calls (README.md gives its syntax) and prints one of:
+#   -v output=calls      the list of calls for format/calls.h
+#   -v output=exports    the list of exported functions for the front and the back ends
+#   -v output=wrappers   a back end's wrappers
+#   -v output=manual     the calls' names, for a man page
+
+function fail(message) {
+    printf "%s:%d: %s\n", FILENAME, FNR, message > "/dev/stderr"
+    failed = 1
+    exit 1
+}
+
+function has(trait) {
+    return index(" " traits " ", " " trait " ") > 0
+}
+
+# "int a, char *b" gives "a, b".
+function names_of(list,    parts, count, i, names) {
+    count = list == "void" ? 0 : split(list, parts, /, */)
+    for (i = 1; i <= count; i++) {
+        sub(/.*[ *]/, "", parts[i])
+        names = names (i > 1 ? ", " : "") parts[i]
+    }
+    return names
+}
+
+function joined(first, rest) {
+    return rest == "" || rest == "void" ? first : first ", " rest
+}
+
+function hook_lines(hooks,    parts, count, i, lines) {
+    count = split(hooks, parts, "\n")
+    for (i = 1; i < count; i++) {
+        if (kind != "local")
+            sub(/\(/, parts[i] ~ /\(\)/ ? "(\\&frame" : "(\\&frame, ", parts[i])
+        lines = lines "    " parts[i] ";\n"
+    }
+    return lines
+}
+
+function local_body(arguments) {
+    return hook_lines(before) "    int result = next(" arguments ");\n" hook_lines(after) \
+           "    return result;\n"
+}
+
+function strict_lines(suffix) {
+    if (strict ~ /^[A-Z]/)
+        return "    if (frame_made_strict(&frame, library_next(door, EXPORT_" strict suffix ")))\n" \
+               "        next = (__typeof__(next))library_next(door, EXPORT_" strict suffix ");\n"
+    if (strict != "" && suffix == "")
+        return "    if (frame_made_strict(&frame, (mpi_function)" strict "))\n" \
+               "        next = " strict ";\n"
+    return ""
+}
+
+function recorded_body(suffix, arguments,    makes_request) {
+    makes_request = has("nonblocking") || has("persistent")
+    return "    FRAME(frame);\n" \
+           "    if (!frame_enter(&frame, CALL_" name ", " constants ", door))\n" \
+           "        return next(" arguments ");\n" \
+           hook_lines(before) strict_lines(suffix) \
+           "    frame_inside(&frame);\n" \
+           (kind == "collective" && !makes_request ? "    collective_synchronise(&frame, comm);\n" : "") \
+           "    frame.result = next(" arguments ");\n" \
+           "    frame_returned(&frame);\n" \
+           hook_lines(after) \
+           (makes_request ? "    request_post(&frame, request);\n" : "") \
+           "    return frame_leave(&frame);\n"
+}
+
+# A large-count call that the MPI lacks becomes the plain one, where no array needs converting.
+function narrowing(parameters, arguments,    parts, count, i, fits) {
+    if (signature ~ /(COUNT|DISP) \*/)
+        return "#define narrow_" name "_c NULL\n"
+    count = split(signature, parts, /, */)
+    for (i = 1; i <= count; i++)
+        if (sub(/^(COUNT|DISP) /, "", parts[i]))
+            fits = fits (fits == "" ? "" : " || ") parts[i] " != (int)" parts[i]
+    return "static int narrow_" name "_c(" parameters ")\n{\n" \
+           "    if (" fits ")\n        return MPI_ERR_COUNT;\n" \
+           "    return plain_" name "(" arguments ");\n}\n"
+}
+
+function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, hot, unused) {
+    full = name suffix
+    parameters = signature
+    if (has("persistent") && has("collective"))
+        parameters = parameters ", MPI_Info info"
+    if (has("persistent") || has("nonblocking"))
+        parameters = parameters ", MPI_Request *request"
+    gsub(/COUNT/, count_type, parameters)
+    gsub(/DISP/, displacement_type, parameters)
+    arguments = names_of(parameters)
+    hot = kind ~ /^(send|receive|sendrecv|probe|wait|collective)$/ && !has("persistent") && !suffix
+
+    text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
+    if (!has("custom"))
+        wrappers = wrappers (hot ? "HOT" : "COLD") " int wrap_" full "(" \
+                   joined("struct door door", parameters) ")\n{\n" \
+                   "    int (*next)(" parameters ") =\n" \
+                   "        (__typeof__(next))library_next(door, EXPORT_" full ");\n" \
+                   (kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments)) "}\n"
+    wrappers = wrappers "DOORS(" full ", (" parameters "), (" joined("door", arguments) "))\n" \
+               (suffix ? narrowing(parameters, arguments) : "") "\n"
+    entries = entries "    ENTRY(" full ", " (suffix ? "narrow_" full : "NULL") "),\n"
+}
+
+function add_call(    i, flags) {
+    if ($1 in taken)
+        fail("number " $1 " is taken by " taken[$1])
+    taken[$1] = name = $2
+    kind = $3
+    traits = strict = ""
+    flags = "0"
+    for (i = 4; i <= NF; i++) {
+        if ($i ~ /^strict=/)
+            strict = substr($i, 8)
+        else if ($i != "mpi4" && $i != "custom")
+            flags = flags " | CALL_" toupper($i)
+        traits = traits " " $i
+    }
+    constants = "CALL_KIND_" toupper(kind) ", " flags
+    text["calls"] = text["calls"] " \\\n    X(" $1 ", " name ", " constants ")"
+    if (kind != "local")
+        text["manual"] = text["manual"] (text["manual"] == "" ? "" : ",\n") "MPI_" name
+    add_export("", "int", "int")
+    if (signature ~ /COUNT|DISP/)
+        add_export("_c", "MPI_Count", "MPI_Aint")
+}
+
+/^[ \t]*(#|$)/ { next }
+/^include / { includes = includes "#include \"" $2 "\"\n"; next }
+/^\(/ { signature = before = after = ""; in_signature = 1 }
+in_signature {
+    in_signature = $0 !~ /\)$/
+    gsub(/[()]/, "")
+    signature = signature $0
+    next
+}
+$1 == "before" { sub(/^ *before +/, ""); before = before $0 "\n"; next }
+$1 == "after" { sub(/^ *after +/, ""); after = after $0 "\n"; next }
+$1 ~ /^[0-9]+$/ && NF >= 3 { add_call(); next }
+{ fail("this is no list of parameters, hook or call") }
+
+END {
+    if (failed)
+        exit 1
+    if (output == "manual") {
+        print text["manual"] "."
+        exit
+    }
+    print "/* Generated from lib/wrap/table. */"
+    if (output == "calls")
+        print "#define CALL_LIST(X)" text["calls"]
+    if (output == "exports")
+        print "#define EXPORT_LIST(X)" text["exports"]
+    if (output == "wrappers")
+        print "#include \"wrap/wrappers.h\"\n" includes "\n" wrappers \
+              "const struct backend_entry wrappers[EXPORT_COUNT] = {\n" entries "};"
+}

@@ -1,0 +1,18 @@
+/* Records in words, the same in every finding and report. Each appends to `out`. */
+#ifndef MPIWHY_MODEL_DESCRIBE_H
+#define MPIWHY_MODEL_DESCRIBE_H
+
+#include "base/strbuf.h"
+#include "model/job.h"
+
+/* "MPI_COMM_WORLD", its given name, "the communicator from MPI_Comm_split at main.c:12",
+ * "file out.dat", "the window from MPI_Win_create at main.c:9". */
+void describe_group(const struct rank *rank, uint64_t group, struct strbuf *out);
+
+/* "rank 2", "any rank", "rank 1 of spawned world 1". */
+void describe_peer(const struct rank *rank, uint64_t group, int32_t peer, struct strbuf *out);
+
+/* "MPI_Allreduce(1 x MPI_DOUBLE, MPI_SUM)", "MPI_Recv(8 x MPI_INT from rank 2, tag 6)". */
+void describe_call(const struct rank *rank, const struct state_call *call, struct strbuf *out);
+
+#endif

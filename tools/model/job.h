@@ -1,0 +1,178 @@
+/* One job as its files tell it. Everything was checked on loading: indexes are in range, enums are
+ * known, peers are ranks of their world or PEER_ values, and text is safe to show. Pointers last as
+ * long as the job. The records of format/state_calls.h are used as they are.
+ *
+ * What every rank needs is held for all of them; the bulky rest is fetched by rank_history and its
+ * like, which a diagnosis that is linear in the ranks can afford for a few ranks only. */
+#ifndef MPIWHY_MODEL_JOB_H
+#define MPIWHY_MODEL_JOB_H
+
+#include "base/array.h"
+#include "format/calls.h"
+#include "format/event.h"
+#include "format/state.h"
+#include "model/place.h"
+
+#include <stdbool.h>
+
+struct job;
+struct world;
+
+/* A line of a log. Repeats are folded into the first. */
+struct job_event {
+    struct event_time time;
+    const char *kind;
+    const struct event_field *fields;
+    size_t field_count;
+    uint64_t repeats;          /* at least 1 */
+    const struct place *site;  /* NULL if it has none */
+    const struct stack *stack; /* likewise */
+};
+
+const char *job_event_text(const struct job_event *event, const char *key); /* NULL if absent */
+int64_t job_event_int(const struct job_event *event, const char *key, int64_t fallback);
+uint64_t job_event_hex(const struct job_event *event, const char *key, uint64_t fallback);
+
+/* A thread that has called MPI and has not ended. */
+struct rank_thread {
+    uint32_t slot; /* 0 initialised MPI */
+    uint32_t tid;
+    enum state_phase phase;
+    uint64_t progress;
+    struct state_call call; /* that it is in, or last left; call 0 if none */
+    /* The fruitless polls that it has made since its last progress, and was still making lately. */
+    const struct state_call *polls;
+    size_t poll_count;
+};
+
+/* Any thread of the process, as the watchdog last saw it. */
+struct rank_stack {
+    const struct stack *stack;
+    /* and the other fields of struct state_stack */
+};
+
+enum rank_life {
+    RANK_ALIVE,   /* its heartbeat moved between two reads */
+    RANK_SILENT,  /* it did not, and no end is recorded: killed, stopped, or not written out */
+    RANK_ENDED,   /* end->how says how */
+    RANK_NO_STATE /* only a log, or no file at all */
+};
+
+struct rank {
+    const struct world *world;
+    int number;
+    enum rank_life life;
+    bool has_log;
+    bool moved;    /* its counters differed between two reads */
+    bool damaged;  /* a record was torn, cut or invalid: it proves nothing */
+    bool buffered; /* its state is a copy */
+    bool stale;    /* ... that may be older than its last call */
+    const char *host; /* one pointer for one host; "" if unknown */
+    int pid;
+    int64_t started_ms;
+
+    /* All zeros for RANK_NO_STATE, never NULL. */
+    const struct state_summary *summary;
+    const struct state_watch *watch;
+    const struct state_end *end;
+
+    const struct rank_thread *threads;
+    size_t thread_count;
+    const struct rank_stack *stacks; /* empty if it has progressed since they were taken */
+    size_t stack_count;
+    const struct state_request_entry *requests; /* not the free ones; by `order` */
+    size_t request_count;
+    const struct state_peer *peers; /* by peer */
+    size_t peer_count;
+    const struct state_group *groups;
+    size_t group_count;
+    const struct state_epoch *epochs;
+    size_t epoch_count;
+    const struct state_site *sites;
+    size_t site_count;
+    const struct job_event *events; /* without `start`, `object` and `script` */
+    size_t event_count;
+    bool has_io;
+};
+
+struct world {
+    const struct job *job;
+    int index; /* 0 is the launched one */
+    uint64_t key;
+    const char *folder;
+    const char *program;
+    int size;
+    struct rank *ranks;         /* all `size` of them, with or without files */
+    const struct world *parent; /* that spawned it; NULL if none or unknown */
+    uint64_t parent_comm;       /* id of the group that joins them, or 0 */
+};
+
+/* A communicator, file or window, assembled from its members' records. Ids that members in
+ * different worlds could not agree on have been made equal where the facts join them. */
+struct job_member {
+    const struct rank *rank;          /* NULL if no rank has a record of being this member */
+    const struct state_group *record; /* that record */
+};
+
+struct job_group {
+    uint64_t id;
+    const struct job_member *first; /* any member that is on record */
+    /* By rank in the group. Only an intercommunicator has a second side: STATE_GROUP_SIDE_B. */
+    struct job_member *members[2];
+    int size[2];
+    bool complete; /* every member is on record */
+};
+
+struct job_problem {
+    const char *path;
+    const char *text; /* what is wrong with the file, and what was done about it */
+};
+
+struct job {
+    const char *id;
+    bool running; /* some rank is alive */
+    ARRAY(struct world *) worlds;
+    ARRAY(struct job_group *) groups;
+    ARRAY(struct job_problem) problems;
+};
+
+void job_destroy(struct job *job); /* accepts NULL */
+
+/* Each takes constant or logarithmic time, and returns NULL if there is none. */
+const struct job_group *job_find_group(const struct job *job, uint64_t id);
+const struct state_group *rank_find_group(const struct rank *rank, uint64_t id);
+const struct state_peer *rank_find_peer(const struct rank *rank, int peer);
+/* The rank that `peer` names in one of `rank`'s records about `group`, in whichever world. */
+const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t peer);
+/* Where an address in one of `rank`'s records lies. NULL for 0. */
+const struct place *rank_place(const struct rank *rank, uint64_t address);
+
+/* The rank's first event of this kind, or the next one after `after`; NULL if there is none. */
+const struct job_event *rank_event(const struct rank *rank, const char *kind,
+                                   const struct job_event *after);
+
+/* How long the rank has gone without progress, by its own ticks. */
+double rank_idle_seconds(const struct rank *rank);
+
+struct call_list {
+    const struct state_call *calls; /* oldest first */
+    size_t count;
+    bool complete; /* none has been pushed out */
+};
+
+struct rank_history {
+    struct call_list threads[STATE_THREADS]; /* by slot */
+    struct call_list collectives;
+    const struct state_checkpoints *checkpoints; /* parallel to the rank's groups */
+};
+
+/* Fetched on first use and kept. Never NULL: what cannot be had is empty. For a rank that moves it
+ * may be newer than the rest. */
+const struct rank_history *rank_history(const struct rank *rank);
+
+/* For a pass over many ranks: these keep nothing, and return false if there is nothing to be had. */
+bool rank_read_collective(const struct rank *rank, uint64_t group, uint64_t number,
+                          struct state_call *call);
+bool rank_read_io(const struct rank *rank, struct state_io *io);
+
+#endif
