@@ -29,6 +29,7 @@ struct store_files {
 int store_files_create(struct store_files *files, const char *directory,
                        const struct identity *identity, struct event_time start);
 
+/* Adds all of the lines or none. */
 int store_files_append(const struct store_files *files, const char *lines, size_t length);
 
 /* Fills in the state's header. */
@@ -36,5 +37,19 @@ void store_files_describe(const struct store_files *files, struct state *state);
 
 /* Replaces the state file in one step. Pages of zeros become holes. */
 int store_files_write_state(const struct store_files *files, const struct state *state);
+
+/* Makes a state file with all its blocks allocated, fills in its header and maps it. */
+int store_files_map_state(const struct store_files *files, struct state **state);
+
+/* Gives the state file, if there is one, to a corrected identity, with a new log that holds only
+ * its `start` line. The old log is removed, and so is its folder once empty. */
+int store_files_move(struct store_files *to, const struct store_files *from, const char *directory,
+                     const struct identity *identity);
+
+/* Returns EEXIST if a rank of the world has claimed `topic` before. */
+int store_files_claim(const struct store_files *files, const char *topic);
+
+/* As mkdir -p. */
+int store_files_make_directory(const char *directory);
 
 #endif

@@ -1,0 +1,263 @@
+#include "record/identity.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    ANCESTORS_MAX = 16,
+    JOB_GIVEN_MAX = IDENTITY_JOB_MAX - 16, /* leaves room for a clash's suffix */
+};
+
+static const uint64_t FNV_BASIS = 0xcbf29ce484222325;
+static const uint64_t FNV_PRIME = 0x100000001b3;
+static const char NO_LAUNCHER[] = "none";
+
+/* Hashes of what a launch's ranks share, and of what tells its worlds apart. */
+struct keys {
+    uint64_t launch;
+    uint64_t world;
+};
+
+static void add_bytes(uint64_t *key, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        *key = (*key ^ ((const unsigned char *)bytes)[i]) * FNV_PRIME;
+}
+
+static void add_text(uint64_t *key, const char *text)
+{
+    if (text)
+        add_bytes(key, text, strlen(text) + 1);
+}
+
+/* Returns -1 unless the variable holds a count. */
+static int count_in(const char *variable)
+{
+    const char *text = variable ? getenv(variable) : NULL;
+    if (!text)
+        return -1;
+    char *end;
+    long value = strtol(text, &end, 10);
+    return end != text && *end == '\0' && value >= 0 && value <= INT_MAX ? (int)value : -1;
+}
+
+/* Fills `buffer` with /proc/PID/NAME and a NUL, and returns the length. */
+static size_t read_process_file(long pid, const char *name, char *buffer, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
+    ssize_t length = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        length = read(fd, buffer, size - 1);
+        close(fd);
+    }
+    length = length < 0 ? 0 : length;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+static long parent_of(long pid)
+{
+    char stat[512];
+    read_process_file(pid, "stat", stat, sizeof stat);
+    const char *rest = strrchr(stat, ')');
+    size_t skipped = strlen(") S ");
+    return rest && strlen(rest) > skipped ? strtol(rest + skipped, NULL, 10) : 0;
+}
+
+static const char *option_value(const char *arguments, size_t length, const char *option)
+{
+    const char *end = arguments + length;
+    for (const char *word = arguments; word < end; word += strlen(word) + 1) {
+        if (strcmp(word, option) == 0 && word + strlen(word) < end)
+            return word + strlen(word) + 1;
+    }
+    return NULL;
+}
+
+/* The last resort. Launches that it cannot tell apart are kept apart as clashes. */
+static void batch_keys(struct keys *keys)
+{
+    static const char *const VARIABLES[] = { "PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID",
+                                             "PBS_JOBID", "LSB_JOBID",   "JOB_ID" };
+    for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++)
+        add_text(&keys->launch, getenv(VARIABLES[i]));
+}
+
+/* Hydra tells a rank no job id, but its proxy's arguments name mpiexec's port and the world. */
+static void hydra_keys(struct keys *keys)
+{
+    long pid = getppid();
+    for (int depth = 0; depth < ANCESTORS_MAX && pid > 0; depth++, pid = parent_of(pid)) {
+        char arguments[4096];
+        size_t length = read_process_file(pid, "cmdline", arguments, sizeof arguments);
+        const char *port = option_value(arguments, length, "--control-port");
+        const char *group = option_value(arguments, length, "--pgid");
+        if (port && group) {
+            add_text(&keys->launch, port);
+            add_text(&keys->world, group);
+            return;
+        }
+    }
+    batch_keys(keys);
+}
+
+/* Open MPI 4's namespace is a number that repeats; version 5's is "prterun-HOST-PID@WORLD". */
+static void pmix_keys(struct keys *keys)
+{
+    const char *uri = getenv("OMPI_MCA_orte_hnp_uri");
+    const char *name = getenv("PMIX_NAMESPACE");
+    if (uri)
+        add_text(&keys->launch, uri);
+    else if (name)
+        add_bytes(&keys->launch, name, strcspn(name, "@"));
+    add_text(&keys->world, name);
+}
+
+static void pals_keys(struct keys *keys)
+{
+    add_text(&keys->launch, getenv("PALS_APID"));
+}
+
+static void slurm_keys(struct keys *keys)
+{
+    add_text(&keys->launch, getenv("SLURM_JOB_ID"));
+    add_text(&keys->launch, getenv("SLURM_STEP_ID"));
+}
+
+static void own_keys(struct keys *keys, const struct identity *identity)
+{
+    struct timespec now = { 0 };
+    clock_gettime(CLOCK_REALTIME, &now);
+    add_text(&keys->launch, identity->host);
+    add_bytes(&keys->launch, &identity->pid, sizeof identity->pid);
+    add_bytes(&keys->launch, &now, sizeof now);
+}
+
+/* Inner launchers first: an mpirun's ranks inherit the variables of the srun that started its
+ * daemons. A launcher is at work when `rank` and `proof` both hold counts. */
+static const struct launcher {
+    const char *name;
+    const char *rank;
+    const char *size;
+    const char *proof;
+    void (*add_keys)(struct keys *keys);
+} LAUNCHERS[] = {
+    { "openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", NULL, pmix_keys },
+    { "hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", hydra_keys },
+    { "hydra", "PMI_ID", NULL, "MPI_LOCALNRANKS", hydra_keys },
+    { "pals", "PALS_RANKID", NULL, NULL, pals_keys },
+    { "slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", slurm_keys },
+    { "pmix", "PMIX_RANK", NULL, NULL, pmix_keys },
+    { "pmi", "PMI_RANK", "PMI_SIZE", NULL, batch_keys },
+};
+
+static const struct launcher *find_launcher(void)
+{
+    for (size_t i = 0; i < sizeof LAUNCHERS / sizeof *LAUNCHERS; i++) {
+        const struct launcher *launcher = &LAUNCHERS[i];
+        if (count_in(launcher->rank) >= 0 && (!launcher->proof || count_in(launcher->proof) >= 0))
+            return launcher;
+    }
+    return NULL;
+}
+
+/* The id becomes part of a folder's name, which must be neither a path nor hidden. */
+static bool take_given_job(struct identity *identity)
+{
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    const char *given = getenv(IDENTITY_JOB_VARIABLE);
+    for (size_t i = 0; given && given[i] && i < JOB_GIVEN_MAX; i++) {
+        bool allowed = strchr(ALLOWED, given[i]) && (i > 0 || given[i] != '.');
+        identity->job[i] = allowed ? given[i] : '_';
+    }
+    return identity->job[0] != '\0';
+}
+
+static void take_parent(struct identity *identity)
+{
+    const char *parent = getenv(IDENTITY_PARENT_VARIABLE);
+    if (parent) {
+        char *rest;
+        identity->parent_world = strtoull(parent, &rest, 16);
+        identity->parent_comm = *rest == ':' ? strtoull(rest + 1, NULL, 16) : 0;
+    }
+    identity->spawned =
+        identity->parent_world || getenv("OMPI_PARENT_PORT") || count_in("PMI_SPAWNED") > 0;
+}
+
+static void name_job(struct identity *identity, uint64_t launch)
+{
+    if (identity->job_given)
+        return;
+    if (strcmp(identity->launcher, "slurm") == 0)
+        snprintf(identity->job, sizeof identity->job, "%d.%d", count_in("SLURM_JOB_ID"),
+                 count_in("SLURM_STEP_ID"));
+    else
+        snprintf(identity->job, sizeof identity->job, "%08" PRIx32,
+                 (uint32_t)(launch ^ launch >> 32));
+}
+
+static void name_world(struct identity *identity, uint64_t key)
+{
+    add_text(&key, identity->job);
+    add_bytes(&key, &identity->size, sizeof identity->size);
+    identity->world = key ? key : 1;
+}
+
+static void name_from_keys(struct identity *identity, struct keys keys)
+{
+    name_job(identity, keys.launch);
+    add_bytes(&keys.world, &keys.launch, sizeof keys.launch);
+    name_world(identity, keys.world);
+}
+
+void identity_find(struct identity *identity)
+{
+    *identity = (struct identity){ .launcher = NO_LAUNCHER, .pid = getpid() };
+    gethostname(identity->host, sizeof identity->host - 1);
+    identity->job_given = take_given_job(identity);
+    take_parent(identity);
+
+    struct keys keys = { FNV_BASIS, FNV_BASIS };
+    const struct launcher *launcher = find_launcher();
+    if (launcher) {
+        int size = count_in(launcher->size);
+        identity->launcher = launcher->name;
+        identity->rank = count_in(launcher->rank);
+        identity->size = size > identity->rank ? size : 0;
+        launcher->add_keys(&keys);
+    } else {
+        own_keys(&keys, identity);
+    }
+    name_from_keys(identity, keys);
+}
+
+bool identity_correct(struct identity *identity, int rank, int size)
+{
+    bool launched = strcmp(identity->launcher, NO_LAUNCHER) != 0;
+    if (size == 1) {
+        if (!launched)
+            identity->size = 1;
+        return false;
+    }
+    struct identity before = *identity;
+    identity->rank = rank;
+    identity->size = size;
+    if (!launched) {
+        struct keys keys = { FNV_BASIS, FNV_BASIS };
+        batch_keys(&keys);
+        name_from_keys(identity, keys);
+    } else if (before.size != 0 && before.size != size) {
+        name_world(identity, before.world);
+    }
+    return identity->rank != before.rank || identity->world != before.world;
+}

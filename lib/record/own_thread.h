@@ -1,0 +1,11 @@
+/* Starts a thread of ours inside the program. */
+#ifndef MPIWHY_RECORD_OWN_THREAD_H
+#define MPIWHY_RECORD_OWN_THREAD_H
+
+#include <pthread.h>
+
+/* The thread is joinable and has a small stack. It starts with every signal blocked, so that it
+ * takes none that is meant for the program. Returns 0 or an errno value. */
+int own_thread_start(pthread_t *thread, const char *name, void *(*run)(void *));
+
+#endif
