@@ -20,6 +20,13 @@ static const struct {
     [OPTION_STRICT] = { "MPIWHY_STRICT", "yes or no", "no" },
 };
 
+static const char *const STATE_NAMES[] = { "auto", "mapped", "buffered", NULL };
+
+const char *options_state_name(enum options_state state)
+{
+    return STATE_NAMES[state];
+}
+
 const char *option_variable(enum option_id id)
 {
     return OPTIONS[id].variable;
@@ -63,11 +70,7 @@ static bool set_timeout(struct options *options, const char *text)
 
 static bool set_state(struct options *options, const char *text)
 {
-    static const char *const modes[] = { [OPTIONS_STATE_AUTO] = "auto",
-                                         [OPTIONS_STATE_MAPPED] = "mapped",
-                                         [OPTIONS_STATE_BUFFERED] = "buffered",
-                                         NULL };
-    int mode = word_parse(text, modes);
+    int mode = word_parse(text, STATE_NAMES);
     if (mode >= 0)
         options->state = (enum options_state)mode;
     return mode >= 0;

@@ -43,6 +43,8 @@ void options_from_environment(struct options *options, options_warn_fn *warn, vo
 /* Returns false, and changes nothing, when text is not what option_expects() describes. */
 bool options_set(struct options *options, enum option_id id, const char *text);
 
+const char *options_state_name(enum options_state state);
+
 /* "MPIWHY_TIMEOUT" */
 const char *option_variable(enum option_id id);
 

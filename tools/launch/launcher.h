@@ -1,0 +1,28 @@
+/* Reads a launcher's command line. */
+#ifndef MPIWHY_LAUNCH_LAUNCHER_H
+#define MPIWHY_LAUNCH_LAUNCHER_H
+
+#include "launch/words.h"
+
+enum launcher_kind { LAUNCHER_UNKNOWN, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SLURM };
+
+struct launcher {
+    enum launcher_kind kind;
+    size_t at; /* its place in the command: it may follow `time`, `env` or the like */
+};
+
+/* May run the launcher with --version. */
+struct launcher launcher_find(const struct words *command);
+
+/* Where the launcher's options that start at `from` end: the place of the program, or of the next
+ * ":", or command->count. Launchers have too many options to list, so the program is the first
+ * word that names an executable and is not the value of an option that might do so too. */
+size_t launcher_options_end(const struct words *command, size_t from);
+
+/* The place after the next ":" from `from` on, or 0 if there is none. */
+size_t launcher_next_part(const struct words *command, size_t from);
+
+/* Whether `word` is the option `name`, with one dash or two. */
+bool launcher_is_option(const char *word, const char *name);
+
+#endif
