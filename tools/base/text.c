@@ -54,9 +54,10 @@ static size_t safe_prefix(const char *bytes, size_t length)
 {
     size_t at = 0;
     while (at < length) {
-        uint32_t code = 0;
-        size_t size = decode(bytes + at, length - at, &code);
-        if (!size || !is_harmless(code))
+        uint32_t code = (unsigned char)bytes[at];
+        bool plain = code >= ' ' && code <= '~';
+        size_t size = plain ? 1 : decode(bytes + at, length - at, &code);
+        if (!plain && (!size || !is_harmless(code)))
             break;
         at += size;
     }
@@ -102,6 +103,19 @@ char *text_safe(struct arena *arena, const char *text)
 bool text_is_safe(const char *bytes, size_t length)
 {
     return safe_prefix(bytes, length) == length;
+}
+
+void text_make_safe(char *text, size_t size)
+{
+    text[size - 1] = '\0';
+    if (text_is_safe(text, strlen(text)))
+        return;
+    struct strbuf safe = { 0 };
+    text_add_safe(&safe, text, strlen(text));
+    size_t length = safe_prefix(safe.text, safe.length < size ? safe.length : size - 1);
+    memcpy(text, safe.text, length);
+    text[length] = '\0';
+    strbuf_free(&safe);
 }
 
 size_t text_width(const char *text)

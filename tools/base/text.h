@@ -15,6 +15,9 @@ void text_add_safe(struct strbuf *out, const char *bytes, size_t length);
 char *text_safe(struct arena *arena, const char *text);
 bool text_is_safe(const char *bytes, size_t length);
 
+/* For an array of `size` bytes in a record: terminates it, and shortens it if escapes need room. */
+void text_make_safe(char *text, size_t size);
+
 /* The number of characters in valid UTF-8. */
 size_t text_width(const char *text);
 

@@ -7,7 +7,9 @@
 #ifndef MPIWHY_MODEL_JOB_H
 #define MPIWHY_MODEL_JOB_H
 
+#include "base/arena.h"
 #include "base/array.h"
+#include "base/map.h"
 #include "format/calls.h"
 #include "format/event.h"
 #include "format/state.h"
@@ -15,10 +17,13 @@
 
 #include <stdbool.h>
 
+enum { JOB_RANKS_MAX = 1 << 21, JOB_DETAILED_RANKS = 4096 };
+
 struct job;
 struct world;
 
-/* A line of a log. Repeats are folded into the first. */
+/* A line of a log. Counted repeats are folded into the first, except those of `stall` and
+ * `wait-ended`, which differ. The fields `site` and `stack` have become the members below. */
 struct job_event {
     struct event_time time;
     const char *kind;
@@ -47,10 +52,19 @@ struct rank_thread {
 
 /* Any thread of the process, as the watchdog last saw it. */
 struct rank_stack {
-    const struct stack *stack;
-    /* and the other fields of struct state_stack */
+    const struct stack *stack; /* never NULL, but it may have no frames */
+    /* The rest is as in struct state_stack. */
+    uint32_t tid;
+    enum state_activity activity;
+    uint16_t flags;
+    uint16_t looks;
+    uint16_t depth, steady; /* in addresses, so that `stack` may be deeper by what was inlined */
+    uint32_t cpu_ms, window_ms;
+    uint32_t waits_for;
+    const char *name, *syscall, *file; /* "" for none */
 };
 
+/* A buffered rank is seldom written out, so that its silence says nothing of its death. */
 enum rank_life {
     RANK_ALIVE,   /* its heartbeat moved between two reads */
     RANK_SILENT,  /* it did not, and no end is recorded: killed, stopped, or not written out */
@@ -63,10 +77,10 @@ struct rank {
     int number;
     enum rank_life life;
     bool has_log;
-    bool moved;    /* its counters differed between two reads */
-    bool damaged;  /* a record was torn, cut or invalid: it proves nothing */
-    bool buffered; /* its state is a copy */
-    bool stale;    /* ... that may be older than its last call */
+    bool moved;       /* its counters differed between two reads */
+    bool damaged;     /* a record was torn, cut or invalid: it proves nothing */
+    bool buffered;    /* its state is a copy */
+    bool stale;       /* ... that may be older than its last call */
     const char *host; /* one pointer for one host; "" if unknown */
     int pid;
     int64_t started_ms;
@@ -90,9 +104,12 @@ struct rank {
     size_t epoch_count;
     const struct state_site *sites;
     size_t site_count;
-    const struct job_event *events; /* without `start`, `object` and `script` */
+    /* Without `start`, `object` and `script`. In a job of over JOB_DETAILED_RANKS, also without the
+     * lines that spell out the state at a stall: `in-call`, `awaits`, `recent` and `thread`. */
+    const struct job_event *events;
     size_t event_count;
     bool has_io;
+    struct rank_details *details; /* the loader's own */
 };
 
 struct world {
@@ -100,7 +117,7 @@ struct world {
     int index; /* 0 is the launched one */
     uint64_t key;
     const char *folder;
-    const char *program;
+    const char *program; /* its path; "" if unknown */
     int size;
     struct rank *ranks;         /* all `size` of them, with or without files */
     const struct world *parent; /* that spawned it; NULL if none or unknown */
@@ -133,7 +150,13 @@ struct job {
     bool running; /* some rank is alive */
     ARRAY(struct world *) worlds;
     ARRAY(struct job_group *) groups;
-    ARRAY(struct job_problem) problems;
+    ARRAY(struct job_problem) problems; /* the first hundred */
+    size_t problem_count;
+
+    /* The loader's own. */
+    struct arena arena;
+    struct map groups_by_id;
+    struct job_source *source;
 };
 
 void job_destroy(struct job *job); /* accepts NULL */
@@ -170,7 +193,8 @@ struct rank_history {
  * may be newer than the rest. */
 const struct rank_history *rank_history(const struct rank *rank);
 
-/* For a pass over many ranks: these keep nothing, and return false if there is nothing to be had. */
+/* For a pass over many ranks: these keep nothing, and return false if there is nothing to be had.
+ */
 bool rank_read_collective(const struct rank *rank, uint64_t group, uint64_t number,
                           struct state_call *call);
 bool rank_read_io(const struct rank *rank, struct state_io *io);

@@ -1,0 +1,12 @@
+/* Puts communicators, files and windows together from what each member recorded. */
+#ifndef MPIWHY_MODEL_MEMBERSHIP_H
+#define MPIWHY_MODEL_MEMBERSHIP_H
+
+#include "model/job.h"
+
+/* Fills in the job's groups. A rank whose record contradicts an earlier rank's is left out of that
+ * group, and both are marked damaged. Returns false if groups had to be left out because together
+ * they claim far more members than there are records. */
+bool membership_assemble(struct job *job);
+
+#endif
