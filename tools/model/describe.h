@@ -12,7 +12,13 @@ void describe_group(const struct rank *rank, uint64_t group, struct strbuf *out)
 /* "rank 2", "any rank", "rank 1 of spawned world 1". */
 void describe_peer(const struct rank *rank, uint64_t group, int32_t peer, struct strbuf *out);
 
+/* "tag 6", "any tag". */
+void describe_tag(int32_t tag, struct strbuf *out);
+
 /* "MPI_Allreduce(1 x MPI_DOUBLE, MPI_SUM)", "MPI_Recv(8 x MPI_INT from rank 2, tag 6)". */
 void describe_call(const struct rank *rank, const struct state_call *call, struct strbuf *out);
+
+/* "SIGSEGV", or "signal 40" for one without a name. */
+void describe_signal(int number, struct strbuf *out);
 
 #endif

@@ -1,0 +1,50 @@
+/* Where a job's time went, from the watchdogs' samples and the ranks' counters. A share is a
+ * fraction of one rank's time between MPI_Init and MPI_Finalize. Ranks with no sample are left out
+ * of shares, but their calls are counted. */
+#ifndef MPIWHY_MODEL_PROFILE_H
+#define MPIWHY_MODEL_PROFILE_H
+
+#include "base/rankset.h"
+#include "model/job.h"
+
+/* Over the sampled ranks. */
+struct spread {
+    double mean, least, most;
+    const struct rank *most_rank; /* NULL if no rank was sampled */
+};
+
+/* One call: from anywhere, or from one place. */
+struct profile_entry {
+    uint16_t call; /* 0 for the calls that found no room in a rank's table */
+    const struct place *place;
+    uint64_t calls, bytes;
+    struct spread share;
+};
+
+struct profile_host {
+    const char *name;
+    size_t ranks; /* that were sampled */
+    struct spread share;
+};
+
+struct profile {
+    size_t ranks;   /* that were sampled */
+    double seconds; /* their mean time */
+    uint64_t calls, bytes;
+    struct spread share;
+    /* Each with the largest share first. */
+    ARRAY(struct profile_entry) by_call, by_site;
+    ARRAY(struct profile_host) hosts;
+};
+
+/* Of one world, or with `world` NULL of all; of the ranks in `only`, or with NULL of all. */
+void profile_build(struct profile *profile, const struct job *job, const struct world *world,
+                   const struct rankset *only);
+void profile_free(struct profile *profile);
+
+/* False if the rank has no sample. */
+bool rank_mpi_share(const struct rank *rank, double *share);
+
+uint64_t rank_call_count(const struct rank *rank);
+
+#endif
