@@ -263,7 +263,8 @@ struct state_summary {
     int64_t instant_requests;
     uint64_t instant_site; /* of the latest */
     uint64_t finalize_site;
-    uint64_t reserved[4];
+    uint64_t spilled_progress; /* of the threads that have no slot */
+    uint64_t reserved[3];
 };
 
 _Static_assert(sizeof(struct state_call) == 64 && sizeof(struct state_thread) == 64 &&

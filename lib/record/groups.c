@@ -1,0 +1,81 @@
+#include "record/groups.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct handle_table groups_by_handle;
+uint64_t groups_collectives;
+
+static uint32_t alive;
+static uint32_t places_used;
+/* A queue of the places of freed groups, so that the oldest is forgotten first. */
+static uint16_t freed[STATE_GROUPS];
+static uint32_t freed_in, freed_out;
+
+/* Returns STATE_GROUPS when there is none. */
+static uint32_t take_place(void)
+{
+    struct state_summary *summary = &recorder.state->summary;
+
+    if (places_used < STATE_GROUPS) {
+        summary->groups = places_used + 1;
+        return places_used++;
+    }
+    if (freed_out == freed_in)
+        return STATE_GROUPS;
+    summary->groups_forgotten += summary->groups_forgotten < UINT32_MAX;
+    return freed[freed_out++ % STATE_GROUPS];
+}
+
+struct group *group_create(const struct state_group *facts)
+{
+    int saved_errno = errno;
+    struct group *group = alive < GROUPS_MAX ? malloc(sizeof *group) : NULL;
+
+    errno = saved_errno;
+    if (!group) {
+        recorder_gap(STATE_GAP_GROUPS);
+        return NULL;
+    }
+    alive++;
+    *group = (struct group){ .id = facts->id, .references = 1, .facts = *facts };
+
+    uint32_t place = take_place();
+
+    if (place == STATE_GROUPS) {
+        group->record = &group->facts;
+        recorder.state->summary.groups_spilled++;
+    } else {
+        group->record = &recorder.state->groups[place];
+        group->checkpoints = &recorder.state->checkpoints[place];
+        *group->record = *facts;
+        *group->checkpoints = (struct state_checkpoints){ 0 };
+    }
+    return group;
+}
+
+void group_destroy(struct group *group)
+{
+    handle_remove(&groups_by_handle, &group->link);
+    if (group->checkpoints) {
+        group->record->flags |= STATE_GROUP_FREED;
+        freed[freed_in++ % STATE_GROUPS] = (uint16_t)(group->record - recorder.state->groups);
+    } else {
+        recorder.state->summary.groups_spilled--;
+        recorder.state->summary.groups_forgotten |= 1;
+    }
+    alive--;
+    free(group);
+}
+
+void group_set_name(struct group *group, const char *name)
+{
+    size_t length = strlen(name);
+    size_t kept = length < STATE_GROUP_NAME ? length : STATE_GROUP_NAME - 1;
+
+    memset(group->record->name, 0, STATE_GROUP_NAME);
+    memcpy(group->record->name, name + length - kept, kept);
+    if (kept < length)
+        memset(group->record->name, '.', 3);
+}

@@ -1,0 +1,65 @@
+/* Communicators, files and windows, each with its sequence of collectives. While editing. */
+#ifndef MPIWHY_RECORD_GROUPS_H
+#define MPIWHY_RECORD_GROUPS_H
+
+#include "record/handles.h"
+#include "record/recorder.h"
+
+/* More than this alive at once are not recorded. */
+enum { GROUPS_MAX = 16384 };
+
+struct group {
+    struct handle_link link;
+    uint64_t id;
+    uint64_t collectives;
+    uint64_t hash;
+    struct state_group *record;            /* in the state, or `facts` when it has no room */
+    struct state_checkpoints *checkpoints; /* NULL when it has none */
+    /* The wrappers' own: groups with equal `numbering` give the same rank to the same process. */
+    uint32_t numbering;
+    uint32_t references;
+    uint64_t members;
+    uint64_t creations;
+    struct state_group facts; /* as it was made */
+};
+
+extern HIDDEN struct handle_table groups_by_handle;
+extern HIDDEN uint64_t groups_collectives;
+
+/* Returns NULL, and sets the overflow mark, past the limit. */
+struct group *group_create(const struct state_group *facts);
+/* Its record stays, marked as freed, until the place is needed. */
+void group_destroy(struct group *group);
+/* A name that is too long keeps its end. */
+void group_set_name(struct group *group, const char *name);
+
+/* Mixes two values into an id, or into a running hash. Never 0. */
+HOT uint64_t group_mix(uint64_t hash, uint64_t value)
+{
+    uint64_t mixed = (hash * UINT64_C(0x9e3779b97f4a7c15) + value) * UINT64_C(0xd6e8feb86659fd93);
+
+    mixed ^= mixed >> 32;
+    return mixed + !mixed;
+}
+
+/* Numbers `call` as the group's next collective, and copies it to the ring of collectives.
+ * `shared` stands for whatever all members must agree on, apart from which call it is. */
+HOT void group_collective(struct group *group, struct state_call *call, uint64_t shared)
+{
+    uint64_t number = ++group->collectives;
+    struct state_group *record = group->record;
+
+    group->hash = group_mix(group->hash + call->call, shared);
+    call->group = group->id;
+    call->collective.number = record->collectives = number;
+    call->collective.hash = record->hash = (uint32_t)group->hash;
+    record->last_site = call->site;
+    record->last_call = call->call;
+    if (RARELY((number & (number - 1)) == 0) && group->checkpoints &&
+        __builtin_ctzll(number) < STATE_CHECKPOINTS)
+        group->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)group->hash;
+    recorder.state->collectives[groups_collectives % STATE_COLLECTIVES] = *call;
+    recorder.state->summary.collectives = ++groups_collectives;
+}
+
+#endif

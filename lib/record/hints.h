@@ -1,0 +1,10 @@
+/* What the hot path asks of the compiler. */
+#ifndef MPIWHY_RECORD_HINTS_H
+#define MPIWHY_RECORD_HINTS_H
+
+#define HOT static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+/* On a declaration, spares a load through the global offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#endif

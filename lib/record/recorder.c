@@ -1,0 +1,225 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { POLLS_REMEMBERED = 8 };
+
+/* A thread after the first. It writes to its own slot and ring when the state has no room. */
+struct later_thread {
+    struct recorder_thread thread;
+    uint32_t index; /* of its slot in the state; 0: none */
+    struct state_thread own_slot;
+    struct state_call own_ring[STATE_OTHER_RING];
+};
+
+struct recorder recorder;
+_Thread_local struct recorder_thread *recorder_self;
+
+static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t sharing = PTHREAD_ONCE_INIT;
+static pthread_key_t leaving;
+static bool can_leave;
+static struct recorder_thread first;
+static struct later_thread *holders[STATE_THREADS];
+static uint64_t entries_of_ended;
+
+static void take_slot(struct recorder_thread *thread, struct state_thread *slot,
+                      struct state_call *ring, uint32_t length)
+{
+    thread->slot = slot;
+    thread->ring = thread->current = ring;
+    thread->mask = length - 1;
+    thread->progress = slot->progress; /* the sum over slots never falls */
+    ring[0] = (struct state_call){ 0 };
+    slot->entries = 0;
+    slot->current = 0;
+    slot->tid = (uint32_t)syscall(SYS_gettid);
+}
+
+static void thread_leave(void *value)
+{
+    struct recorder_thread *thread = value;
+    struct later_thread *later = thread == &first ? NULL : value;
+
+    recorder_self = NULL;
+    recorder_edit(thread);
+    if (thread->scratch)
+        thread->scratch_destroy(thread->scratch);
+    thread->slot->tid = 0;
+    if (later) {
+        entries_of_ended += thread->entries;
+        holders[later->index] = NULL;
+        recorder.state->summary.threads_spilled -= later->index == 0;
+    }
+    recorder_rest(thread, STATE_OUTSIDE);
+    free(later);
+}
+
+static void forget_in_child(void)
+{
+    recorder_close();
+    if (can_leave)
+        pthread_setspecific(leaving, NULL);
+}
+
+void recorder_start(struct state *state)
+{
+    recorder.state = state;
+    take_slot(&first, &state->threads[0], state->rings, STATE_FIRST_RING);
+    state->summary.threads = 1;
+    recorder_self = &first;
+    can_leave = pthread_key_create(&leaving, thread_leave) == 0;
+    if (can_leave)
+        pthread_setspecific(leaving, &first);
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+void recorder_open(void)
+{
+    __atomic_store_n(&recorder.open, true, __ATOMIC_RELEASE);
+}
+
+void recorder_close(void)
+{
+    __atomic_store_n(&recorder.open, false, __ATOMIC_RELEASE);
+    recorder_self = NULL;
+}
+
+/* Stands in for the fence that the first thread leaves out of recorder_edit. */
+static void fence_all_threads(void)
+{
+    const struct timespec longer_than_any_store_is_buffered = { .tv_nsec = 10000000 };
+
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0)
+        nanosleep(&longer_than_any_store_is_buffered, NULL);
+}
+
+static void start_sharing(void)
+{
+    __atomic_store_n(&recorder.shared, true, __ATOMIC_SEQ_CST);
+    fence_all_threads();
+    /* The first thread may be in the middle of an edit that it began without the mutex. */
+    while (__atomic_load_n(&first.slot->phase, __ATOMIC_ACQUIRE) == STATE_EDITING &&
+           !__atomic_load_n(&first.knows_shared, __ATOMIC_ACQUIRE))
+        sched_yield();
+}
+
+static void find_slot(struct later_thread *later)
+{
+    struct state *state = recorder.state;
+    uint32_t index = 1;
+
+    while (index < STATE_THREADS && holders[index])
+        index++;
+    if (index == STATE_THREADS) {
+        take_slot(&later->thread, &later->own_slot, later->own_ring, STATE_OTHER_RING);
+        state->summary.threads_spilled++;
+        return;
+    }
+    holders[index] = later;
+    later->index = index;
+    take_slot(&later->thread, &state->threads[index], &state->rings[state_ring_start(index)],
+              STATE_OTHER_RING);
+    if (state->summary.threads <= index)
+        state->summary.threads = index + 1;
+}
+
+struct recorder_thread *recorder_join(void)
+{
+    if (!__atomic_load_n(&recorder.open, __ATOMIC_ACQUIRE))
+        return NULL;
+
+    int saved_errno = errno;
+    struct later_thread *later = can_leave ? calloc(1, sizeof *later) : NULL;
+
+    if (later && pthread_setspecific(leaving, later) == 0) {
+        pthread_once(&sharing, start_sharing);
+        pthread_mutex_lock(&tables);
+        find_slot(later);
+        pthread_mutex_unlock(&tables);
+        recorder_self = &later->thread;
+    } else {
+        free(later);
+        recorder_gap(STATE_GAP_THREADS | STATE_GAP_TALLIES);
+    }
+    errno = saved_errno;
+    return recorder_self;
+}
+
+uint64_t recorder_entries(void)
+{
+    uint64_t entries = first.entries + entries_of_ended + recorder.state->summary.spilled_progress;
+
+    if (__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED))
+        for (uint32_t index = 1; index < STATE_THREADS; index++)
+            entries += holders[index] ? holders[index]->thread.entries : 0;
+    return entries;
+}
+
+void recorder_gap(enum state_gap gap)
+{
+    __atomic_fetch_or(&recorder.state->summary.gaps, gap, __ATOMIC_RELAXED);
+}
+
+void recorder_lock(struct recorder_thread *thread)
+{
+    __atomic_store_n(&thread->knows_shared, true, __ATOMIC_RELEASE);
+    pthread_mutex_lock(&tables);
+    thread->locked = true;
+}
+
+void recorder_unlock(struct recorder_thread *thread)
+{
+    struct later_thread *later = thread == &first ? NULL : (struct later_thread *)thread;
+
+    /* The watchdog cannot see a slot that is not in the state. */
+    if (later && later->index == 0) {
+        __atomic_fetch_add(&recorder.state->summary.spilled_progress, thread->progress,
+                           __ATOMIC_RELAXED);
+        thread->progress = 0;
+    }
+    thread->locked = false;
+    pthread_mutex_unlock(&tables);
+}
+
+struct state_call *recorder_poll(struct recorder_thread *thread, const struct state_call *poll)
+{
+    for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->entries; back++) {
+        uint32_t index = (uint32_t)(thread->entries - back) & thread->mask;
+        struct state_call *entry = &thread->ring[index];
+
+        if (!(entry->flags & STATE_CALL_FRUITLESS))
+            break;
+        if (recorder_same_poll(entry, poll)) {
+            thread->slot->current = index;
+            return thread->current = entry;
+        }
+    }
+    struct state_call *entry = recorder_push(thread);
+
+    *entry = *poll;
+    entry->flags |= STATE_CALL_FRUITLESS;
+    return entry;
+}
+
+struct state_call *recorder_poll_succeeded(struct recorder_thread *thread)
+{
+    struct state_call *entry = thread->current;
+
+    if (entry->wait.repeats > 0) {
+        const struct state_call *fruitless = entry;
+
+        entry = recorder_push(thread);
+        *entry = *fruitless;
+        entry->wait.repeats = 0;
+    }
+    entry->flags &= (uint16_t)~STATE_CALL_FRUITLESS;
+    return entry;
+}

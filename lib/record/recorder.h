@@ -1,0 +1,116 @@
+/* Who may write the state, and each thread's ring of calls.
+ *
+ * A thread changes the tables only between recorder_edit and recorder_rest. While one thread calls
+ * MPI, that costs a store each. The second thread turns a mutex on for good.
+ *
+ * The state can turn to zeros at any moment (record/store.h), so every index and list that the
+ * recorder follows is kept in private memory.
+ */
+#ifndef MPIWHY_RECORD_RECORDER_H
+#define MPIWHY_RECORD_RECORDER_H
+
+#include <stdbool.h>
+
+#include "format/state.h"
+#include "record/hints.h"
+
+struct recorder {
+    struct state *state;
+    bool open;   /* threads may join */
+    bool shared; /* a second thread has */
+    bool strict;
+};
+
+struct recorder_thread {
+    struct state_thread *slot;
+    struct state_call *ring;
+    struct state_call *current;
+    uint64_t entries;
+    uint64_t progress;
+    uint32_t mask;
+    bool locked;
+    bool knows_shared;
+
+    /* The wrappers' own. */
+    void *frame;
+    unsigned depth;
+    void *scratch;
+    void (*scratch_destroy)(void *scratch);
+};
+
+extern HIDDEN struct recorder recorder;
+/* NULL until the thread has joined. */
+extern HIDDEN _Thread_local struct recorder_thread *recorder_self
+    __attribute__((tls_model("initial-exec")));
+
+/* The calling thread becomes thread 0. No other can join before recorder_open. */
+void recorder_start(struct state *state);
+void recorder_open(void);
+/* The calling thread leaves, and no other joins. */
+void recorder_close(void);
+
+/* Sets and returns recorder_self; NULL if the recorder is closed or memory is short. */
+struct recorder_thread *recorder_join(void);
+
+/* How many calls all threads have put in their rings. While editing. */
+uint64_t recorder_entries(void);
+
+/* Sets an overflow mark. From any thread at any time. */
+void recorder_gap(enum state_gap gap);
+
+void recorder_lock(struct recorder_thread *thread);
+void recorder_unlock(struct recorder_thread *thread);
+
+HOT void recorder_edit(struct recorder_thread *thread)
+{
+    __atomic_store_n(&thread->slot->phase, STATE_EDITING, __ATOMIC_RELAXED);
+    /* Orders that store before this load for the compiler; the second thread's membarrier does
+     * so for the processor. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (RARELY(__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED)))
+        recorder_lock(thread);
+}
+
+HOT void recorder_rest(struct recorder_thread *thread, enum state_phase phase)
+{
+    /* Release: whoever sees the new phase sees the edits. */
+    __atomic_store_n(&thread->slot->phase, phase, __ATOMIC_RELEASE);
+    if (RARELY(thread->locked))
+        recorder_unlock(thread);
+}
+
+HOT uint32_t recorder_tick(void)
+{
+    return __atomic_load_n(&recorder.state->watch.tick, __ATOMIC_RELAXED);
+}
+
+HOT void recorder_progress(struct recorder_thread *thread)
+{
+    __atomic_store_n(&thread->slot->progress, ++thread->progress, __ATOMIC_RELAXED);
+}
+
+/* Takes the ring's next entry as the current call, for the caller to fill. */
+HOT struct state_call *recorder_push(struct recorder_thread *thread)
+{
+    uint32_t index = (uint32_t)thread->entries & thread->mask;
+
+    thread->slot->entries = ++thread->entries;
+    thread->slot->current = index;
+    return thread->current = &thread->ring[index];
+}
+
+HOT bool recorder_same_poll(const struct state_call *entry, const struct state_call *poll)
+{
+    return (entry->flags & STATE_CALL_FRUITLESS) && entry->site == poll->site &&
+           entry->call == poll->call && entry->group == poll->group && entry->peer == poll->peer &&
+           entry->tag == poll->tag;
+}
+
+/* Makes current the entry of an equal poll that was fruitless since the last progress, or else a
+ * new one, so that a loop of polls does not empty the ring. */
+struct state_call *recorder_poll(struct recorder_thread *thread, const struct state_call *poll);
+
+/* The current poll has found something. */
+struct state_call *recorder_poll_succeeded(struct recorder_thread *thread);
+
+#endif

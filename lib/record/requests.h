@@ -1,0 +1,74 @@
+/* Pending requests. While editing. */
+#ifndef MPIWHY_RECORD_REQUESTS_H
+#define MPIWHY_RECORD_REQUESTS_H
+
+#include "record/handles.h"
+#include "record/recorder.h"
+
+/* More than this pending at once are not recorded. */
+enum { REQUESTS_MAX = 65536 };
+
+struct request {
+    struct handle_link link;
+    struct state_request_entry *entry; /* in the state, or in private memory when it has no room */
+    bool spilled;
+
+    /* The wrappers' own. */
+    uint8_t flags;
+    uint32_t cell;
+    struct wait_list *list;
+    struct state_peer *tallies;
+    void *subject;
+};
+
+struct request_pool {
+    struct handle_link *free; /* those with an entry in the state */
+    uint64_t order;
+    struct handle_table by_handle;
+};
+
+extern HIDDEN struct request_pool request_pool;
+
+struct request *request_take_rarely(void);
+void request_give_back_spilled(struct request *request);
+
+/* The caller fills the entry. Returns NULL, and sets the overflow mark, past the limit. */
+HOT struct request *request_create(uint64_t handle)
+{
+    struct request *request = (struct request *)request_pool.free;
+
+    if (RARELY(!request)) {
+        request = request_take_rarely();
+        if (!request)
+            return NULL;
+    } else {
+        request_pool.free = request->link.next;
+    }
+    handle_add(&request_pool.by_handle, &request->link, handle);
+    return request;
+}
+
+HOT struct request *request_find(uint64_t handle)
+{
+    return handle_find(&request_pool.by_handle, handle);
+}
+
+HOT void request_activate(struct request *request)
+{
+    request->entry->order = ++request_pool.order;
+    request->entry->status = STATE_REQUEST_ACTIVE;
+}
+
+HOT void request_destroy(struct request *request)
+{
+    handle_remove(&request_pool.by_handle, &request->link);
+    request->entry->status = STATE_REQUEST_FREE;
+    if (RARELY(request->spilled)) {
+        request_give_back_spilled(request);
+        return;
+    }
+    request->link.next = request_pool.free;
+    request_pool.free = &request->link;
+}
+
+#endif
