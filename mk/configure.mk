@@ -1,6 +1,6 @@
 # Runs autoconf and configure when config.mk is missing or stale, or when MPICC names another MPI.
 
-ifneq ($(filter-out clean distclean help deps,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean distclean help,$(or $(MAKECMDGOALS),all)),)
 include config.mk
 endif
 
@@ -15,9 +15,11 @@ config.mk: config.mk.in configure
 		$(if $(MPICC),MPICC='$(MPICC)')
 	@touch $@
 
+# A release brings its configure along.
+AUTOCONF ?= autoconf
 configure: configure.ac
-	@command -v autoconf >/dev/null || { echo 'autoconf is missing: run "make deps"' >&2; exit 1; }
-	autoconf --force
+	@if command -v $(AUTOCONF) >/dev/null; then $(AUTOCONF) --force; \
+	elif test ! -f $@; then echo 'autoconf is missing: run "make deps"' >&2; exit 1; fi
 
 .PHONY: FORCE
 FORCE:

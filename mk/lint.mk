@@ -1,5 +1,5 @@
 SOURCE_TREES = lib tools include test share
-C_FILES = $(shell find $(SOURCE_TREES) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' | sort)
+C_FILES = $(shell find $(wildcard $(SOURCE_TREES)) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' | sort)
 SHELL_FILES = $(shell grep -rlE '^.(!.*[ /](ba)?sh$$| shellcheck shell)' $(SOURCE_TREES) mk .ci)
 FILES ?= $(filter %.c,$(C_FILES))
 TIDY_FLAGS = $(SOURCE_FLAGS) -Itest/unit -Itest/cases/programs $(CHECK_CFLAGS) -fopenmp \

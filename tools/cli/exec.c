@@ -1,11 +1,9 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "launch/preload.h"
-#include "launch/say.h"
 #include "launch/supervisor.h"
 
 static const char HELP[] =
@@ -17,16 +15,10 @@ static const char HELP[] =
 int command_exec(int argc, char **argv)
 {
     struct flags flags;
-    if (!flags_parse(&flags, argc, argv, (1U << OPTION_COUNT) - 1))
-        return EXIT_USAGE;
-    if (flags.given[FLAG_HELP]) {
-        fputs(HELP, stdout);
-        return EXIT_SUCCESS;
-    }
-    if (!flags.operands[0]) {
-        say("exec needs a program, as in `srun mpiwhy exec -- ./program`");
-        return EXIT_USAGE;
-    }
+    int status = flags_parse(&flags, argc, argv,
+                             (struct syntax){ HELP, (1U << OPTION_COUNT) - 1, OPERANDS_COMMAND });
+    if (status != FLAGS_GO_ON)
+        return status;
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (flags.given[id])
             setenv(option_variable(id), flags.given[id], 1);

@@ -1,7 +1,10 @@
 #include "cli/flags.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/commands.h"
 #include "launch/say.h"
 #include "options/value.h"
 
@@ -74,19 +77,28 @@ static int take_flag(struct flags *flags, const char *command, char **words, uns
     return takes_next ? 2 : 1;
 }
 
-bool flags_parse(struct flags *flags, int argc, char **argv, unsigned allowed)
+int flags_parse(struct flags *flags, int argc, char **argv, struct syntax syntax)
 {
     *flags = (struct flags){ 0 };
     int at = 1;
     while (at < argc && argv[at][0] == '-' && !flags->after_dashes) {
         flags->after_dashes = strcmp(argv[at], "--") == 0;
-        int taken = flags->after_dashes ? 1 : take_flag(flags, argv[0], argv + at, allowed);
+        int taken = flags->after_dashes ? 1 : take_flag(flags, argv[0], argv + at, syntax.allowed);
         if (taken == 0)
-            return false;
+            return EXIT_USAGE;
         at += taken;
     }
     flags->operands = argv + at;
-    return true;
+    if (flags->given[FLAG_HELP]) {
+        fputs(syntax.help, stdout);
+        return EXIT_SUCCESS;
+    }
+    if (syntax.operands == (at < argc ? OPERANDS_NONE : OPERANDS_COMMAND)) {
+        say("%s %s; see `mpiwhy %s --help`", argv[0],
+            at < argc ? "takes no arguments" : "needs a command after --", argv[0]);
+        return EXIT_USAGE;
+    }
+    return FLAGS_GO_ON;
 }
 
 void flags_apply(const struct flags *flags, struct options *options)

@@ -18,13 +18,23 @@ struct flags {
     const char *given[FLAG_COUNT]; /* checked text, or NULL */
     enum kill_policy kill;
     bool fail_on_error;
-    char **operands; /* ends with NULL; stops at nothing, so it may hold a later "--" */
+    char **operands; /* the rest of argv */
     bool after_dashes;
 };
 
-/* Takes the flags whose bits are set in `allowed`, up to "--" or the first other word. Says what is
- * wrong and returns false on any other option or a bad value. */
-bool flags_parse(struct flags *flags, int argc, char **argv, unsigned allowed);
+enum operands { OPERANDS_NONE, OPERANDS_ANY, OPERANDS_COMMAND };
+
+struct syntax {
+    const char *help;
+    unsigned allowed; /* a bit for each id */
+    enum operands operands;
+};
+
+enum { FLAGS_GO_ON = -1 };
+
+/* Takes options up to "--" or the first other word. Returns FLAGS_GO_ON, or the exit status once
+ * it has printed the help or said what is wrong. */
+int flags_parse(struct flags *flags, int argc, char **argv, struct syntax syntax);
 
 /* Applies what was given. */
 void flags_apply(const struct flags *flags, struct options *options);

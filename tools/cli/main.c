@@ -15,6 +15,9 @@ static const struct command {
     { "exec", command_exec, "record one rank, under any launcher" },
     { "lib", command_lib, "print the path of the library to preload" },
     { "merge", command_merge, "print the report of a running or ended job" },
+    { "doctor", command_doctor, "check an MPI installation, a program or a set of hosts" },
+    { "demo", command_demo,
+      "run a job that hangs and one that loses data, and show their reports" },
 };
 
 static void print_help(FILE *stream)

@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -43,21 +42,14 @@ static int run(struct plan *plan, bool fail_on_error)
 int command_run(int argc, char **argv)
 {
     struct flags flags;
-    if (!flags_parse(&flags, argc, argv, ~0U))
-        return EXIT_USAGE;
-    if (flags.given[FLAG_HELP]) {
-        fputs(HELP, stdout);
-        return EXIT_SUCCESS;
-    }
-    if (!flags.operands[0]) {
-        say("run needs a command, as in `mpiwhy run -- mpirun -np 4 ./program`");
-        return EXIT_USAGE;
-    }
+    int status = flags_parse(&flags, argc, argv, (struct syntax){ HELP, ~0U, OPERANDS_COMMAND });
+    if (status != FLAGS_GO_ON)
+        return status;
     struct plan plan;
     plan_init(&plan, flags.operands);
     flags_apply(&flags, &plan.options);
     plan.kill = flags.kill;
-    int status = run(&plan, flags.fail_on_error);
+    status = run(&plan, flags.fail_on_error);
     plan_free(&plan);
     return status;
 }

@@ -12,6 +12,7 @@ struct plan {
     struct launcher launcher;
     struct options options;
     enum kill_policy kill;
+    double time_limit; /* in seconds, whatever the job does; 0 for none */
     char job[32];
 };
 

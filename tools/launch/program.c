@@ -15,7 +15,8 @@
 enum { LDD_SECONDS = 30 };
 
 struct elf_facts {
-    bool is_elf, has_loader, privileged, defines_init, imports_init, has_mpi_text;
+    bool is_elf, has_loader, privileged, defines_init, imports_init;
+    const char *family;
     int machine, word_class;
 };
 
@@ -47,16 +48,17 @@ static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
     }
 }
 
-/* What is left of a linked-in MPI once the symbols are stripped: the variables that it reads. */
-static bool holds_mpi_text(Elf *elf)
+/* By text that an MPI's own code holds, and that stripping leaves. */
+static const char *family_by_text(Elf *elf)
 {
-    static const char *const marks[] = { "MPIR_CVAR_", "ompi_mpi_init" };
+    static const char *const marks[][2] = { { "mpi_init:startup", "openmpi" },
+                                            { "MPIR_CVAR_", "mpich" } };
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
     for (size_t i = 0; bytes && i < COUNT_OF(marks); i++)
-        if (memmem(bytes, size, marks[i], strlen(marks[i])))
-            return true;
-    return false;
+        if (memmem(bytes, size, marks[i][0], strlen(marks[i][0])))
+            return marks[i][1];
+    return NULL;
 }
 
 static void read_elf(Elf *elf, struct elf_facts *facts)
@@ -67,7 +69,7 @@ static void read_elf(Elf *elf, struct elf_facts *facts)
         return;
     facts->machine = header.e_machine;
     facts->word_class = header.e_ident[EI_CLASS];
-    facts->has_mpi_text = holds_mpi_text(elf);
+    facts->family = family_by_text(elf);
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         facts->has_loader |= segment.p_type == PT_INTERP;
@@ -94,6 +96,11 @@ static struct elf_facts facts_of(const char *path)
     elf_end(elf);
     close(file);
     return facts;
+}
+
+const char *mpi_library_family(const char *path)
+{
+    return text_starts_with(text_basename(path), "libmpi_abi") ? NULL : facts_of(path).family;
 }
 
 /* ldd prints "\tNAME => PATH (ADDRESS)" or "\tNAME => not found". */
@@ -135,7 +142,7 @@ static enum program_kind classify(struct program *program)
     program->calls_init = facts.imports_init;
     if (program->missing_library)
         return PROGRAM_MISSING_LIBRARY;
-    if (facts.defines_init || (facts.has_mpi_text && program->mpi_libraries.count == 0))
+    if (facts.defines_init || (facts.family && program->mpi_libraries.count == 0))
         return PROGRAM_STATIC_MPI;
     return program->mpi_libraries.count > 0 ? PROGRAM_LINKS_MPI : PROGRAM_NO_MPI;
 }

@@ -41,4 +41,7 @@ void obstacle_free(struct obstacle *obstacle);
 /* Whether a file of this name holds an MPI's C interface. */
 bool is_mpi_library(const char *path);
 
+/* "openmpi" or "mpich", as in the names of back ends; NULL for any other. */
+const char *mpi_library_family(const char *path);
+
 #endif

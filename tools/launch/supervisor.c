@@ -139,16 +139,23 @@ static void forward(struct supervisor *self, const struct signalfd_siginfo *info
         raise(SIGSTOP);
 }
 
+static void end_job(struct supervisor *self)
+{
+    if (!self->launcher || self->kill_launcher_at > 0)
+        return;
+    kill(self->launcher, SIGTERM);
+    kill(self->launcher, SIGCONT);
+    self->kill_launcher_at = clock_seconds() + LAUNCHER_GRACE_SECONDS;
+}
+
 static void obey_monitor(struct supervisor *self)
 {
     char request;
     if (read(self->channel, &request, 1) != 1) {
         close(self->channel);
         self->channel = -1;
-    } else if (request == MONITOR_END_THE_JOB && self->launcher) {
-        kill(self->launcher, SIGTERM);
-        kill(self->launcher, SIGCONT);
-        self->kill_launcher_at = clock_seconds() + LAUNCHER_GRACE_SECONDS;
+    } else if (request == MONITOR_END_THE_JOB) {
+        end_job(self);
     }
 }
 
@@ -197,6 +204,20 @@ static void end_leftovers(struct supervisor *self)
         say("%zu of the job's processes outlast SIGKILL: they are probably stuck in storage", left);
 }
 
+static void await_launcher(struct supervisor *self, double time_limit)
+{
+    double start = clock_seconds();
+    while (self->launcher) {
+        if (time_limit > 0 && clock_seconds() > start + time_limit)
+            end_job(self);
+        if (self->kill_launcher_at > 0 && clock_seconds() > self->kill_launcher_at)
+            kill(self->launcher, SIGKILL);
+        handle_events(self, time_limit > 0 || self->kill_launcher_at > 0 ? STEP_MS : -1);
+    }
+    if (self->kill_launcher_at > 0)
+        self->outcome.status = STATUS_ENDED;
+}
+
 static void await_report(struct supervisor *self)
 {
     send(self->channel, &self->outcome.status, sizeof self->outcome.status, MSG_NOSIGNAL);
@@ -220,13 +241,7 @@ struct outcome supervise(const struct plan *plan)
         self.outcome.status = exec_failure(plan->command.items[0]);
         return self.outcome;
     }
-    while (self.launcher) {
-        handle_events(&self, self.kill_launcher_at > 0 ? STEP_MS : -1);
-        if (self.launcher && self.kill_launcher_at > 0 && clock_seconds() > self.kill_launcher_at)
-            kill(self.launcher, SIGKILL);
-    }
-    if (self.kill_launcher_at > 0)
-        self.outcome.status = STATUS_ENDED;
+    await_launcher(&self, plan->time_limit);
     /* What a successful job has left running, it may have meant to. */
     if (self.outcome.status != 0 || self.interruptions > 0)
         end_leftovers(&self);

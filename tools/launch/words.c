@@ -13,6 +13,18 @@ struct words words_copy(char *const *argv)
     return words;
 }
 
+struct words words_split(const char *text)
+{
+    struct words words = { 0 };
+    char *copy = xstrdup(text);
+    char *rest = copy;
+    for (const char *word; (word = strsep(&rest, " \t"));)
+        if (*word)
+            words_add(&words, word);
+    free(copy);
+    return words;
+}
+
 void words_insert(struct words *words, size_t at, const char *word)
 {
     ARRAY_RESERVE(words, words->count + 2);

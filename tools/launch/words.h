@@ -12,6 +12,8 @@ struct words {
 };
 
 struct words words_copy(char *const *argv);
+/* Splits at blanks; there is no quoting. */
+struct words words_split(const char *text);
 void words_insert(struct words *words, size_t at, const char *word);
 void words_add(struct words *words, const char *word);
 /* Takes over `word`, which came from malloc. */

@@ -1,0 +1,60 @@
+# The flags, the sources and the tool. Every other file in mk/ is included from here.
+
+include mk/configure.mk
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition $(if $(WERROR),-Werror)
+SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMPIWHY_VERSION='"$(VERSION)"' \
+	-Ilib -Itools -Iinclude -I$(BUILD)/gen $(LIBRARY_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(SANITIZE_FLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
+GUEST_CFLAGS = -fPIC -fvisibility=hidden
+
+# In a recipe, $(call show,CC) before a command prints one short line in its place.
+show = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-4s %s\n' $(1) $@;)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+SHARED_SOURCES := $(wildcard lib/options/*.c lib/format/*.c)
+GUEST_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,record watch stack iocheck)) $(SHARED_SOURCES)
+TOOL_SOURCES := $(filter-out tools/cli/main.c,$(wildcard tools/*/*.c tools/*/*/*.c))
+GUEST_OBJECTS := $(call objects,$(GUEST_SOURCES))
+TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES) $(SHARED_SOURCES))
+GUEST_LIBS = $(UNWIND_LIBS) -ldl -lrt
+TOOL_LIBS = $(DW_LIBS) $(JANSSON_LIBS) -ldl -lm
+GUEST_ARCHIVE = $(BUILD)/obj/guest.a
+TOOL_ARCHIVE = $(BUILD)/obj/tools.a
+TOOL = $(BUILD)/bin/mpiwhy
+
+# First, because it names the $(GENERATED) headers that every object waits for.
+-include mk/preload.mk
+
+.PHONY: all clean distclean help
+all: $(if $(wildcard tools/cli/merge.c),$(TOOL)) ## build the tool and the library
+
+$(BUILD)/obj/lib/%.o: lib/%.c config.mk | $(GENERATED)
+	$(call show,CC) $(CC) $(ALL_CFLAGS) $(GUEST_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.o: %.c config.mk | $(GENERATED)
+	$(call show,CC) $(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(GUEST_ARCHIVE): $(GUEST_OBJECTS)
+$(TOOL_ARCHIVE): $(TOOL_OBJECTS)
+$(BUILD)/obj/%.a:
+	$(call show,AR) rm -f $@ && $(AR) qcs $@ $^
+
+$(TOOL): $(call objects,tools/cli/main.c) $(TOOL_ARCHIVE)
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+clean: ## remove what was built
+	rm -rf $(BUILD)
+
+distclean: clean ## also remove what configure wrote
+	rm -rf config.mk config.log config.status autom4te.cache configure~
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
+
+include mk/check.mk
+include $(filter-out mk/build.mk mk/configure.mk mk/preload.mk mk/check.mk,$(wildcard mk/*.mk))
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
