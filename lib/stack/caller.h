@@ -2,16 +2,9 @@
 #ifndef MPIWHY_STACK_CALLER_H
 #define MPIWHY_STACK_CALLER_H
 
-#include <stdatomic.h>
 #include <stdint.h>
 
-/* A range that covers every language binding of MPI in this process; empty in a C program. */
-struct caller_range {
-    _Atomic uint64_t start;
-    _Atomic uint64_t size;
-};
-
-extern struct caller_range caller_bindings __attribute__((visibility("hidden")));
+#include "stack/bindings.h"
 
 /* Finds the bindings and the interpreter. Call once, on entry to MPI_Init, before caller_site(). */
 void caller_init(void);
@@ -25,10 +18,8 @@ uint64_t caller_site_beyond_bindings(void *return_address, void *cfa);
 static inline uint64_t caller_site(void *return_address, void *cfa)
 {
     uint64_t site = (uintptr_t)return_address - 1;
-    uint64_t start = atomic_load_explicit(&caller_bindings.start, memory_order_relaxed);
-    uint64_t size = atomic_load_explicit(&caller_bindings.size, memory_order_relaxed);
 
-    if (__builtin_expect(site - start >= size, 1))
+    if (__builtin_expect(!bindings_may_hold(site), 1))
         return site;
     return caller_site_beyond_bindings(return_address, cfa);
 }

@@ -1,0 +1,137 @@
+#include "stack/caller.h"
+
+#include <errno.h>
+#include <ucontext.h>
+
+#include "stack/memo.h"
+#include "stack/python.h"
+#include "stack/stack.h"
+#include "stack/unwinder.h"
+
+/* What is known of a site: one of these, or the size of its frame in a binding. */
+enum {
+    SITE_FINAL = 1, /* the program's, or as far as one can get */
+    SITE_PYTHON = 2,
+    SITE_MAY_GROW = 4, /* added to a size: the function has a frame pointer, so perhaps alloca */
+    SITE_MARKS = 7,
+};
+
+enum { FRAME_BYTES_MAX = 1 << 20, GROWING_FRAME_BYTES_MAX = 2048, STEPS_MAX = 32 };
+
+static struct memo known;
+
+void caller_init(void)
+{
+    int saved_errno = errno;
+
+    stack_init();
+    bindings_find();
+    errno = saved_errno;
+}
+
+/* The caller's site, read from the end of a frame. ASan has no say in other functions' frames. */
+__attribute__((no_sanitize("address"))) static inline uint64_t site_before(uint64_t frame_end)
+{
+    return ((const uint64_t *)(uintptr_t)frame_end)[-1] - 1;
+}
+
+/* The size of the frame that starts at `sp`, by unwinding from here with every register. */
+static __attribute__((noinline)) uint64_t measure_frame(uint64_t sp)
+{
+    int saved_errno = errno;
+    ucontext_t context = { 0 };
+    struct unwinder unwinder;
+
+    getcontext(&context);
+    struct registers registers = arch_registers_of_context(&context);
+    bool more = unwinder_start(&unwinder, &registers);
+    for (int i = 0; more && unwinder.sp <= sp && i < STEPS_MAX; i++)
+        more = unwinder_step(&unwinder);
+    more = more && unwinder.sp > sp && peek_word(unwinder.sp - 8) - 1 == unwinder.address;
+    errno = saved_errno;
+    return more ? unwinder.sp - sp : 0;
+}
+
+static uint64_t learn_frame(uint64_t site, uint64_t sp)
+{
+    struct registers registers = arch_registers_at(site, sp);
+    struct unwinder unwinder;
+    bool stepped = unwinder_start(&unwinder, &registers) && unwinder_step(&unwinder);
+
+    if (unwinder.searched) {
+        uint64_t size = measure_frame(sp);
+
+        return size && size <= GROWING_FRAME_BYTES_MAX ? size | SITE_MAY_GROW : SITE_FINAL;
+    }
+    uint64_t size = unwinder.sp - sp;
+    bool is_sound = stepped && size && size <= FRAME_BYTES_MAX && size % 8 == 0 &&
+                    peek_word(unwinder.sp - 8) - 1 == unwinder.address;
+    return is_sound ? size : SITE_FINAL;
+}
+
+static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
+{
+    int saved_errno = errno;
+
+    if (memo_is_full(&known))
+        return SITE_FINAL;
+    enum binding binding = bindings_check(image_at(site));
+    uint64_t facts = binding == BINDING_COMPILED ? learn_frame(site, sp)
+                     : binding == BINDING_PYTHON ? SITE_PYTHON
+                                                 : SITE_FINAL;
+    memo_put(&known, site, facts);
+    errno = saved_errno;
+    return facts;
+}
+
+/* A size is believed for callers that it has been right about before. Once wrong, never again. */
+static bool has_not_grown(uint64_t site, uint64_t sp, uint64_t size)
+{
+    uint64_t pair = memo_mix(memo_mix(0, site), site_before(sp + size)) | STACK_SCRIPT_BIT;
+
+    if (memo_get(&known, pair))
+        return true;
+    if (memo_is_full(&known))
+        return false;
+    bool is_right = measure_frame(sp) == size;
+    memo_put(&known, is_right ? pair : site, SITE_FINAL);
+    return is_right;
+}
+
+static __attribute__((noinline)) uint64_t follow_any_frames(uint64_t site, uint64_t sp)
+{
+    for (int i = 0; i < STEPS_MAX && bindings_may_hold(site); i++) {
+        uint64_t facts = memo_get(&known, site);
+
+        if (!facts)
+            facts = learn_site(site, sp);
+        if (facts == SITE_PYTHON) {
+            uint64_t line = python_site();
+
+            return line ? line : site;
+        }
+        uint64_t size = facts & ~(uint64_t)SITE_MARKS;
+        if (facts == SITE_FINAL || ((facts & SITE_MAY_GROW) && !has_not_grown(site, sp, size)))
+            break;
+        sp += size;
+        site = site_before(sp);
+    }
+    return site;
+}
+
+/* Frames of a known, fixed size are followed here, where no call forces registers to be saved. */
+uint64_t caller_site_beyond_bindings(void *return_address, void *cfa)
+{
+    uint64_t site = (uintptr_t)return_address - 1;
+    uint64_t sp = (uintptr_t)cfa;
+
+    do {
+        uint64_t facts = memo_get(&known, site);
+
+        if (__builtin_expect(!facts || (facts & SITE_MARKS), 0))
+            return facts == SITE_FINAL ? site : follow_any_frames(site, sp);
+        sp += facts;
+        site = site_before(sp);
+    } while (bindings_may_hold(site));
+    return site;
+}

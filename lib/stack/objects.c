@@ -1,0 +1,69 @@
+#include "stack/objects.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "format/textbuf.h"
+#include "record/log.h"
+#include "stack/bindings.h"
+#include "stack/image.h"
+#include "stack/stack.h"
+
+static void add_build_id(struct event *event, const struct image *image)
+{
+    unsigned char id[IMAGE_BUILD_ID_MAX];
+    char digits[2 * IMAGE_BUILD_ID_MAX + 1];
+    struct textbuf text = textbuf_on(digits, sizeof digits);
+    size_t size = image_build_id(image, id);
+
+    for (size_t i = 0; i < size; i++)
+        textbuf_add_digits(&text, id[i], 16, 2);
+    if (size)
+        event_add_text(event, "build-id", digits);
+}
+
+/* The reader runs elsewhere, so LD_LIBRARY_PATH=. must not leave a relative path. */
+static void add_path(struct event *event, const struct image *image)
+{
+    char path[IMAGE_PATH_MAX];
+    char whole[IMAGE_PATH_MAX];
+    char directory[IMAGE_PATH_MAX / 2];
+    struct textbuf text = textbuf_on(whole, sizeof whole);
+
+    image_path(image, path);
+    if (path[0] != '/' && strchr(path, '/') &&
+        syscall(SYS_getcwd, directory, sizeof directory) > 0) {
+        textbuf_add(&text, directory);
+        textbuf_add(&text, "/");
+    }
+    textbuf_add(&text, path);
+    event_add_text(event, "path", whole);
+}
+
+static void log_object(const struct image *image)
+{
+    struct event event;
+
+    event_begin(&event, "object");
+    event_add_hex(&event, "start", image->start);
+    event_add_hex(&event, "end", image->end);
+    event_add_hex(&event, "bias", image->bias);
+    add_build_id(&event, image);
+    add_path(&event, image);
+    log_append_reserved(&event);
+}
+
+void objects_note(uint64_t address)
+{
+    int saved_errno = errno;
+    struct image *image = address & STACK_SCRIPT_BIT ? NULL : image_at(address);
+
+    if (image && !atomic_exchange(&image->is_logged, true)) {
+        /* This is how a binding that was loaded after MPI_Init comes to be known. */
+        bindings_check(image);
+        log_object(image);
+    }
+    errno = saved_errno;
+}

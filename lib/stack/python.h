@@ -1,0 +1,26 @@
+/* The lines of Python that a thread is in, as frames of stack.h. Where there is no CPython of a
+ * known version there are none. Async-signal-safe after python_init(). May change errno. */
+#ifndef MPIWHY_STACK_PYTHON_H
+#define MPIWHY_STACK_PYTHON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+void python_init(void);
+
+/* The calling thread's innermost line outside mpi4py and the import system, or 0. */
+uint64_t python_site(void);
+
+/* A thread's innermost frame in the interpreter's own terms, or 0. */
+uint64_t python_frame_of_self(void);
+uint64_t python_frame_of_thread(pid_t tid);
+
+/* Stores the lines that one native call of the evaluator runs, and moves `frame` past them. */
+size_t python_take_lines(uint64_t *frame, uint64_t *lines, size_t max);
+
+bool python_is_evaluator(uint64_t address);
+bool python_is_interpreter(uint64_t address);
+
+#endif

@@ -1,0 +1,78 @@
+#include "stack/stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "stack/frames.h"
+#include "stack/image.h"
+#include "stack/python.h"
+#include "stack/unwinder.h"
+
+static void init_once(void)
+{
+    ucontext_t context = { 0 };
+    uint64_t frames[2];
+
+    unwinder_init();
+    /* libunwind sets itself up, and has its calls bound, on first use: not in a handler, then. */
+    getcontext(&context);
+    struct registers registers = arch_registers_of_context(&context);
+    frames_unwind(&registers, 0, frames, 2);
+    python_init();
+}
+
+void stack_init(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+
+    pthread_once(&once, init_once);
+    errno = saved_errno;
+}
+
+static size_t count_own_frames(const uint64_t *frames, size_t count)
+{
+    const struct image *own = count ? image_at(frames[0]) : NULL;
+    size_t first = count != 0;
+
+    while (own && !own->is_executable && first < count && image_holds(own, frames[first]))
+        first++;
+    return first;
+}
+
+__attribute__((noinline)) size_t stack_of_self(uint64_t *frames, size_t max)
+{
+    int saved_errno = errno;
+    ucontext_t context = { 0 };
+    uint64_t all[STACK_MAX_FRAMES];
+
+    getcontext(&context);
+    struct registers registers = arch_registers_of_context(&context);
+    size_t count = frames_unwind(&registers, python_frame_of_self(), all, STACK_MAX_FRAMES);
+    size_t own = count_own_frames(all, count);
+
+    count = count - own < max ? count - own : max;
+    memcpy(frames, all + own, count * sizeof *frames);
+    frames_note(frames, count);
+    errno = saved_errno;
+    return count;
+}
+
+size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max)
+{
+    int saved_errno = errno;
+    struct registers registers = arch_registers_of_context(ucontext);
+
+    arch_undo_wild_call(&registers);
+    size_t count = frames_unwind(&registers, python_frame_of_self(), frames, max);
+    frames_note(frames, count);
+    errno = saved_errno;
+    return count;
+}
+
+uint64_t stack_pointer_of_signal(const void *ucontext)
+{
+    return arch_registers_of_context(ucontext).sp;
+}

@@ -1,0 +1,32 @@
+/* Steps through a stack in this process. libunwind is driven as if the process were another, since
+ * its local mode takes the loader's lock and faults on a bad stack. Async-signal-safe after
+ * unwinder_init(). May change errno. */
+#ifndef MPIWHY_STACK_UNWINDER_H
+#define MPIWHY_STACK_UNWINDER_H
+
+#include <libunwind.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "stack/arch.h"
+#include "stack/peek.h"
+
+struct unwinder {
+    uint64_t address; /* of the current frame, as in stack.h */
+    uint64_t sp;
+    bool searched; /* a step needed a frame pointer that the registers did not give */
+
+    uint64_t function; /* the latest that libunwind looked up */
+    bool lacks_register;
+    struct registers registers;
+    unw_cursor_t cursor;
+    struct peek_cache cache;
+};
+
+void unwinder_init(void);
+
+/* Both return false when there is no such frame. The stack must not change meanwhile. */
+bool unwinder_start(struct unwinder *unwinder, const struct registers *registers);
+bool unwinder_step(struct unwinder *unwinder);
+
+#endif
