@@ -1,11 +1,8 @@
 #include "format/state_io.h"
 
-/* Far above any file, and low enough that sums of a few offsets cannot overflow. */
-static const int64_t OFFSET_MAX = INT64_C(1) << 60;
-
 static bool is_size(int64_t value)
 {
-    return value >= 0 && value <= OFFSET_MAX;
+    return value >= 0 && value <= STATE_IO_OFFSET_MAX;
 }
 
 static bool is_size_or_unknown(int64_t value)
@@ -17,7 +14,8 @@ static bool file_is_possible(const struct state_io_file *file)
 {
     return is_size_or_unknown(file->opened_size) && is_size_or_unknown(file->closed_size) &&
            is_size(file->written) && is_size(file->shared_base) && is_size(file->shared_written) &&
-           is_size(file->overread_end) && is_size(file->overread_size);
+           is_size(file->shared_read) && is_size(file->overread_end) &&
+           is_size(file->overread_size);
 }
 
 static bool extent_is_possible(const struct state_io_extent *extent)
@@ -26,7 +24,8 @@ static bool extent_is_possible(const struct state_io_extent *extent)
         return false;
     if (extent->repeat <= 1)
         return extent->repeat == 1 && is_size(extent->stride);
-    return extent->stride >= extent->length && extent->stride <= OFFSET_MAX / extent->repeat;
+    return extent->stride >= extent->length &&
+           extent->stride <= STATE_IO_OFFSET_MAX / extent->repeat;
 }
 
 bool state_io_validate(struct state_io *io)

@@ -10,7 +10,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STATE_IO_FILES = 24, STATE_IO_EXTENTS = 224, STATE_IO_PATH = 192 };
+enum { STATE_IO_FILES = 24, STATE_IO_EXTENTS = 216, STATE_IO_PATH = 192 };
+
+/* Far above any file, and low enough that sums of a few offsets cannot overflow. */
+#define STATE_IO_OFFSET_MAX (INT64_C(1) << 60)
 
 /* How far a rank had come in everything that can order its writes with another rank's. */
 struct state_io_mark {
@@ -19,6 +22,15 @@ struct state_io_mark {
     uint32_t world;    /* collectives on MPI_COMM_WORLD */
     uint32_t contacts; /* any other call since the open that can involve another rank */
 };
+
+/* `mark` plus `count` steps. All sums wrap. */
+static inline struct state_io_mark state_io_mark_after(struct state_io_mark mark,
+                                                       struct state_io_mark step, uint32_t count)
+{
+    return (struct state_io_mark){ mark.file + step.file * count, mark.comm + step.comm * count,
+                                   mark.world + step.world * count,
+                                   mark.contacts + step.contacts * count };
+}
 
 enum state_io_file_flag {
     STATE_IO_CLOSED = 1 << 0,
@@ -29,24 +41,27 @@ enum state_io_file_flag {
     STATE_IO_RESIZED = 1 << 5,        /* MPI_File_set_size cut off bytes already written */
     STATE_IO_VERIFIED = 1 << 6,       /* writes were read back */
     STATE_IO_VERIFY_CACHED = 1 << 7,  /* ... possibly from the cache */
-    STATE_IO_VERIFY_PARTIAL = 1 << 8, /* ... but not all of them */
+    STATE_IO_VERIFY_PARTIAL = 1 << 8, /* some that should have been could not */
 };
 
 /* One MPI_File_open, as this rank saw it. Offsets are absolute bytes; -1 is "not known". */
 struct state_io_file {
-    uint32_t serial;  /* counts this rank's opens from 1; 0 in a free entry */
-    uint32_t flags;   /* enum state_io_file_flag */
-    uint64_t id;      /* the file's group id: the same on all ranks of this open */
-    uint32_t members; /* ranks in this open */
-    uint32_t reserved;
-    int64_t opened_size;
+    uint32_t serial;      /* counts this rank's opens from 1; 0 in a free entry */
+    uint32_t flags;       /* enum state_io_file_flag */
+    uint64_t id;          /* the file's group id: the same on all ranks of this open */
+    uint32_t members;     /* ranks in this open */
+    uint16_t shared_call; /* this rank's latest call on the shared pointer, and its site */
+    uint16_t reserved;
+    uint64_t shared_site;
+    int64_t opened_size; /* or the size that MPI_File_set_size cut it to */
     int64_t closed_size;
-    int64_t written;          /* bytes that writes asked for */
-    int64_t shared_base;      /* where the shared pointer was last put, at least */
-    int64_t shared_written;   /* bytes that this rank has written through it since */
-    int64_t overread_end;     /* end of a pending read that crosses the end of the file, or 0 */
-    int64_t overread_size;    /* the file's size when that read began */
-    struct state_io_mark now; /* at the latest write, or at the close */
+    int64_t written;        /* bytes that writes asked for */
+    int64_t shared_base;    /* the shared pointer was last put here, or further on */
+    int64_t shared_written; /* bytes that MPI claims this rank has since moved through it */
+    int64_t shared_read;
+    int64_t overread_end;  /* end of a pending read that crosses the end of the file, or 0 */
+    int64_t overread_size; /* the file's size when that read began */
+    struct state_io_mark closed;
     char path[STATE_IO_PATH]; /* absolute; a longer one keeps its end, after "..." */
 };
 

@@ -1,0 +1,35 @@
+/* Keeps the state's tables of files and written extents. */
+#ifndef MPIWHY_IOCHECK_EXTENTS_H
+#define MPIWHY_IOCHECK_EXTENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "format/state_io.h"
+
+enum { EXTENTS_RECENT = 8 };
+
+/* One file's share of the tables. It must not move between extents_open and extents_close. */
+struct extents {
+    uint32_t serial;
+    struct state_io_file *entry; /* in the state, or `spare` when that had no room */
+    struct state_io_file spare;
+    struct state_io_extent *recent[EXTENTS_RECENT]; /* the latest, by a hash of the site */
+    uint64_t refused_at;                            /* the tables were full until they change */
+};
+
+void extents_init(struct state_io *state);
+
+/* `file` needs neither its serial nor its path. */
+void extents_open(struct extents *extents, const struct state_io_file *file, const char *path);
+
+/* `write` is a single one; it needs no serial, stride, repeat or step. */
+void extents_add(struct extents *extents, const struct state_io_extent *write);
+
+/* Copies the file's next extent, from index `*next` on. Returns false after the last. */
+bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent);
+
+/* From here on, the file's entries may be given to another. */
+void extents_close(struct extents *extents);
+
+#endif

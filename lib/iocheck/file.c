@@ -1,0 +1,206 @@
+/* A file's life, from open to close. */
+#include "iocheck/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/fs_type.h"
+#include "iocheck/readback.h"
+#include "iocheck/stored.h"
+
+static bool reads_back, locks;
+
+/* The latest open that failed, in case the program goes on to use its handle. */
+static struct {
+    pthread_mutex_t lock;
+    struct storage storage;
+    struct reporter reporter;
+    int error_number;
+} failed = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+void iocheck_init(struct state_io *state, int rank, bool read_back, bool threaded)
+{
+    reads_back = read_back;
+    locks = threaded;
+    extents_init(state);
+    report_init(rank);
+}
+
+bool iocheck_reads_back(void)
+{
+    return reads_back;
+}
+
+void file_lock(struct iocheck_file *file)
+{
+    if (locks)
+        pthread_mutex_lock(&file->lock);
+}
+
+void file_unlock(struct iocheck_file *file)
+{
+    if (locks)
+        pthread_mutex_unlock(&file->lock);
+}
+
+struct iocheck_file *iocheck_open(const struct io_opening *opening)
+{
+    struct iocheck_file *file = calloc(1, sizeof *file);
+
+    if (!file || !storage_find(&file->storage, opening->name, &file->known_size)) {
+        free(file);
+        return NULL;
+    }
+    pthread_mutex_init(&file->lock, NULL);
+    file->reporter.storage = &file->storage;
+    file->reporter.file_id = opening->id;
+    file->view = (struct io_view){ .layout = IO_CONTIGUOUS, .unit = 1 };
+    file->reported_size = -1;
+    file->writable = opening->writable;
+    file->temporary = opening->temporary;
+    const struct state_io_file entry = {
+        .flags = fs_type_is_network(file->storage.type) ? STATE_IO_NETWORK : 0,
+        .id = opening->id,
+        .members = opening->members,
+        .opened_size = file->known_size,
+        .closed_size = -1,
+        .shared_base = opening->append && file->known_size > 0 ? file->known_size : 0,
+    };
+    extents_open(&file->extents, &entry, file->storage.path);
+    return file;
+}
+
+void iocheck_open_failed(const struct io_opening *opening, const struct io_outcome *outcome)
+{
+    struct io_fault fault = report_fault_at(IO_CHECK_OPEN, IO_OTHER, opening->origin);
+    struct storage storage;
+
+    if (!storage_find(&storage, opening->name, NULL))
+        return;
+    pthread_mutex_lock(&failed.lock);
+    if (!failed.storage.path || strcmp(failed.storage.path, storage.path) != 0) {
+        report_flush(&failed.reporter);
+        failed.reporter = (struct reporter){ .storage = &failed.storage };
+    }
+    storage_forget(&failed.storage);
+    failed.storage = storage;
+    failed.error_number = storage_refused(outcome->error_number) ? outcome->error_number : 0;
+    fault.error_number = failed.error_number;
+    fault.message = outcome->message;
+    report_fault(&failed.reporter, &fault, true);
+    pthread_mutex_unlock(&failed.lock);
+}
+
+void iocheck_bad_handle(struct io_origin origin, enum io_operation operation)
+{
+    struct io_fault fault = report_fault_at(IO_CHECK_HANDLE, operation, origin);
+
+    pthread_mutex_lock(&failed.lock);
+    fault.error_number = failed.error_number;
+    fault.misuse = true;
+    if (failed.storage.path)
+        report_fault(&failed.reporter, &fault, true);
+    pthread_mutex_unlock(&failed.lock);
+}
+
+static void restart_shared(struct iocheck_file *file, int64_t base)
+{
+    struct state_io_file *entry = file->extents.entry;
+
+    entry->shared_base = base;
+    entry->shared_written = entry->shared_read = 0;
+}
+
+void iocheck_set_view(struct iocheck_file *file, const struct io_view *view)
+{
+    file_lock(file);
+    file->view = *view;
+    if (view->unit <= 0 || view->displacement < 0 || view->displacement > STATE_IO_OFFSET_MAX)
+        file->view = (struct io_view){ .layout = IO_OPAQUE, .unit = 1 };
+    restart_shared(file, file->view.displacement);
+    file_unlock(file);
+}
+
+void iocheck_seek_shared(struct iocheck_file *file)
+{
+    file_lock(file);
+    restart_shared(file, file->view.displacement);
+    file_unlock(file);
+}
+
+void iocheck_set_size(struct iocheck_file *file, int64_t size)
+{
+    file_lock(file);
+    struct state_io_file *entry = file->extents.entry;
+    if (size < file->furthest.end) {
+        entry->flags |= STATE_IO_RESIZED;
+        file->furthest.end = size > file->furthest.first ? size : 0;
+        file->furthest.access.bytes = file->furthest.end - file->furthest.first;
+    }
+    if (size < entry->opened_size)
+        entry->opened_size = size;
+    if (size < file->known_size)
+        file->known_size = size;
+    restart_shared(file, 0);
+    readback_cut(file, size);
+    file_unlock(file);
+}
+
+void iocheck_result(struct iocheck_file *file, struct io_origin origin,
+                    const struct io_outcome *outcome)
+{
+    bool refused = storage_refused(outcome->error_number);
+
+    if (!outcome->failed && !refused)
+        return;
+    file_lock(file);
+    /* What storage refuses at sync or close is data that earlier writes left in a cache. */
+    bool loses = file->extents.entry->written > 0 && !outcome->misuse;
+    struct io_fault fault = report_fault_at(outcome->failed ? IO_CHECK_RETURN : IO_CHECK_ERRNO,
+                                            loses ? IO_WRITE : IO_OTHER, origin);
+    fault.misuse = outcome->misuse;
+    fault.message = outcome->message;
+    fault.error_number = refused ? outcome->error_number : 0;
+    if (outcome->failed || loses)
+        report_fault(&file->reporter, &fault, true);
+    file_unlock(file);
+}
+
+void iocheck_synced(struct iocheck_file *file)
+{
+    file_lock(file);
+    if (file->furthest.end > 0)
+        stored_check_size(file, storage_size(&file->storage), file->furthest.access.collective);
+    readback_settle(file);
+    report_flush(&file->reporter);
+    file_unlock(file);
+}
+
+void iocheck_closing(struct iocheck_file *file, struct state_io_mark mark)
+{
+    file->extents.entry->closed = mark;
+    file->closing_size = file->furthest.end > 0 ? storage_size(&file->storage) : -1;
+}
+
+/* Once one rank has left MPI_File_close it may rename the file, or truncate it. So a size settles
+ * the matter only if it was too small before the close as well. */
+void iocheck_closed(struct iocheck_file *file)
+{
+    struct state_io_file *entry = file->extents.entry;
+    bool lags = file->furthest.access.collective && fs_type_is_network(file->storage.type);
+    int64_t size = file->writable || entry->shared_read > 0 ? storage_size(&file->storage) : -1;
+
+    entry->closed_size = size;
+    if (size >= 0)
+        stored_check_size(file, size, lags || file->closing_size >= file->furthest.end);
+    else if (!file->temporary)
+        stored_check_size(file, file->closing_size, file->furthest.access.collective);
+    readback_settle(file);
+    readback_free(file->readback);
+    stored_check_holes(file, size);
+    report_flush(&file->reporter);
+    extents_close(&file->extents);
+    storage_forget(&file->storage);
+    pthread_mutex_destroy(&file->lock);
+    free(file);
+}

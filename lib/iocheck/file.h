@@ -1,0 +1,43 @@
+/* What the parts of lib/iocheck keep about an open file. Whoever has one holds its lock. */
+#ifndef MPIWHY_IOCHECK_FILE_H
+#define MPIWHY_IOCHECK_FILE_H
+
+#include <pthread.h>
+
+#include "iocheck/extents.h"
+#include "iocheck/iocheck.h"
+#include "iocheck/report.h"
+#include "iocheck/storage.h"
+
+/* The write that reached furthest. */
+struct furthest_write {
+    struct io_access access;
+    int64_t first, end; /* `end` is 0 if there is none */
+    bool sparse;
+};
+
+/* The latest failed write, and the attempts to finish it, which must start again by `resume`. */
+struct unfinished_write {
+    int64_t first, resume, end; /* `end` is 0 if there is none */
+};
+
+struct iocheck_file {
+    pthread_mutex_t lock;
+    struct storage storage;
+    struct extents extents;
+    struct reporter reporter;
+    struct io_view view;
+    struct furthest_write furthest;
+    struct unfinished_write unfinished;
+    int64_t known_size;    /* when last looked at; -1 if it never could be */
+    int64_t closing_size;  /* just before the close */
+    int64_t reported_size; /* the last size that was found too small, or -1 */
+    bool wrote_collectively;
+    bool writable, temporary;
+    struct readback *readback; /* NULL until something is read back */
+};
+
+void file_lock(struct iocheck_file *file);
+void file_unlock(struct iocheck_file *file);
+
+#endif

@@ -1,0 +1,109 @@
+/* Judges what MPI-IO calls really did. Faults go to the log, and written extents to the state.
+ *
+ * Functions may change errno, and may wait for the storage that holds the file. Calls on one file
+ * may come from several threads if iocheck_init was told so. An access that went well costs no
+ * system call, unless it is a read past the size last seen or is to be read back. */
+#ifndef MPIWHY_IOCHECK_IOCHECK_H
+#define MPIWHY_IOCHECK_IOCHECK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/io_fault.h"
+#include "format/state_io.h"
+
+struct iocheck_file;
+
+/* The call that a check is about. */
+struct io_origin {
+    uint64_t site;
+    uint16_t call; /* enum call_id */
+};
+
+enum io_layout {
+    IO_CONTIGUOUS,
+    IO_STRIDED,
+    IO_OPAQUE, /* no way to tell where in the file a byte goes */
+};
+
+struct io_view {
+    enum io_layout layout;
+    int64_t displacement;
+    int64_t unit; /* bytes in an elementary type, in which positions are counted */
+    /* For IO_STRIDED: the absolute offset of a position, or -1. */
+    int64_t (*locate)(void *context, int64_t position);
+    void *context;
+};
+
+struct io_access {
+    struct io_origin origin;
+    enum io_operation operation;
+    bool collective;
+    bool shared;      /* it uses the shared file pointer */
+    bool deferred;    /* it ends in a later call than it begins in */
+    int64_t position; /* in the view; -1 if it is not known */
+    int64_t bytes;
+    int64_t value_bytes;
+    struct state_io_mark begin;
+};
+
+struct io_outcome {
+    bool failed;         /* the call returned an error ... */
+    bool misuse;         /* ... about its arguments */
+    const char *message; /* MPI's text for it */
+    int error_number;    /* errno if this call set it, else 0 */
+    int64_t done;        /* bytes, as the status has them; -1 if it is not known */
+    bool status_taken;   /* the program can see that count */
+    struct state_io_mark end;
+};
+
+/* The bytes of a write, for reading back. `get` returns those from `from` on, and how many follow
+ * in one piece; or NULL if they cannot be had. They last until its next call. */
+struct io_data {
+    const char *(*get)(void *context, int64_t from, int64_t *length);
+    void *context;
+};
+
+struct io_opening {
+    struct io_origin origin;
+    const char *name; /* as given to MPI_File_open */
+    uint64_t id;      /* the same on all its ranks */
+    uint32_t members;
+    bool writable;
+    bool append;
+    bool temporary; /* closing deletes it */
+};
+
+/* `state` is where to keep files and extents; it may turn to zeros at any time. */
+void iocheck_init(struct state_io *state, int rank, bool read_back, bool threaded);
+bool iocheck_reads_back(void);
+
+/* After a successful open. Returns NULL when out of memory. */
+struct iocheck_file *iocheck_open(const struct io_opening *opening);
+void iocheck_open_failed(const struct io_opening *opening, const struct io_outcome *outcome);
+
+/* For a call that was given no open file. It is a fault if an open has failed before. */
+void iocheck_bad_handle(struct io_origin origin, enum io_operation operation);
+
+/* After the calls of the same names have succeeded. */
+void iocheck_set_view(struct iocheck_file *file, const struct io_view *view);
+void iocheck_set_size(struct iocheck_file *file, int64_t size);
+void iocheck_seek_shared(struct iocheck_file *file);
+
+/* Before and after a read or write. `data` may be NULL. */
+void iocheck_begin(struct iocheck_file *file, const struct io_access *access);
+void iocheck_end(struct iocheck_file *file, const struct io_access *access,
+                 const struct io_outcome *outcome, const struct io_data *data);
+
+/* After any call that moves no data, MPI_File_sync and MPI_File_close included. */
+void iocheck_result(struct iocheck_file *file, struct io_origin origin,
+                    const struct io_outcome *outcome);
+
+/* After MPI_File_sync. */
+void iocheck_synced(struct iocheck_file *file);
+
+/* Before and after MPI_File_close. The second frees the file. */
+void iocheck_closing(struct iocheck_file *file, struct state_io_mark mark);
+void iocheck_closed(struct iocheck_file *file);
+
+#endif
