@@ -142,6 +142,7 @@ struct findings {
     ARRAY(struct finding *) list; /* after `diagnose`, the root cause is first */
     bool stalled;           /* no rank has progressed for the timeout, up to now or to the end */
     double stalled_seconds; /* for how long no rank has progressed, also when under the timeout */
+    const char *io_checks;  /* which MPI-IO checks ran, and which were partial; NULL if none */
     struct wait_picture waits; /* empty when no rank waits */
     struct arena arena;
 };

@@ -1,0 +1,154 @@
+#include "diagnose/io/files.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { RUNS_MAX = 1 << 20 };
+
+/* The state keeps only the end of a long path, so only that much tells files apart. */
+static uint64_t path_key(int world, const char *path)
+{
+    size_t length = strlen(path);
+    size_t kept = STATE_IO_PATH - sizeof "...";
+
+    return hash_text((uint64_t)world, path + (length > kept ? length - kept : 0));
+}
+
+static struct io_file *file_named(struct io_files *files, const struct rank *rank, const char *path)
+{
+    void **slot = map_slot(&files->by_path, path_key(rank->world->index, path));
+
+    if (!*slot) {
+        struct io_file *file = *slot = ARENA_NEW(&files->arena, struct io_file);
+        file->world = rank->world->index;
+        file->path = arena_strdup(&files->arena, path);
+        ARRAY_PUSH(&files->list, file);
+    }
+    return *slot;
+}
+
+static void gather_events(struct io_files *files, const struct rank *rank)
+{
+    for (const struct job_event *event = NULL; (event = rank_event(rank, IO_FAULT_EVENT, event));) {
+        struct event_line line = { .kind = event->kind };
+        struct io_fault fault;
+        while (line.field_count < event->field_count && line.field_count < EVENT_FIELDS_MAX) {
+            line.fields[line.field_count] = event->fields[line.field_count];
+            line.field_count++;
+        }
+        if (!io_fault_read(&line, &fault))
+            continue;
+        const struct place *place = stack_user_place(event->stack);
+        if (!place)
+            place = place_user_place(event->site);
+        struct io_file *file = file_named(files, rank, fault.path);
+        ARRAY_PUSH(&file->events, (struct io_event){ { rank, fault.call, place }, fault });
+    }
+}
+
+static uint64_t open_key(const struct rank *rank, uint64_t id)
+{
+    return hash_mix((uint64_t)rank->world->index, id);
+}
+
+struct io_open *io_files_find_open(const struct io_files *files, const struct io_event *event)
+{
+    return map_get(&files->opens_by_id, open_key(event->caller.rank, event->fault.file_id));
+}
+
+static struct io_open *open_of(struct io_files *files, const struct rank *rank,
+                               const struct state_io_file *record)
+{
+    struct io_open *open = map_get(&files->opens_by_id, open_key(rank, record->id));
+
+    if (open)
+        return open;
+    open = ARENA_NEW(&files->arena, struct io_open);
+    *open = (struct io_open){ .members = record->members,
+                              .opened_size = record->opened_size,
+                              .closed_size = -1,
+                              .shared_base = record->shared_base };
+    if (record->id)
+        map_put(&files->opens_by_id, open_key(rank, record->id), open);
+    struct io_file *file = file_named(files, rank, text_safe(&files->arena, record->path));
+    ARRAY_PUSH(&file->opens, open);
+    return open;
+}
+
+static void add_record(struct io_open *open, const struct rank *rank,
+                       const struct state_io_file *record)
+{
+    open->recorded++;
+    open->closed += (record->flags & STATE_IO_CLOSED) != 0;
+    open->flags |= record->flags;
+    if (record->opened_size < open->opened_size)
+        open->opened_size = record->opened_size;
+    if (record->closed_size > open->closed_size)
+        open->closed_size = record->closed_size;
+    if (record->shared_base < open->shared_base)
+        open->shared_base = record->shared_base;
+    open->written = io_add_bytes(open->written, record->written);
+    open->shared_written = io_add_bytes(open->shared_written, record->shared_written);
+    open->shared_read = io_add_bytes(open->shared_read, record->shared_read);
+    if (record->shared_written > 0 || record->shared_read > 0) {
+        const struct place *place = place_user_place(rank_place(rank, record->shared_site));
+        ARRAY_PUSH(&open->shared_callers,
+                   (struct io_caller){ rank, call_name(record->shared_call), place });
+    }
+}
+
+static void gather_state(struct io_files *files, const struct rank *rank, const struct state_io *io)
+{
+    files->forgotten |= io->files_dropped > 0;
+    for (size_t i = 0; i < STATE_IO_FILES; i++) {
+        const struct state_io_file *record = &io->files[i];
+        if (!record->serial)
+            continue;
+        struct io_open *open = open_of(files, rank, record);
+        add_record(open, rank, record);
+        for (size_t k = 0; k < STATE_IO_EXTENTS; k++) {
+            if (io->extents[k].serial != record->serial)
+                continue;
+            if (files->run_count++ >= RUNS_MAX) {
+                open->abridged = true;
+                break;
+            }
+            ARRAY_PUSH(&open->runs,
+                       (struct io_run){ rank, io->extents[k], record->flags & STATE_IO_CLOSED,
+                                        record->closed.contacts });
+        }
+    }
+}
+
+void io_files_gather(const struct job *job, struct io_files *files)
+{
+    struct state_io *io = ARENA_NEW(&files->arena, struct state_io);
+
+    for (size_t w = 0; w < job->worlds.count; w++) {
+        const struct world *world = job->worlds.items[w];
+        /* Events come first, as they have a long path in full. */
+        for (int r = 0; r < world->size; r++)
+            gather_events(files, &world->ranks[r]);
+        for (int r = 0; r < world->size; r++)
+            if (world->ranks[r].has_io && rank_read_io(&world->ranks[r], io))
+                gather_state(files, &world->ranks[r], io);
+    }
+}
+
+void io_files_free(struct io_files *files)
+{
+    for (size_t i = 0; i < files->list.count; i++) {
+        struct io_file *file = files->list.items[i];
+        for (size_t k = 0; k < file->opens.count; k++) {
+            ARRAY_FREE(&file->opens.items[k]->shared_callers);
+            ARRAY_FREE(&file->opens.items[k]->runs);
+        }
+        ARRAY_FREE(&file->opens);
+        ARRAY_FREE(&file->events);
+    }
+    ARRAY_FREE(&files->list);
+    map_free(&files->by_path);
+    map_free(&files->opens_by_id);
+    arena_free(&files->arena);
+}

@@ -1,0 +1,24 @@
+/* Each adds one kind of finding for one file, whose events have been confirmed. */
+#ifndef MPIWHY_DIAGNOSE_IO_KINDS_H
+#define MPIWHY_DIAGNOSE_IO_KINDS_H
+
+#include "diagnose/io/report.h"
+
+/* Whether storage lost data that the program gave it. */
+static inline bool io_is_lost_write(const struct io_fault *fault)
+{
+    return fault->operation == IO_WRITE && !fault->misuse && fault->check <= IO_CHECK_ERRNO;
+}
+
+/* One finding for each cause: io-error, short-write or data-loss, by the check that saw it. */
+void io_find_lost_writes(struct io_report *report, const struct io_file *file);
+/* io-error: failed opens, and errors other than a write that storage refused. */
+void io_find_errors(struct io_report *report, const struct io_file *file);
+void io_find_short_reads(struct io_report *report, const struct io_file *file);
+void io_find_overlaps(struct io_report *report, const struct io_file *file);
+void io_find_gaps(struct io_report *report, const struct io_file *file);
+
+/* "checked return codes, ...", and which checks were partial; NULL if no file was opened. */
+const char *io_describe_checks(const struct io_files *files, struct arena *arena);
+
+#endif
