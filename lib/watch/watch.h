@@ -3,7 +3,7 @@
 #ifndef MPIWHY_WATCH_WATCH_H
 #define MPIWHY_WATCH_WATCH_H
 
-/* Call before PMPI_Init, from the thread that calls it, once the state and the log are open.
+/* Call before PMPI_Init, from the thread that calls it, after recorder_start().
  * If no thread can be made, it says so and the job goes on. A forked child has no watchdog. */
 void watch_start(void);
 
