@@ -81,7 +81,7 @@ struct state_binding {
 struct state_end {
     uint32_t how;   /* enum state_end_how; written last */
     uint32_t flags; /* enum state_end_flag */
-    int32_t code;   /* exit status, MPI_Abort's code or the error's class */
+    int32_t code;   /* exit status, also once finalized; MPI_Abort's code; the error's class */
     int32_t tid;    /* the thread that ended the rank */
     uint64_t site;  /* return address of the MPI call that ended it, or 0 */
 

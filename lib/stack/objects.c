@@ -55,6 +55,16 @@ static void log_object(const struct image *image)
     log_append_reserved(&event);
 }
 
+void objects_describe(struct event *event, uint64_t address)
+{
+    const struct image *image = image_at(address);
+
+    if (image) {
+        add_build_id(event, image);
+        add_path(event, image);
+    }
+}
+
 void objects_note(uint64_t address)
 {
     int saved_errno = errno;

@@ -9,4 +9,8 @@
  * async-signal-safe; keeps errno. */
 void objects_note(uint64_t address);
 
+/* Adds `build-id` and `path` of the object that holds `address`, if any. May change errno. */
+struct event;
+void objects_describe(struct event *event, uint64_t address);
+
 #endif

@@ -28,6 +28,10 @@ enum {
     /* A runtime that faults by design, for its garbage collector, is then left to it. */
     SURVIVED_FAULTS_MAX = 16,
     REQUESTS_LOGGED_MAX = 8,
+    /* Open MPI sends SIGKILL to all once one rank has obeyed its SIGTERM. A rank that had no time
+     * to record the request would then look like the first to die. */
+    SIBLINGS_GRACE_NS = 100000000,
+    IDLE_TICKS_FIRST_COUNT = 16,
 };
 
 static struct state_end *end;
@@ -226,6 +230,8 @@ static void record_request(const struct signal_seen *seen)
     event_add_int(&event, "signal", seen->signal);
     event_add_int(&event, "handled", seen->is_handled);
     log_with_stack(0);
+    if (!seen->is_handled && sender == STATE_SENDER_PARENT)
+        nanosleep(&(struct timespec){ .tv_nsec = SIBLINGS_GRACE_NS }, NULL);
 }
 
 static void record_signal(const struct signal_seen *seen)
@@ -291,6 +297,8 @@ void ending_exit(int status)
             event_add_int(&event, "status", status);
             log_with_stack(0);
         } else {
+            if (how == STATE_END_FINALIZED)
+                end->code = status;
             store_finish();
         }
         unlock();
@@ -350,6 +358,7 @@ static bool fault_was_survived(int signal, bool progressed, uint64_t now)
 void ending_tick(uint64_t progress)
 {
     static uint64_t last_progress;
+    static uint64_t idle_ticks;
     if (!end)
         return;
     int saved_errno = errno;
@@ -363,6 +372,10 @@ void ending_tick(uint64_t progress)
             forget_fault();
         unlock();
     }
+    /* The rank that this one waits for may have been killed for lack of memory. */
+    idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
+    if (idle_ticks >= IDLE_TICKS_FIRST_COUNT && (idle_ticks & (idle_ticks - 1)) == 0)
+        memory_count_kills(&end->memory);
     last_progress = progress;
     errno = saved_errno;
 }

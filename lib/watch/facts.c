@@ -1,7 +1,10 @@
 #include "watch/facts.h"
 
+#include "format/fs_type.h"
 #include "record/log.h"
 #include "record/store.h"
+#include "stack/objects.h"
+#include "stack/stack.h"
 #include "watch/network.h"
 #include "watch/r_session.h"
 
@@ -11,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -112,6 +116,14 @@ static void log_variables(void)
         log_append(&event);
 }
 
+static void log_program(void)
+{
+    struct event event;
+    event_begin(&event, "program");
+    objects_describe(&event, getauxval(AT_ENTRY));
+    log_append(&event);
+}
+
 static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *unused)
 {
     static const char *const names[] = {
@@ -137,6 +149,8 @@ static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *un
 void facts_log_start(void)
 {
     int saved_errno = errno;
+    stack_init();
+    log_program();
     log_host();
     log_limits();
     log_batch_job();
@@ -186,7 +200,8 @@ void facts_log_mpi(const char *version, const char *path)
     log_binding();
 
     event_begin(&event, "log-storage");
-    event_add_hex(&event, "file-system", (uint32_t)store_file_system());
+    event_add_text(&event, "file-system", fs_type_name(store_file_system()));
+    event_add_hex(&event, "type", (uint32_t)store_file_system());
     event_add_text(&event, "state", store_is_buffered() ? "buffered" : "mapped");
     log_append(&event);
     errno = saved_errno;

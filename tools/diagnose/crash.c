@@ -1,0 +1,168 @@
+#include "base/human.h"
+#include "base/text.h"
+#include "diagnose/death.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    BELOW_POINTER_BYTES = 64 * 1024,  /* how far under the stack pointer a probe may reach */
+    TOP_ERROR_BYTES = 2 * PAGE_BYTES, /* the stack's top is known only roughly */
+    NULL_REACH_BYTES = 64 * 1024,
+    RECURSION_FRAMES = 8,
+};
+
+/* Beyond any array on a stack: such a stack pointer is on a coroutine's stack, or corrupt. */
+#define FRAME_BYTES_MAX (UINT64_C(1) << 38)
+
+static bool is_overflow(const struct state_fault *fault)
+{
+    if (fault->signal != SIGSEGV || fault->code <= 0 || fault->stack_pointer >= fault->stack_top ||
+        fault->address >= fault->stack_top || fault->stack_size == STATE_UNLIMITED)
+        return false;
+    return fault->address + BELOW_POINTER_BYTES >= fault->stack_pointer &&
+           fault->stack_top - fault->stack_pointer < FRAME_BYTES_MAX &&
+           fault->stack_top - fault->address + TOP_ERROR_BYTES > fault->stack_size;
+}
+
+static bool is_recursion(const struct stack *stack, const struct place *place)
+{
+    size_t repeats = 0;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        size_t same = 0;
+        for (size_t j = i; stack->frames[i]->owner == OWNER_USER && j < stack->depth; j++)
+            same += stack->frames[j] == stack->frames[i];
+        repeats = same > repeats ? same : repeats;
+    }
+    return place && repeats >= RECURSION_FRAMES;
+}
+
+static void explain_overflow(struct finding *finding, const struct rank *rank)
+{
+    const struct state_fault *fault = &rank->end->fault;
+    const struct place *place = death_place(rank);
+    uint64_t lowest = fault->address < fault->stack_pointer ? fault->address : fault->stack_pointer;
+    uint64_t needed = fault->stack_top - lowest;
+    bool is_main = rank->end->flags & STATE_END_MAIN_THREAD;
+    const char *raise =
+        is_main ? "raise the limit where the ranks run, as in `mpirun sh -c 'ulimit -s unlimited; "
+                  "exec ./program'`"
+                : "give the thread more, with OMP_STACKSIZE or pthread_attr_setstacksize";
+
+    finding_summary(finding, "%s crashed with a stack overflow%s", death_who(finding),
+                    death_where(finding, place));
+    finding_evidence(finding, "SIGSEGV at address 0x%" PRIx64 ", past the end of the stack",
+                     fault->address);
+    const char *limit = is_main ? "the limit (ulimit -s)" : "the size of this thread's stack";
+    if (is_recursion(death_stack(rank), place)) {
+        finding_evidence(finding, "the same calls repeat all the way down; %s is %s", limit,
+                         human_bytes(fault->stack_size).text);
+        finding_hint(finding, "check that the recursion ends. If it must be this deep, %s.", raise);
+        return;
+    }
+    finding_evidence(finding, "with this frame the stack needs %s or more; %s is %s",
+                     human_bytes(needed).text, limit, human_bytes(fault->stack_size).text);
+    bool fortran = place && place->language == LANGUAGE_FORTRAN;
+    finding_hint(finding, "%s, or %s.",
+                 fortran ? "make the large local arrays allocatable (or compile with gfortran's "
+                           "-fno-stack-arrays, Intel's -heap-arrays)"
+                         : "move the large local arrays to the heap",
+                 raise);
+}
+
+static const char *fault_in_words(const struct state_fault *fault)
+{
+    if (fault->signal == SIGABRT)
+        return "a call of abort(), as from a failed assertion, an uncaught exception or a damaged "
+               "heap";
+    if (fault->code <= 0)
+        return "sent with kill() or raise(), not caused by an instruction";
+    switch (fault->signal) {
+    case SIGSEGV:
+        if (fault->code == SI_KERNEL)
+            return "a pointer that is no valid address at all";
+        if (fault->address < NULL_REACH_BYTES)
+            return "a null pointer, or an array that was never allocated";
+        return fault->code == SEGV_ACCERR ? "memory that may not be used in that way"
+                                          : "memory that does not exist";
+    case SIGBUS:
+        return "a mapped file that is too short or out of space, or a misaligned access";
+    case SIGFPE:
+        return fault->code == FPE_INTDIV   ? "an integer division by zero"
+               : fault->code == FPE_FLTDIV ? "a floating-point division by zero"
+               : fault->code == FPE_FLTOVF ? "a floating-point overflow"
+               : fault->code == FPE_FLTINV ? "an invalid floating-point operation, which gives NaN"
+                                           : "an arithmetic error";
+    case SIGILL:
+        return "an instruction that this processor does not have, or a compiler's trap";
+    default:
+        return "a breakpoint, or a forbidden system call";
+    }
+}
+
+static const char *advice(const struct rank *rank, const struct place *place)
+{
+    int signal = rank->end->fault.signal;
+    if (signal == SIGABRT)
+        return "the job's standard error should have this rank's message.";
+    if (signal == SIGFPE)
+        return "check the operands on that line; a rank with no data often divides by its count.";
+    if (signal == SIGILL)
+        return "if the program was built with -march=native, build it for the oldest host.";
+    if (death_is_in_call(rank))
+        return "check the call's buffers, counts, datatypes and handles, and the buffers of "
+               "requests that are still pending: they are far likelier causes than MPI itself.";
+    if (signal == SIGBUS)
+        return "check the files that the rank maps, and the room in /dev/shm.";
+    return place && place->language == LANGUAGE_FORTRAN
+               ? "check the indices and allocations on that line; -fcheck=all finds most such "
+                 "errors."
+               : "check the pointers and indices on that line; -fsanitize=address finds most such "
+                 "errors.";
+}
+
+/* The library in which the fault happened, if that is not the user's code. */
+static void add_library(struct finding *finding, const struct rank *rank)
+{
+    const struct stack *stack = death_stack(rank);
+    const struct place *top = stack && stack->depth ? stack->frames[0] : NULL;
+    if (death_is_in_call(rank))
+        finding_evidence(finding, "it was %s", death_last_call(finding, rank));
+    else if (top && top->owner != OWNER_USER && top->object && rank->end->fault.code > 0)
+        finding_evidence(finding, "the instruction is in %s%s%s", text_basename(top->object),
+                         top->function ? ", in " : "", top->function ? top->function : "");
+}
+
+struct finding *crash_explain(const struct death *death, struct findings *findings)
+{
+    const struct rank *rank = death->rank;
+    const struct state_fault *fault = &rank->end->fault;
+    const struct place *place = death_place(rank);
+    struct finding *finding = death_finding(death, findings, KIND_CRASH, LAYER_APPLICATION);
+
+    if (is_overflow(fault)) {
+        explain_overflow(finding, rank);
+        death_add_callers(finding, rank);
+        return finding;
+    }
+    const char *signal = death_signal(finding, fault->signal);
+    finding_summary(finding, "%s crashed with %s%s%s", death_who(finding), signal,
+                    death_where(finding, place),
+                    rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "");
+    if (fault->code > 0 && fault->code != SI_KERNEL)
+        finding_evidence(finding, "%s at address 0x%" PRIx64 ": %s", signal, fault->address,
+                         fault_in_words(fault));
+    else
+        finding_evidence(finding, "%s: %s", signal, fault_in_words(fault));
+    add_library(finding, rank);
+    death_add_callers(finding, rank);
+    death_add_prior_error(finding, rank);
+    /* In a call the fault may be MPI's or an argument's, unless the program's callback made it. */
+    const struct stack *stack = death_stack(rank);
+    bool in_own_code = stack && stack->depth && stack->frames[0]->owner == OWNER_USER;
+    if (!place || (death_is_in_call(rank) && !in_own_code))
+        finding->layer = LAYER_UNKNOWN;
+    finding_hint(finding, "%s", advice(rank, place));
+    return finding;
+}

@@ -1,0 +1,167 @@
+#include "diagnose/death.h"
+
+#include "diagnose/rank_facts.h"
+#include "model/describe.h"
+
+#include <signal.h>
+
+enum { CALLERS_SHOWN = 4 };
+
+const struct stack *death_stack(const struct rank *rank)
+{
+    static const char *const events[] = {
+        [STATE_END_FAULT] = "fault", [STATE_END_SIGNAL] = "signal",
+        [STATE_END_ABORT] = "abort", [STATE_END_MPI_ERROR] = "fatal-error",
+        [STATE_END_EXIT] = "exit",
+    };
+    uint32_t how = rank->end->how;
+    const char *kind = how < COUNT_OF(events) ? events[how] : NULL;
+    const struct job_event *event = kind ? rank_last_event(rank, kind) : NULL;
+    return event ? event->stack : NULL;
+}
+
+const struct rank_thread *death_thread(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        if (rank->threads[i].tid == (uint32_t)rank->end->tid)
+            return &rank->threads[i];
+    }
+    return rank->thread_count ? &rank->threads[0] : NULL;
+}
+
+bool death_is_in_call(const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    return thread && thread->tid == (uint32_t)rank->end->tid && thread->phase == STATE_INSIDE;
+}
+
+bool death_is_library_exit(const struct rank *rank)
+{
+    const struct stack *stack = death_stack(rank);
+    if (rank->end->how != STATE_END_EXIT)
+        return false;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        enum place_owner owner = stack->frames[i]->owner;
+        if (owner == OWNER_USER || owner == OWNER_MPI)
+            return owner == OWNER_MPI;
+    }
+    return !stack && death_is_in_call(rank);
+}
+
+static const struct place *last_call_place(const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    return thread ? place_user_place(rank_place(rank, thread->call.site)) : NULL;
+}
+
+const struct place *death_place(const struct rank *rank)
+{
+    const struct place *place = place_user_place(rank_place(rank, rank->end->site));
+    if (!place)
+        place = stack_user_place(death_stack(rank));
+    bool last_call_tells = rank->end->how != STATE_END_FAULT || death_is_in_call(rank);
+    /* After a return from main, the only frame in the program is its entry point. */
+    if ((!place || !place->line) && last_call_tells && last_call_place(rank) &&
+        (!place || last_call_place(rank)->line))
+        place = last_call_place(rank);
+    return place;
+}
+
+static void add_site(struct finding *finding, const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    const struct place *place = death_place(rank);
+    bool at_call = thread && thread->call.call &&
+                   (death_is_in_call(rank) || (place && place == last_call_place(rank)));
+    finding_site(finding, rank->number, at_call ? call_name(thread->call.call) : NULL, place);
+}
+
+struct finding *death_finding(const struct death *death, struct findings *findings,
+                              enum finding_kind kind, enum layer layer)
+{
+    const struct world *world = death->rank->world;
+    struct finding *finding = findings_add(findings, kind, SEVERITY_ERROR, layer);
+    finding->world = world->index;
+    finding->certain = death->is_first;
+    rankset_add_set(&finding->ranks, &death->ranks);
+    RANKSET_FOR_EACH (number, &death->ranks) {
+        add_site(finding, &world->ranks[number]);
+    }
+    return finding;
+}
+
+void death_add_callers(struct finding *finding, const struct rank *rank)
+{
+    const struct stack *stack = death_stack(rank);
+    const struct place *previous = death_place(rank);
+    int shown = 0;
+    for (size_t i = 0; stack && previous && i < stack->depth && shown < CALLERS_SHOWN; i++) {
+        const struct place *frame = stack->frames[i];
+        if (frame->owner != OWNER_USER || frame->source == previous->source ||
+            (!frame->line && previous->line))
+            continue;
+        struct strbuf text = { 0 };
+        place_format(frame, &text);
+        finding_evidence(finding, "called from %s", strbuf_text(&text));
+        strbuf_free(&text);
+        previous = frame;
+        shown++;
+    }
+}
+
+void death_add_prior_error(struct finding *finding, const struct rank *rank)
+{
+    const struct job_event *error = rank_last_event(rank, "mpi-error");
+    if (!error)
+        return;
+    finding_evidence(finding, "before that, %s%s had returned an error: %s",
+                     event_text(error, "call"), death_where(finding, event_place(error)),
+                     event_text(error, "text"));
+    finding_site(finding, rank->number, NULL, event_place(error));
+}
+
+const char *death_who(const struct finding *finding)
+{
+    struct strbuf text = { 0 };
+    strbuf_add(&text, rankset_phrase(&finding->ranks).text);
+    if (finding->world)
+        strbuf_printf(&text, " of spawned world %d", finding->world);
+    return strbuf_finish(&text, &finding->owner->arena);
+}
+
+const char *death_where(const struct finding *finding, const struct place *place)
+{
+    if (!place)
+        return "";
+    struct strbuf text = { 0 };
+    strbuf_add(&text, place->function ? " in " : " at ");
+    place_format(place, &text);
+    return strbuf_finish(&text, &finding->owner->arena);
+}
+
+const char *death_last_call(const struct finding *finding, const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    if (!thread || !thread->call.call)
+        return "before any recorded MPI call";
+    struct strbuf text = { 0 };
+    strbuf_add(&text, thread->phase == STATE_INSIDE ? "in " : "after ");
+    describe_call(rank, &thread->call, &text);
+    strbuf_add(&text, death_where(finding, last_call_place(rank)));
+    return strbuf_finish(&text, &finding->owner->arena);
+}
+
+const char *death_signal(const struct finding *finding, int signal)
+{
+#define NAMED(name) [name] = #name
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),
+        NAMED(SIGTRAP), NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),
+        NAMED(SIGUSR1), NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGALRM),
+        NAMED(SIGTERM), NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
+    };
+#undef NAMED
+    if (signal > 0 && (size_t)signal < COUNT_OF(names) && names[signal])
+        return names[signal];
+    return arena_printf(&finding->owner->arena, "signal %d", signal);
+}
