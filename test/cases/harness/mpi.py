@@ -31,6 +31,13 @@ class Mpi:
         """Whether it is the distribution's, which packaged programs and modules are built for."""
         return self.bin == Path("/usr/bin")
 
+    @property
+    def environment(self):
+        """What its wrappers need in order to build programs that run."""
+        if self.is_system:
+            return {}
+        return SYSTEM_COMPILERS | {"LD_RUN_PATH": str(self.bin.parent / "lib")}
+
     def command(self, name):
         return str(self.bin / (name + self.suffix))
 

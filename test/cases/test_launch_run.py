@@ -1,0 +1,120 @@
+"""`mpiwhy run` and `exec` with real launchers."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness import LIBRARY, PROGRAMS, ROOT, TOOL, mpiwhy
+
+
+def test_healthy_job_is_recorded_and_its_output_is_its_own(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("launch/hello.c"), "LD_PRELOAD", mode="run",
+                env={"LD_PRELOAD": "libm.so.6"}, options=["--fail-on-error", "--kill=certain"])
+    assert job.wait() == 0, job.describe()
+    assert job.stdout == f"sum 1\nLD_PRELOAD=libm.so.6:{LIBRARY.resolve()}\n"
+    assert job.stderr.startswith("mpiwhy: job ") and job.stderr.count("\n") <= 4
+    assert job.report()["job"]["size"] == 2 and not job.report().problems
+
+
+def test_exec_records_under_any_launcher(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("launch/hello.c"), mode="exec")
+    assert (job.wait(), job.stdout, job.stderr) == (0, "sum 1\n", "")
+    assert job.log(0) and job.log(1)
+
+
+def test_every_program_of_a_launch_on_every_host_is_recorded(start, openmpi, two_hosts):
+    hello = openmpi.compile("launch/hello.c")
+    job = start(openmpi, 1, hello, ":", "-H", "beta", "-np", "1", hello, mode="run",
+                mpirun=["-H", "alpha"], prefix=two_hosts())
+    assert job.wait() == 0, job.describe()
+    assert "host=alpha" in job.log(0) and "host=beta" in job.log(1)
+
+
+def test_certain_hang_is_ended_long_before_the_timeout(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("launch/held.c"), mode="run",
+                options=["--kill=certain", "--timeout=1h"])
+    assert job.wait() == 124 and not job.pids(), job.describe()
+    assert job.stderr.count("error: ") == 1 and "held.c" in job.stderr
+    assert job.report().problems[0]["kind"] == "deadlock"
+
+
+def test_hang_is_only_printed_unless_asked_and_a_signal_leaves_no_rank(start, mpi):
+    job = start(mpi, 2, mpi.compile("launch/held.c"), mode="run", options=["--timeout=1h"])
+    job.wait_until(lambda: "certain" in job.stderr)
+    assert job.running and "ending" not in job.stderr
+    job.process.terminate()
+    assert job.wait() not in (0, 124) and not job.pids()
+
+
+def test_slow_job_is_reported_but_not_ended_by_kill_certain(start, mpi):
+    job = start(mpi, 2, mpi.compile("launch/held.c"), "go", mode="run",
+                options=["--kill=certain", "--timeout=1s", "--fail-on-error"])
+    job.wait_until(lambda: "no progress" in job.stderr and "rank 0" in job.stderr)
+    (job.cwd / "go").touch()
+    assert job.wait() == 0, job.describe()
+
+
+def test_kill_timeout_ends_a_job_with_a_stopped_rank(start, mpi):
+    job = start(mpi, 2, mpi.compile("launch/held.c"), "go", mode="run",
+                options=["--kill=timeout", "--timeout=2s"])
+    job.wait_until(lambda: "started" in job.stdout)
+    os.kill(job.rank_pid(0), signal.SIGSTOP)
+    assert job.wait() == 124 and not job.pids(), job.describe()
+    assert "MPI_Barrier" in job.stderr and "no progress" in job.stderr
+
+
+def test_fail_on_error_fails_a_job_that_lost_data(start, mpi):
+    job = start(mpi, 4, mpi.compile(ROOT / "share/demo/checkpoint.c"), mode="run",
+                options=["--fail-on-error"])
+    assert job.wait() == 1 and "checkpoint written" in job.stdout, job.describe()
+    assert "checkpoint.dat" in job.stderr and "--fail-on-error" in job.stderr
+
+
+def no_logs_line(job):
+    job.wait()
+    (line,) = [line for line in job.stderr.splitlines() if line.startswith("mpiwhy: no logs: ")]
+    return line
+
+
+@pytest.mark.parametrize("flags, reason", [
+    ([], "has MPI linked in statically"),
+    (["-static"], "is linked statically"),
+])
+def test_no_logs_because_of_static_linking(start, mpi, tmp_path, flags, reason):
+    program = tmp_path / "program"
+    if subprocess.run(["cc", *flags, PROGRAMS / "launch/own_mpi.c", "-o", program]).returncode:
+        pytest.skip("there is no static C library")
+    assert reason in no_logs_line(start(mpi, 1, program, mode="run"))
+    assert reason in mpiwhy("doctor", program).stdout
+
+
+def test_no_logs_because_a_library_is_missing(start, mpi, tmp_path):
+    library = tmp_path / "libsolver.so"
+    program = tmp_path / "program"
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", library], check=True)
+    subprocess.run(["cc", PROGRAMS / "launch/own_mpi.c", "-Wl,--no-as-needed", f"-L{tmp_path}",
+                    "-lsolver", "-o", program], check=True)
+    line = no_logs_line(start.command(TOOL, "run", *mpi.launcher(1), program,
+                                      env={"LIBRARY_PATH": tmp_path}))
+    assert "needs the shared library libsolver.so" in line and f"it is at {library}" in line
+
+
+def test_no_logs_because_mpi_is_never_called(start, mpi):
+    assert "links no MPI library" in no_logs_line(start(mpi, 1, "true", mode="run"))
+    job = start(mpi, 1, mpi.compile("launch/no_init.c"), mode="run")
+    assert "no MPI call" in no_logs_line(job) and "before MPI_Init" in job.stderr
+
+
+def test_no_logs_because_the_preload_is_dropped(start, mpi):
+    program = mpi.compile("launch/held.c")
+    job = start(mpi, 1, "sh", "-c", f"unset LD_PRELOAD; (sleep 1; touch go) & exec {program} go",
+                mode="run")
+    line = no_logs_line(job)
+    assert "the preload was not passed on to" in line and "mpiwhy exec" in line
+
+
+def test_no_logs_because_the_directory_cannot_be_made(start, mpi):
+    job = start(mpi, 1, mpi.compile("launch/hello.c"), mode="run", options=["--dir=/dev/null/x"])
+    assert "cannot write in /dev/null/x" in no_logs_line(job) and job.wait() == 0
