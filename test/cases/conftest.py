@@ -2,11 +2,12 @@
 
 import itertools
 import os
+import subprocess
 import tempfile
 
 import pytest
 
-from harness import LIBRARY, TOOL, Job, installations
+from harness import LIBRARY, ROOT, TOOL, Job, installations
 
 
 def _installation(family=None):
@@ -36,6 +37,16 @@ def openmpi():
 @pytest.fixture(scope="session")
 def mpich():
     return _installation("mpich")
+
+
+@pytest.fixture(scope="session")
+def two_hosts():
+    """two_hosts(OPTION...) is a prefix that runs a command on alpha, with beta beside it."""
+    script = ROOT / "test/cases/two-hosts"
+    trial = subprocess.run([script, "run", "true"], capture_output=True, text=True)
+    if trial.returncode != 0:
+        pytest.skip(f"network namespaces cannot be made here: {trial.stderr.strip()}")
+    return lambda *options: [script, "run", *options]
 
 
 class Starter:

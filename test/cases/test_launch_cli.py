@@ -62,7 +62,7 @@ def test_exec_keeps_other_preloads_and_prefers_options_to_variables():
     env = os.environ | {"LD_PRELOAD": "libm.so.6", "MPIWHY_TIMEOUT": "5", "MPIWHY_STATE": "mapped"}
     result = mpiwhy("exec", "--timeout", "2 min", "--strict", "printenv", "LD_PRELOAD",
                     "MPIWHY_TIMEOUT", "MPIWHY_STATE", "MPIWHY_STRICT", env=env)
-    assert result.stdout.splitlines() == [f"libm.so.6:{LIBRARY.resolve()}", "2 min", "mapped", "yes"]
+    assert result.stdout == f"libm.so.6:{LIBRARY.resolve()}\n2 min\nmapped\nyes\n"
 
 
 def test_run_warns_once_of_a_bad_variable_and_passes_the_default_on():
