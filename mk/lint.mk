@@ -23,7 +23,7 @@ lint-python:
 	$(PYTHON) -m flake8 $(SOURCE_TREES)
 
 lint-man: $(MANUALS)
-	mandoc -Tlint -Wwarning $^
+	mandoc -Tlint $^
 
 tidy: $(addprefix tidy/,$(FILES)) ## clang-tidy on all C code, or on FILES="..."
 
