@@ -147,25 +147,29 @@ static uint64_t least_frame_size(uint64_t function)
     return taken;
 }
 
-/* The frame pointer is the slot below the return address. That lies where the prologue says, unless
- * the frame has grown since. Further up, old return addresses litter the frame, so only one from a
- * call to this very function will do. */
+/* The frame pointer is the slot below the return address. Old return addresses litter a frame, so
+ * the best is one from a call to this very function. Failing that, as after a call through a
+ * pointer, it must lie just where the prologue says. */
 bool arch_find_frame_pointer(struct registers *registers, uint64_t function,
                              struct peek_cache *cache)
 {
     uint64_t first = registers->sp + least_frame_size(function);
+    uint64_t found = 0;
     uint64_t word, target;
 
-    for (uint64_t slot = first; slot - first < SCAN_BYTES_MAX; slot += 8) {
-        if (!peek_cached(cache, slot, &word, sizeof word))
-            return false;
-        if (is_return_address(word, &target) &&
-            (slot == first || target == function || stub_target(target) == function)) {
-            set(registers, UNW_X86_64_RBP, slot - 8);
-            return true;
-        }
+    for (uint64_t slot = first;
+         slot - first < SCAN_BYTES_MAX && peek_cached(cache, slot, &word, sizeof word); slot += 8) {
+        if (!is_return_address(word, &target))
+            continue;
+        bool is_exact = target == function || stub_target(target) == function;
+        if (is_exact || slot == first)
+            found = slot;
+        if (is_exact)
+            break;
     }
-    return false;
+    if (found)
+        set(registers, UNW_X86_64_RBP, found - 8);
+    return found != 0;
 }
 
 #else
