@@ -67,12 +67,12 @@ static void place_rest_together(struct graph *graph, const struct wait_picture *
         ranks += waits->groups.items[i].ranks.count;
     }
     if (groups > 0)
-        ARRAY_PUSH(&graph->nodes,
-                   (struct graph_node){
-                       .caption = {
-                           arena_printf(&graph->arena, "%s other ranks", human_count(ranks).text),
-                           arena_printf(&graph->arena, "in %s groups", human_count(groups).text),
-                           "" } });
+        ARRAY_PUSH(
+            &graph->nodes,
+            (struct graph_node){
+                .caption = { arena_printf(&graph->arena, "%s other ranks", human_count(ranks).text),
+                             arena_printf(&graph->arena, "in %s groups", human_count(groups).text),
+                             "" } });
 }
 
 static void add_edges(struct graph *graph, const struct wait_picture *waits, const size_t *node_of)

@@ -64,3 +64,10 @@ void markup_table(struct strbuf *out, const struct table *table)
         write_row(out, table->rows.items[i], table->numeric, "td");
     markup(out, "</table></div>\n");
 }
+
+void markup_section(struct strbuf *out, const char *id, const char *title, const char *explanation)
+{
+    markup(out, "<section id=%s><h2>%s</h2>\n", id, title);
+    if (explanation)
+        markup(out, "<p class=aside>%s</p>\n", explanation);
+}

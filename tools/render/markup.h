@@ -9,6 +9,9 @@
  * `%zu`, `%.Nf` and `%%`. */
 void markup(struct strbuf *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Opens a <section>, which the caller closes. `explanation` may be NULL. */
+void markup_section(struct strbuf *out, const char *id, const char *title, const char *explanation);
+
 void markup_table(struct strbuf *out, const struct table *table);
 
 #endif

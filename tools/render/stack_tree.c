@@ -1,8 +1,17 @@
 #include "render/stack_tree.h"
 
 #include "base/text.h"
+#include "render/choice.h"
+#include "render/selection.h"
 
 #include <string.h>
+
+struct stack_sample {
+    int world, rank;
+    const struct stack *stack;
+    const char *call; /* the MPI call that the thread is in, or NULL */
+    bool main_thread;
+};
 
 static struct stack_node *add_node(struct stack_tree *tree, struct stack_node *parent, int world)
 {
@@ -40,7 +49,8 @@ static struct stack_node *descend(struct stack_tree *tree, struct stack_node *pa
     return *slot;
 }
 
-/* Outside the user's code the offset is left out, or ranks that spin in one loop would all differ. */
+/* Outside the user's code the offset is left out, or ranks that spin in one loop would all differ.
+ */
 static struct stack_node *descend_frame(struct stack_tree *tree, struct stack_node *parent,
                                         const struct place *place)
 {
@@ -118,7 +128,7 @@ static struct stack_node *insert(struct stack_tree *tree, const struct stack_sam
     return node;
 }
 
-void stack_tree_add(struct stack_tree *tree, const struct stack_sample *sample)
+static void add_sample(struct stack_tree *tree, const struct stack_sample *sample)
 {
     if (!sample->stack || sample->stack->depth == 0)
         return;
@@ -137,49 +147,69 @@ void stack_tree_add(struct stack_tree *tree, const struct stack_sample *sample)
         rankset_add(&node->ranks, sample->rank);
 }
 
-struct candidate {
-    struct stack_node *node;
-    bool blamed;
-    size_t order;
-};
-
-static int compare_candidates(const void *left, const void *right)
+static const char *call_of(const struct rank *rank, uint32_t tid)
 {
-    const struct candidate *a = left, *b = right;
-    if (a->blamed != b->blamed)
-        return b->blamed - a->blamed;
-    int by_size = COMPARE(a->node->innermost.count, b->node->innermost.count);
-    return by_size ? by_size : COMPARE(a->order, b->order);
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct rank_thread *thread = &rank->threads[i];
+        if (thread->tid == tid && thread->poll_count > 0)
+            return call_name(thread->polls[0].call);
+        if (thread->tid == tid && thread->phase != STATE_OUTSIDE)
+            return call_name(thread->call.call);
+    }
+    return NULL;
 }
 
-static void show(struct stack_node *node)
+/* A rank that died has left its last stack in its log. */
+static const struct stack *final_stack(const struct rank *rank)
 {
-    for (; node && !node->shown; node = node->parent)
-        node->shown = true;
+    if (rank->life != RANK_ENDED || rank->end->how == STATE_END_FINALIZED)
+        return NULL;
+    for (size_t i = rank->event_count; i-- > 0;)
+        if (rank->events[i].stack && strcmp(rank->events[i].kind, "thread") != 0)
+            return rank->events[i].stack;
+    return NULL;
 }
 
-void stack_tree_choose(struct stack_tree *tree, size_t limit, int blamed_world,
-                       const struct rankset *blamed)
+static void add_rank(struct stack_tree *tree, const struct rank *rank)
 {
-    ARRAY(struct candidate) ends = { 0 };
-    struct stack_node *commonest = NULL;
+    struct stack_sample sample = { rank->world->index, rank->number, final_stack(rank),
+                                   call_of(rank, (uint32_t)rank->end->tid),
+                                   rank->end->flags & STATE_END_MAIN_THREAD };
+    uint32_t ended = sample.stack ? (uint32_t)rank->end->tid : 0;
+    add_sample(tree, &sample);
+    for (size_t i = 0; i < rank->stack_count; i++) {
+        const struct rank_stack *thread = &rank->stacks[i];
+        sample.stack = thread->stack;
+        sample.call = call_of(rank, thread->tid);
+        sample.main_thread = thread->flags & STATE_STACK_MAIN;
+        if (thread->tid != ended)
+            add_sample(tree, &sample);
+    }
+}
+
+void stack_tree_build(struct stack_tree *tree, const struct job *job, const struct rankset *only,
+                      bool all_frames)
+{
+    *tree = (struct stack_tree){ .all_frames = all_frames };
+    SELECTION_FOR_EACH(rank, job, only)
+            add_rank(tree, rank);
+}
+
+void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause)
+{
+    ARRAY(struct choice) choices = { 0 };
     for (size_t i = 0; i < tree->nodes.count; i++) {
         struct stack_node *node = tree->nodes.items[i];
-        node->shown = !node->parent;
-        if (node->innermost.count == 0)
-            continue;
-        bool is_blamed = blamed && node->world == blamed_world &&
-                         rankset_has(blamed, rankset_first(&node->innermost));
-        ARRAY_PUSH(&ends, (struct candidate){ node, is_blamed, i });
-        if (!commonest || node->innermost.count > commonest->innermost.count)
-            commonest = node;
+        node->shown = false;
+        if (node->innermost.count > 0)
+            ARRAY_PUSH(&choices, (struct choice){ &node->shown, node->innermost.count,
+                                     choice_is_blamed(cause, node->world, &node->innermost), i });
     }
-    ARRAY_SORT(&ends, compare_candidates);
-    for (size_t i = 0; i < ends.count && i < limit; i++) {
-        bool last_place = i > 0 && i + 1 == limit;
-        show(last_place && !commonest->shown ? commonest : ends.items[i].node);
-    }
-    ARRAY_FREE(&ends);
+    choice_make(choices.items, choices.count, limit);
+    ARRAY_FREE(&choices);
+    for (size_t i = tree->nodes.count; i-- > 0;)
+        if (tree->nodes.items[i]->shown && tree->nodes.items[i]->parent)
+            tree->nodes.items[i]->parent->shown = true;
 }
 
 const struct stack_node *stack_node_chain_end(const struct stack_node *node)
@@ -196,7 +226,7 @@ void stack_node_hidden_ranks(const struct stack_node *node, struct rankset *rank
         const struct stack_node *child = node->children.items[i];
         if (!child->shown)
             RANKSET_FOR_EACH(rank, &child->ranks)
-                ARRAY_PUSH(&hidden, rank);
+        ARRAY_PUSH(&hidden, rank);
     }
     rankset_add_many(ranks, hidden.items, hidden.count);
     ARRAY_FREE(&hidden);

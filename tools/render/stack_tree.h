@@ -5,7 +5,8 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/rankset.h"
-#include "model/place.h"
+#include "model/findings.h"
+#include "model/job.h"
 
 struct stack_node {
     const char *label;         /* "energy at forces.c:88", "MPI_Allreduce"; NULL at a root */
@@ -19,8 +20,6 @@ struct stack_node {
     ARRAY(struct stack_node *) children; /* in the order first seen */
 };
 
-/* Zeroed, with `all_frames` as wanted, it is empty. Without `all_frames` it keeps the user's own
- * frames and the call that left them, and drops threads that never run the user's code. */
 struct stack_tree {
     bool all_frames;
     ARRAY(struct stack_node *) roots; /* one for each world that has a stack */
@@ -29,20 +28,13 @@ struct stack_tree {
     struct arena arena;
 };
 
-struct stack_sample {
-    int world, rank;
-    const struct stack *stack;
-    const char *call; /* the MPI call that the thread is in, or NULL */
-    bool main_thread;
-};
+/* Of the ranks in `only`, or with NULL of all. Without `all_frames` it keeps the user's own frames
+ * and the call that left them, and drops other threads that never run the user's code. */
+void stack_tree_build(struct stack_tree *tree, const struct job *job, const struct rankset *only,
+                      bool all_frames);
 
-/* Add ranks in rising order, world by world. */
-void stack_tree_add(struct stack_tree *tree, const struct stack_sample *sample);
-
-/* Marks at most `limit` whole stacks as shown, and no others: those of blamed ranks, the commonest,
- * and then the rarest, since the odd rank out is the likely culprit. `blamed` may be NULL. */
-void stack_tree_choose(struct stack_tree *tree, size_t limit, int blamed_world,
-                       const struct rankset *blamed);
+/* Marks at most `limit` whole stacks as shown, as choice.h says. `cause` may be NULL. */
+void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause);
 
 /* The last node of the chain that starts at `node` and that no rank leaves. */
 const struct stack_node *stack_node_chain_end(const struct stack_node *node);

@@ -44,14 +44,15 @@ static void write_chain(struct drawing *drawing, const struct stack_node *node, 
     int column = page_column(drawing->page);
 
     for (int i = 0; i < length; i++) {
-        const char *label =
-            arena_printf(&drawing->arena, "%s%s", node->label, node->recursive ? " (recursive)" : "");
+        const char *label = arena_printf(&drawing->arena, "%s%s", node->label,
+                                         node->recursive ? " (recursive)" : "");
         if (i == 0)
             strbuf_add(drawing->page->out, label);
         else if (skipped < 2 || i < KEPT_OUTER_FRAMES || i >= KEPT_OUTER_FRAMES + skipped)
             write_step(drawing, label, trunk, column);
         else if (i == KEPT_OUTER_FRAMES)
-            write_step(drawing, arena_printf(&drawing->arena, "(%d frames)", skipped), trunk, column);
+            write_step(drawing, arena_printf(&drawing->arena, "(%d frames)", skipped), trunk,
+                       column);
         if (node != end)
             node = node->children.items[0];
     }
@@ -135,9 +136,10 @@ void text_stacks(const struct page *page, struct stack_tree *tree, const struct 
     size_t start = page->out->length;
     int first_line = page_lines(page);
     for (size_t limit = page->options->all ? SIZE_MAX : MOST_STACKS;; limit = (limit + 1) / 2) {
-        stack_tree_choose(tree, limit, cause ? cause->world : 0, cause ? &cause->ranks : NULL);
+        stack_tree_choose(tree, limit, cause);
         write_tree(page, tree);
-        if (page->options->all || page->options->all_frames || page_lines(page) - first_line <= room)
+        if (page->options->all || page->options->all_frames ||
+            page_lines(page) - first_line <= room)
             return;
         strbuf_truncate(page->out, start);
         if (limit == 1)

@@ -1,5 +1,9 @@
 #include "render/words.h"
 
+#include "base/text.h"
+
+#include <string.h>
+
 static const char *in_world(struct arena *arena, int world, const char *ranks)
 {
     return world ? arena_printf(arena, "%s of world %d", ranks, world) : arena_strdup(arena, ranks);
@@ -13,6 +17,11 @@ const char *words_ranks(struct arena *arena, int world, const struct rankset *ra
 const char *words_ranks_noun(struct arena *arena, int world, const struct rankset *ranks)
 {
     return in_world(arena, world, rankset_phrase(ranks).text);
+}
+
+const char *words_rank(struct arena *arena, const struct rank *rank)
+{
+    return in_world(arena, rank->world->index, arena_printf(arena, "rank %d", rank->number));
 }
 
 static const char *formatted(struct arena *arena, const struct place *place,
@@ -38,4 +47,15 @@ const char *words_verdict(struct arena *arena, const struct finding *finding)
 {
     return arena_printf(arena, "%s%s%s", finding->layer == LAYER_UNKNOWN ? "layer " : "",
                         layer_name(finding->layer), finding->certain ? ", certain" : "");
+}
+
+const char *words_shortened(struct arena *arena, const char *text, size_t characters)
+{
+    if (text_width(text) <= characters)
+        return text;
+    const char *end = text;
+    for (size_t i = strlen("..."); i < characters; i++)
+        while ((*++end & 0xc0) == 0x80)
+            continue;
+    return arena_printf(arena, "%.*s...", (int)(end - text), text);
 }

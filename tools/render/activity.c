@@ -1,0 +1,222 @@
+#include "render/activity.h"
+
+#include "base/map.h"
+#include "render/awaited.h"
+#include "render/choice.h"
+#include "render/selection.h"
+
+#include <math.h>
+
+enum { MOST_VARIANTS = 4 };
+
+/* Threads in one state at one place. They are split further by what they wait for, unless that
+ * would leave more than a few variants. */
+struct spot {
+    size_t threads;
+    size_t variant_count[PEER_NAMINGS];
+    uint64_t variants[PEER_NAMINGS][MOST_VARIANTS];
+};
+
+struct sighting {
+    const struct rank *rank;
+    const struct rank_thread *thread; /* or NULL */
+    struct spot *spot;
+    uint64_t waits[PEER_NAMINGS];
+};
+
+struct builder {
+    struct activities *activities;
+    ARRAY(struct sighting) sightings;
+    struct map spots, index;
+};
+
+static const struct place *place_by_stack(const struct rank *rank, const struct rank_thread *thread)
+{
+    for (size_t i = 0; i < rank->stack_count; i++)
+        if (thread ? rank->stacks[i].tid == thread->tid : rank->stacks[i].flags & STATE_STACK_MAIN)
+            return stack_user_place(rank->stacks[i].stack);
+    return NULL;
+}
+
+static enum activity_state state_of(const struct rank *rank, const struct rank_thread *thread)
+{
+    if (rank->life == RANK_NO_STATE)
+        return rank->has_log ? ACTIVITY_NO_STATE : ACTIVITY_NO_LOG;
+    if (rank->summary->stage == STATE_FINALIZED)
+        return ACTIVITY_FINISHED;
+    if (thread && thread->poll_count > 0)
+        return ACTIVITY_POLLING;
+    return thread && thread->phase != STATE_OUTSIDE && thread->call.call ? ACTIVITY_INSIDE
+                                                                         : ACTIVITY_OUTSIDE;
+}
+
+static struct activity observe(const struct rank *rank, const struct rank_thread *thread)
+{
+    struct activity seen = { .first = rank, .state = state_of(rank, thread) };
+    if (seen.state > ACTIVITY_OUTSIDE)
+        return seen;
+    const struct place *called_from = NULL, *by_stack = place_by_stack(rank, thread);
+    if (thread) {
+        const struct state_call *call = thread->poll_count ? &thread->polls[0] : &thread->call;
+        seen.other_thread = thread->slot != 0;
+        seen.call = call->call;
+        called_from = place_user_place(rank_place(rank, call->site));
+    }
+    if (seen.state != ACTIVITY_OUTSIDE) {
+        bool has_line = called_from && called_from->line;
+        seen.place = has_line || !by_stack || (called_from && !by_stack->line) ? called_from : by_stack;
+    } else {
+        seen.place = by_stack ? by_stack : called_from;
+        seen.place_is_last_call = !by_stack;
+    }
+    return seen;
+}
+
+static uint64_t spot_key(const struct activity *seen)
+{
+    const struct rank *rank = seen->first;
+    bool call_is_shown = seen->state != ACTIVITY_OUTSIDE || seen->place_is_last_call;
+    const uint64_t parts[] = {
+        (uintptr_t)rank->world,
+        seen->state,
+        seen->other_thread,
+        call_is_shown ? seen->call : 0,
+        (uintptr_t)(seen->place ? seen->place->source : NULL),
+        rank->life,
+        rank->end->how,
+        (uint64_t)rank->end->code,
+        (uint64_t)rank->end->fault.signal,
+        (uint64_t)rank->end->request.signal,
+        rank->watch->flags & STATE_WATCH_HAS_STEP,
+    };
+    return hash_text(hash_bytes(0, parts, sizeof parts), rank->watch->phase);
+}
+
+static void count_variant(struct spot *spot, enum peer_naming naming, uint64_t key)
+{
+    size_t *count = &spot->variant_count[naming];
+    if (*count > MOST_VARIANTS)
+        return;
+    for (size_t i = 0; i < *count; i++)
+        if (spot->variants[naming][i] == key)
+            return;
+    if (*count < MOST_VARIANTS)
+        spot->variants[naming][*count] = key;
+    ++*count;
+}
+
+static struct awaited awaited_in(const struct activity *seen, const struct rank_thread *thread)
+{
+    return seen->state < ACTIVITY_OUTSIDE ? awaited_by(seen->first, thread) : (struct awaited){ 0 };
+}
+
+static void sight(struct builder *builder, const struct rank *rank, const struct rank_thread *thread)
+{
+    struct activity seen = observe(rank, thread);
+    void **slot = map_slot(&builder->spots, spot_key(&seen));
+    if (!*slot)
+        *slot = ARENA_NEW(&builder->activities->arena, struct spot);
+    struct sighting sighting = { rank, thread, *slot, { 0 } };
+    struct awaited awaited = awaited_in(&seen, thread);
+    sighting.spot->threads++;
+    for (int naming = 0; naming < PEER_NAMINGS; naming++) {
+        sighting.waits[naming] = awaited_key(&awaited, naming);
+        count_variant(sighting.spot, naming, sighting.waits[naming]);
+    }
+    ARRAY_PUSH(&builder->sightings, sighting);
+}
+
+static void sight_rank(struct builder *builder, const struct rank *rank)
+{
+    const struct rank_thread *first = rank->thread_count ? &rank->threads[0] : NULL;
+    sight(builder, rank, first);
+    for (size_t i = 1; i < rank->thread_count; i++)
+        if (state_of(rank, &rank->threads[i]) < ACTIVITY_OUTSIDE)
+            sight(builder, rank, &rank->threads[i]);
+}
+
+static enum peer_naming best_naming(const struct spot *spot)
+{
+    bool shorter = spot->variant_count[PEERS_BY_DISTANCE] < spot->variant_count[PEERS_BY_NUMBER];
+    return spot->threads >= MOST_VARIANTS && shorter ? PEERS_BY_DISTANCE : PEERS_BY_NUMBER;
+}
+
+static struct activity begin_activity(const struct sighting *sighting, struct arena *arena)
+{
+    struct activity activity = observe(sighting->rank, sighting->thread);
+    struct awaited awaited = awaited_in(&activity, sighting->thread);
+    enum peer_naming naming = best_naming(sighting->spot);
+    struct strbuf waits = { 0 };
+    if (sighting->spot->variant_count[naming] > MOST_VARIANTS && awaited.count > 0)
+        strbuf_printf(&waits, "their waits differ: rank %d is ", sighting->rank->number);
+    else if (naming == PEERS_BY_DISTANCE && awaited.count > 0)
+        strbuf_add(&waits, "each ");
+    awaited_format(&awaited, naming, &waits);
+    activity.waits = strbuf_finish(&waits, arena);
+    activity.least_idle = INFINITY;
+    activity.least_step = activity.most_step = sighting->rank->watch->step;
+    return activity;
+}
+
+static void fold(struct builder *builder, const struct sighting *sighting)
+{
+    struct activities *activities = builder->activities;
+    enum peer_naming naming = best_naming(sighting->spot);
+    bool split = sighting->spot->variant_count[naming] <= MOST_VARIANTS;
+    uint64_t key = hash_mix((uintptr_t)sighting->spot, split ? sighting->waits[naming] : 0);
+    size_t index = activities->list.count;
+    if (!map_get_index(&builder->index, key, &index)) {
+        map_put_index(&builder->index, key, index);
+        ARRAY_PUSH(&activities->list, begin_activity(sighting, &activities->arena));
+    }
+
+    struct activity *activity = &activities->list.items[index];
+    double idle = activity->state <= ACTIVITY_OUTSIDE ? rank_idle_seconds(sighting->rank) : 0;
+    int64_t step = sighting->rank->watch->step;
+    rankset_add(&activity->ranks, sighting->rank->number);
+    activity->least_idle = fmin(activity->least_idle, idle);
+    activity->most_idle = fmax(activity->most_idle, idle);
+    activity->least_step = step < activity->least_step ? step : activity->least_step;
+    activity->most_step = step > activity->most_step ? step : activity->most_step;
+}
+
+void activities_build(struct activities *activities, const struct job *job,
+                      const struct rankset *only)
+{
+    *activities = (struct activities){ 0 };
+    struct builder builder = { .activities = activities };
+    SELECTION_FOR_EACH(rank, job, only)
+            sight_rank(&builder, rank);
+    for (size_t i = 0; i < builder.sightings.count; i++)
+        fold(&builder, &builder.sightings.items[i]);
+    ARRAY_FREE(&builder.sightings);
+    map_free(&builder.spots);
+    map_free(&builder.index);
+}
+
+void activities_free(struct activities *activities)
+{
+    for (size_t i = 0; i < activities->list.count; i++)
+        rankset_free(&activities->list.items[i].ranks);
+    ARRAY_FREE(&activities->list);
+    arena_free(&activities->arena);
+}
+
+bool activity_is_blamed(const struct activity *activity, const struct finding *cause)
+{
+    return choice_is_blamed(cause, activity->first->world->index, &activity->ranks);
+}
+
+void activities_choose(const struct activities *activities, const struct finding *cause,
+                       size_t limit, bool *chosen)
+{
+    size_t count = activities->list.count;
+    struct choice *choices = xcalloc(count, sizeof *choices);
+    for (size_t i = 0; i < count; i++) {
+        const struct activity *activity = &activities->list.items[i];
+        choices[i] = (struct choice){ &chosen[i], activity->ranks.count,
+                                      activity_is_blamed(activity, cause), i };
+    }
+    choice_make(choices, count, limit);
+    free(choices);
+}

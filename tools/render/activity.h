@@ -1,0 +1,60 @@
+/* What each rank is doing, with the ranks that agree folded together. */
+#ifndef MPIWHY_RENDER_ACTIVITY_H
+#define MPIWHY_RENDER_ACTIVITY_H
+
+#include "model/findings.h"
+#include "model/job.h"
+
+enum activity_state {
+    ACTIVITY_INSIDE,
+    ACTIVITY_POLLING,
+    ACTIVITY_OUTSIDE,
+    ACTIVITY_FINISHED, /* MPI_Finalize has returned */
+    ACTIVITY_NO_STATE, /* there is only a log */
+    ACTIVITY_NO_LOG,
+};
+
+/* A rank is in one of these, and in one more for each other thread that it has in MPI. */
+struct activity {
+    const struct rank *first; /* has the phase and the end that they all have */
+    struct rankset ranks;
+    enum activity_state state;
+    bool other_thread;
+    uint16_t call;             /* that they are in; outside MPI, their last; or 0 */
+    const struct place *place; /* or NULL */
+    bool place_is_last_call;   /* they are outside MPI, and there is no stack to say where */
+    const char *waits;         /* see awaited_format; "" for nothing */
+    double least_idle, most_idle;
+    int64_t least_step, most_step;
+};
+
+struct activities {
+    ARRAY(struct activity) list; /* by world, then by first rank */
+    struct arena arena;
+};
+
+/* `only` may be NULL, for all ranks. */
+void activities_build(struct activities *activities, const struct job *job,
+                      const struct rankset *only);
+void activities_free(struct activities *activities);
+
+/* Marks at most `limit` in `chosen`, which is parallel to the list: those of the ranks of `cause`
+ * (which may be NULL), the largest, and then the smallest. */
+void activities_choose(const struct activities *activities, const struct finding *cause,
+                       size_t limit, bool *chosen);
+
+bool activity_is_blamed(const struct activity *activity, const struct finding *cause);
+
+/* "in MPI_Recv at main.c:15", "outside MPI, in solve() at main.c:8", "finished". */
+const char *activity_words(struct arena *arena, const struct activity *activity);
+
+/* "7 s", "3 s to 7 s"; "" if they have all progressed within a second. */
+const char *activity_idle_words(struct arena *arena, const struct activity *activity);
+
+/* "phase solve, step 12", or "". */
+const char *activity_phase_words(struct arena *arena, const struct activity *activity);
+
+/* "crashed with SIGSEGV", "exited with status 1", or "". */
+const char *activity_end_words(struct arena *arena, const struct activity *activity);
+
+#endif

@@ -1,0 +1,176 @@
+#include "render/awaited.h"
+
+#include "base/human.h"
+#include "base/map.h"
+#include "model/describe.h"
+
+#include <inttypes.h>
+
+static void add(struct awaited *awaited, struct awaited_item item)
+{
+    if (awaited->count < AWAITED_KEPT)
+        awaited->items[awaited->count] = item;
+    awaited->count++;
+}
+
+static void add_message(struct awaited *awaited, struct awaited_item item)
+{
+    if (item.peer != PEER_NONE)
+        add(awaited, item);
+}
+
+static void add_operation(struct awaited *awaited, const struct state_call *call, bool request)
+{
+    enum call_kind kind = call_kind(call->call);
+    struct awaited_item item = { AWAITED_MESSAGE, call->peer, call->tag, call, request };
+    if (kind == CALL_KIND_RECEIVE || kind == CALL_KIND_PROBE) {
+        add_message(awaited, item);
+    } else if (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) {
+        if (kind == CALL_KIND_SENDRECV)
+            add_message(awaited, (struct awaited_item){ AWAITED_MESSAGE, call->receive.peer,
+                                                        call->receive.tag, call, request });
+        item.kind = AWAITED_RECEIVER;
+        add_message(awaited, item);
+    } else if (call_has(call->call, CALL_COLLECTIVE) && call->collective.number) {
+        add(awaited, (struct awaited_item){ AWAITED_COLLECTIVE, PEER_NONE, 0, call, request });
+    } else if (call->group || request) {
+        item.kind = AWAITED_OTHER;
+        item.peer = kind == CALL_KIND_WINDOW || kind == CALL_KIND_ACCESS ? call->peer : PEER_NONE;
+        add(awaited, item);
+    }
+}
+
+static void add_call(struct awaited *awaited, const struct state_call *call)
+{
+    if (call_kind(call->call) != CALL_KIND_WAIT) {
+        add_operation(awaited, call, false);
+        return;
+    }
+    const struct rank *rank = awaited->rank;
+    for (size_t i = 0; call->wait.set && i < rank->request_count; i++) {
+        const struct state_request_entry *request = &rank->requests[i];
+        if (request->set == call->wait.set && request->status == STATE_REQUEST_ACTIVE)
+            add_operation(awaited, &request->call, true);
+    }
+    awaited->any |= call_has(call->call, CALL_ANY);
+}
+
+struct awaited awaited_by(const struct rank *rank, const struct rank_thread *thread)
+{
+    struct awaited awaited = { .rank = rank, .any = thread->poll_count > 1 };
+    for (size_t i = 0; i < thread->poll_count; i++)
+        add_call(&awaited, &thread->polls[i]);
+    if (thread->poll_count == 0 && thread->phase == STATE_INSIDE)
+        add_call(&awaited, &thread->call);
+    return awaited;
+}
+
+/* The shorter way round the world. */
+static int distance(const struct rank *rank, int32_t peer)
+{
+    int size = rank->world->size;
+    int ahead = peer >= rank->number ? peer - rank->number : peer - rank->number + size;
+    return ahead > size / 2 ? ahead - size : ahead;
+}
+
+static const struct place *user_place(const struct rank *rank, uint64_t site)
+{
+    const struct place *place = place_user_place(rank_place(rank, site));
+    return place ? place->source : NULL;
+}
+
+/* The parts of a split have different ids, and yet the same description. */
+static uint64_t group_key(const struct rank *rank, uint64_t group)
+{
+    const struct state_group *record = rank_find_group(rank, group);
+    if (!record)
+        return 0;
+    return hash_text(hash_mix(record->made_by, (uintptr_t)user_place(rank, record->site)),
+                     record->name);
+}
+
+uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
+{
+    const struct rank *rank = awaited->rank;
+    uint64_t key = hash_mix(awaited->count, awaited->any);
+    for (size_t i = 0; i < awaited->count && i < AWAITED_KEPT; i++) {
+        const struct awaited_item *item = &awaited->items[i];
+        bool relative = naming == PEERS_BY_DISTANCE && item->peer >= 0;
+        const uint64_t parts[] = {
+            item->kind,
+            relative,
+            (uint64_t)(relative ? distance(rank, item->peer) : item->peer),
+            item->kind == AWAITED_COLLECTIVE ? item->call->collective.number : (uint64_t)item->tag,
+            group_key(rank, item->call->group),
+            item->request ? (uintptr_t)user_place(rank, item->call->site) : 0,
+        };
+        key = hash_bytes(key, parts, sizeof parts);
+    }
+    return key;
+}
+
+static void format_peer(const struct rank *rank, const struct awaited_item *item,
+                        enum peer_naming naming, struct strbuf *out)
+{
+    if (naming == PEERS_BY_NUMBER || item->peer < 0) {
+        describe_peer(rank, item->call->group, item->peer, out);
+        return;
+    }
+    int away = distance(rank, item->peer);
+    if (away == 0)
+        strbuf_add(out, "itself");
+    else if (abs(away) == 1)
+        strbuf_add(out, away > 0 ? "the next rank" : "the previous rank");
+    else
+        strbuf_printf(out, "the rank %d %s", abs(away), away > 0 ? "above" : "below");
+}
+
+static bool is_world(const struct rank *rank, uint64_t group)
+{
+    const struct state_group *record = rank_find_group(rank, group);
+    return record && record->flags & STATE_GROUP_WORLD;
+}
+
+static void format_item(const struct rank *rank, const struct awaited_item *item,
+                        enum peer_naming naming, struct strbuf *out)
+{
+    const struct state_call *call = item->call;
+    bool message = item->kind == AWAITED_MESSAGE || item->kind == AWAITED_RECEIVER;
+    if (message) {
+        format_peer(rank, item, naming, out);
+        strbuf_add(out, " with ");
+        describe_tag(item->tag, out);
+    } else if (item->kind == AWAITED_COLLECTIVE) {
+        strbuf_printf(out, "collective #%" PRIu64, call->collective.number);
+    } else if (item->peer >= 0) {
+        format_peer(rank, item, naming, out);
+    } else {
+        strbuf_add(out, call_name(call->call));
+    }
+    if (call->group && !(message && is_world(rank, call->group))) {
+        strbuf_add(out, " on ");
+        describe_group(rank, call->group, out);
+    }
+    const struct place *posted = item->request ? user_place(rank, call->site) : NULL;
+    if (posted) {
+        strbuf_printf(out, " (%s at ", call_name(call->call));
+        place_format_short(posted, out);
+        strbuf_add_char(out, ')');
+    }
+}
+
+void awaited_format(const struct awaited *awaited, enum peer_naming naming, struct strbuf *out)
+{
+    const char *conjunction = awaited->any ? "or" : "and";
+    for (size_t i = 0; i < awaited->count && i < AWAITED_KEPT; i++) {
+        bool sending = awaited->items[i].kind == AWAITED_RECEIVER;
+        if (i > 0)
+            strbuf_printf(out, ", %s ", conjunction);
+        if (i == 0 || sending != (awaited->items[i - 1].kind == AWAITED_RECEIVER))
+            strbuf_add(out, sending ? "sending to " : "waiting for ");
+        format_item(awaited->rank, &awaited->items[i], naming, out);
+    }
+    if (awaited->count > AWAITED_KEPT)
+        strbuf_printf(out, ", %s %s more", conjunction,
+                      human_count(awaited->count - AWAITED_KEPT).text);
+}

@@ -1,0 +1,99 @@
+#include "render/overview.h"
+
+#include "base/human.h"
+#include "render/selection.h"
+
+#include <math.h>
+
+static bool is_hung(const struct findings *findings)
+{
+    return findings->stalled || findings_certain_hang(findings);
+}
+
+static enum job_status status_of(const struct job *job, const struct findings *findings)
+{
+    size_t recorded = 0, finished = 0, unheard = 0;
+    SELECTION_FOR_EACH(rank, job, NULL) {
+        recorded += rank->life != RANK_NO_STATE;
+        finished += rank->summary->stage == STATE_FINALIZED;
+        unheard += rank->life == RANK_SILENT && rank->buffered;
+    }
+    if (recorded > 0 && finished == recorded)
+        return JOB_FINISHED;
+    if (job->running)
+        return is_hung(findings) ? JOB_STALLED : JOB_RUNNING;
+    return unheard > 0 && unheard + finished == recorded ? JOB_UNHEARD : JOB_UNFINISHED;
+}
+
+struct overview overview_of(const struct job *job, const struct findings *findings)
+{
+    struct overview overview = { .status = status_of(job, findings) };
+    struct map hosts = { 0 };
+    SELECTION_FOR_EACH(rank, job, NULL) {
+        time_t started = rank->started_ms / 1000;
+        if (rank->host[0])
+            map_put_index(&hosts, (uintptr_t)rank->host, 0);
+        if (started > 0 && (overview.started == 0 || started < overview.started))
+            overview.started = started;
+        overview.unrecorded += rank->life == RANK_NO_STATE;
+        overview.seconds = fmax(overview.seconds, rank->watch->tick * (STATE_TICK_MS / 1000.0));
+        if (rank->life != RANK_NO_STATE && rank->summary->stage != STATE_FINALIZED)
+            overview.longest_wait = fmax(overview.longest_wait, rank_idle_seconds(rank));
+    }
+    overview.hosts = hosts.count;
+    map_free(&hosts);
+    if (findings->list.count > 0 && findings->list.items[0]->severity != SEVERITY_NOTE)
+        overview.cause = findings->list.items[0];
+    return overview;
+}
+
+const char *job_status_name(enum job_status status)
+{
+    static const char *const names[] = {
+        [JOB_RUNNING] = "running",       [JOB_STALLED] = "stalled", [JOB_FINISHED] = "finished",
+        [JOB_UNFINISHED] = "unfinished", [JOB_UNHEARD] = "unknown",
+    };
+    return names[status];
+}
+
+static void add_count(struct strbuf *line, const char *before, size_t count, const char *noun)
+{
+    strbuf_printf(line, "%s%s %s%s", before, human_count(count).text, noun, human_plural(count));
+}
+
+static void add_status(struct strbuf *line, const struct findings *findings,
+                       const struct overview *overview)
+{
+    struct human ran = human_duration(overview->seconds);
+    struct human stalled = human_duration(findings->stalled_seconds);
+    if (overview->status == JOB_RUNNING)
+        strbuf_printf(line, "has been running for %s", ran.text);
+    else if (overview->status == JOB_STALLED)
+        strbuf_printf(line, "has made no progress for %s", stalled.text);
+    else if (overview->status == JOB_FINISHED)
+        strbuf_printf(line, "finished in %s", ran.text);
+    else if (overview->status == JOB_UNHEARD && is_hung(findings))
+        strbuf_printf(line, "had made no progress for %s when last recorded", stalled.text);
+    else if (overview->status == JOB_UNHEARD)
+        strbuf_printf(line, "had run for %s when last recorded", ran.text);
+    else if (is_hung(findings) && (!overview->cause || overview->cause->hang))
+        strbuf_printf(line, "ended after %s without progress", stalled.text);
+    else
+        strbuf_printf(line, "ended after %s, unfinished", ran.text);
+}
+
+const char *overview_headline(struct arena *arena, const struct job *job,
+                              const struct findings *findings, const struct overview *overview)
+{
+    const struct world *launched = job->worlds.items[0];
+    struct strbuf line = { 0 };
+    strbuf_printf(&line, "job %s (", job->id);
+    add_count(&line, "", (size_t)launched->size, "rank");
+    if (job->worlds.count > 1)
+        add_count(&line, ", ", job->worlds.count - 1, "spawned world");
+    if (overview->hosts > 0)
+        add_count(&line, ", ", overview->hosts, "host");
+    strbuf_add(&line, ") ");
+    add_status(&line, findings, overview);
+    return strbuf_finish(&line, arena);
+}

@@ -1,0 +1,98 @@
+#include "render/sections.h"
+
+#include "base/human.h"
+#include "render/recent.h"
+#include "render/words.h"
+
+static void add_clause(struct strbuf *clauses, const char *clause)
+{
+    if (*clause)
+        strbuf_printf(clauses, "%s%s", clauses->length ? "; " : "", clause);
+}
+
+static void add_activity(struct table *table, const struct activity *activity, struct arena *arena)
+{
+    const char *idle = activity_idle_words(arena, activity);
+    struct strbuf details = { 0 };
+    add_clause(&details, activity->waits);
+    add_clause(&details, activity_phase_words(arena, activity));
+    add_clause(&details, activity_end_words(arena, activity));
+    table_row(table, "%s\t%s\t%s%s\t%s",
+              words_ranks(arena, activity->first->world->index, &activity->ranks),
+              activity_words(arena, activity), *idle ? "for " : "", idle, strbuf_text(&details));
+    strbuf_free(&details);
+}
+
+void section_activities(struct table *table, const struct activities *activities,
+                        const struct finding *cause, size_t limit)
+{
+    struct arena arena = { 0 };
+    size_t count = activities->list.count, hidden_groups = 0, hidden_ranks = 0;
+    bool *chosen = ARENA_ARRAY(&arena, bool, count);
+    activities_choose(activities, cause, count <= limit ? limit : limit - 1, chosen);
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i]) {
+            add_activity(table, &activities->list.items[i], &arena);
+        } else {
+            hidden_groups++;
+            hidden_ranks += activities->list.items[i].ranks.count;
+        }
+    }
+    if (hidden_groups > 0)
+        table_row(table, "(%s more groups, with %s ranks)", human_count(hidden_groups).text,
+                  human_count(hidden_ranks).text);
+    arena_free(&arena);
+}
+
+/* What went wrong first and what happened last both matter, so it is the middle that goes. */
+void section_events(struct table *table, const struct timeline *timeline, size_t limit)
+{
+    struct arena arena = { 0 };
+    size_t count = timeline->moments.count;
+    size_t skipped = count > limit ? count - limit + 1 : 0;
+    table->numeric = 1;
+    for (size_t i = 0; i < count; i++) {
+        if (skipped && i == limit / 2) {
+            table_row(table, "(%s more events)", human_count(skipped).text);
+            i += skipped - 1;
+            continue;
+        }
+        const struct moment *moment = &timeline->moments.items[i];
+        struct strbuf text = { 0 };
+        moment_format(moment, &text);
+        table_row(table, "%.2f s\t%s\t%s", moment->seconds,
+                  words_ranks_noun(&arena, moment->rank->world->index, &moment->ranks),
+                  strbuf_text(&text));
+        strbuf_free(&text);
+    }
+    arena_free(&arena);
+}
+
+void section_recent_calls(struct table *table, const struct rank *rank)
+{
+    struct arena arena = { 0 };
+    struct recent_call *calls;
+    size_t count = recent_calls(rank, &arena, &calls);
+    table->numeric = 1;
+    for (size_t i = 0; i < count; i++) {
+        if (calls[i].thread != (i > 0 ? calls[i - 1].thread : 0))
+            table_row(table, "in another thread:");
+        table_row(table, "%.2f s\t%s\t%s", calls[i].seconds,
+                  words_place_short(&arena, calls[i].place),
+                  recent_call_words(&arena, rank, &calls[i]));
+    }
+    if (count == 0)
+        table_row(table, "none on record");
+    arena_free(&arena);
+}
+
+void section_problems(struct table *table, const struct job *job, size_t limit)
+{
+    size_t shown = job->problem_count <= limit ? limit : limit - 1;
+    if (shown > job->problems.count)
+        shown = job->problems.count;
+    for (size_t i = 0; i < shown; i++)
+        table_row(table, "%s: %s", job->problems.items[i].path, job->problems.items[i].text);
+    if (shown < job->problem_count)
+        table_row(table, "(%s more)", human_count(job->problem_count - shown).text);
+}

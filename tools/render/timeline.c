@@ -1,0 +1,230 @@
+#include "render/timeline.h"
+
+#include "base/human.h"
+#include "model/describe.h"
+#include "render/selection.h"
+
+#include <string.h>
+
+static bool is_among(const char *word, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (word[0] == words[i][0] && strcmp(word, words[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_detail(const struct job_event *event)
+{
+    static const char *const kinds[] = {
+        "in-call", "awaits",      "recent",    "thread",    "still-stalled", "socket",      "sockets",
+        "port",    "ib-port",     "host",      "interface", "limits",        "log-storage", "binding",
+        "batch",   "mpi-library", "variables", "mpi",       "r-package",     "r-session",
+    };
+    return is_among(event->kind, kinds, COUNT_OF(kinds));
+}
+
+static const struct place *place_of(const struct job_event *event)
+{
+    const struct place *place = place_user_place(event->site);
+    return place ? place : stack_user_place(event->stack);
+}
+
+static void add_place(const struct job_event *event, struct strbuf *out)
+{
+    if (place_of(event)) {
+        strbuf_add(out, " at ");
+        place_format_short(place_of(event), out);
+    }
+}
+
+static struct human duration_of(const struct job_event *event, const char *key)
+{
+    return human_duration((double)job_event_int(event, key, 0) / 1000);
+}
+
+static void add_whereabouts(const struct job_event *event, struct strbuf *out)
+{
+    const char *state = job_event_text(event, "state"), *call = job_event_text(event, "call");
+    if (state && strcmp(state, "outside") == 0)
+        strbuf_add(out, call ? " outside MPI, after" : " outside MPI");
+    else if (call)
+        strbuf_add(out, state && strcmp(state, "polling") == 0 ? ", polling with" : " in");
+    if (call) {
+        strbuf_printf(out, " %s", call);
+        add_place(event, out);
+    }
+}
+
+static bool format_wait(const struct job_event *event, struct strbuf *out)
+{
+    if (strcmp(event->kind, "stall") == 0)
+        strbuf_printf(out, "no progress for %s", duration_of(event, "waited-ms").text);
+    else if (strcmp(event->kind, "still-stalled") == 0)
+        strbuf_printf(out, "still no progress after %s", duration_of(event, "waited-ms").text);
+    else if (strcmp(event->kind, "wait-ended") == 0)
+        strbuf_printf(out, "went on after %s", duration_of(event, "waited-ms").text);
+    else if (strcmp(event->kind, "suspended") == 0)
+        strbuf_printf(out, "continued after being stopped for %s", duration_of(event, "ms").text);
+    else
+        return false;
+    add_whereabouts(event, out);
+    return true;
+}
+
+static bool format_end(const struct job_event *event, struct strbuf *out)
+{
+    const char *error = job_event_text(event, "text");
+    if (strcmp(event->kind, "fault") == 0 || strcmp(event->kind, "signal") == 0) {
+        strbuf_add(out, "got ");
+        describe_signal((int)job_event_int(event, "signal", 0), out);
+    } else if (strcmp(event->kind, "abort") == 0) {
+        strbuf_printf(out, "called MPI_Abort with code %d", (int)job_event_int(event, "code", 0));
+    } else if (strcmp(event->kind, "exit") == 0) {
+        strbuf_printf(out, "exited with status %d", (int)job_event_int(event, "status", 0));
+    } else if (strcmp(event->kind, "fatal-error") == 0 && error) {
+        strbuf_printf(out, "failed with \"%s\"", error);
+    } else if (strcmp(event->kind, "finalized") == 0) {
+        strbuf_add(out, "returned from MPI_Finalize");
+    } else {
+        return false;
+    }
+    add_place(event, out);
+    return true;
+}
+
+static void format_fields(const struct job_event *event, struct strbuf *out)
+{
+    static const char *const bookkeeping[] = { "repeat", "repeat-key" };
+    strbuf_add(out, event->kind);
+    add_place(event, out);
+    const char *separator = ": ";
+    for (size_t i = 0; i < event->field_count; i++) {
+        const struct event_field *field = &event->fields[i];
+        if (is_among(field->key, bookkeeping, COUNT_OF(bookkeeping)))
+            continue;
+        const char *quote = strchr(field->value, ' ') ? "\"" : "";
+        strbuf_printf(out, "%s%s=%s%s%s", separator, field->key, quote, field->value, quote);
+        separator = " ";
+    }
+}
+
+void moment_format(const struct moment *moment, struct strbuf *out)
+{
+    bool worded = format_wait(moment->event, out) || format_end(moment->event, out);
+    if (!worded && moment->alike) {
+        format_fields(moment->event, out);
+    } else if (!worded) {
+        const char *file = job_event_text(moment->event, "file");
+        strbuf_printf(out, "%s%s%s", moment->event->kind, file ? " on " : "", file ? file : "");
+        add_place(moment->event, out);
+    }
+    if (moment->times > 1)
+        strbuf_printf(out, " (%s%s times)", moment->ranks.count > 1 ? "up to " : "",
+                      human_count(moment->times).text);
+}
+
+static uint64_t moment_key(const struct rank *rank, const struct job_event *event)
+{
+    static const char *const telling[] = { "call", "state", "file", "signal", "status", "text" };
+    const struct place *place = place_of(event);
+    uint64_t key = hash_mix((uintptr_t)rank->world, (uintptr_t)(place ? place->source : NULL));
+    for (size_t i = 0; i < COUNT_OF(telling); i++)
+        key = hash_text(key, job_event_text(event, telling[i]));
+    if (strcmp(event->kind, "abort") == 0)
+        key = hash_text(key, job_event_text(event, "code"));
+    return hash_text(key, event->kind);
+}
+
+static bool same_fields(const struct job_event *a, const struct job_event *b)
+{
+    for (size_t i = 0; a->field_count == b->field_count && i < a->field_count; i++)
+        if (strcmp(a->fields[i].value, b->fields[i].value) != 0)
+            return false;
+    return a->field_count == b->field_count;
+}
+
+struct builder {
+    struct timeline *timeline;
+    bool whole;
+    struct map index;
+    struct map first_on_host;
+    ARRAY(uint64_t) times_on_rank; /* parallel to the moments, for the rank last added to each */
+};
+
+static void add_event(struct builder *builder, const struct rank *rank,
+                      const struct job_event *event, double seconds)
+{
+    size_t index = builder->timeline->moments.count;
+    uint64_t key = builder->whole ? index : moment_key(rank, event);
+    if (!map_get_index(&builder->index, key, &index)) {
+        map_put_index(&builder->index, key, index);
+        ARRAY_PUSH(&builder->timeline->moments, (struct moment){ seconds, event, rank, .alike = true });
+        ARRAY_PUSH(&builder->times_on_rank, 0);
+    }
+    struct moment *moment = &builder->timeline->moments.items[index];
+    uint64_t *times = &builder->times_on_rank.items[index];
+    *times = event->repeats + (rankset_has(&moment->ranks, rank->number) ? *times : 0);
+    if (*times > moment->times)
+        moment->times = *times;
+    moment->alike = moment->alike && same_fields(moment->event, event);
+    rankset_add(&moment->ranks, rank->number);
+    if (seconds < moment->seconds) {
+        moment->seconds = seconds;
+        moment->event = event;
+        moment->rank = rank;
+    }
+}
+
+static void find_first_ranks(struct map *first_on_host, const struct job *job)
+{
+    SELECTION_FOR_EACH(rank, job, NULL) {
+        void **slot = map_slot(first_on_host, (uintptr_t)rank->host);
+        const struct rank *first = *slot;
+        if (rank->started_ms > 0 && (!first || rank->started_ms < first->started_ms))
+            *slot = (void *)rank;
+    }
+}
+
+static double start_of(const struct builder *builder, const struct rank *rank)
+{
+    const struct rank *first = map_get(&builder->first_on_host, (uintptr_t)rank->host);
+    return first && rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000 : 0;
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+    if (a->seconds != b->seconds)
+        return COMPARE(a->seconds, b->seconds);
+    if (a->rank->world != b->rank->world)
+        return COMPARE(a->rank->world->index, b->rank->world->index);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->event, b->event);
+}
+
+void timeline_build(struct timeline *timeline, const struct job *job, const struct rankset *only,
+                    bool whole)
+{
+    *timeline = (struct timeline){ 0 };
+    struct builder builder = { .timeline = timeline, .whole = whole };
+    find_first_ranks(&builder.first_on_host, job);
+    SELECTION_FOR_EACH(rank, job, only) {
+        double start = start_of(&builder, rank);
+        for (size_t i = 0; i < rank->event_count; i++) {
+            const struct job_event *event = &rank->events[i];
+            if (whole || !is_detail(event))
+                add_event(&builder, rank, event, start + (double)event->time.elapsed_ms / 1000);
+        }
+    }
+    ARRAY_SORT(&timeline->moments, compare_moments);
+    map_free(&builder.index);
+    map_free(&builder.first_on_host);
+    ARRAY_FREE(&builder.times_on_rank);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->moments.count; i++)
+        rankset_free(&timeline->moments.items[i].ranks);
+    ARRAY_FREE(&timeline->moments);
+}
