@@ -17,7 +17,8 @@ enum { EXIT_ERROR_FOUND = 1, EXIT_NO_REPORT = 2, MOST_RECENT_RANKS = 1024 };
 static const char HELP[] =
     "Usage: mpiwhy merge [OPTION...] [DIR|FILE...]\n"
     "Says why the newest job in the logs hung, died or lost data. The job may still be running.\n"
-    "Give log directories, a job's folder or single files (default $MPIWHY_DIR, or mpiwhy-logs).\n\n"
+    "Give log directories, a job's folder or single files (default $MPIWHY_DIR, or "
+    "mpiwhy-logs).\n\n"
     "  -f, --format=FORMAT  text, json, html (one file for a ticket) or dot (for Graphviz)\n"
     "  -o, --output=FILE    write there; its suffix chooses the format if none is given\n"
     "  -j, --job=ID         this job, not the newest\n"
@@ -154,7 +155,8 @@ static bool job_has_any(const struct job *job, const struct rankset *ranks)
             largest = job->worlds.items[i]->size;
     if (rankset_first(ranks) < largest)
         return true;
-    say("job %s has no %s: its highest rank is %d", job->id, rankset_phrase(ranks).text, largest - 1);
+    say("job %s has no %s: its highest rank is %d", job->id, rankset_phrase(ranks).text,
+        largest - 1);
     return false;
 }
 

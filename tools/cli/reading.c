@@ -55,7 +55,7 @@ void reading_take_paths(struct load_request *request, int argc, char **argv)
         request->path_count = (size_t)(argc - optind);
         return;
     }
-    options_from_environment(&ranks_options, NULL);
+    options_from_environment(&ranks_options, NULL, NULL);
     request->paths = usual;
     request->path_count = 1;
 }

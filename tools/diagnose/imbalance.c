@@ -54,9 +54,9 @@ static void add_waiting_sites(struct finding *finding, const struct world *world
         finding_evidence(finding, "%s\t%s\t%.0f%% of their time", call_name(entry->call),
                          strbuf_text(&place), 100 * entry->share.mean);
         strbuf_free(&place);
-        RANKSET_FOR_EACH(rank, ranks)
-        if (rank_calls_from(&world->ranks[rank], entry))
-            finding_site(finding, rank, call_name(entry->call), entry->place);
+        RANKSET_FOR_EACH (rank, ranks)
+            if (rank_calls_from(&world->ranks[rank], entry))
+                finding_site(finding, rank, call_name(entry->call), entry->place);
     }
 }
 

@@ -64,7 +64,8 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
     }
     if (seen.state != ACTIVITY_OUTSIDE) {
         bool has_line = called_from && called_from->line;
-        seen.place = has_line || !by_stack || (called_from && !by_stack->line) ? called_from : by_stack;
+        seen.place =
+            has_line || !by_stack || (called_from && !by_stack->line) ? called_from : by_stack;
     } else {
         seen.place = by_stack ? by_stack : called_from;
         seen.place_is_last_call = !by_stack;
@@ -110,7 +111,8 @@ static struct awaited awaited_in(const struct activity *seen, const struct rank_
     return seen->state < ACTIVITY_OUTSIDE ? awaited_by(seen->first, thread) : (struct awaited){ 0 };
 }
 
-static void sight(struct builder *builder, const struct rank *rank, const struct rank_thread *thread)
+static void sight(struct builder *builder, const struct rank *rank,
+                  const struct rank_thread *thread)
 {
     struct activity seen = observe(rank, thread);
     void **slot = map_slot(&builder->spots, spot_key(&seen));
@@ -185,8 +187,8 @@ void activities_build(struct activities *activities, const struct job *job,
 {
     *activities = (struct activities){ 0 };
     struct builder builder = { .activities = activities };
-    SELECTION_FOR_EACH(rank, job, only)
-            sight_rank(&builder, rank);
+    SELECTION_FOR_EACH (rank, job, only)
+        sight_rank(&builder, rank);
     for (size_t i = 0; i < builder.sightings.count; i++)
         fold(&builder, &builder.sightings.items[i]);
     ARRAY_FREE(&builder.sightings);

@@ -51,10 +51,7 @@ const char *activity_words(struct arena *arena, const struct activity *activity)
 /* "7 s", "3 s to 7 s"; "" if they have all progressed within a second. */
 const char *activity_idle_words(struct arena *arena, const struct activity *activity);
 
-/* "phase solve, step 12", or "". */
-const char *activity_phase_words(struct arena *arena, const struct activity *activity);
-
-/* "crashed with SIGSEGV", "exited with status 1", or "". */
-const char *activity_end_words(struct arena *arena, const struct activity *activity);
+/* "waiting for rank 2 with tag 6; phase solve, step 12; ended by SIGTERM", or any part of it. */
+const char *activity_detail_words(struct arena *arena, const struct activity *activity);
 
 #endif

@@ -16,9 +16,10 @@ static const char *outside_words(struct arena *arena, const struct activity *act
 
 const char *activity_words(struct arena *arena, const struct activity *activity)
 {
-    const char *call_at = arena_printf(
-        arena, "%s%s%s%s", call_name(activity->call), activity->place ? " at " : "",
-        words_place_short(arena, activity->place), activity->other_thread ? " (another thread)" : "");
+    const char *call_at =
+        arena_printf(arena, "%s%s%s%s", call_name(activity->call), activity->place ? " at " : "",
+                     words_place_short(arena, activity->place),
+                     activity->other_thread ? " (another thread)" : "");
     switch (activity->state) {
     case ACTIVITY_INSIDE:
         return arena_printf(arena, "in %s", call_at);
@@ -45,7 +46,7 @@ const char *activity_idle_words(struct arena *arena, const struct activity *acti
     return arena_printf(arena, "%s to %s", human_duration(least).text, human_duration(most).text);
 }
 
-const char *activity_phase_words(struct arena *arena, const struct activity *activity)
+static const char *phase_words(struct arena *arena, const struct activity *activity)
 {
     const struct state_watch *watch = activity->first->watch;
     struct strbuf words = { 0 };
@@ -61,7 +62,7 @@ const char *activity_phase_words(struct arena *arena, const struct activity *act
     return strbuf_finish(&words, arena);
 }
 
-const char *activity_end_words(struct arena *arena, const struct activity *activity)
+static const char *end_words(struct arena *arena, const struct activity *activity)
 {
     const struct rank *rank = activity->first;
     const struct state_end *end = rank->end;
@@ -83,4 +84,19 @@ const char *activity_end_words(struct arena *arena, const struct activity *activ
         strbuf_add(&words, "no heartbeat");
     }
     return strbuf_finish(&words, arena);
+}
+
+static void add_clause(struct strbuf *clauses, const char *clause)
+{
+    if (*clause)
+        strbuf_printf(clauses, "%s%s", clauses->length ? "; " : "", clause);
+}
+
+const char *activity_detail_words(struct arena *arena, const struct activity *activity)
+{
+    struct strbuf details = { 0 };
+    add_clause(&details, activity->waits);
+    add_clause(&details, phase_words(arena, activity));
+    add_clause(&details, end_words(arena, activity));
+    return strbuf_finish(&details, arena);
 }

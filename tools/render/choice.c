@@ -29,7 +29,7 @@ bool choice_is_blamed(const struct finding *cause, int world, const struct ranks
         return false;
     const struct rankset *fewer = ranks->count < cause->ranks.count ? ranks : &cause->ranks;
     const struct rankset *more = fewer == ranks ? &cause->ranks : ranks;
-    RANKSET_FOR_EACH(rank, fewer)
+    RANKSET_FOR_EACH (rank, fewer)
         if (rankset_has(more, rank))
             return true;
     return false;

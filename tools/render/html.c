@@ -5,7 +5,13 @@
 #include "render/render.h"
 #include "render/sections.h"
 
-enum { ACTIVITY_ROWS = 40, EVENT_ROWS = 40, TIMELINE_ROWS = 2000, PROFILE_ROWS = 15, PROBLEM_ROWS = 20 };
+enum {
+    ACTIVITY_ROWS = 40,
+    EVENT_ROWS = 40,
+    TIMELINE_ROWS = 2000,
+    PROFILE_ROWS = 15,
+    PROBLEM_ROWS = 20
+};
 
 static void write_head(struct strbuf *out, const struct job *job, const struct findings *findings,
                        const struct overview *overview)
@@ -18,7 +24,8 @@ static void write_head(struct strbuf *out, const struct job *job, const struct f
            "<meta name=viewport content='width=device-width'>\n<title>mpiwhy: job %s</title>\n",
            job->id);
     html_style(out);
-    markup(out, "<header><h1>%s</h1><p class=aside>", overview_headline(&arena, job, findings, overview));
+    markup(out, "<header><h1>%s</h1><p class=aside>",
+           overview_headline(&arena, job, findings, overview));
     struct tm calendar;
     char started[64];
     if (overview->started && gmtime_r(&overview->started, &calendar) &&

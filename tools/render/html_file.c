@@ -72,8 +72,8 @@ static size_t share_out_ranks(const struct finding_file *file, struct row *rows)
     struct rankset ranks = { 0 };
     rankset_add_many(&ranks, listed.items, listed.count);
     size_t per_row = (ranks.count + MOST_ROWS - 1) / MOST_ROWS, placed = 0;
-    RANKSET_FOR_EACH(rank, &ranks)
-    rankset_add(&rows[placed++ / per_row].ranks, rank);
+    RANKSET_FOR_EACH (rank, &ranks)
+        rankset_add(&rows[placed++ / per_row].ranks, rank);
     ARRAY_FREE(&listed);
     rankset_free(&ranks);
     return placed ? (placed - 1) / per_row + 1 : 0;

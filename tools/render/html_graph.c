@@ -106,8 +106,8 @@ void html_graph(struct strbuf *out, const struct wait_picture *waits)
     struct graph graph;
     graph_build(&graph, waits, MOST_NODES);
     markup_section(out, "waits", "Who waits for whom",
-                 "An arrow leads from the ranks that wait to the ranks that they wait for. Red "
-                 "boxes are the ranks to look at, and red arrows form a cycle.");
+                   "An arrow leads from the ranks that wait to the ranks that they wait for. Red "
+                   "boxes are the ranks to look at, and red arrows form a cycle.");
     markup(out, "<svg class=graph viewBox='0 0 %d %d' role=img aria-label='The wait-for graph'>",
            WIDTH, box_top(&graph, 0) + BOX_HEIGHT + MARGIN);
     define_arrowhead(out, "head");

@@ -79,11 +79,11 @@ static void gather_hosts(struct host_map *map, const struct job *job,
     struct map activity_of = { 0 };
     for (size_t i = activities->list.count; i-- > 0;) {
         const struct activity *activity = &activities->list.items[i];
-        RANKSET_FOR_EACH(rank, &activity->ranks)
+        RANKSET_FOR_EACH (rank, &activity->ranks)
             map_put_index(&activity_of, (uintptr_t)&activity->first->world->ranks[rank], i);
     }
     size_t index;
-    SELECTION_FOR_EACH(rank, job, NULL)
+    SELECTION_FOR_EACH (rank, job, NULL)
         if (map_get_index(&activity_of, (uintptr_t)rank, &index))
             add_rank(map, rank, colours[index]);
     map_free(&activity_of);
@@ -95,7 +95,8 @@ static void choose_hosts(struct host_map *map)
     struct map by_look = { 0 };
     for (size_t i = 0; i < map->hosts.count; i++) {
         struct host *host = map->hosts.entries[i].value;
-        uint64_t look = hash_bytes(host->blamed, host->ranks_by_colour, sizeof host->ranks_by_colour);
+        uint64_t look =
+            hash_bytes(host->blamed, host->ranks_by_colour, sizeof host->ranks_by_colour);
         void **slot = map_slot(&by_look, map->hosts.count > MOST_ROWS ? look : i);
         if (!*slot)
             *slot = host;
@@ -127,9 +128,11 @@ static void write_run(struct strbuf *out, const struct run *run, struct arena *a
 static void write_host(struct strbuf *out, const struct host *host, struct arena *arena)
 {
     const char *name = host->runs.items[0].first->host;
-    markup(out, "<div class=label>%s", *name ? words_shortened(arena, name, LONGEST_NAME) : "unknown host");
+    markup(out, "<div class=label>%s",
+           *name ? words_shortened(arena, name, LONGEST_NAME) : "unknown host");
     if (host->stands_for > 1)
-        markup(out, " <span class=aside>and %s like it</span>", human_count(host->stands_for - 1).text);
+        markup(out, " <span class=aside>and %s like it</span>",
+               human_count(host->stands_for - 1).text);
     markup(out, "</div><div class='strip%s'>", host->runs.count > MOST_ROWS ? " dense" : "");
     for (size_t i = 0; i < host->runs.count && host->runs.count <= MOST_RUNS; i++)
         write_run(out, &host->runs.items[i], arena);

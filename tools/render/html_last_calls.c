@@ -37,7 +37,7 @@ static void write_lane(struct strbuf *out, const struct rank *rank, size_t other
 static const struct rank *example_of(const struct activity *activity, const struct finding *cause)
 {
     if (activity_is_blamed(activity, cause))
-        RANKSET_FOR_EACH(rank, &activity->ranks)
+        RANKSET_FOR_EACH (rank, &activity->ranks)
             if (rankset_has(&cause->ranks, rank))
                 return &activity->first->world->ranks[rank];
     return activity->first;
@@ -65,7 +65,8 @@ void html_last_calls(struct strbuf *out, const struct job *job, const struct act
     markup(out, "<div class=rows>\n");
     if (asked) {
         const struct rank *rank = selection_next(job, asked, NULL);
-        for (int lane = 0; rank && lane < MOST_LANES; lane++, rank = selection_next(job, asked, rank))
+        for (int lane = 0; rank && lane < MOST_LANES;
+             lane++, rank = selection_next(job, asked, rank))
             write_lane(out, rank, 0);
     } else {
         write_examples(out, activities, cause);

@@ -69,9 +69,9 @@ static void put_place(json_t *object, const struct place *place)
     static const struct place unknown;
     place = place ? place : &unknown;
     const char *file = place->file ? text_basename(place->file) : NULL;
-    json_object_update_new(object, json_pack("{s:s?, s:s?, s:o}", "function", place->function, "file",
-                                             file, "line",
-                                             place->line ? json_integer(place->line) : json_null()));
+    json_object_update_new(
+        object, json_pack("{s:s?, s:s?, s:o}", "function", place->function, "file", file, "line",
+                          place->line ? json_integer(place->line) : json_null()));
     put(object, "path", json_string(place->file));
     if (place->object && !place->line) {
         put(object, "object", json_string(place->object));
@@ -93,8 +93,9 @@ static json_t *file_value(const struct finding_file *file)
     json_t *extents = json_array();
     for (size_t i = 0; i < file->extents.count; i++) {
         const struct finding_extent *extent = &file->extents.items[i];
-        json_t *object = json_pack("{s:s, s:o, s:o}", "state", states[extent->state], "first",
-                                   count_value(extent->first), "length", count_value(extent->length));
+        json_t *object =
+            json_pack("{s:s, s:o, s:o}", "state", states[extent->state], "first",
+                      count_value(extent->first), "length", count_value(extent->length));
         put(object, "rank", extent->rank >= 0 ? json_integer(extent->rank) : NULL);
         json_array_append_new(extents, object);
     }
@@ -105,7 +106,7 @@ static json_t *file_value(const struct finding_file *file)
 static json_t *finding_value(const struct finding *finding)
 {
     json_t *ranks = json_array(), *evidence = json_array(), *sites = json_array();
-    RANKSET_FOR_EACH(rank, &finding->ranks)
+    RANKSET_FOR_EACH (rank, &finding->ranks)
         json_array_append_new(ranks, json_integer(rank));
     for (size_t i = 0; i < finding->evidence.count; i++)
         json_array_append_new(evidence, evidence_value(finding->evidence.items[i]));
@@ -118,9 +119,9 @@ static json_t *finding_value(const struct finding *finding)
     }
     json_t *object = json_pack(
         "{s:s, s:s, s:s, s:b, s:o, s:s, s:o, s:s, s:o}", "kind", finding_kind_name(finding->kind),
-        "severity", severity_name(finding->severity), "layer", layer_name(finding->layer), "certain",
-        finding->certain, "ranks", ranks, "summary", finding->summary, "evidence", evidence, "hint",
-        finding->hint ? finding->hint : "", "sites", sites);
+        "severity", severity_name(finding->severity), "layer", layer_name(finding->layer),
+        "certain", finding->certain, "ranks", ranks, "summary", finding->summary, "evidence",
+        evidence, "hint", finding->hint ? finding->hint : "", "sites", sites);
     put_world(object, finding->world);
     put(object, "file", finding->file.path ? file_value(&finding->file) : NULL);
     return object;
@@ -132,9 +133,9 @@ static json_t *world_value(const struct world *world)
     for (int rank = 0; rank < world->size; rank++)
         if (world->ranks[rank].life == RANK_NO_STATE && !world->ranks[rank].has_log)
             rankset_add(&missing, rank);
-    json_t *object =
-        json_pack("{s:i, s:i, s:s, s:s, s:o}", "world", world->index, "size", world->size, "program",
-                  world->program, "folder", world->folder, "no_log", ranges_value(&missing));
+    json_t *object = json_pack("{s:i, s:i, s:s, s:s, s:o}", "world", world->index, "size",
+                               world->size, "program", world->program, "folder", world->folder,
+                               "no_log", ranges_value(&missing));
     put(object, "parent", world->parent ? json_integer(world->parent->index) : NULL);
     rankset_free(&missing);
     return object;
@@ -181,15 +182,18 @@ static json_t *activity_value(const struct activity *activity)
     put(object, "state", json_string(states[activity->state]));
     put(object, "alive", json_boolean(first->life == RANK_ALIVE));
     put(object, "other_thread", activity->other_thread ? json_true() : NULL);
-    put(object, "call", activity->state < ACTIVITY_OUTSIDE ? json_string(call_name(activity->call)) : json_null());
-    put(object, "after", activity->place_is_last_call && activity->call ? json_string(call_name(activity->call)) : NULL);
+    put(object, "call",
+        activity->state < ACTIVITY_OUTSIDE ? json_string(call_name(activity->call)) : json_null());
+    put(object, "after",
+        activity->place_is_last_call && activity->call ? json_string(call_name(activity->call))
+                                                       : NULL);
     put_place(object, activity->place);
     put_unless_empty(object, "waits", activity->waits);
     put(object, "idle_seconds", rounded_value(activity->most_idle));
     put_unless_empty(object, "phase", first->watch->phase);
     if (first->watch->flags & STATE_WATCH_HAS_STEP)
-        put(object, "steps", json_pack("[I, I]", (json_int_t)activity->least_step,
-                                       (json_int_t)activity->most_step));
+        put(object, "steps",
+            json_pack("[I, I]", (json_int_t)activity->least_step, (json_int_t)activity->most_step));
     put_end(object, first->end);
     return object;
 }
@@ -243,10 +247,10 @@ static json_t *events_value(const struct job *job, const struct render_options *
         moment_format(moment, &text);
         for (size_t field = 0; field < event->field_count; field++)
             put(fields, event->fields[field].key, json_string(event->fields[field].value));
-        json_object_update_new(
-            object, json_pack("{s:o, s:s, s:o, s:o, s:o}", "seconds", rounded_value(moment->seconds),
-                              "kind", event->kind, "text", buffer_value(&text), "times",
-                              count_value(moment->times), "fields", fields));
+        json_object_update_new(object, json_pack("{s:o, s:s, s:o, s:o, s:o}", "seconds",
+                                                 rounded_value(moment->seconds), "kind",
+                                                 event->kind, "text", buffer_value(&text), "times",
+                                                 count_value(moment->times), "fields", fields));
         json_array_append_new(list, object);
     }
     timeline_free(&timeline);
@@ -256,7 +260,7 @@ static json_t *events_value(const struct job *job, const struct render_options *
 static json_t *recent_value(const struct job *job, const struct rankset *ranks)
 {
     json_t *list = json_array();
-    SELECTION_FOR_EACH(rank, job, ranks) {
+    SELECTION_FOR_EACH (rank, job, ranks) {
         struct arena arena = { 0 };
         struct recent_call *calls;
         size_t count = recent_calls(rank, &arena, &calls);
@@ -286,7 +290,8 @@ static json_t *entries_value(const struct profile_entry *entries, size_t count, 
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
         json_t *object = share_object(&entries[i].share);
-        put(object, "call", entries[i].call ? json_string(call_name(entries[i].call)) : json_null());
+        put(object, "call",
+            entries[i].call ? json_string(call_name(entries[i].call)) : json_null());
         if (placed)
             put_place(object, entries[i].place);
         put(object, "calls", count_value(entries[i].calls));
@@ -310,11 +315,12 @@ static json_t *hosts_value(const struct profile *profile)
 static json_t *rank_shares_value(const struct job *job, const struct rankset *only)
 {
     json_t *list = json_array();
-    SELECTION_FOR_EACH(rank, job, only) {
+    SELECTION_FOR_EACH (rank, job, only) {
         double share;
         if (!rank_mpi_share(rank, &share))
             continue;
-        json_t *object = json_pack("{s:i, s:o}", "rank", rank->number, "share", rounded_value(share));
+        json_t *object =
+            json_pack("{s:i, s:o}", "rank", rank->number, "share", rounded_value(share));
         put_world(object, rank->world->index);
         json_array_append_new(list, object);
     }

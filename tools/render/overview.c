@@ -13,7 +13,7 @@ static bool is_hung(const struct findings *findings)
 static enum job_status status_of(const struct job *job, const struct findings *findings)
 {
     size_t recorded = 0, finished = 0, unheard = 0;
-    SELECTION_FOR_EACH(rank, job, NULL) {
+    SELECTION_FOR_EACH (rank, job, NULL) {
         recorded += rank->life != RANK_NO_STATE;
         finished += rank->summary->stage == STATE_FINALIZED;
         unheard += rank->life == RANK_SILENT && rank->buffered;
@@ -29,7 +29,7 @@ struct overview overview_of(const struct job *job, const struct findings *findin
 {
     struct overview overview = { .status = status_of(job, findings) };
     struct map hosts = { 0 };
-    SELECTION_FOR_EACH(rank, job, NULL) {
+    SELECTION_FOR_EACH (rank, job, NULL) {
         time_t started = rank->started_ms / 1000;
         if (rank->host[0])
             map_put_index(&hosts, (uintptr_t)rank->host, 0);

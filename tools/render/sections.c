@@ -4,23 +4,13 @@
 #include "render/recent.h"
 #include "render/words.h"
 
-static void add_clause(struct strbuf *clauses, const char *clause)
-{
-    if (*clause)
-        strbuf_printf(clauses, "%s%s", clauses->length ? "; " : "", clause);
-}
-
 static void add_activity(struct table *table, const struct activity *activity, struct arena *arena)
 {
     const char *idle = activity_idle_words(arena, activity);
-    struct strbuf details = { 0 };
-    add_clause(&details, activity->waits);
-    add_clause(&details, activity_phase_words(arena, activity));
-    add_clause(&details, activity_end_words(arena, activity));
     table_row(table, "%s\t%s\t%s%s\t%s",
               words_ranks(arena, activity->first->world->index, &activity->ranks),
-              activity_words(arena, activity), *idle ? "for " : "", idle, strbuf_text(&details));
-    strbuf_free(&details);
+              activity_words(arena, activity), *idle ? "for " : "", idle,
+              activity_detail_words(arena, activity));
 }
 
 void section_activities(struct table *table, const struct activities *activities,

@@ -8,7 +8,8 @@ enum { BANDS = 10 };
 static const char *spread_cells(struct arena *arena, const struct spread *share)
 {
     return arena_printf(arena, "%.1f%%\t%.1f%%\t%.1f%%\t%s", 100 * share->mean, 100 * share->least,
-                        100 * share->most, share->most > 0 ? words_rank(arena, share->most_rank) : "");
+                        100 * share->most,
+                        share->most > 0 ? words_rank(arena, share->most_rank) : "");
 }
 
 static void add_entries(struct table *table, const struct profile_entry *entries, size_t count,
@@ -18,7 +19,8 @@ static void add_entries(struct table *table, const struct profile_entry *entries
     for (size_t i = 0; i < shown; i++) {
         const struct profile_entry *entry = &entries[i];
         table_row(table, "%s\t%s\t%s\t%s%s%s", spread_cells(arena, &entry->share),
-                  human_count(entry->calls).text, entry->bytes ? human_bytes(entry->bytes).text : "",
+                  human_count(entry->calls).text,
+                  entry->bytes ? human_bytes(entry->bytes).text : "",
                   entry->call ? call_name(entry->call) : "calls that found no room in the table",
                   entry->place ? " at " : "", words_place_short(arena, entry->place));
     }

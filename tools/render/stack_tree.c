@@ -191,8 +191,8 @@ void stack_tree_build(struct stack_tree *tree, const struct job *job, const stru
                       bool all_frames)
 {
     *tree = (struct stack_tree){ .all_frames = all_frames };
-    SELECTION_FOR_EACH(rank, job, only)
-            add_rank(tree, rank);
+    SELECTION_FOR_EACH (rank, job, only)
+        add_rank(tree, rank);
 }
 
 void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause)
@@ -202,7 +202,8 @@ void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct findi
         struct stack_node *node = tree->nodes.items[i];
         node->shown = false;
         if (node->innermost.count > 0)
-            ARRAY_PUSH(&choices, (struct choice){ &node->shown, node->innermost.count,
+            ARRAY_PUSH(&choices, (struct choice){
+                                     &node->shown, node->innermost.count,
                                      choice_is_blamed(cause, node->world, &node->innermost), i });
     }
     choice_make(choices.items, choices.count, limit);
@@ -225,8 +226,8 @@ void stack_node_hidden_ranks(const struct stack_node *node, struct rankset *rank
     for (size_t i = 0; i < node->children.count; i++) {
         const struct stack_node *child = node->children.items[i];
         if (!child->shown)
-            RANKSET_FOR_EACH(rank, &child->ranks)
-        ARRAY_PUSH(&hidden, rank);
+            RANKSET_FOR_EACH (rank, &child->ranks)
+                ARRAY_PUSH(&hidden, rank);
     }
     rankset_add_many(ranks, hidden.items, hidden.count);
     ARRAY_FREE(&hidden);

@@ -93,12 +93,13 @@ static void write_events(const struct report *report, int room)
 
 static void write_recent_calls(struct report *report)
 {
-    SELECTION_FOR_EACH(rank, report->job, report->page.options->recent) {
+    SELECTION_FOR_EACH (rank, report->job, report->page.options->recent) {
         struct table table = { 0 };
         section_recent_calls(&table, rank);
-        write_table(&report->page,
-                    arena_printf(&report->arena, "recent calls of %s", words_rank(&report->arena, rank)),
-                    &table);
+        write_table(
+            &report->page,
+            arena_printf(&report->arena, "recent calls of %s", words_rank(&report->arena, rank)),
+            &table);
     }
 }
 
@@ -111,7 +112,8 @@ static void write_profile(struct report *report)
     page_printf(page, STYLE_PLAIN, "%*s%s\n", INDENT, "",
                 section_profile_total(&report->arena, &profile));
     if (profile.seconds < 1)
-        page_printf(page, STYLE_DIM, "%*sthe run was too short for its times to mean much\n", INDENT, "");
+        page_printf(page, STYLE_DIM, "%*sthe run was too short for its times to mean much\n",
+                    INDENT, "");
     for (int view = 0; view < PROFILE_VIEWS; view++) {
         struct table table;
         section_profile(&table, view, &profile, report->job, page->options->ranks,
@@ -141,7 +143,8 @@ static void write_footer(const struct report *report)
         page_wrap(page, INDENT, report->findings->io_checks);
     }
     if (cause && !page->options->all)
-        page_printf(page, STYLE_DIM, "%smore: mpiwhy merge --all %s; \"%s\" in man mpiwhy-findings\n",
+        page_printf(page, STYLE_DIM,
+                    "%smore: mpiwhy merge --all %s; \"%s\" in man mpiwhy-findings\n",
                     report->findings->io_checks ? "" : "\n", report->job->worlds.items[0]->folder,
                     finding_kind_name(cause->kind));
 }
@@ -168,7 +171,8 @@ static void write_details(struct report *report, bool state_wanted)
         write_stacks(report, room_left(report, kept_back + EVENTS_ROOM / 2, REPORT_ROOM));
     }
     if (state_wanted || options->timeline)
-        write_events(report, options->timeline ? INT_MAX : room_left(report, kept_back, EVENTS_ROOM));
+        write_events(report,
+                     options->timeline ? INT_MAX : room_left(report, kept_back, EVENTS_ROOM));
     if (options->recent)
         write_recent_calls(report);
     if (options->profile || options->all)

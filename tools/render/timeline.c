@@ -17,9 +17,10 @@ static bool is_among(const char *word, const char *const *words, size_t count)
 static bool is_detail(const struct job_event *event)
 {
     static const char *const kinds[] = {
-        "in-call", "awaits",      "recent",    "thread",    "still-stalled", "socket",      "sockets",
-        "port",    "ib-port",     "host",      "interface", "limits",        "log-storage", "binding",
-        "batch",   "mpi-library", "variables", "mpi",       "r-package",     "r-session",
+        "in-call",     "awaits",    "recent",      "thread",    "still-stalled",
+        "socket",      "sockets",   "port",        "ib-port",   "host",
+        "interface",   "limits",    "log-storage", "binding",   "batch",
+        "mpi-library", "variables", "mpi",         "r-package", "r-session",
     };
     return is_among(event->kind, kinds, COUNT_OF(kinds));
 }
@@ -159,7 +160,8 @@ static void add_event(struct builder *builder, const struct rank *rank,
     uint64_t key = builder->whole ? index : moment_key(rank, event);
     if (!map_get_index(&builder->index, key, &index)) {
         map_put_index(&builder->index, key, index);
-        ARRAY_PUSH(&builder->timeline->moments, (struct moment){ seconds, event, rank, .alike = true });
+        ARRAY_PUSH(&builder->timeline->moments,
+                   (struct moment){ seconds, event, rank, .alike = true });
         ARRAY_PUSH(&builder->times_on_rank, 0);
     }
     struct moment *moment = &builder->timeline->moments.items[index];
@@ -178,7 +180,7 @@ static void add_event(struct builder *builder, const struct rank *rank,
 
 static void find_first_ranks(struct map *first_on_host, const struct job *job)
 {
-    SELECTION_FOR_EACH(rank, job, NULL) {
+    SELECTION_FOR_EACH (rank, job, NULL) {
         void **slot = map_slot(first_on_host, (uintptr_t)rank->host);
         const struct rank *first = *slot;
         if (rank->started_ms > 0 && (!first || rank->started_ms < first->started_ms))
@@ -189,7 +191,8 @@ static void find_first_ranks(struct map *first_on_host, const struct job *job)
 static double start_of(const struct builder *builder, const struct rank *rank)
 {
     const struct rank *first = map_get(&builder->first_on_host, (uintptr_t)rank->host);
-    return first && rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000 : 0;
+    return first && rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000
+                                         : 0;
 }
 
 static int compare_moments(const void *left, const void *right)
@@ -208,7 +211,7 @@ void timeline_build(struct timeline *timeline, const struct job *job, const stru
     *timeline = (struct timeline){ 0 };
     struct builder builder = { .timeline = timeline, .whole = whole };
     find_first_ranks(&builder.first_on_host, job);
-    SELECTION_FOR_EACH(rank, job, only) {
+    SELECTION_FOR_EACH (rank, job, only) {
         double start = start_of(&builder, rank);
         for (size_t i = 0; i < rank->event_count; i++) {
             const struct job_event *event = &rank->events[i];
