@@ -10,3 +10,35 @@ $(BUILD)/gen/wrappers.c: TABLE_OUTPUT = wrappers
 $(CALLS_MANUAL): TABLE_OUTPUT = manual
 $(GENERATED) $(BUILD)/gen/wrappers.c $(CALLS_MANUAL): lib/wrap/table/generate.awk $(CALL_TABLE)
 	$(call show,GEN) awk -v output=$(TABLE_OUTPUT) -f $^ >$@
+
+LIBRARY = $(BUILD)/lib/libmpiwhy.so
+BACKEND_LIBRARIES = $(BACKENDS:%=$(BUILD)/lib/mpiwhy/backend-%.so)
+WRAP_SOURCES := $(wildcard lib/wrap/*.c)
+
+.PHONY: all
+all: $(LIBRARY) $(BACKEND_LIBRARIES)
+
+# The front's exports must be tail calls whatever CFLAGS says.
+$(BUILD)/obj/lib/front/exports.o: GUEST_CFLAGS += -O2 -g0 -fomit-frame-pointer -fno-stack-protector
+
+$(LIBRARY): $(call objects,$(wildcard lib/front/*.c)) lib/front/libmpiwhy.map
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete \
+		-Wl,--version-script=$(filter %.map,$^) $(filter %.o,$^) -ldl -o $@
+
+# -fexceptions closes a wrapper's frame when an error handler throws through it. libgcc_s must do
+# that unwinding, so it comes before libunwind. MPI is not linked: the front finds it.
+define backend_rules
+COMPILE_$(1) = $$(CC) $$(ALL_CFLAGS) $$(GUEST_CFLAGS) $$(MPI_CFLAGS_$(1)) -fexceptions -MMD -MP -c
+
+$$(BUILD)/obj/$(1)/%.o: lib/wrap/%.c config.mk | $$(GENERATED)
+	$$(call show,CC) $$(COMPILE_$(1)) $$< -o $$@
+
+$$(BUILD)/obj/$(1)/wrappers.o: $$(BUILD)/gen/wrappers.c config.mk | $$(GENERATED)
+	$$(call show,CC) $$(COMPILE_$(1)) -g1 $$< -o $$@
+
+$$(BUILD)/lib/mpiwhy/backend-$(1).so: $$(BUILD)/obj/$(1)/wrappers.o \
+		$$(WRAP_SOURCES:lib/wrap/%.c=$$(BUILD)/obj/$(1)/%.o) $$(GUEST_OBJECTS)
+	$$(call show,LINK) $$(CC) $$(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
+		$$^ -lgcc_s $$(GUEST_LIBS) -o $$@
+endef
+$(foreach family,$(BACKENDS),$(eval $(call backend_rules,$(family))))

@@ -1,5 +1,5 @@
-/* Codes for MPI's predefined datatypes and operators, the same under every MPI. They are part of the
- * file format: add only at the end of a list. */
+/* Codes for MPI's predefined datatypes and operators, the same under every MPI. They are part of
+ * the file format: add only at the end of a list. */
 #ifndef MPIWHY_FORMAT_NAMES_H
 #define MPIWHY_FORMAT_NAMES_H
 

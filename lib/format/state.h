@@ -93,7 +93,8 @@ static inline void state_describe_layout(struct state_header *header)
     header->bytes = sizeof(struct state);
 #define STATE_SECTION_PLACE(NAME, member)                                                          \
     header->sections[STATE_SECTION_##NAME] =                                                       \
-        (struct state_section){ offsetof(struct state, member), sizeof((struct state *)0)->member };
+        (struct state_section){ offsetof(struct state, member),                                    \
+                                sizeof((struct state *)0)->member };
     STATE_SECTION_LIST(STATE_SECTION_PLACE)
 #undef STATE_SECTION_PLACE
 }

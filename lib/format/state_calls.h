@@ -157,17 +157,22 @@ struct state_peer {
     struct state_tally received;
 };
 
-enum state_group_kind { STATE_GROUP_UNUSED, STATE_GROUP_COMM, STATE_GROUP_FILE, STATE_GROUP_WINDOW };
+enum state_group_kind {
+    STATE_GROUP_UNUSED,
+    STATE_GROUP_COMM,
+    STATE_GROUP_FILE,
+    STATE_GROUP_WINDOW
+};
 
 enum state_group_flag {
     STATE_GROUP_FREED = 1 << 0, /* kept until its place is needed */
     STATE_GROUP_WORLD = 1 << 1,
     STATE_GROUP_SELF = 1 << 2,
     STATE_GROUP_INTER = 1 << 3,
-    STATE_GROUP_SIDE_B = 1 << 4,   /* the members of an intercommunicator's two groups differ here */
-    STATE_GROUP_FOREIGN = 1 << 5,  /* it may have members in other worlds */
-    STATE_GROUP_PARENT = 1 << 6,   /* MPI_Comm_get_parent's; the id is the spawners' unless ... */
-    STATE_GROUP_UNJOINED = 1 << 7, /* ... this is set: members in other worlds have another id */
+    STATE_GROUP_SIDE_B = 1 << 4,  /* the members of an intercommunicator's two groups differ here */
+    STATE_GROUP_FOREIGN = 1 << 5, /* it may have members in other worlds */
+    STATE_GROUP_PARENT = 1 << 6,  /* MPI_Comm_get_parent's; the id is the spawners' unless ... */
+    STATE_GROUP_UNJOINED = 1 << 7,   /* ... this is set: members in other worlds have another id */
     STATE_GROUP_LIKE_WORLD = 1 << 8, /* the world's members, in its order */
 };
 
@@ -176,7 +181,7 @@ struct state_group {
     uint64_t parent; /* the communicator that it was made from, or 0 */
     uint64_t site;   /* where it was made */
     uint64_t collectives;
-    uint32_t hash; /* running, over what the members of each collective must share */
+    uint32_t hash;    /* running, over what the members of each collective must share */
     uint16_t made_by; /* enum call_id */
     uint16_t kind;    /* enum state_group_kind */
     uint32_t flags;   /* enum state_group_flag */
@@ -199,9 +204,9 @@ struct state_site {
     uint64_t site;
     uint64_t calls;
     uint64_t bytes;
-    uint64_t group;   /* of the latest message sent from here */
-    int32_t peer;     /* likewise */
-    int32_t low_tag;  /* over all messages sent from here; low > high when there were none */
+    uint64_t group;  /* of the latest message sent from here */
+    int32_t peer;    /* likewise */
+    int32_t low_tag; /* over all messages sent from here; low > high when there were none */
     int32_t high_tag;
     uint16_t call;
     uint16_t reserved;

@@ -189,7 +189,8 @@ void recorder_unlock(struct recorder_thread *thread)
     pthread_mutex_unlock(&tables);
 }
 
-struct state_call *recorder_poll(struct recorder_thread *thread, const struct state_call *poll)
+struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
+                                 uint64_t group, int32_t peer, int32_t tag)
 {
     for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->entries; back++) {
         uint32_t index = (uint32_t)(thread->entries - back) & thread->mask;
@@ -197,15 +198,19 @@ struct state_call *recorder_poll(struct recorder_thread *thread, const struct st
 
         if (!(entry->flags & STATE_CALL_FRUITLESS))
             break;
-        if (recorder_same_poll(entry, poll)) {
+        if (recorder_same_poll(entry, site, call, group, peer, tag)) {
             thread->slot->current = index;
             return thread->current = entry;
         }
     }
     struct state_call *entry = recorder_push(thread);
 
-    *entry = *poll;
-    entry->flags |= STATE_CALL_FRUITLESS;
+    *entry = (struct state_call){ .site = site,
+                                  .group = group,
+                                  .call = call,
+                                  .flags = STATE_CALL_FRUITLESS,
+                                  .peer = peer,
+                                  .tag = tag };
     return entry;
 }
 

@@ -99,16 +99,17 @@ HOT struct state_call *recorder_push(struct recorder_thread *thread)
     return thread->current = &thread->ring[index];
 }
 
-HOT bool recorder_same_poll(const struct state_call *entry, const struct state_call *poll)
+HOT bool recorder_same_poll(const struct state_call *entry, uint64_t site, uint16_t call,
+                            uint64_t group, int32_t peer, int32_t tag)
 {
-    return (entry->flags & STATE_CALL_FRUITLESS) && entry->site == poll->site &&
-           entry->call == poll->call && entry->group == poll->group && entry->peer == poll->peer &&
-           entry->tag == poll->tag;
+    return (entry->flags & STATE_CALL_FRUITLESS) && entry->site == site && entry->call == call &&
+           entry->group == group && entry->peer == peer && entry->tag == tag;
 }
 
 /* Makes current the entry of an equal poll that was fruitless since the last progress, or else a
  * new one, so that a loop of polls does not empty the ring. */
-struct state_call *recorder_poll(struct recorder_thread *thread, const struct state_call *poll);
+struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
+                                 uint64_t group, int32_t peer, int32_t tag);
 
 /* The current poll has found something. */
 struct state_call *recorder_poll_succeeded(struct recorder_thread *thread);

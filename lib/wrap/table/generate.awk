@@ -78,7 +78,7 @@ function narrowing(parameters, arguments,    parts, count, i, fits) {
             fits = fits (fits == "" ? "" : " || ") parts[i] " != (int)" parts[i]
     return "static int narrow_" name "_c(" parameters ")\n{\n" \
            "    if (" fits ")\n        return MPI_ERR_COUNT;\n" \
-           "    return plain_" name "(" arguments ");\n}\n"
+           "    return enter_MPI_" name "(" arguments ");\n}\n"
 }
 
 function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, hot, unused) {

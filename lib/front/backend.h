@@ -1,0 +1,48 @@
+/* What the front and a back end tell each other. It names no type of any MPI. */
+#ifndef MPIWHY_FRONT_BACKEND_H
+#define MPIWHY_FRONT_BACKEND_H
+
+#include <stdint.h>
+
+#include "export_list.h"
+
+#define EXPORT_NUMBER(Name, parameters) EXPORT_##Name,
+enum export_id { EXPORT_LIST(EXPORT_NUMBER) EXPORT_COUNT };
+#undef EXPORT_NUMBER
+
+/* A call comes in as MPI_X or as PMPI_X, and goes on by the same name, so that another profiling
+ * tool works on either side of this one. */
+enum door_name { DOOR_MPI, DOOR_PMPI, DOOR_COUNT };
+
+typedef void (*mpi_function)(void);
+
+struct backend_host {
+    /* What each name would mean without this library; NULL where the MPI lacks the call. */
+    mpi_function next[EXPORT_COUNT][DOOR_COUNT];
+    /* Likewise for any other function. */
+    void *(*find_function)(const char *name);
+    void *(*find_object)(const char *name);
+    const char *mpi_path;
+};
+
+struct backend_entry {
+    mpi_function doors[DOOR_COUNT];
+    mpi_function stand_in; /* for when the MPI lacks the call; may be NULL */
+};
+
+struct backend {
+    const struct backend_entry *entries; /* by export */
+    mpi_function unsupported;            /* for a lacking call that has no stand-in */
+    void (*exiting)(int status);
+    void (*set_phase)(const char *name, long long step);
+    double (*set_timeout)(double seconds);
+    void (*write_stacks)(const char *reason);
+};
+
+/* A back end's one export. It returns NULL if it cannot work with this front or this MPI. `host`
+ * lasts as long as the process. */
+#define BACKEND_OPEN "mpiwhy_backend_open"
+typedef const struct backend *backend_open_fn(const char *version, uint32_t export_count,
+                                              const struct backend_host *host);
+
+#endif

@@ -1,0 +1,80 @@
+#include "wrap/collectives.h"
+
+static bool is_root(const struct group *group, int root)
+{
+    return is_inter(group) ? root == MPI_ROOT : root == group->facts.rank;
+}
+
+/* With no elements the datatype is not looked at, as some programs pass none. */
+static void note_amount(struct frame *frame, int64_t count, MPI_Datatype type)
+{
+    if (count > 0)
+        frame_amount(frame, count, type);
+}
+
+void collective_led(struct frame *frame, int root, MPI_Comm comm)
+{
+    collective_enter(frame, collective_root(frame, root, comm), false, 0);
+    frame->group->creations++;
+}
+
+void collective_shares(struct frame *frame, int64_t root_count, MPI_Datatype root_type,
+                       int64_t count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+    struct group *group = collective_root(frame, root, comm);
+
+    if (group != &group_unknown && is_root(group, root))
+        note_amount(frame, root_count, root_type);
+    else if (group != &group_unknown && root != MPI_PROC_NULL)
+        note_amount(frame, count, type);
+    collective_enter(frame, group, true, 0);
+}
+
+void collective_own_share(struct frame *frame, const void *buffer, int64_t count, MPI_Datatype type,
+                          int root, MPI_Comm comm)
+{
+    struct group *group = collective_root(frame, root, comm);
+
+    if (root >= 0 && buffer != MPI_IN_PLACE)
+        note_amount(frame, count, type);
+    collective_enter(frame, group, false, 0);
+}
+
+void collective_exchange(struct frame *frame, const void *out, int64_t out_count,
+                         MPI_Datatype out_type, int64_t in_count, MPI_Datatype in_type,
+                         MPI_Comm comm)
+{
+    struct group *group = group_of(frame, HANDLE_KEY(comm));
+    uint64_t difference = 0;
+
+    if (out == MPI_IN_PLACE) {
+        note_amount(frame, in_count, in_type);
+    } else {
+        note_amount(frame, out_count, out_type);
+        difference = (in_count > 0 ? type_bytes(in_count, in_type) : 0) - frame->call->bytes;
+    }
+    if (difference && !is_inter(group))
+        frame->call->flags |= STATE_CALL_SIDES_DIFFER;
+    collective_enter(frame, group, true, difference << 8);
+}
+
+void collective_varied(struct frame *frame, const void *out, int64_t count, MPI_Datatype type,
+                       MPI_Comm comm)
+{
+    if (out != MPI_IN_PLACE)
+        note_amount(frame, count, type);
+    collective_begin(frame, comm);
+}
+
+void collective_summed(struct frame *frame, const void *counts, size_t width, MPI_Datatype type,
+                       MPI_Comm comm)
+{
+    struct group *group = group_of(frame, HANDLE_KEY(comm));
+    uint64_t sum = 0;
+
+    for (int i = 0; counts && i < group->facts.size; i++)
+        sum += (uint64_t)(width == sizeof(int) ? ((const int *)counts)[i]
+                                               : ((const MPI_Count *)counts)[i]);
+    note_amount(frame, (int64_t)sum, type);
+    collective_enter(frame, group, true, 0);
+}

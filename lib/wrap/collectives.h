@@ -1,0 +1,93 @@
+/* Hooks for collectives. Each records what all members must agree on, and looks only at the
+ * arguments that count on this rank: the others may be anything. */
+#ifndef MPIWHY_WRAP_COLLECTIVES_H
+#define MPIWHY_WRAP_COLLECTIVES_H
+
+#include "format/names.h"
+#include "wrap/groups.h"
+#include "wrap/types.h"
+
+HOT bool is_inter(const struct group *group)
+{
+    return group->facts.flags & STATE_GROUP_INTER;
+}
+
+/* The two sides of an intercommunicator need not pass the same amount, nor name the root alike. */
+HOT void collective_enter(struct frame *frame, struct group *group, bool same_bytes, uint64_t extra)
+{
+    struct state_call *call = frame->call;
+    uint64_t shared = call->op;
+
+    if (RARELY(is_inter(group))) {
+        shared = frame->traits & CALL_TO_ROOT ? 0 : shared;
+    } else {
+        call->flags |= same_bytes ? STATE_CALL_SAME_BYTES : 0;
+        shared += ((uint64_t)(uint32_t)call->tag << 8) + extra +
+                  (same_bytes ? call->bytes * UINT64_C(0xff51afd7ed558ccd) : 0);
+    }
+    frame_collective(frame, group, shared);
+}
+
+HOT struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
+{
+    struct group *group = group_of(frame, HANDLE_KEY(comm));
+    int32_t peer = group_peer(group, root, false)->peer;
+
+    frame_address(frame, group->id, peer, root < 0 ? peer : root);
+    return group;
+}
+
+HOT void collective_operator(struct frame *frame, MPI_Op op)
+{
+    frame->call->op = op == MPI_SUM ? OP_FIRST_NAMED : operator_code(op);
+}
+
+/* No amount of data that the members share. */
+HOT void collective_begin(struct frame *frame, MPI_Comm comm)
+{
+    frame_collective(frame, group_of(frame, HANDLE_KEY(comm)), 0);
+}
+
+HOT void collective_uniform(struct frame *frame, int64_t count, MPI_Datatype type, MPI_Comm comm)
+{
+    frame_amount(frame, count, type);
+    collective_enter(frame, group_of(frame, HANDLE_KEY(comm)), true, 0);
+}
+
+HOT void collective_rooted(struct frame *frame, int64_t count, MPI_Datatype type, int root,
+                           MPI_Comm comm)
+{
+    struct group *group = collective_root(frame, root, comm);
+
+    if (root != MPI_PROC_NULL)
+        frame_amount(frame, count, type);
+    collective_enter(frame, group, true, 0);
+}
+
+/* A root, and no data. */
+void collective_led(struct frame *frame, int root, MPI_Comm comm);
+/* Equal shares to or from a root, which gives the size of one in its own arguments. */
+void collective_shares(struct frame *frame, int64_t root_count, MPI_Datatype root_type,
+                       int64_t count, MPI_Datatype type, int root, MPI_Comm comm);
+/* Shares of any size to or from a root. */
+void collective_own_share(struct frame *frame, const void *buffer, int64_t count, MPI_Datatype type,
+                          int root, MPI_Comm comm);
+/* Equal shares from all to all. */
+void collective_exchange(struct frame *frame, const void *out, int64_t out_count,
+                         MPI_Datatype out_type, int64_t in_count, MPI_Datatype in_type,
+                         MPI_Comm comm);
+/* A share of any size from each. */
+void collective_varied(struct frame *frame, const void *out, int64_t count, MPI_Datatype type,
+                       MPI_Comm comm);
+/* The sum of one count for each member, each `width` bytes wide. */
+void collective_summed(struct frame *frame, const void *counts, size_t width, MPI_Datatype type,
+                       MPI_Comm comm);
+
+/* Just before a blocking collective. */
+HOT void collective_synchronise(struct frame *frame, MPI_Comm comm)
+{
+    if (RARELY(recorder.strict) && frame->id != CALL_Barrier && frame->group != &group_unknown)
+        mpi.Barrier(comm);
+}
+
+#endif

@@ -1,0 +1,234 @@
+#include "wrap/communicators.h"
+
+#include <errno.h>
+
+/* Groups are told apart by this many of their members, since each costs a search. */
+enum { MEMBERS_SAMPLED = 64, COUNTS_MAX = 1024 };
+
+static bool was_made(const struct frame *frame, const MPI_Comm *made)
+{
+    return frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL;
+}
+
+struct group *comm_register(const struct frame *frame, MPI_Comm comm, struct state_group facts)
+{
+    int saved_errno = errno;
+    int inter = 0;
+
+    facts.kind = STATE_GROUP_COMM;
+    facts.flags &= ~(STATE_GROUP_LIKE_WORLD | STATE_GROUP_INTER);
+    facts.remote_size = 0;
+    mpi.Comm_rank(comm, &facts.rank);
+    mpi.Comm_size(comm, &facts.size);
+    mpi.Comm_test_inter(comm, &inter);
+    if (inter) {
+        facts.flags |= STATE_GROUP_INTER;
+        mpi.Comm_remote_size(comm, &facts.remote_size);
+    } else {
+        facts.flags &= ~STATE_GROUP_SIDE_B;
+    }
+
+    struct group *group = group_make(frame, facts, NULL);
+
+    group_bind(group, HANDLE_KEY(comm));
+    errno = saved_errno;
+    return group;
+}
+
+void comms_start(const struct frame *frame, uint64_t parent_id)
+{
+    uint64_t self_id = group_mix(~group_world->id, ~(uint64_t)group_world->facts.rank);
+    MPI_Comm parent = MPI_COMM_NULL;
+
+    comm_register(frame, MPI_COMM_SELF,
+                  (struct state_group){ .id = self_id, .flags = STATE_GROUP_SELF });
+    mpi.Comm_get_parent(&parent);
+    if (parent == MPI_COMM_NULL)
+        return;
+    comm_register(frame, parent,
+                  (struct state_group){
+                      .id = parent_id ? parent_id : group_mix(group_world->id, UINT64_MAX),
+                      .flags = STATE_GROUP_PARENT | STATE_GROUP_FOREIGN | STATE_GROUP_SIDE_B |
+                               (parent_id ? 0 : STATE_GROUP_UNJOINED) });
+}
+
+/* The handle from MPI_Comm_idup may not be used yet, so this asks MPI nothing. */
+void comm_copied(struct frame *frame, const MPI_Comm *made)
+{
+    if (was_made(frame, made))
+        group_bind(group_make_alike(frame, STATE_GROUP_COMM), HANDLE_KEY(*made));
+}
+
+/* The rank in `parent` of the first member of `comm`, on the side that `members_of` gives. */
+static uint64_t first_member(MPI_Comm comm, MPI_Comm parent,
+                             int (*members_of)(MPI_Comm, MPI_Group *))
+{
+    MPI_Group own, all;
+
+    members_of(comm, &own);
+    members_of(parent, &all);
+
+    int first = members_translate(own, 0, all);
+
+    mpi.Group_free(&own);
+    mpi.Group_free(&all);
+    return (uint64_t)first;
+}
+
+void comm_derived(struct frame *frame, MPI_Comm parent, const MPI_Comm *made)
+{
+    if (!was_made(frame, made) || frame->group == &group_unknown)
+        return;
+
+    int saved_errno = errno;
+    struct state_group facts = group_child_facts(frame->group);
+    uint64_t firsts[2] = { 0, 0 };
+    bool side = facts.flags & STATE_GROUP_SIDE_B;
+    int inter = 0;
+
+    mpi.Comm_test_inter(*made, &inter);
+    firsts[side] = first_member(*made, parent, mpi.Comm_group);
+    if (inter)
+        firsts[!side] = first_member(*made, parent, mpi.Comm_remote_group);
+    facts.id = group_mix(group_mix(facts.id, firsts[0]), firsts[1]);
+    comm_register(frame, *made, facts);
+    errno = saved_errno;
+}
+
+void comm_merged(struct frame *frame, const MPI_Comm *made)
+{
+    if (was_made(frame, made) && frame->group != &group_unknown)
+        comm_register(frame, *made, group_child_facts(frame->group));
+}
+
+/* Sets `outside` if a member is not in `within`. */
+static uint64_t hash_members(MPI_Group members, MPI_Group within, bool *outside)
+{
+    int size = 0;
+
+    mpi.Group_size(members, &size);
+
+    int64_t samples = size < MEMBERS_SAMPLED ? size : MEMBERS_SAMPLED;
+    uint64_t hash = (uint64_t)size;
+
+    for (int64_t i = 0; i < samples; i++) {
+        int rank =
+            members_translate(members, i ? (int)(i * (size - 1) / (samples - 1)) : 0, within);
+
+        *outside |= rank == MPI_UNDEFINED;
+        hash = group_mix(hash, (uint64_t)rank);
+    }
+    return hash;
+}
+
+/* How many times `key` has come before. When the table is full every new key counts 0: the members
+ * still agree, but two of their communicators may share an id. */
+static uint64_t count_occurrence(uint64_t key)
+{
+    static struct {
+        uint64_t key;
+        uint64_t count;
+    } counts[COUNTS_MAX];
+
+    for (size_t step = 0; step < COUNTS_MAX; step++) {
+        size_t at = (key + step) % COUNTS_MAX;
+
+        if (counts[at].key == key || counts[at].key == 0) {
+            counts[at].key = key;
+            return counts[at].count++;
+        }
+    }
+    recorder_gap(STATE_GAP_GROUPS);
+    return 0;
+}
+
+void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag)
+{
+    int saved_errno = errno;
+    struct group *parent = group_of(frame, HANDLE_KEY(comm));
+    struct state_group facts = group_child_facts(parent);
+    bool outside = false;
+    MPI_Group all;
+
+    frame->group = &group_unknown;
+    facts.rank = MPI_UNDEFINED;
+    if (parent != &group_unknown && members && members != MPI_GROUP_NULL)
+        mpi.Group_rank(members, &facts.rank);
+    if (facts.rank != MPI_UNDEFINED && mpi.Comm_group(comm, &all) == MPI_SUCCESS) {
+        uint64_t key = group_mix(parent->id + (uint64_t)tag, hash_members(members, all, &outside));
+
+        mpi.Group_free(&all);
+        mpi.Group_size(members, &facts.size);
+        facts.id = group_mix(key, count_occurrence(key));
+        facts.flags &= ~STATE_GROUP_LIKE_WORLD;
+        frame_collective(frame, group_make(frame, facts, NULL), 0);
+    }
+    errno = saved_errno;
+}
+
+void comm_from_members_made(struct frame *frame, const MPI_Comm *made)
+{
+    if (was_made(frame, made))
+        group_bind(frame->group, HANDLE_KEY(*made));
+    else
+        group_drop(frame->group);
+}
+
+static uint64_t hash_side(MPI_Comm comm, int (*members_of)(MPI_Comm, MPI_Group *), bool *foreign)
+{
+    MPI_Group members;
+
+    members_of(comm, &members);
+
+    uint64_t hash = hash_members(members, members_of_world(), foreign);
+
+    mpi.Group_free(&members);
+    return hash;
+}
+
+void comm_bridged(struct frame *frame, const MPI_Comm *made)
+{
+    if (!was_made(frame, made))
+        return;
+
+    int saved_errno = errno;
+    bool foreign = frame->group->facts.flags & STATE_GROUP_FOREIGN;
+    uint64_t local = hash_side(*made, mpi.Comm_group, &foreign);
+    uint64_t remote = hash_side(*made, mpi.Comm_remote_group, &foreign);
+    bool side = local > remote;
+    uint64_t key = group_mix(group_world->id + (side ? remote : local), side ? local : remote);
+
+    if (foreign)
+        comm_connected(frame, made);
+    else
+        comm_register(frame, *made,
+                      (struct state_group){ .id = group_mix(key, count_occurrence(key)),
+                                            .parent = frame->group->id,
+                                            .flags = side ? STATE_GROUP_SIDE_B : 0 });
+    errno = saved_errno;
+}
+
+void comm_connected(struct frame *frame, const MPI_Comm *made)
+{
+    if (!was_made(frame, made))
+        return;
+    if (frame->id == CALL_Comm_join) {
+        frame->group = group_of(frame, HANDLE_KEY(MPI_COMM_SELF));
+        frame->group->creations++;
+    }
+
+    struct state_group facts = group_child_facts(frame->group);
+
+    facts.flags = STATE_GROUP_FOREIGN | STATE_GROUP_UNJOINED |
+                  (frame->id == CALL_Comm_connect ? STATE_GROUP_SIDE_B : 0);
+    comm_register(frame, *made, facts);
+}
+
+/* MPI_Comm_free takes no number: it waits for nobody, and programs call it in any order. */
+void comm_release(struct frame *frame, const MPI_Comm *comm)
+{
+    frame->group = comm ? group_of(frame, HANDLE_KEY(*comm)) : &group_unknown;
+    frame->call->group = frame->group->id;
+    if (frame->traits & CALL_COLLECTIVE)
+        frame_collective(frame, frame->group, 0);
+}

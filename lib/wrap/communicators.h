@@ -1,0 +1,31 @@
+/* Hooks that give each new communicator an id which all its members work out alike, without a
+ * message. */
+#ifndef MPIWHY_WRAP_COMMUNICATORS_H
+#define MPIWHY_WRAP_COMMUNICATORS_H
+
+#include "wrap/groups.h"
+
+/* Records MPI_COMM_SELF, and the parent of a spawned world; `parent_id` is 0 if it is not known. */
+void comms_start(const struct frame *frame, uint64_t parent_id);
+
+/* Adds the rank and the sizes to `facts`, and puts the communicator on record. */
+struct group *comm_register(const struct frame *frame, MPI_Comm comm, struct state_group facts);
+
+/* The id is the parent's, its count of creations and, where one call can make several, the first
+ * member. */
+void comm_copied(struct frame *frame, const MPI_Comm *made);
+void comm_derived(struct frame *frame, MPI_Comm parent, const MPI_Comm *made);
+void comm_merged(struct frame *frame, const MPI_Comm *made);
+
+/* MPI_Comm_create_group: the members, the tag and a count of its own, as the others never call. */
+void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag);
+void comm_from_members_made(struct frame *frame, const MPI_Comm *made);
+
+/* MPI_Intercomm_create: the two groups in either order, and a count for that pair. */
+void comm_bridged(struct frame *frame, const MPI_Comm *made);
+/* Accept, connect and join: an id of this side's own, which merge joins with the other's. */
+void comm_connected(struct frame *frame, const MPI_Comm *made);
+
+void comm_release(struct frame *frame, const MPI_Comm *comm);
+
+#endif

@@ -1,0 +1,183 @@
+/* One recorded call, from entering its wrapper to leaving it:
+ *
+ *   frame_enter, `before` hooks, frame_inside, the real call, frame_returned, `after` hooks,
+ *   frame_leave
+ *
+ * Hooks run while the thread is editing (record/recorder.h). One that does something slow puts it
+ * between frame_inside and frame_returned, and touches no table there. Nothing here changes errno.
+ */
+#ifndef MPIWHY_WRAP_FRAME_H
+#define MPIWHY_WRAP_FRAME_H
+
+#include "format/calls.h"
+#include "record/groups.h"
+#include "record/sites.h"
+#include "stack/caller.h"
+#include "wrap/library.h"
+
+/* Calls from callbacks within callbacks, deeper than this, are not recorded. */
+enum { FRAME_DEPTH_MAX = 3, FRAME_SCRATCH = 192 };
+
+struct door {
+    enum door_name name;
+    void *return_address;
+    void *cfa;
+};
+
+HOT mpi_function library_next(struct door door, enum export_id call)
+{
+    return library.next[call][door.name];
+}
+
+struct frame {
+    struct recorder_thread *thread; /* NULL unless the frame is open */
+    struct state_call *call;        /* in the ring; for a poll, set by frame_address */
+    struct state_site *profile;
+    uint64_t site;
+    uint16_t id; /* enum call_id */
+    uint16_t kind;
+    uint16_t traits;
+    bool found; /* a poll sets it when it has found something */
+    int result;
+
+    /* For the hooks. Only `completion` starts out set, to NULL. */
+    struct completion *completion; /* see wrap/requests.h */
+    struct group *group;
+    struct state_peer *sent_to, *received_from;
+    MPI_Status status; /* in place of MPI_STATUS_IGNORE */
+    struct {
+        int count;
+        uint32_t unknown;
+        const MPI_Request *given;
+        MPI_Request *handles; /* as they were before the call, when they are instant */
+        struct request **requests;
+        MPI_Request one_handle;
+        struct request *one_request;
+    } awaited;
+    _Alignas(16) char scratch[FRAME_SCRATCH];
+
+    /* The call whose callback made this one, when the thread's depth is not 0. */
+    struct frame *outer;
+    struct state_call outer_call;
+    uint32_t outer_site;
+};
+
+struct recorder_thread *frame_enter_rarely(struct frame *frame, const void *return_address);
+uint32_t frame_find_site(uint64_t site, uint16_t call);
+void frame_failed(struct frame *frame);
+void frame_resume_outer(struct frame *frame);
+void frame_unwound(struct frame *frame);
+
+HOT void frame_close_if_open(struct frame *frame)
+{
+    if (RARELY(frame->thread))
+        frame_unwound(frame);
+}
+
+/* Declares a frame that is also closed when an exception or a cancellation passes through. */
+#define FRAME(name) struct frame name __attribute__((cleanup(frame_close_if_open)))
+
+/* False if the call is not to be recorded: it is MPI's own, or MPI is not running. */
+HOT bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind, unsigned traits,
+                     struct door door)
+{
+    struct recorder_thread *thread = recorder_self;
+
+    if (RARELY(!thread || thread->frame)) {
+        frame->thread = NULL;
+        thread = frame_enter_rarely(frame, door.return_address);
+        if (!thread)
+            return false;
+    }
+
+    uint64_t site = caller_site(door.return_address, door.cfa);
+    uint32_t entry;
+
+    thread->frame = frame;
+    recorder_edit(thread);
+    if (RARELY(!sites_find(site, id, &entry)))
+        entry = frame_find_site(site, id);
+    thread->slot->site = entry;
+    frame->profile = &recorder.state->sites[entry];
+    frame->profile->calls++;
+    frame->thread = thread;
+    frame->site = site;
+    frame->id = id;
+    frame->kind = kind;
+    frame->traits = (uint16_t)traits;
+    frame->found = false;
+    frame->completion = NULL;
+    if (!(traits & CALL_POLL)) {
+        frame->call = recorder_push(thread);
+        *frame->call = (struct state_call){
+            .site = site, .tick = recorder_tick(), .call = id, .peer = PEER_NONE
+        };
+        recorder_progress(thread);
+    }
+    return true;
+}
+
+/* Says whom the call is with. Every poll must, before anything else. */
+HOT void frame_address(struct frame *frame, uint64_t group, int32_t peer, int32_t tag)
+{
+    if (frame->traits & CALL_POLL) {
+        frame->call = frame->thread->current;
+        if (RARELY(!recorder_same_poll(frame->call, frame->site, frame->id, group, peer, tag)))
+            frame->call = recorder_poll(frame->thread, frame->site, frame->id, group, peer, tag);
+        frame->call->tick = recorder_tick();
+    } else {
+        frame->call->group = group;
+        frame->call->peer = peer;
+        frame->call->tag = tag;
+    }
+}
+
+/* True if strict mode should make the call through `substitute`. */
+HOT bool frame_made_strict(struct frame *frame, mpi_function substitute)
+{
+    if (!RARELY(recorder.strict) || !substitute)
+        return false;
+    frame->call->flags |= STATE_CALL_STRICT;
+    return true;
+}
+
+HOT void frame_inside(struct frame *frame)
+{
+    recorder_rest(frame->thread, STATE_INSIDE);
+}
+
+HOT void frame_returned(struct frame *frame)
+{
+    recorder_edit(frame->thread);
+}
+
+/* Returns the call's result. */
+HOT int frame_leave(struct frame *frame)
+{
+    struct recorder_thread *thread = frame->thread;
+    int result = frame->result;
+
+    if (!(frame->traits & CALL_POLL)) {
+        recorder_progress(thread);
+    } else if (frame->found || RARELY(result != MPI_SUCCESS)) {
+        frame->call = recorder_poll_succeeded(thread);
+        recorder_progress(thread);
+    } else {
+        frame->call->wait.repeats++;
+    }
+    if (RARELY(result != MPI_SUCCESS))
+        frame_failed(frame);
+    if (RARELY(thread->depth)) {
+        frame_resume_outer(frame);
+    } else {
+        recorder_rest(thread, STATE_OUTSIDE);
+        thread->frame = NULL;
+    }
+    frame->thread = NULL;
+    return result;
+}
+
+/* True while the calling thread is in our own code, so that what MPI sees is not the program's. */
+bool frame_is_editing(void);
+
+#endif

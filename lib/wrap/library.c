@@ -1,0 +1,103 @@
+#include "wrap/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "record/handles.h"
+
+enum { OWNER_BITS = 10, TOOLS_MAX = 8 };
+
+struct library_functions mpi;
+struct backend_host library;
+
+static const void *own_objects[TOOLS_MAX + 2];
+static size_t own_object_count;
+/* Each is an address shifted left, with the answer below it. */
+static uint64_t known_owners[1 << OWNER_BITS];
+
+#ifdef OPEN_MPI
+struct library_objects library_objects;
+
+static bool find_objects(void)
+{
+    int lacking = 0;
+
+#define FIND_OBJECT(name) lacking += !(library_objects.name = library.find_object(#name));
+    LIBRARY_OBJECTS(FIND_OBJECT)
+    library_objects.ompi_request_empty_send = library.find_object("ompi_request_empty_send");
+    if (!library_objects.ompi_request_empty_send)
+        library_objects.ompi_request_empty_send = library_objects.ompi_request_empty;
+    return lacking == 0;
+}
+#else
+static bool find_objects(void)
+{
+    return true;
+}
+#endif
+
+static bool is_own_object(const void *base)
+{
+    for (size_t i = 0; i < own_object_count; i++)
+        if (own_objects[i] == base)
+            return true;
+    return false;
+}
+
+static void add_own_object(const void *address)
+{
+    Dl_info info;
+
+    if (own_object_count < sizeof own_objects / sizeof *own_objects && dladdr(address, &info) &&
+        !is_own_object(info.dli_fbase))
+        own_objects[own_object_count++] = info.dli_fbase;
+}
+
+bool library_open(const struct backend_host *host)
+{
+    int lacking = 0;
+
+    library = *host;
+#define FIND_FUNCTION(Name)                                                                        \
+    lacking += !(*(void **)&mpi.Name = library.find_function("PMPI_" #Name));
+    LIBRARY_FUNCTIONS(FIND_FUNCTION)
+    add_own_object(&library);
+    add_own_object((void *)mpi.Comm_rank);
+    /* In MPI itself the two names are one function. */
+    for (int call = 0; call < EXPORT_COUNT; call++)
+        if (library.next[call][DOOR_MPI] != library.next[call][DOOR_PMPI])
+            add_own_object((void *)library.next[call][DOOR_MPI]);
+    return find_objects() && lacking == 0;
+}
+
+static bool is_component(const char *path)
+{
+    static const char *const prefixes[] = { "mca_",     "libmca_",  "libopen-",
+                                            "libromio", "libhcoll", "libucc" };
+    const char *slash = strrchr(path, '/');
+
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(slash ? slash + 1 : path, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+bool library_owns(const void *address)
+{
+    uint64_t key = (uintptr_t)address;
+    uint64_t *place = &known_owners[hash_index(key, OWNER_BITS)];
+    uint64_t known = __atomic_load_n(place, __ATOMIC_RELAXED);
+
+    if (known >> 1 == key)
+        return known & 1;
+
+    int saved_errno = errno;
+    Dl_info info;
+    bool owns =
+        dladdr(address, &info) && (is_own_object(info.dli_fbase) || is_component(info.dli_fname));
+
+    __atomic_store_n(place, key << 1 | owns, __ATOMIC_RELAXED);
+    errno = saved_errno;
+    return owns;
+}

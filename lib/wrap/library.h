@@ -1,0 +1,80 @@
+/* The process's MPI. A back end is not linked to it, since it may be any of a family and may have
+ * been loaded locally: its functions are `mpi.Comm_rank(...)`, and these never reach a wrapper. */
+#ifndef MPIWHY_WRAP_LIBRARY_H
+#define MPIWHY_WRAP_LIBRARY_H
+
+#include <mpi.h>
+#include <stdbool.h>
+
+#include "front/backend.h"
+#include "record/hints.h"
+
+/* clang-format off */
+#define LIBRARY_FUNCTIONS(X)                                                                       \
+    X(Barrier) X(Issend) X(Recv) X(Wait) X(Pack) X(Pack_size) X(Test_cancelled)                    \
+    X(Query_thread) X(Get_library_version) X(Error_class) X(Error_string) X(Errhandler_free)       \
+    X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_parent)            \
+    X(Comm_group) X(Comm_remote_group) X(Comm_create_keyval) X(Comm_free_keyval) X(Comm_set_attr)  \
+    X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Group_free) X(Win_get_group)            \
+    X(Info_create) X(Info_dup) X(Info_get) X(Info_set) X(Info_free)                                \
+    X(Comm_create_errhandler) X(Comm_set_errhandler) X(Comm_get_errhandler) X(Comm_call_errhandler)\
+    X(Win_create_errhandler) X(Win_set_errhandler) X(Win_get_errhandler) X(Win_call_errhandler)    \
+    X(File_create_errhandler) X(File_set_errhandler) X(File_get_errhandler) X(File_call_errhandler)\
+    X(Type_size_x) X(Type_get_name)
+/* clang-format on */
+
+#define LIBRARY_FUNCTION(Name) __typeof__(PMPI_##Name) *Name;
+struct library_functions {
+    LIBRARY_FUNCTIONS(LIBRARY_FUNCTION)
+};
+
+extern HIDDEN struct library_functions mpi;
+extern HIDDEN struct backend_host library;
+
+#ifdef OPEN_MPI
+/* Open MPI's predefined handles are addresses in the library. These are the ones that we use. */
+/* clang-format off */
+#define LIBRARY_OBJECTS(X)                                                                         \
+    X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_group_null)      \
+    X(ompi_mpi_win_null) X(ompi_mpi_file_null) X(ompi_mpi_info_null) X(ompi_mpi_datatype_null)     \
+    X(ompi_mpi_byte) X(ompi_mpi_packed) X(ompi_mpi_errors_are_fatal) X(ompi_mpi_errors_return)     \
+    X(ompi_request_null) X(ompi_request_empty)                                                     \
+    X(ompi_mpi_op_sum) X(ompi_mpi_op_max) X(ompi_mpi_op_min) X(ompi_mpi_op_prod)                   \
+    X(ompi_mpi_op_land) X(ompi_mpi_op_band) X(ompi_mpi_op_lor) X(ompi_mpi_op_bor)                  \
+    X(ompi_mpi_op_lxor) X(ompi_mpi_op_bxor) X(ompi_mpi_op_maxloc) X(ompi_mpi_op_minloc)            \
+    X(ompi_mpi_op_replace) X(ompi_mpi_op_no_op)
+/* clang-format on */
+
+#define LIBRARY_OBJECT(name) void *name;
+struct library_objects {
+    LIBRARY_OBJECTS(LIBRARY_OBJECT)
+    void *ompi_request_empty_send; /* since version 5; else as ompi_request_empty */
+};
+
+extern HIDDEN struct library_objects library_objects;
+
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)library_objects.global)
+#endif
+
+/* False if the MPI lacks something that we need. */
+bool library_open(const struct backend_host *host);
+
+/* True if the code at `address` is MPI's own, or this library's, or that of a tool that gets the
+ * program's calls after us. From any thread. */
+bool library_owns(const void *address);
+
+#define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+/* The handle that MPI gives to every request that is complete at once. */
+HOT bool request_is_instant(MPI_Request request)
+{
+#ifdef OPEN_MPI
+    return request == library_objects.ompi_request_empty ||
+           request == library_objects.ompi_request_empty_send;
+#else
+    return (uint32_t)request >> 30 == 1; /* the kind of handle that is built in */
+#endif
+}
+
+#endif

@@ -1,0 +1,195 @@
+#include "wrap/lifecycle.h"
+
+#include <errno.h>
+
+#include "record/log.h"
+#include "record/store.h"
+#include "watch/ending.h"
+#include "watch/facts.h"
+#include "watch/watch.h"
+#include "wrap/communicators.h"
+#include "wrap/errors.h"
+
+#define NEXT(door, Name) ((__typeof__(PMPI_##Name) *)library_next(door, EXPORT_##Name))
+
+/* MPI_MAX_LIBRARY_VERSION_STRING of any MPI that a back end may meet. */
+enum { VERSION_TEXT_MAX = 8192 };
+
+struct options rank_options;
+
+static void warn_of_option(const char *message, void *context)
+{
+    unsigned *count = context;
+    char topic[] = "option-a";
+
+    topic[sizeof topic - 2] += (char)(*count)++;
+    log_say_once(topic, message);
+}
+
+static void start_recording(void)
+{
+    static const enum store_mode modes[] = { [OPTIONS_STATE_AUTO] = STORE_AUTO,
+                                             [OPTIONS_STATE_MAPPED] = STORE_MAPPED,
+                                             [OPTIONS_STATE_BUFFERED] = STORE_BUFFERED };
+    int saved_errno = errno;
+    unsigned warnings = 0;
+
+    options_from_environment(&rank_options, NULL, NULL);
+    caller_init();
+    facts_log_start();
+
+    struct state *state = store_open(rank_options.dir, modes[rank_options.state]);
+
+    /* Again, now that there is a folder in which the ranks can agree who speaks. */
+    options_from_environment(&rank_options, warn_of_option, &warnings);
+    state->summary.strict = recorder.strict = rank_options.strict;
+    recorder_start(state);
+    ending_start(&state->end);
+    watch_start();
+    errno = saved_errno;
+}
+
+/* The first attribute set on MPI_COMM_SELF is the last deleted. After it the program has no more
+ * say, and MPI is still whole. */
+static int on_last_attribute_deleted(MPI_Comm comm, int key, void *value, void *context)
+{
+    (void)comm, (void)key, (void)value, (void)context;
+    recorder.state->summary.stage = STATE_FINALIZING;
+    errors_stop();
+    groups_stop();
+    return MPI_SUCCESS;
+}
+
+static int copy_no_attribute(MPI_Comm comm, int key, void *context, void *in, void *out,
+                             int *copied)
+{
+    (void)comm, (void)key, (void)context, (void)in, (void)out;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
+static void follow_finalize(void)
+{
+    int key;
+
+    if (mpi.Comm_create_keyval(copy_no_attribute, on_last_attribute_deleted, &key, NULL) ==
+        MPI_SUCCESS) {
+        mpi.Comm_set_attr(MPI_COMM_SELF, key, NULL);
+        mpi.Comm_free_keyval(&key);
+    }
+}
+
+static void learn_world(struct state_summary *summary)
+{
+    _Static_assert(MPI_THREAD_SINGLE == (int)STATE_SINGLE &&
+                       MPI_THREAD_MULTIPLE == (int)STATE_MULTIPLE,
+                   "thread levels are recorded as they are given");
+    char version[VERSION_TEXT_MAX] = "";
+    int level = MPI_THREAD_MULTIPLE, rank = 0, size = 0, length;
+
+    mpi.Query_thread(&level);
+    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    mpi.Comm_size(MPI_COMM_WORLD, &size);
+    mpi.Get_library_version(version, &length);
+    summary->thread_level = (uint32_t)level;
+    summary->mpi_rank = rank;
+    summary->mpi_size = size;
+    ending_arm();
+    facts_log_mpi(version, library.mpi_path);
+    store_joined(rank, size);
+}
+
+/* False for a second MPI_Init, or another tool's PMPI_Init under ours. */
+static bool init_begin(struct frame *frame, enum call_id id, struct door door)
+{
+    frame->thread = NULL;
+    if (recorder.state)
+        return false;
+    start_recording();
+    if (!frame_enter(frame, id, CALL_KIND_INIT, 0, door))
+        return false;
+    frame_inside(frame);
+    return true;
+}
+
+static int init_end(struct frame *frame, int result)
+{
+    int saved_errno = errno;
+
+    watch_init_done();
+    if (result != MPI_SUCCESS) {
+        recorder_close();
+        frame->thread = NULL;
+        errno = saved_errno;
+        return result;
+    }
+    learn_world(&recorder.state->summary);
+    follow_finalize();
+    errors_start();
+    frame_returned(frame);
+    groups_start(store_identity()->world);
+    comms_start(frame, store_identity()->parent_comm);
+    recorder.state->summary.stage = STATE_RUNNING;
+    frame->result = result;
+    frame_leave(frame);
+    recorder_open();
+    store_write_soon();
+    errno = saved_errno;
+    return result;
+}
+
+int wrap_Init(struct door door, int *argc, char ***argv)
+{
+    FRAME(frame);
+
+    if (!init_begin(&frame, CALL_Init, door))
+        return NEXT(door, Init)(argc, argv);
+    return init_end(&frame, NEXT(door, Init)(argc, argv));
+}
+
+int wrap_Init_thread(struct door door, int *argc, char ***argv, int required, int *provided)
+{
+    FRAME(frame);
+
+    if (!init_begin(&frame, CALL_Init_thread, door))
+        return NEXT(door, Init_thread)(argc, argv, required, provided);
+    return init_end(&frame, NEXT(door, Init_thread)(argc, argv, required, provided));
+}
+
+int wrap_Finalize(struct door door)
+{
+    FRAME(frame);
+
+    if (!frame_enter(&frame, CALL_Finalize, CALL_KIND_FINALIZE, 0, door))
+        return NEXT(door, Finalize)();
+    recorder.state->summary.finalize_site = frame.site;
+    recorder.state->summary.stage = STATE_FINALIZE_CALLBACKS;
+    frame_inside(&frame);
+    ending_finalizing();
+
+    int result = NEXT(door, Finalize)();
+
+    frame_returned(&frame);
+    recorder.state->summary.stage = STATE_FINALIZED;
+    frame.result = MPI_SUCCESS; /* there is no MPI left to explain an error */
+    frame_leave(&frame);
+    recorder_close();
+    watch_stop();
+    ending_finalized();
+    return result;
+}
+
+int wrap_Abort(struct door door, MPI_Comm comm, int code)
+{
+    FRAME(frame);
+
+    if (!frame_enter(&frame, CALL_Abort, CALL_KIND_ABORT, 0, door)) {
+        ending_abort(code, 0);
+        return NEXT(door, Abort)(comm, code);
+    }
+    frame_inside(&frame);
+    ending_abort(code, frame.site);
+    frame.result = NEXT(door, Abort)(comm, code);
+    frame_returned(&frame);
+    return frame_leave(&frame);
+}

@@ -1,0 +1,16 @@
+/* The wrappers that start and stop everything else. */
+#ifndef MPIWHY_WRAP_LIFECYCLE_H
+#define MPIWHY_WRAP_LIFECYCLE_H
+
+#include "options/options.h"
+#include "wrap/frame.h"
+
+/* As read at MPI_Init. */
+extern HIDDEN struct options rank_options;
+
+int wrap_Init(struct door door, int *argc, char ***argv);
+int wrap_Init_thread(struct door door, int *argc, char ***argv, int required, int *provided);
+int wrap_Finalize(struct door door);
+int wrap_Abort(struct door door, MPI_Comm comm, int code);
+
+#endif

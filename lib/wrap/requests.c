@@ -1,0 +1,223 @@
+#include "wrap/requests.h"
+
+uint32_t requests_needing_status;
+
+static void set_flags(struct request *request, unsigned flags)
+{
+    requests_needing_status -= (request->flags & REQUEST_NEEDS_STATUS) != 0;
+    requests_needing_status += (flags & REQUEST_NEEDS_STATUS) != 0;
+    request->flags = (uint8_t)flags;
+}
+
+static void discard(struct request *request)
+{
+    if (request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE))
+        group_drop(request->subject);
+    set_flags(request, 0);
+    request_leave_list(request);
+    request_destroy(request);
+}
+
+/* The callback may let other threads edit, so whoever calls it does so last. */
+static struct completion *take_completion(struct request *request)
+{
+    if (!(request->flags & REQUEST_FOLLOWED))
+        return NULL;
+    set_flags(request, request->flags & ~REQUEST_FOLLOWED);
+    return request->subject;
+}
+
+static void tell(struct completion *completion, struct frame *frame, const MPI_Status *status,
+                 int error)
+{
+    if (completion)
+        completion->done(completion, frame, status, error);
+}
+
+void request_abandon(struct frame *frame, struct request *request, int error)
+{
+    struct completion *completion = take_completion(request);
+
+    if (!(request->flags & REQUEST_SETTLED) &&
+        (request->flags & (REQUEST_RECEIVES | REQUEST_CANCELLED)))
+        recorder_gap(STATE_GAP_TALLIES);
+    discard(request);
+    tell(completion, frame, NULL, error);
+}
+
+/* Persistent collectives may be started in any order, so each has a sequence of its own. */
+static struct group *make_group_of_starts(const struct frame *frame)
+{
+    struct state_group facts = group_child_facts(frame->group);
+
+    facts.id = group_mix(~frame->group->id, frame->call->collective.number);
+    return group_make(frame, facts, frame->group);
+}
+
+static void describe(struct frame *frame, struct request *request)
+{
+    bool receives = frame->kind == CALL_KIND_RECEIVE || frame->kind == CALL_KIND_SENDRECV;
+    unsigned flags = 0;
+
+    if (frame->kind == CALL_KIND_SEND) {
+        flags = REQUEST_SENDS;
+        request->tallies = frame->sent_to;
+    } else if (receives && !awaits_wildcard(frame->call, frame->kind)) {
+        flags = REQUEST_RECEIVES;
+        request->tallies = frame->received_from;
+    } else if (frame->kind == CALL_KIND_RECEIVE) {
+        flags = REQUEST_RECEIVES | REQUEST_WILDCARD;
+        group_keep_members(frame->group);
+        group_hold(request->subject = frame->group);
+    } else if (receives) {
+        recorder_gap(STATE_GAP_TALLIES); /* MPICH leaves the status of MPI_Isendrecv empty */
+    } else if (frame->completion) {
+        flags = REQUEST_FOLLOWED;
+        request->subject = frame->completion;
+    } else if (frame->traits & CALL_PERSISTENT) {
+        flags = REQUEST_COLLECTIVE;
+        request->subject = make_group_of_starts(frame);
+    }
+    /* With both flags it misses the short way of request_complete, which reads the wrong tag. */
+    if (frame->kind == CALL_KIND_SENDRECV && flags)
+        flags |= REQUEST_SENDS;
+    if (frame->traits & CALL_PERSISTENT) {
+        flags |= REQUEST_PERSISTENT | REQUEST_SETTLED;
+        request->entry->status = STATE_REQUEST_UNSTARTED;
+    }
+    set_flags(request, flags);
+}
+
+void request_post_rarely(struct frame *frame, const MPI_Request *handle)
+{
+    struct request *request = NULL;
+
+    if (frame->result == MPI_SUCCESS && request_is_instant(*handle)) {
+        recorder.state->summary.instant_requests++;
+        recorder.state->summary.instant_site = frame->site;
+    } else if (frame->result == MPI_SUCCESS) {
+        struct request *earlier = request_find(HANDLE_KEY(*handle));
+
+        /* It has ended unseen, unless another thread is about to tell of it. */
+        if (earlier && !recorder.shared)
+            request_abandon(frame, earlier, MPI_SUCCESS);
+        request = request_record(frame, *handle, 0, NULL);
+    }
+    if (request)
+        describe(frame, request);
+    else
+        tell(frame->completion, frame, NULL, frame->result);
+}
+
+static void count_outcome(struct request *request, const MPI_Status *status)
+{
+    const struct state_call *call = &request->entry->call;
+    int cancelled = 0;
+
+    if ((request->flags & (REQUEST_WILDCARD | REQUEST_CANCELLED)) && !status) {
+        recorder_gap(STATE_GAP_TALLIES);
+        return;
+    }
+    if (request->flags & REQUEST_CANCELLED)
+        mpi.Test_cancelled(status, &cancelled);
+    if (!(request->flags & REQUEST_RECEIVES)) {
+        if (cancelled && (request->flags & REQUEST_SENDS))
+            tally_take_back(&request->tallies->sent, call->group, call->tag);
+    } else if (!cancelled && (request->flags & REQUEST_WILDCARD)) {
+        receive_count_matched(request->subject, status);
+    } else if (!cancelled) {
+        tally_add(&request->tallies->received, call->group,
+                  request->flags & REQUEST_SENDS ? call->receive.tag : call->tag);
+    }
+}
+
+static bool finish(struct frame *frame, struct request *request, const MPI_Status *status,
+                   bool kept)
+{
+    bool active = !(request->flags & REQUEST_SETTLED);
+    struct completion *completion = take_completion(request);
+
+    if (active) {
+        count_outcome(request, status);
+        set_flags(request, (request->flags & ~REQUEST_CANCELLED) | REQUEST_SETTLED);
+        request->entry->status = STATE_REQUEST_IDLE;
+    }
+    if (!kept)
+        discard(request);
+    tell(completion, frame, status, MPI_SUCCESS);
+    return active || !kept;
+}
+
+bool request_settle(struct frame *frame, struct request *request, const MPI_Status *status)
+{
+    return finish(frame, request, status, true);
+}
+
+bool request_complete_rarely(struct frame *frame, struct request *request, const MPI_Status *status)
+{
+    return finish(frame, request, status, request->flags & REQUEST_PERSISTENT);
+}
+
+static void start(struct request *request)
+{
+    struct state_call *call = &request->entry->call;
+
+    call->tick = recorder_tick();
+    if (request->flags & REQUEST_SENDS)
+        tally_add(&request->tallies->sent, call->group, call->tag);
+    if ((request->flags & REQUEST_COLLECTIVE) && request->subject != &group_unknown)
+        group_collective(request->subject, call, 0);
+    request->flags &= (uint8_t)~REQUEST_SETTLED;
+    request_activate(request);
+}
+
+void requests_start(struct frame *frame, int count, const MPI_Request *handles)
+{
+    frame->call->count = count > 0 ? (uint32_t)count : 0;
+    for (int i = 0; handles && i < count; i++) {
+        struct request *request = request_find(HANDLE_KEY(handles[i]));
+
+        if (request && (request->flags & REQUEST_PERSISTENT)) {
+            start(request);
+            frame->profile->bytes += request->entry->call.bytes;
+        }
+    }
+}
+
+void requests_started(struct frame *frame)
+{
+    if (frame->result != MPI_SUCCESS)
+        recorder_gap(STATE_GAP_TALLIES);
+}
+
+static struct request *find_and_show(struct frame *frame, const MPI_Request *handle)
+{
+    struct request *request = handle ? request_find(HANDLE_KEY(*handle)) : NULL;
+
+    if (request) {
+        const struct state_call *call = &request->entry->call;
+
+        frame_address(frame, call->group, call->peer, call->tag);
+    }
+    return request;
+}
+
+void request_cancel(struct frame *frame, const MPI_Request *handle)
+{
+    struct request *request = find_and_show(frame, handle);
+
+    if (request && !(request->flags & REQUEST_SETTLED)) {
+        set_flags(request, request->flags | REQUEST_CANCELLED);
+        request->entry->status = STATE_REQUEST_CANCELLING;
+    }
+}
+
+void request_free(struct frame *frame, const MPI_Request *handle)
+{
+    struct request *request = find_and_show(frame, handle);
+
+    if (request)
+        request_abandon(frame, request, MPI_SUCCESS);
+    else if (handle && request_is_instant(*handle))
+        recorder.state->summary.instant_requests--;
+}

@@ -1,0 +1,167 @@
+#include "wrap/spawn.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "format/textbuf.h"
+#include "options/options.h"
+#include "record/log.h"
+#include "record/store.h"
+#include "wrap/communicators.h"
+
+/* Open MPI 4 reads no more of an info's value. */
+enum { ENVIRONMENT_MAX = 4096 };
+
+/* Only the root's arguments count: elsewhere `command` is NULL. */
+struct spawn {
+    const char *command;
+    int64_t asked;
+    MPI_Info *infos; /* ours, in place of the program's */
+    int info_count;
+};
+_Static_assert(sizeof(struct spawn) <= FRAME_SCRATCH, "it is kept in the frame");
+
+static struct spawn *spawn_of(struct frame *frame)
+{
+    return (struct spawn *)frame->scratch;
+}
+
+static void begin_event(struct event *event, const char *kind, struct frame *frame)
+{
+    event_begin(event, kind);
+    event_add_hex(event, "site", frame->site);
+    event_add_int(event, "asked", spawn_of(frame)->asked);
+    event_add_text(event, "command", spawn_of(frame)->command);
+}
+
+static void add_variable(struct textbuf *text, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    textbuf_add(text, text->length ? "\n" : "");
+    textbuf_add(text, name);
+    textbuf_add(text, "=");
+    textbuf_add(text, value);
+}
+
+static void add_our_variables(struct textbuf *text, uint64_t intercommunicator)
+{
+    add_variable(text, "LD_PRELOAD", getenv("LD_PRELOAD"));
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        add_variable(text, option_variable(id),
+                     id == OPTION_DIR ? store_directory() : getenv(option_variable(id)));
+    add_variable(text, IDENTITY_JOB_VARIABLE, store_identity()->job);
+    add_variable(text, IDENTITY_PARENT_VARIABLE, "");
+    textbuf_add_digits(text, store_identity()->world, 16, 1);
+    textbuf_add(text, ":");
+    textbuf_add_digits(text, intercommunicator, 16, 1);
+}
+
+/* A copy of `given` with our variables under Open MPI's key "env", ahead of the program's own. */
+static MPI_Info with_our_variables(MPI_Info given, uint64_t intercommunicator,
+                                   int (*set)(MPI_Info, const char *, const char *))
+{
+    char variables[ENVIRONMENT_MAX], theirs[MPI_MAX_INFO_VAL + 1];
+    struct textbuf text = textbuf_on(variables, sizeof variables);
+    MPI_Info info = MPI_INFO_NULL;
+    int found = 0;
+
+    if ((given == MPI_INFO_NULL ? mpi.Info_create(&info) : mpi.Info_dup(given, &info)) !=
+        MPI_SUCCESS)
+        return MPI_INFO_NULL;
+    add_our_variables(&text, intercommunicator);
+    mpi.Info_get(info, "env", MPI_MAX_INFO_VAL, theirs, &found);
+    if (found) {
+        textbuf_add(&text, "\n");
+        textbuf_add(&text, theirs);
+    }
+    if (!text.cut)
+        set(info, "env", variables);
+    return info;
+}
+
+static void free_infos(struct spawn *spawn)
+{
+    for (int i = 0; i < spawn->info_count; i++)
+        mpi.Info_free(&spawn->infos[i]);
+    free(spawn->infos);
+    spawn->infos = NULL;
+    spawn->info_count = 0;
+}
+
+/* Hydra hands its whole environment on by itself. Open MPI 5 does not, and MPI_Info_set would
+ * refuse a value as long as ours, so this takes the function behind it. */
+static void replace_infos(struct frame *frame, int count, const MPI_Info **infos)
+{
+    struct spawn *spawn = spawn_of(frame);
+    int (*set)(MPI_Info, const char *, const char *);
+
+    *(void **)&set = library.find_function("ompi_info_set");
+    spawn->infos = set ? calloc((size_t)count, sizeof(MPI_Info)) : NULL;
+    while (spawn->infos && spawn->info_count < count) {
+        MPI_Info given = (*infos)[spawn->info_count];
+        MPI_Info info = given ? with_our_variables(given, group_child_facts(frame->group).id, set)
+                              : MPI_INFO_NULL;
+
+        if (info == MPI_INFO_NULL)
+            free_infos(spawn);
+        else
+            spawn->infos[spawn->info_count++] = info;
+    }
+    if (spawn->infos)
+        *infos = spawn->infos;
+}
+
+void spawn_begin_multiple(struct frame *frame, int count, char **commands, const int *processes,
+                          const MPI_Info **infos, int root, MPI_Comm comm)
+{
+    struct spawn *spawn = spawn_of(frame);
+
+    *spawn = (struct spawn){ 0 };
+    collective_led(frame, root, comm);
+    if (frame->group == &group_unknown || root != frame->group->facts.rank || count <= 0 ||
+        !commands || !processes || !*infos)
+        return;
+
+    int saved_errno = errno;
+    struct event event;
+
+    spawn->command = commands[0];
+    for (int i = 0; i < count; i++)
+        spawn->asked += processes[i];
+    replace_infos(frame, count, infos);
+    /* A spawn that fails may end the job before the call returns. */
+    begin_event(&event, "spawning", frame);
+    log_append(&event);
+    store_write_soon();
+    errno = saved_errno;
+}
+
+void spawn_begin(struct frame *frame, const char *command, int processes, MPI_Info *info, int root,
+                 MPI_Comm comm)
+{
+    const MPI_Info *infos = info;
+
+    spawn_begin_multiple(frame, 1, (char **)&command, &processes, &infos, root, comm);
+    *info = *infos;
+}
+
+void spawn_end(struct frame *frame, const MPI_Comm *made)
+{
+    int saved_errno = errno;
+    struct state_group facts = group_child_facts(frame->group);
+    struct spawn *spawn = spawn_of(frame);
+    struct event event;
+
+    facts.flags = STATE_GROUP_FOREIGN;
+    if (frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL && frame->group != &group_unknown)
+        comm_register(frame, *made, facts);
+    if (spawn->command) {
+        begin_event(&event, "spawn", frame);
+        event_add_int(&event, "result", frame->result);
+        event_add_hex(&event, "id", facts.id);
+        log_append(&event);
+    }
+    free_infos(spawn);
+    errno = saved_errno;
+}

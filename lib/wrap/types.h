@@ -1,0 +1,51 @@
+/* Datatypes and operators as plain numbers. While editing. */
+#ifndef MPIWHY_WRAP_TYPES_H
+#define MPIWHY_WRAP_TYPES_H
+
+#include "wrap/frame.h"
+
+enum { TYPE_CACHE_BITS = 8 };
+
+struct type_facts {
+    MPI_Datatype type;
+    uint64_t size; /* 0 for a handle that is no datatype */
+    uint8_t code;
+};
+
+extern HIDDEN struct type_facts type_cache[1 << TYPE_CACHE_BITS];
+
+void type_learn(struct type_facts *facts, MPI_Datatype type);
+/* Before MPI_Type_free, since the handle will be used again. Need not be editing. */
+void type_forget(const MPI_Datatype *type);
+
+/* Valid until the next call. */
+HOT const struct type_facts *type_facts(MPI_Datatype type)
+{
+    struct type_facts *facts = &type_cache[hash_index(HANDLE_KEY(type), TYPE_CACHE_BITS)];
+
+    if (RARELY(__atomic_load_n(&facts->type, __ATOMIC_RELAXED) != type))
+        type_learn(facts, type);
+    return facts;
+}
+
+HOT uint64_t type_bytes(int64_t count, MPI_Datatype type)
+{
+    return RARELY(count < 0) ? 0 : (uint64_t)count * type_facts(type)->size;
+}
+
+/* Says how much data the call moves. */
+HOT void frame_amount(struct frame *frame, int64_t count, MPI_Datatype type)
+{
+    const struct type_facts *facts = type_facts(type);
+    uint64_t elements = RARELY(count < 0) ? 0 : (uint64_t)count;
+
+    frame->call->count = elements > UINT32_MAX ? UINT32_MAX : (uint32_t)elements;
+    frame->call->type = facts->code;
+    frame->call->bytes = elements * facts->size;
+    frame->profile->bytes += elements * facts->size;
+}
+
+/* A code of format/names.h. */
+uint8_t operator_code(MPI_Op op);
+
+#endif

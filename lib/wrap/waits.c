@@ -1,0 +1,229 @@
+#include "wrap/waits.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LISTS = 4,              /* arrays that a thread can alternate between at no extra cost */
+    LIST_MAX = 1024 * 1024, /* requests in one call */
+    COMPARED_AT_ONCE = 128,
+};
+
+/* A call from a callback must leave the list of the call around it alone, so it has its own. */
+struct wait_lists {
+    struct wait_list lists[LISTS + FRAME_DEPTH_MAX - 1];
+    unsigned next_to_replace;
+};
+
+uint32_t waits_last_set;
+
+static void vacate(struct wait_list *list, int cell)
+{
+    struct request *request = list->requests[cell];
+
+    if (request) {
+        request->entry->set = 0;
+        request_leave_list(request);
+    }
+    list->handles[cell] = MPI_REQUEST_NULL;
+}
+
+static void destroy_lists(void *scratch)
+{
+    struct wait_lists *all = scratch;
+
+    for (size_t i = 0; i < sizeof all->lists / sizeof *all->lists; i++) {
+        struct wait_list *list = &all->lists[i];
+
+        while (list->count > 0)
+            vacate(list, --list->count);
+        free(list->handles);
+        free(list->requests);
+        free(list->statuses);
+    }
+    free(all);
+}
+
+/* Memory is taken only when a thread waits on more requests than it ever has. */
+static bool resize(void *array, int count, size_t size)
+{
+    int saved_errno = errno;
+    void *old, *resized;
+
+    memcpy(&old, array, sizeof old);
+    resized = realloc(old, (size_t)count * size);
+    if (resized)
+        memcpy(array, &resized, sizeof resized);
+    errno = saved_errno;
+    return resized != NULL;
+}
+
+static struct wait_list *choose_list(struct frame *frame)
+{
+    struct recorder_thread *thread = frame->thread;
+
+    if (RARELY(!thread->scratch)) {
+        if (!resize(&thread->scratch, 1, sizeof(struct wait_lists)))
+            return NULL;
+        memset(thread->scratch, 0, sizeof(struct wait_lists));
+        thread->scratch_destroy = destroy_lists;
+    }
+
+    struct wait_lists *all = thread->scratch;
+
+    if (RARELY(thread->depth))
+        return &all->lists[LISTS + thread->depth - 1];
+    for (int i = 0; i < LISTS; i++)
+        if (all->lists[i].site == frame->site)
+            return &all->lists[i];
+
+    struct wait_list *list = &all->lists[all->next_to_replace++ % LISTS];
+
+    list->site = frame->site;
+    return list;
+}
+
+static bool set_length(struct wait_list *list, int count)
+{
+    if (RARELY(count > list->capacity)) {
+        int capacity = count + count / 2;
+
+        if (count > LIST_MAX || !resize(&list->handles, capacity, sizeof(MPI_Request)) ||
+            !resize(&list->requests, capacity, sizeof(struct request *)))
+            return false;
+        for (; list->capacity < capacity; list->capacity++) {
+            list->handles[list->capacity] = MPI_REQUEST_NULL;
+            list->requests[list->capacity] = NULL;
+        }
+        if (!list->set)
+            list->set = wait_new_set();
+    }
+    while (list->count > count)
+        vacate(list, --list->count);
+    list->count = count;
+    return true;
+}
+
+/* Returns 1 if the handle is not on record. */
+HOT uint32_t fill(struct wait_list *list, int cell, MPI_Request handle)
+{
+    vacate(list, cell);
+    if (handle == MPI_REQUEST_NULL)
+        return 0;
+    if (request_is_instant(handle)) {
+        list->handles[cell] = handle;
+        return 0;
+    }
+
+    struct request *request = request_find(HANDLE_KEY(handle));
+
+    if (RARELY(!request))
+        return 1;
+    request_leave_list(request);
+    request->list = list;
+    request->cell = (uint32_t)cell;
+    request->entry->set = list->set;
+    list->handles[cell] = handle;
+    list->requests[cell] = request;
+    return 0;
+}
+
+/* Returns how many handles are not on record. */
+static uint32_t update(struct wait_list *list, const MPI_Request *handles)
+{
+    uint32_t unknown = 0;
+
+    for (int first = 0; first < list->count; first += COMPARED_AT_ONCE) {
+        int end = list->count - first < COMPARED_AT_ONCE ? list->count : first + COMPARED_AT_ONCE;
+
+        if (!memcmp(&list->handles[first], &handles[first],
+                    (size_t)(end - first) * sizeof(MPI_Request)))
+            continue;
+        for (int cell = first; cell < end; cell++)
+            if (list->handles[cell] != handles[cell])
+                unknown += fill(list, cell, handles[cell]);
+    }
+    return unknown;
+}
+
+static void lend_statuses(struct wait_list *list, MPI_Status **statuses)
+{
+    if (list->status_capacity < list->count) {
+        if (!resize(&list->statuses, list->capacity, sizeof(MPI_Status)))
+            return;
+        list->status_capacity = list->capacity;
+    }
+    *statuses = list->statuses;
+}
+
+void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
+                   MPI_Status **statuses)
+{
+    frame->awaited.count = 0;
+    frame->awaited.unknown = 0;
+    frame->call->wait.set = 0;
+    if (count <= 0 || !handles)
+        return;
+
+    struct wait_list *list = choose_list(frame);
+
+    if (RARELY(!list || !set_length(list, count))) {
+        frame->awaited.unknown = (uint32_t)count;
+        recorder_gap(STATE_GAP_REQUESTS);
+        return;
+    }
+    frame->awaited.count = count;
+    frame->awaited.unknown = update(list, handles);
+    frame->awaited.handles = list->handles;
+    frame->awaited.requests = list->requests;
+    frame->call->wait.set = list->set;
+    if (RARELY(requests_needing_status) && statuses && *statuses == MPI_STATUSES_IGNORE)
+        lend_statuses(list, statuses);
+}
+
+void wait_complete_all(struct frame *frame, const MPI_Status *statuses)
+{
+    bool found = frame->awaited.unknown > 0;
+
+    for (int i = 0; i < frame->awaited.count; i++)
+        found |= wait_complete(frame, i, status_at(statuses, i));
+    frame->found = found;
+}
+
+/* After an error, only the handles say reliably which requests are gone. */
+void wait_failed(struct frame *frame)
+{
+    for (int i = 0; i < frame->awaited.count; i++) {
+        struct request *request = frame->awaited.requests[i];
+        bool gone = frame->awaited.given[i] == MPI_REQUEST_NULL;
+
+        if (request && gone)
+            request_abandon(frame, request, frame->result);
+        else if (gone)
+            wait_complete(frame, i, NULL);
+        else if (request && (request->flags & REQUEST_PERSISTENT))
+            recorder_gap(STATE_GAP_TALLIES);
+    }
+}
+
+void wait_end_some(struct frame *frame, const int *done, const int *indices,
+                   const MPI_Status *statuses)
+{
+    if (RARELY(frame->result != MPI_SUCCESS)) {
+        wait_failed(frame);
+        return;
+    }
+    frame->found = *done > 0;
+    for (int i = 0; i < *done; i++)
+        if (indices[i] >= 0 && indices[i] < frame->awaited.count)
+            wait_complete(frame, indices[i], status_at(statuses, i));
+}
+
+void wait_end_peek(struct frame *frame, const int *flag, const MPI_Status *status)
+{
+    struct request *request = frame->awaited.one_request;
+
+    if (frame->result == MPI_SUCCESS && *flag)
+        frame->found = !request || request_settle(frame, request, status_at(status, 0));
+}

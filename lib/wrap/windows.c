@@ -1,0 +1,117 @@
+#include "wrap/windows.h"
+
+#include <errno.h>
+
+#include "record/epochs.h"
+#include "wrap/errors.h"
+#include "wrap/types.h"
+
+void window_made(struct frame *frame, const MPI_Win *made)
+{
+    if (frame->result != MPI_SUCCESS)
+        return;
+    group_bind(group_make_alike(frame, STATE_GROUP_WINDOW), HANDLE_KEY(*made));
+    errors_watch_window(*made);
+}
+
+void window_release(struct frame *frame, const MPI_Win *win)
+{
+    frame_collective(frame, win ? group_of(frame, HANDLE_KEY(*win)) : &group_unknown, 0);
+}
+
+void window_released(struct frame *frame)
+{
+    if (frame->result == MPI_SUCCESS)
+        epochs_forget(frame->group->id);
+    group_released(frame);
+}
+
+static void note_assertion(struct frame *frame, int assertion)
+{
+    frame->call->flags |= assertion ? STATE_CALL_ASSERTED : 0;
+}
+
+void window_fence(struct frame *frame, int assertion, MPI_Win win)
+{
+    note_assertion(frame, assertion);
+    frame_collective(frame, group_of(frame, HANDLE_KEY(win)), 0);
+}
+
+void window_target(struct frame *frame, int target, MPI_Win win)
+{
+    frame->group = group_of(frame, HANDLE_KEY(win));
+    frame_address(frame, frame->group->id, group_peer(frame->group, target, false)->peer, 0);
+}
+
+void window_access(struct frame *frame, int64_t count, MPI_Datatype type, int target, MPI_Win win)
+{
+    window_target(frame, target, win);
+    if (count > 0)
+        frame_amount(frame, count, type);
+}
+
+void window_lock(struct frame *frame, int how, int target, int assertion, MPI_Win win)
+{
+    window_target(frame, target, win);
+    note_assertion(frame, assertion);
+    frame->call->flags |= how == MPI_LOCK_EXCLUSIVE ? STATE_CALL_EXCLUSIVE : 0;
+}
+
+static bool changes_epoch(const struct frame *frame)
+{
+    return frame->result == MPI_SUCCESS && frame->call->group && frame->call->peer != PEER_NONE;
+}
+
+void window_locked(struct frame *frame)
+{
+    const struct state_call *call = frame->call;
+
+    /* Under MPI_MODE_NOCHECK no lock is taken, so nobody can be waiting for it. */
+    if (changes_epoch(frame) && !(call->flags & STATE_CALL_ASSERTED))
+        epoch_lock(call->group, call->peer,
+                   call->flags & STATE_CALL_EXCLUSIVE ? STATE_LOCK_EXCLUSIVE : STATE_LOCK_SHARED,
+                   call->site);
+}
+
+void window_unlocked(struct frame *frame)
+{
+    if (changes_epoch(frame))
+        epoch_unlock(frame->call->group, frame->call->peer);
+}
+
+void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MPI_Win win)
+{
+    int saved_errno = errno;
+    int size = 0;
+
+    window_target(frame, MPI_PROC_NULL, win);
+    note_assertion(frame, assertion & MPI_MODE_NOCHECK);
+    if (frame->group != &group_unknown && members && members != MPI_GROUP_NULL)
+        mpi.Group_size(members, &size);
+    frame->call->count = (uint32_t)size;
+    if (size > STATE_EPOCHS || (frame->group->facts.flags & STATE_GROUP_FOREIGN)) {
+        recorder_gap(STATE_GAP_EPOCHS);
+        size = 0;
+    }
+    for (int rank = 0; rank < size; rank++) {
+        int peer = members_translate(members, rank, members_of_world());
+
+        if (peer != MPI_UNDEFINED)
+            (frame->id == CALL_Win_post ? epoch_post : epoch_start)(frame->group->id, peer,
+                                                                    frame->site);
+    }
+    errno = saved_errno;
+}
+
+void window_complete(struct frame *frame, MPI_Win win)
+{
+    window_target(frame, MPI_PROC_NULL, win);
+    epochs_complete(frame->group->id);
+}
+
+void window_waited(struct frame *frame, const int *flag)
+{
+    frame->found = frame->result == MPI_SUCCESS && (!flag || *flag);
+    if (frame->found)
+        epochs_wait(frame->group->id);
+}
