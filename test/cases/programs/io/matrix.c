@@ -18,7 +18,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { VALUES = 16384, SLAB = VALUES * sizeof(int), BLOCK = 256, LIMIT = 96 * 1024 };
+enum { VALUES = 16384, SLAB = VALUES * sizeof(int), BLOCK = 1024, LIMIT = 96 * 1024 };
 
 struct write {
     MPI_File file;
@@ -152,11 +152,12 @@ static void write_slab(const char *name, MPI_File file)
     struct write w = { file, set_view(name, file), data, VALUES, MPI_INT };
     int spacing = has(name, "+derived") ? 2 : 1;
 
-    for (int i = 0, at = 0; i < VALUES; i++, at += spacing)
-        data[at] =
-            value_at(has(name, "+strided") ? (i / BLOCK * size + rank) * BLOCK + i % BLOCK : i);
+    for (int i = 0; i < VALUES; i++) {
+        int block = i / BLOCK, in_file = has(name, "+strided") ? block * size + rank : block;
+        data[block * spacing * BLOCK + i % BLOCK] = value_at(in_file * BLOCK + i % BLOCK);
+    }
     if (spacing > 1) {
-        MPI_Type_vector(VALUES, 1, spacing, MPI_INT, &w.type);
+        MPI_Type_vector(VALUES / BLOCK, BLOCK, spacing * BLOCK, MPI_INT, &w.type);
         MPI_Type_commit(&w.type);
         w.count = 1;
     }
