@@ -4,7 +4,6 @@
 #include "load/file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -41,7 +40,7 @@ static int open_build(char *path, const char *build_id)
     struct stat status;
     /* The path is from a log, and merely opening a device can set it off. */
     bool regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    int descriptor = regular ? file_open(AT_FDCWD, path, &status) : -1;
+    int descriptor = regular ? file_open(path, &status) : -1;
     free(path);
     if (descriptor >= 0 && !is_build(descriptor, build_id)) {
         close(descriptor);

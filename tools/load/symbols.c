@@ -29,11 +29,11 @@ struct symbols {
     ARRAY(char *) folders;
 };
 
-struct symbols *symbols_create(struct places *places)
+struct symbols *symbols_create(void)
 {
     struct symbols *symbols = xcalloc(1, sizeof *symbols);
     pthread_mutex_init(&symbols->lock, NULL);
-    symbols->places = places;
+    symbols->places = places_create();
     return symbols;
 }
 
@@ -46,6 +46,7 @@ void symbols_destroy(struct symbols *symbols)
         binary_close(&object->binary);
         map_free(&object->places);
     }
+    places_destroy(symbols->places);
     map_free(&symbols->objects);
     ARRAY_FREE(&symbols->folders);
     arena_free(&symbols->arena);

@@ -7,8 +7,8 @@
 struct symbols;
 struct symbols_object;
 
-/* `places` must outlive the result, and be used through it alone while threads run. */
-struct symbols *symbols_create(struct places *places);
+/* The places and stacks that it returns last as long as it does. */
+struct symbols *symbols_create(void);
 void symbols_destroy(struct symbols *symbols); /* accepts NULL */
 
 /* A folder that may hold binaries which have moved since the run. */

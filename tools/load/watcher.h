@@ -39,4 +39,7 @@ struct watcher_sample watcher_sample(struct watcher *watcher);
  * caller's, and must be destroyed before the watcher. */
 struct job *watcher_load(struct watcher *watcher, struct strbuf *error);
 
+/* Likewise, but only the sampled ranks are read and the rest have no state: not for diagnosis. */
+struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error);
+
 #endif

@@ -1,0 +1,250 @@
+#include "load/assemble.h"
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "load/liveness.h"
+#include "load/on_demand.h"
+#include "load/reader.h"
+#include "model/membership.h"
+
+#include <string.h>
+
+enum { PROBLEMS_KEPT = 100, READINGS_MAX = 3 };
+
+/* The ranks of all worlds in one row, in the order of their inputs. */
+struct reading {
+    const struct job_input *input;
+    const struct load_request *request;
+    size_t count;
+    size_t *world_ends;
+    struct rank *ranks;
+    struct reader *readers;
+    struct arena arena;
+};
+
+void job_input_free(struct job_input *input)
+{
+    for (size_t i = 0; i < input->worlds.count; i++)
+        ARRAY_FREE(&input->worlds.items[i].ranks);
+    ARRAY_FREE(&input->worlds);
+    ARRAY_FREE(&input->problems);
+    arena_free(&input->arena);
+}
+
+static size_t world_at(const struct reading *reading, size_t index)
+{
+    size_t low = 0;
+    for (size_t high = reading->input->worlds.count - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (reading->world_ends[middle] <= index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void read_rank(size_t index, size_t worker, void *context)
+{
+    struct reading *reading = context;
+    size_t w = world_at(reading, index);
+    const struct world_input *world = &reading->input->worlds.items[w];
+    size_t first = reading->world_ends[w] - world->ranks.count;
+    reader_read(&reading->readers[worker], &world->ranks.items[index - first], world->key,
+                &reading->ranks[index]);
+}
+
+static void report_progress(size_t done, void *context)
+{
+    const struct reading *reading = context;
+    if (reading->request && reading->request->progress)
+        reading->request->progress(done, reading->count, reading->request->context);
+}
+
+static void read_all(struct reading *reading, struct symbols *symbols)
+{
+    size_t workers = parallel_workers(reading->count);
+    reading->readers = xcalloc(workers, sizeof *reading->readers);
+    for (size_t i = 0; i < workers; i++)
+        reader_init(&reading->readers[i], symbols, reading->count <= JOB_DETAILED_RANKS);
+    struct parallel_loop loop = { reading->count, read_rank, report_progress, reading };
+    parallel_run(&loop, workers);
+    for (size_t i = 0; i < workers; i++)
+        reader_finish(&reading->readers[i], &reading->arena);
+    free(reading->readers);
+}
+
+static void read_job(struct reading *reading, enum assemble_pace pace, struct symbols *symbols)
+{
+    reading->world_ends = xcalloc(reading->input->worlds.count, sizeof *reading->world_ends);
+    for (size_t w = 0; w < reading->input->worlds.count; w++) {
+        reading->count += reading->input->worlds.items[w].ranks.count;
+        reading->world_ends[w] = reading->count;
+    }
+    reading->ranks = xcalloc(reading->count, sizeof *reading->ranks);
+    for (int attempt = 0; attempt < READINGS_MAX; attempt++) {
+        arena_free(&reading->arena);
+        read_all(reading, symbols);
+        if (pace == ASSEMBLE_AT_REST || liveness_check(reading->ranks, reading->count))
+            break;
+    }
+    report_progress(reading->count, reading);
+}
+
+static void add_problem(struct job *job, const char *path, const char *text)
+{
+    if (text && job->problem_count++ < PROBLEMS_KEPT)
+        ARRAY_PUSH(&job->problems, (struct job_problem){ text_safe(&job->arena, path), text });
+}
+
+static bool has_files(const struct rank *rank)
+{
+    return rank->has_log || rank->life != RANK_NO_STATE;
+}
+
+/* The size that most ranks claim. If none knows it, all that can be said is the highest rank. */
+static int vote_on_size(const struct rank *ranks, size_t count)
+{
+    struct map votes = { 0 };
+    size_t most = 0;
+    int size = 0;
+    int seen = 0;
+    for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
+        if (has_files(rank) && rank->number >= seen)
+            seen = rank->number + 1;
+        int claimed = rank->details->size;
+        size_t earlier = 0;
+        if (!claimed)
+            continue;
+        map_get_index(&votes, (uint64_t)claimed, &earlier);
+        map_put_index(&votes, (uint64_t)claimed, ++earlier);
+        if (earlier > most || (earlier == most && claimed < size)) {
+            most = earlier;
+            size = claimed;
+        }
+    }
+    map_free(&votes);
+    return size ? size : seen;
+}
+
+static const char *share_host(struct map *hosts, const char *host)
+{
+    void **slot = map_slot(hosts, hash_text(0, host));
+    if (!*slot)
+        *slot = (void *)host;
+    return *slot;
+}
+
+static void seat_rank(struct job *job, struct world *world, const struct rank *rank)
+{
+    const struct rank_details *details = rank->details;
+    const struct rank_input *input = &details->input;
+    /* A rank that runs while it is read is bound to look torn now and then. */
+    if (!rank->moved)
+        add_problem(job, input->state.path, details->state_problem);
+    add_problem(job, input->log.path, details->log_problem);
+    if (rank->number >= world->size || (details->size && details->size != world->size)) {
+        if (has_files(rank))
+            add_problem(job, rank->life == RANK_NO_STATE ? input->log.path : input->state.path,
+                        arena_printf(&job->arena, "does not fit a world of %d; it was left out",
+                                     world->size));
+        return;
+    }
+    world->ranks[rank->number] = *rank;
+    job->running |= rank->life == RANK_ALIVE;
+    if (!*world->program && details->program)
+        world->program = details->program;
+}
+
+static struct world *make_world(struct job *job, const struct world_input *input,
+                                const struct rank *ranks, struct map *hosts)
+{
+    struct world *world = ARENA_NEW(&job->arena, struct world);
+    *world = (struct world){
+        .job = job,
+        .index = (int)job->worlds.count,
+        .key = input->key,
+        .folder = text_safe(&job->arena, input->folder),
+        .program = "",
+        .size = vote_on_size(ranks, input->ranks.count),
+        .parent = input->parent >= 0 ? job->worlds.items[input->parent] : NULL,
+        .parent_comm = input->parent_comm,
+    };
+    world->ranks = xcalloc((size_t)world->size, sizeof *world->ranks);
+    for (int number = 0; number < world->size; number++)
+        world->ranks[number] = rank_without_files(number);
+    for (size_t i = 0; i < input->ranks.count; i++)
+        seat_rank(job, world, &ranks[i]);
+    for (int number = 0; number < world->size; number++) {
+        world->ranks[number].world = world;
+        world->ranks[number].host = share_host(hosts, world->ranks[number].host);
+    }
+    return world;
+}
+
+static void make_worlds(struct job *job, const struct reading *reading)
+{
+    struct map hosts = { 0 };
+    for (size_t w = 0; w < reading->input->worlds.count; w++) {
+        const struct world_input *input = &reading->input->worlds.items[w];
+        const struct rank *ranks = reading->ranks + reading->world_ends[w] - input->ranks.count;
+        struct world *world = make_world(job, input, ranks, &hosts);
+        ARRAY_PUSH(&job->worlds, world);
+    }
+    map_free(&hosts);
+}
+
+static void explain_failure(const struct job *job, struct strbuf *error)
+{
+    if (!job->problems.count) {
+        strbuf_printf(error, "no rank has a file in %s", job->worlds.items[0]->folder);
+        return;
+    }
+    strbuf_printf(error, "nothing could be read: %s %s", job->problems.items[0].path,
+                  job->problems.items[0].text);
+}
+
+/* A binary that has moved is often beside the logs, or where the user is. */
+static void suggest_folders(struct symbols *symbols, const char *world_folder)
+{
+    static const char *const steps[] = { "", "/..", "/../.." };
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        char *folder = xasprintf("%s%s", world_folder, steps[i]);
+        symbols_add_folder(symbols, folder);
+        free(folder);
+    }
+    symbols_add_folder(symbols, ".");
+}
+
+struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
+                         const struct load_request *request, struct strbuf *error)
+{
+    struct job *job = xcalloc(1, sizeof *job);
+    bool own_symbols = !symbols;
+    symbols = own_symbols ? symbols_create() : symbols;
+    job->source = on_demand_create(symbols, own_symbols);
+    job->id = arena_strdup(&job->arena, input->id);
+    suggest_folders(symbols, input->worlds.items[0].folder);
+    for (size_t i = 0; i < input->problems.count; i++)
+        add_problem(job, input->problems.items[i].path, input->problems.items[i].text);
+
+    struct reading reading = { .input = input, .request = request };
+    read_job(&reading, pace, symbols);
+    make_worlds(job, &reading);
+    free(reading.ranks);
+    free(reading.world_ends);
+    arena_adopt(&job->arena, &reading.arena);
+    arena_adopt(&job->arena, &input->arena);
+    job_input_free(input);
+
+    if (job->worlds.items[0]->size == 0) {
+        explain_failure(job, error);
+        job_destroy(job);
+        return NULL;
+    }
+    if (!membership_assemble(job))
+        add_problem(
+            job, job->worlds.items[0]->folder,
+            "claims communicators far larger than its files account for; they were left out");
+    return job;
+}

@@ -1,0 +1,37 @@
+/* Makes the job model from a job's files, once it is known which they are. */
+#ifndef MPIWHY_LOAD_ASSEMBLE_H
+#define MPIWHY_LOAD_ASSEMBLE_H
+
+#include "load/input.h"
+#include "load/load.h"
+#include "load/symbols.h"
+#include "model/job.h"
+
+struct world_input {
+    const char *folder;
+    uint64_t key;                   /* 0 accepts files of any world */
+    int parent;                     /* index of an earlier world, or -1 */
+    uint64_t parent_comm;           /* 0 if unknown */
+    ARRAY(struct rank_input) ranks; /* no number twice */
+};
+
+struct job_input {
+    const char *id;
+    ARRAY(struct world_input) worlds; /* the launched one first */
+    ARRAY(struct job_problem) problems;
+    struct arena arena; /* for the strings of all these */
+};
+
+void job_input_free(struct job_input *input);
+
+enum assemble_pace {
+    ASSEMBLE_AT_REST, /* read once: for inputs that cannot change */
+    ASSEMBLE_LIVE,    /* read again to see who is alive */
+};
+
+/* Frees `input`. Borrows `symbols`, or with NULL makes its own. `request` may be NULL, and serves
+ * only to report progress. Returns NULL, with the reason in `error`, if no file was of use. */
+struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
+                         const struct load_request *request, struct strbuf *error);
+
+#endif

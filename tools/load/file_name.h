@@ -1,0 +1,24 @@
+/* The names of a rank's files and of a world's folder. */
+#ifndef MPIWHY_LOAD_FILE_NAME_H
+#define MPIWHY_LOAD_FILE_NAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* "rank-N.state" or "rank-N.log". */
+struct rank_file_name {
+    int rank;
+    bool is_state;
+};
+bool rank_file_name_parse(const char *name, struct rank_file_name *parsed);
+
+/* "JOB.WORLD" or "JOB.WORLD.CLASH". */
+struct folder_name {
+    size_t job_length;
+    uint64_t world;
+    long clash; /* 0 if there was none */
+};
+bool folder_name_parse(const char *name, struct folder_name *parsed);
+
+#endif

@@ -1,0 +1,47 @@
+#include "load/load.h"
+
+#include "base/text.h"
+#include "load/listing.h"
+#include "load/rank_log.h"
+
+struct job *load_job(const struct load_request *request, struct strbuf *error)
+{
+    struct job_input input = { 0 };
+    if (!listing_find(&input, request, error))
+        return NULL;
+    return assemble_job(&input, ASSEMBLE_LIVE, NULL, request, error);
+}
+
+static struct job_summary summarize(const struct catalog *catalog, const struct catalog_world *root,
+                                    struct arena *arena)
+{
+    char *log = xasprintf("%s/rank-%d.log", root->folder, root->origin.rank);
+    struct job_summary summary = {
+        .id = arena_strdup(arena, root->origin.job),
+        .folder = text_safe(arena, root->folder),
+        .program = rank_log_program(&(struct input){ .path = log }, arena),
+        .size = root->origin.size,
+        .started = root->origin.started_ms / 1000,
+    };
+    free(log);
+    for (size_t i = 0; i < catalog->worlds.count; i++)
+        summary.spawned_worlds += catalog->worlds.items[i]->root == root;
+    summary.spawned_worlds--;
+    return summary;
+}
+
+size_t load_list_jobs(const struct load_request *request, struct arena *arena,
+                      struct job_summary **jobs)
+{
+    struct catalog catalog = { 0 };
+    catalog_scan(&catalog, request);
+    *jobs = ARENA_ARRAY(arena, struct job_summary, catalog.worlds.count);
+    size_t count = 0;
+    for (size_t i = catalog.worlds.count; i-- > 0;) {
+        const struct catalog_world *world = catalog.worlds.items[i];
+        if (world->named && !world->parent)
+            (*jobs)[count++] = summarize(&catalog, world, arena);
+    }
+    catalog_free(&catalog);
+    return count;
+}

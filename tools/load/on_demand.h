@@ -1,0 +1,11 @@
+/* The job model's source: goes back to a rank's state file for what was not loaded. */
+#ifndef MPIWHY_LOAD_ON_DEMAND_H
+#define MPIWHY_LOAD_ON_DEMAND_H
+
+#include "load/symbols.h"
+#include "model/job_source.h"
+
+/* Destroying the source destroys `symbols` too if it is `owned`. */
+struct job_source *on_demand_create(struct symbols *symbols, bool owned);
+
+#endif

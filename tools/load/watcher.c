@@ -1,0 +1,296 @@
+#include "load/watcher.h"
+
+#include "base/clock.h"
+#include "load/listing.h"
+#include "load/reader.h"
+
+#include <string.h>
+
+enum {
+    SPREAD_RANKS = WATCHER_SAMPLE_RANKS - 1, /* the last place is for the rank that moved last */
+    CHEAP_LISTING_RANKS = 256,
+    LISTING_PAUSE_MAX = 64, /* calls */
+    /* A buffered rank is written out once a minute, with jitter. */
+    BUFFERED_SILENCE_SECONDS = 90,
+};
+
+struct sampled {
+    size_t world;
+    int number;
+    char *state_path, *log_path;
+    bool read; /* `pulse` and the times are set */
+    bool beat; /* its heartbeat has been seen to move */
+    struct pulse pulse;
+    double read_at, beat_at;
+};
+
+struct watcher {
+    struct load_request request;
+    struct arena arena;
+    struct symbols *symbols;
+    struct state *scratch;
+
+    struct job_input listing; /* no worlds until the job is found */
+    uint64_t family;          /* a hash of the listed worlds */
+    int size;
+    bool listing_is_whole;
+    unsigned calls_since_listing, listing_pause;
+
+    struct sampled sample[WATCHER_SAMPLE_RANKS];
+    size_t sample_count;
+};
+
+struct watcher *watcher_create(const struct load_request *request)
+{
+    struct watcher *watcher = xcalloc(1, sizeof *watcher);
+    const char **paths = ARENA_ARRAY(&watcher->arena, const char *, request->path_count);
+    for (size_t i = 0; i < request->path_count; i++)
+        paths[i] = arena_strdup(&watcher->arena, request->paths[i]);
+    watcher->request = *request;
+    watcher->request.paths = paths;
+    watcher->request.job = request->job ? arena_strdup(&watcher->arena, request->job) : NULL;
+    watcher->symbols = symbols_create();
+    watcher->scratch = state_scratch_create();
+    return watcher;
+}
+
+static void forget(struct sampled *sample, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(sample[i].state_path);
+        free(sample[i].log_path);
+    }
+}
+
+void watcher_destroy(struct watcher *watcher)
+{
+    if (!watcher)
+        return;
+    forget(watcher->sample, watcher->sample_count);
+    job_input_free(&watcher->listing);
+    symbols_destroy(watcher->symbols);
+    arena_free(&watcher->arena);
+    free(watcher->scratch);
+    free(watcher);
+}
+
+static const struct sampled *find_sampled(const struct sampled *sample, size_t count,
+                                          const char *state_path)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(sample[i].state_path, state_path) == 0)
+            return &sample[i];
+    return NULL;
+}
+
+static void add_sampled(struct watcher *watcher, size_t world, const struct rank_input *rank,
+                        const struct sampled *earlier)
+{
+    struct sampled *added = &watcher->sample[watcher->sample_count++];
+    *added = earlier ? *earlier : (struct sampled){ 0 };
+    added->world = world;
+    added->number = rank->number;
+    added->state_path = xstrdup(rank->state.path);
+    added->log_path = rank->log.path ? xstrdup(rank->log.path) : NULL;
+}
+
+static size_t count_states(const struct job_input *listing)
+{
+    size_t count = 0;
+    for (size_t w = 0; w < listing->worlds.count; w++)
+        for (size_t i = 0; i < listing->worlds.items[w].ranks.count; i++)
+            count += listing->worlds.items[w].ranks.items[i].state.path != NULL;
+    return count;
+}
+
+/* Evenly over the ranks of all worlds. Those that stay keep their last reading. */
+static void spread_sample(struct watcher *watcher, size_t states)
+{
+    struct sampled old[WATCHER_SAMPLE_RANKS];
+    size_t old_count = watcher->sample_count;
+    memcpy(old, watcher->sample, sizeof old);
+    watcher->sample_count = 0;
+
+    size_t wanted = states < SPREAD_RANKS ? states : SPREAD_RANKS;
+    size_t seen = 0;
+    for (size_t w = 0; w < watcher->listing.worlds.count; w++) {
+        const struct world_input *world = &watcher->listing.worlds.items[w];
+        for (size_t i = 0; i < world->ranks.count && watcher->sample_count < wanted; i++) {
+            const struct rank_input *rank = &world->ranks.items[i];
+            if (rank->state.path && seen++ == watcher->sample_count * states / wanted)
+                add_sampled(watcher, w, rank, find_sampled(old, old_count, rank->state.path));
+        }
+    }
+    forget(old, old_count);
+}
+
+/* Listing a large folder is what a shared file system likes least. So it is repeated only for a
+ * new world, or at growing intervals while some ranks have no file yet. */
+static void follow_job(struct watcher *watcher, const struct catalog *catalog,
+                       const struct catalog_world *root)
+{
+    uint64_t family = 0;
+    size_t expected = 0;
+    bool sizes_known = true;
+    for (size_t i = 0; i < catalog->worlds.count; i++) {
+        const struct catalog_world *world = catalog->worlds.items[i];
+        if (world->root == root) {
+            family += hash_mix(world->key, world->parts.count);
+            expected += (size_t)world->origin.size;
+            sizes_known &= world->origin.size > 0;
+        }
+    }
+    watcher->size = root->origin.size ? root->origin.size : watcher->size;
+    if (family != watcher->family)
+        watcher->listing_pause = 0;
+    else if (watcher->listing_is_whole || ++watcher->calls_since_listing < watcher->listing_pause)
+        return;
+
+    job_input_free(&watcher->listing);
+    listing_make(&watcher->listing, catalog, root);
+    size_t states = count_states(&watcher->listing);
+    spread_sample(watcher, states);
+    watcher->family = family;
+    watcher->listing_is_whole = sizes_known && states >= expected;
+    watcher->calls_since_listing = 0;
+    if (states > CHEAP_LISTING_RANKS && watcher->listing_pause < LISTING_PAUSE_MAX)
+        watcher->listing_pause = 2 * watcher->listing_pause + 1;
+}
+
+static bool find_job(struct watcher *watcher, struct strbuf *error)
+{
+    struct catalog catalog = { 0 };
+    catalog_scan(&catalog, &watcher->request);
+    const struct catalog_world *root = catalog_pick(&catalog, &watcher->request, error);
+    bool found = root != NULL;
+    if (found && !watcher->request.job)
+        watcher->request.job = arena_strdup(&watcher->arena, root->origin.job);
+    if (found)
+        follow_job(watcher, &catalog, root);
+    catalog_free(&catalog);
+    return found;
+}
+
+static void compare_pulse(struct sampled *rank, struct pulse pulse, double now,
+                          struct watcher_sample *result)
+{
+    bool moved = rank->read && pulse.progress != rank->pulse.progress;
+    bool beat = moved || (rank->read && pulse.heartbeat != rank->pulse.heartbeat);
+    double since = now - (pulse.buffered ? rank->beat_at : rank->read_at);
+    if (moved && since > 0)
+        result->calls_per_second += (double)(pulse.progress - rank->pulse.progress) / 2 / since;
+    if (beat || !rank->read)
+        rank->beat_at = now;
+    rank->beat |= beat;
+
+    bool expected_silence =
+        pulse.buffered && rank->beat && now - rank->beat_at < BUFFERED_SILENCE_SECONDS;
+    result->sampled++;
+    result->alive += !pulse.ended && (beat || expected_silence);
+    result->progressed += moved || !rank->read;
+    result->quiet += pulse.quiet && !pulse.ended;
+    result->ended += pulse.ended;
+    rank->read = true;
+    rank->read_at = now;
+    rank->pulse = pulse;
+}
+
+static double idle_seconds(const struct sampled *rank, double now)
+{
+    double unheard = now - rank->beat_at;
+    if (!rank->pulse.buffered || rank->pulse.quiet)
+        return rank->pulse.idle_seconds + unheard;
+    /* It would have been written out if it had gone quiet. */
+    return unheard > BUFFERED_SILENCE_SECONDS ? unheard - BUFFERED_SILENCE_SECONDS : 0;
+}
+
+struct watcher_sample watcher_sample(struct watcher *watcher)
+{
+    struct strbuf ignored = { 0 };
+    struct watcher_sample result = { .found = find_job(watcher, &ignored) };
+    strbuf_free(&ignored);
+    if (!result.found)
+        return result;
+
+    result.size = watcher->size;
+    double now = clock_seconds();
+    for (size_t i = 0; i < watcher->sample_count; i++) {
+        struct sampled *rank = &watcher->sample[i];
+        struct pulse pulse;
+        if (!state_file_pulse(&(struct input){ .path = rank->state_path }, watcher->scratch,
+                              &pulse))
+            continue;
+        compare_pulse(rank, pulse, now, &result);
+        if (pulse.ended)
+            continue;
+        double idle = idle_seconds(rank, now);
+        if (result.sampled - result.ended == 1 || idle < result.stalled_seconds)
+            result.stalled_seconds = idle;
+        if (idle > result.longest_wait_seconds)
+            result.longest_wait_seconds = idle;
+    }
+    if (result.sampled)
+        result.calls_per_second /= (double)result.sampled;
+    return result;
+}
+
+static double idle_or_none(const struct rank *rank)
+{
+    return rank->moved || rank->stale ? 0 : rank_idle_seconds(rank);
+}
+
+static void sample_latest_mover(struct watcher *watcher, const struct job *job)
+{
+    const struct rank *latest = NULL;
+    for (size_t w = 0; w < job->worlds.count && w < watcher->listing.worlds.count; w++) {
+        const struct world *world = job->worlds.items[w];
+        for (const struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
+            bool may_run =
+                rank->life == RANK_ALIVE || (rank->life == RANK_SILENT && rank->buffered);
+            if (may_run && (!latest || idle_or_none(rank) < idle_or_none(latest)))
+                latest = rank;
+        }
+    }
+    const struct rank_input *input = latest ? &latest->details->input : NULL;
+    if (!input || find_sampled(watcher->sample, watcher->sample_count, input->state.path))
+        return;
+    if (watcher->sample_count == WATCHER_SAMPLE_RANKS)
+        forget(&watcher->sample[--watcher->sample_count], 1);
+    add_sampled(watcher, (size_t)latest->world->index, input, NULL);
+}
+
+struct job *watcher_load(struct watcher *watcher, struct strbuf *error)
+{
+    struct job_input input = { 0 };
+    if (!find_job(watcher, error) || !listing_find(&input, &watcher->request, error))
+        return NULL;
+    struct job *job =
+        assemble_job(&input, ASSEMBLE_LIVE, watcher->symbols, &watcher->request, error);
+    if (job)
+        sample_latest_mover(watcher, job);
+    return job;
+}
+
+static struct input copy_input(struct arena *arena, const char *path)
+{
+    return (struct input){ .path = path ? arena_strdup(arena, path) : NULL };
+}
+
+struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error)
+{
+    if (!find_job(watcher, error))
+        return NULL;
+    struct job_input input = { .id = watcher->listing.id };
+    for (size_t w = 0; w < watcher->listing.worlds.count; w++) {
+        struct world_input world = watcher->listing.worlds.items[w];
+        memset(&world.ranks, 0, sizeof world.ranks);
+        ARRAY_PUSH(&input.worlds, world);
+    }
+    for (size_t i = 0; i < watcher->sample_count; i++) {
+        const struct sampled *rank = &watcher->sample[i];
+        struct rank_input files = { rank->number, copy_input(&input.arena, rank->state_path),
+                                    copy_input(&input.arena, rank->log_path) };
+        ARRAY_PUSH(&input.worlds.items[rank->world].ranks, files);
+    }
+    return assemble_job(&input, ASSEMBLE_LIVE, watcher->symbols, NULL, error);
+}
