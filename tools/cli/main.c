@@ -15,6 +15,7 @@ static const struct command {
     { "exec", command_exec, "record one rank, under any launcher" },
     { "lib", command_lib, "print the path of the library to preload" },
     { "merge", command_merge, "print the report of a running or ended job" },
+    { "top", command_top, "show what a running job is doing, live" },
     { "doctor", command_doctor, "check an MPI installation, a program or a set of hosts" },
     { "demo", command_demo,
       "run a job that hangs and one that loses data, and show their reports" },
