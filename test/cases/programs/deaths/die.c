@@ -1,4 +1,4 @@
-/* Rank 1 ends in the way that the argument names, while the others wait in a barrier. */
+/* Rank 1, or the only rank, ends in the way that the argument names, while the others wait in a barrier. */
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -98,6 +98,12 @@ static void leak(void)
     free(kept);
 }
 
+static void wait_for_ever(void)
+{
+    int value;
+    MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static const struct {
     const char *name;
     void (*die)(void);
@@ -113,16 +119,19 @@ static const struct {
     { "sigkill", sigkill },
     { "cpu-limit", cpu_limit },
     { "leak", leak },
+    { "wait-for-ever", wait_for_ever },
 };
 
 int main(int argc, char **argv)
 {
     int rank;
+    int size;
     int level;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Barrier(MPI_COMM_WORLD);
-    for (size_t i = 0; rank == 1 && i < sizeof deaths / sizeof *deaths; i++) {
+    for (size_t i = 0; (rank == 1 || size == 1) && i < sizeof deaths / sizeof *deaths; i++) {
         if (strcmp(argv[1], deaths[i].name) == 0)
             deaths[i].die();
     }
