@@ -220,9 +220,8 @@ struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struc
                          const struct load_request *request, struct strbuf *error)
 {
     struct job *job = xcalloc(1, sizeof *job);
-    bool own_symbols = !symbols;
-    symbols = own_symbols ? symbols_create() : symbols;
-    job->source = on_demand_create(symbols, own_symbols);
+    symbols = symbols ? symbols_hold(symbols) : symbols_create();
+    job->source = on_demand_create(symbols);
     job->id = arena_strdup(&job->arena, input->id);
     suggest_folders(symbols, input->worlds.items[0].folder);
     for (size_t i = 0; i < input->problems.count; i++)

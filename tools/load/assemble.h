@@ -29,7 +29,7 @@ enum assemble_pace {
     ASSEMBLE_LIVE,    /* read again to see who is alive */
 };
 
-/* Frees `input`. Borrows `symbols`, or with NULL makes its own. `request` may be NULL, and serves
+/* Frees `input`. Shares `symbols`, or with NULL makes its own. `request` may be NULL, and serves
  * only to report progress. Returns NULL, with the reason in `error`, if no file was of use. */
 struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
                          const struct load_request *request, struct strbuf *error);

@@ -8,7 +8,6 @@
 struct on_demand {
     struct job_source source;
     struct symbols *symbols;
-    bool owns_symbols;
     struct arena arena;
     struct state *state;
     struct state_call calls[STATE_COLLECTIVES];
@@ -153,14 +152,13 @@ static const struct place *fetch_place(struct job_source *source, const struct r
 static void destroy(struct job_source *source)
 {
     struct on_demand *self = from_source(source);
-    if (self->owns_symbols)
-        symbols_destroy(self->symbols);
+    symbols_release(self->symbols);
     arena_free(&self->arena);
     free(self->state);
     free(self);
 }
 
-struct job_source *on_demand_create(struct symbols *symbols, bool owned)
+struct job_source *on_demand_create(struct symbols *symbols)
 {
     struct on_demand *self = xcalloc(1, sizeof *self);
     self->source = (struct job_source){
@@ -171,7 +169,6 @@ struct job_source *on_demand_create(struct symbols *symbols, bool owned)
         .destroy = destroy,
     };
     self->symbols = symbols;
-    self->owns_symbols = owned;
     self->state = state_scratch_create();
     return &self->source;
 }

@@ -5,7 +5,7 @@
 #include "load/symbols.h"
 #include "model/job_source.h"
 
-/* Destroying the source destroys `symbols` too if it is `owned`. */
-struct job_source *on_demand_create(struct symbols *symbols, bool owned);
+/* Takes over one hold on `symbols`. */
+struct job_source *on_demand_create(struct symbols *symbols);
 
 #endif

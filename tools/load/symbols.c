@@ -21,6 +21,7 @@ struct symbols_object {
 };
 
 struct symbols {
+    unsigned holders;
     pthread_mutex_t lock;
     struct arena arena;
     struct places *places;
@@ -34,12 +35,18 @@ struct symbols *symbols_create(void)
     struct symbols *symbols = xcalloc(1, sizeof *symbols);
     pthread_mutex_init(&symbols->lock, NULL);
     symbols->places = places_create();
+    return symbols_hold(symbols);
+}
+
+struct symbols *symbols_hold(struct symbols *symbols)
+{
+    symbols->holders++;
     return symbols;
 }
 
-void symbols_destroy(struct symbols *symbols)
+void symbols_release(struct symbols *symbols)
 {
-    if (!symbols)
+    if (--symbols->holders)
         return;
     for (size_t i = 0; i < symbols->objects.count; i++) {
         struct symbols_object *object = symbols->objects.entries[i].value;
@@ -188,6 +195,14 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
     }
     pthread_mutex_unlock(&symbols->lock);
     return place;
+}
+
+void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place)
+{
+    const struct place *interned = intern_unlinked(symbols, place);
+    pthread_mutex_lock(&symbols->lock);
+    map_put(&object->places, place.offset, (void *)interned);
+    pthread_mutex_unlock(&symbols->lock);
 }
 
 const struct place *symbols_script(struct symbols *symbols, enum place_language language,

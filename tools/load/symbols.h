@@ -7,9 +7,10 @@
 struct symbols;
 struct symbols_object;
 
-/* The places and stacks that it returns last as long as it does. */
+/* The places and stacks that it returns last until its last holder releases it. */
 struct symbols *symbols_create(void);
-void symbols_destroy(struct symbols *symbols); /* accepts NULL */
+struct symbols *symbols_hold(struct symbols *symbols);
+void symbols_release(struct symbols *symbols);
 
 /* A folder that may hold binaries which have moved since the run. */
 void symbols_add_folder(struct symbols *symbols, const char *folder);
@@ -21,6 +22,9 @@ struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
 /* `offset` is an address less the object's load bias; with no object, the address itself. */
 const struct place *symbols_resolve(struct symbols *symbols, struct symbols_object *object,
                                     uint64_t offset);
+
+/* Says what `place.offset` in `object` stands for, so that no binary is needed. */
+void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place);
 
 const struct place *symbols_script(struct symbols *symbols, enum place_language language,
                                    const char *function, const char *file, int line);

@@ -68,7 +68,7 @@ void watcher_destroy(struct watcher *watcher)
         return;
     forget(watcher->sample, watcher->sample_count);
     job_input_free(&watcher->listing);
-    symbols_destroy(watcher->symbols);
+    symbols_release(watcher->symbols);
     arena_free(&watcher->arena);
     free(watcher->scratch);
     free(watcher);

@@ -35,8 +35,7 @@ void watcher_destroy(struct watcher *watcher); /* accepts NULL */
 /* Reads the heads of a bounded number of state files, and never sleeps. */
 struct watcher_sample watcher_sample(struct watcher *watcher);
 
-/* As load_job, but debug information is read once for all loads. Each job returned is the
- * caller's, and must be destroyed before the watcher. */
+/* As load_job, but debug information is read once for all loads. The job is the caller's. */
 struct job *watcher_load(struct watcher *watcher, struct strbuf *error);
 
 /* Likewise, but only the sampled ranks are read and the rest have no state: not for diagnosis. */

@@ -1,0 +1,219 @@
+#include "support/builder_private.h"
+
+#include "base/text.h"
+#include "load/assemble.h"
+
+#include <check.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { TICKS_PER_SECOND = 1000 / STATE_TICK_MS, SITE_BASE = 0x1000 };
+
+#define LINE_START "2026-01-01T00:00:00.000Z 0.000 "
+#define PROGRAM "/nowhere/solver"
+
+static struct state *new_state(int world, int rank, int size)
+{
+    /* Not calloc, which would touch all of it: a test may want thousands of ranks. */
+    struct state *state =
+        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert_ptr_ne(state, MAP_FAILED);
+    state->header = (struct state_header){
+        .flags = world ? STATE_SPAWNED : 0,
+        .rank = rank,
+        .size = size,
+        .pid = BUILDER_FIRST_PID + rank,
+        .world = (uint64_t)world + 1,
+        .job = "test",
+        .host = "node0",
+    };
+    state_describe_layout(&state->header);
+    memcpy(state->header.magic, STATE_MAGIC, sizeof state->header.magic);
+    state->summary = (struct state_summary){
+        .stage = STATE_RUNNING, .mpi_rank = rank, .mpi_size = size, .threads = 1, .sites = 1
+    };
+    state->threads[0].tid = (uint32_t)state->header.pid;
+    state->watch = (struct state_watch){
+        .tick = BUILDER_TICK,
+        .progress_tick = BUILDER_TICK - BUILDER_IDLE_SECONDS * TICKS_PER_SECOND,
+        .heartbeat = BUILDER_TICK,
+        .timeout_ticks = BUILDER_TIMEOUT_SECONDS * TICKS_PER_SECOND,
+        .flags = STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED,
+        .look_tick = BUILDER_TICK,
+        .threads = 1,
+        .program_threads = 1,
+    };
+    return state;
+}
+
+int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent_comm)
+{
+    int world = (int)builder->worlds.count;
+    int first = (int)builder->ranks.count;
+    ARRAY_PUSH(&builder->worlds, (struct built_world){ first, size, parent, parent_comm });
+    for (int rank = 0; rank < size; rank++) {
+        struct built_rank built = { .state = new_state(world, rank, size), .world = world };
+        ARRAY_PUSH(&builder->ranks, built);
+        struct state_group comm = { .id = BUILDER_WORLD + (uint64_t)world, .rank = rank };
+        comm.size = size;
+        comm.flags = STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD;
+        builder_group(builder, first + rank, comm);
+    }
+    return first;
+}
+
+struct builder *builder_create(int size)
+{
+    struct builder *builder = xcalloc(1, sizeof *builder);
+    builder_spawn(builder, -1, size, 0);
+    return builder;
+}
+
+void builder_destroy(struct builder *builder)
+{
+    job_destroy(builder->job);
+    for (size_t i = 0; i < builder->ranks.count; i++) {
+        munmap(builder->ranks.items[i].state, sizeof(struct state));
+        strbuf_free(&builder->ranks.items[i].events);
+    }
+    ARRAY_FREE(&builder->ranks);
+    ARRAY_FREE(&builder->worlds);
+    ARRAY_FREE(&builder->sites);
+    arena_free(&builder->arena);
+    free(builder);
+}
+
+struct state *builder_state(struct builder *builder, int rank)
+{
+    return builder->ranks.items[rank].state;
+}
+
+uint64_t builder_site(struct builder *builder, const char *function, const char *file, int line)
+{
+    struct place place = {
+        .object = PROGRAM,
+        .offset = SITE_BASE + builder->sites.count,
+        .function = arena_strdup(&builder->arena, function),
+        .file = file ? arena_strdup(&builder->arena, file) : NULL,
+        .line = line,
+        .language = LANGUAGE_C,
+    };
+    for (size_t i = 0; i < builder->sites.count; i++) {
+        const struct place *old = &builder->sites.items[i];
+        if (old->line == line && !strcmp(old->function, function) &&
+            hash_text(0, old->file) == hash_text(0, file))
+            return old->offset;
+    }
+    if (file && text_ends_with(file, ".py"))
+        place.language = LANGUAGE_PYTHON;
+    if (file && text_ends_with(file, ".f90"))
+        place.language = LANGUAGE_FORTRAN;
+    ARRAY_PUSH(&builder->sites, place);
+    return place.offset;
+}
+
+void builder_log(struct builder *builder, int rank, const char *format, ...)
+{
+    struct strbuf *events = &builder->ranks.items[rank].events;
+    va_list arguments;
+    va_start(arguments, format);
+    strbuf_add(events, LINE_START);
+    strbuf_vprintf(events, format, arguments);
+    strbuf_add_char(events, '\n');
+    va_end(arguments);
+}
+
+void builder_busy(struct builder *builder, int rank)
+{
+    struct state_watch *watch = &builder_state(builder, rank)->watch;
+    watch->progress_tick = watch->tick;
+    watch->flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
+}
+
+void builder_alive(struct builder *builder, int rank, bool moved)
+{
+    builder->ranks.items[rank].alive = true;
+    builder->ranks.items[rank].moved = moved;
+}
+
+void builder_finalize(struct builder *builder, int rank)
+{
+    builder_call(builder, rank, (struct state_call){ .call = CALL_Finalize, .peer = PEER_NONE });
+    struct state *state = builder_state(builder, rank);
+    state->summary.stage = STATE_FINALIZED;
+    state->end.how = STATE_END_FINALIZED;
+    state->watch.flags |= STATE_WATCH_STOPPED;
+    builder_busy(builder, rank);
+    builder_log(builder, rank, "finalized");
+}
+
+void builder_lose(struct builder *builder, int rank, bool keep_log)
+{
+    builder->ranks.items[rank].no_state = true;
+    builder->ranks.items[rank].no_log = !keep_log;
+}
+
+static struct rank_input input_of(const struct built_rank *built, struct arena *arena)
+{
+    const struct state_header *header = &built->state->header;
+    struct rank_input input = { .number = header->rank };
+    if (!built->no_state)
+        input.state = (struct input){ "built.state", built->state, sizeof *built->state };
+    if (!built->no_log) {
+        const char *log = arena_printf(
+            arena,
+            LINE_START "start version=1 job=test world=0x%" PRIx64 " rank=%d size=%d host=%s "
+                       "pid=%d launcher=openmpi\n" LINE_START
+                       "object start=0x1 end=0x100000 bias=0x0 path=" PROGRAM "\n%s",
+            header->world, header->rank, header->size,
+            header->host[strcspn(header->host, " \"\\=\n\x1b")] ? "other" : header->host,
+            header->pid, strbuf_text(&built->events));
+        input.log = (struct input){ "built.log", log, strlen(log) };
+    }
+    return input;
+}
+
+static struct job_input describe_job(const struct builder *builder)
+{
+    struct job_input input = { .id = "test" };
+    for (size_t w = 0; w < builder->worlds.count; w++) {
+        const struct built_world *built = &builder->worlds.items[w];
+        struct world_input world = { .folder = "logs/test", .key = w + 1, .parent = built->parent };
+        world.parent_comm = built->parent_comm;
+        for (int i = built->first_rank; i < built->first_rank + built->size; i++)
+            ARRAY_PUSH(&world.ranks, input_of(&builder->ranks.items[i], &input.arena));
+        ARRAY_PUSH(&input.worlds, world);
+    }
+    return input;
+}
+
+static void set_life(struct job *job, const struct built_rank *built)
+{
+    struct rank *rank = &job->worlds.items[built->world]->ranks[built->state->header.rank];
+    if (built->alive && rank->life != RANK_NO_STATE) {
+        rank->life = RANK_ALIVE;
+        rank->moved = built->moved;
+        job->running = true;
+    }
+}
+
+struct job *builder_job(struct builder *builder)
+{
+    job_destroy(builder->job);
+    struct symbols *symbols = symbols_create();
+    for (size_t i = 0; i < builder->sites.count; i++)
+        symbols_define(symbols, symbols_object(symbols, PROGRAM, ""), builder->sites.items[i]);
+
+    struct job_input input = describe_job(builder);
+    struct strbuf error = { 0 };
+    struct job *job = builder->job = assemble_job(&input, ASSEMBLE_AT_REST, symbols, NULL, &error);
+    symbols_release(symbols);
+    if (!job)
+        ck_abort_msg("%s", strbuf_text(&error));
+    if (job->problems.count)
+        ck_abort_msg("%s %s", job->problems.items[0].path, job->problems.items[0].text);
+    for (size_t i = 0; i < builder->ranks.count; i++)
+        set_life(job, &builder->ranks.items[i]);
+    return job;
+}

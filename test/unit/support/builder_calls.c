@@ -1,0 +1,235 @@
+#include "support/builder_private.h"
+
+#include <check.h>
+#include <string.h>
+
+/* Not ck_assert, which reports to the parent process even when all is well. */
+static void need_room(uint32_t used, uint32_t length, const char *table)
+{
+    if (used >= length)
+        ck_abort_msg("the builder has run out of %s", table);
+}
+
+struct state_group *builder_group(struct builder *builder, int rank, struct state_group group)
+{
+    struct state *state = builder_state(builder, rank);
+    need_room(state->summary.groups, STATE_GROUPS, "groups");
+    group.kind = group.kind ? group.kind : STATE_GROUP_COMM;
+    state->groups[state->summary.groups] = group;
+    return &state->groups[state->summary.groups++];
+}
+
+void builder_thread(struct builder *builder, uint32_t slot)
+{
+    builder->slot = slot;
+}
+
+static struct state_thread *current_thread(struct builder *builder, struct state *state)
+{
+    struct state_thread *thread = &state->threads[builder->slot];
+    if (!thread->tid) {
+        thread->tid = (uint32_t)state->header.pid + 100000 * builder->slot;
+        state->watch.threads++;
+        state->watch.program_threads++;
+    }
+    if (state->summary.threads <= builder->slot)
+        state->summary.threads = builder->slot + 1;
+    return thread;
+}
+
+static void move(struct state *state, struct state_thread *thread, enum state_phase phase)
+{
+    thread->phase = phase;
+    thread->progress++;
+    state->watch.progress++;
+}
+
+static void tally(struct state *state, bool sent, uint64_t group, int32_t peer, int32_t tag)
+{
+    if (peer < 0)
+        return;
+    struct state_peer *entry = state->peers;
+    while (entry < state->peers + state->summary.peers && entry->peer != peer)
+        entry++;
+    if (entry == state->peers + state->summary.peers)
+        need_room(state->summary.peers++, STATE_PEERS, "peers");
+    entry->peer = peer;
+    struct state_tally *sums = sent ? &entry->sent : &entry->received;
+    sums->count++;
+    sums->hashes += state_message_hash(group, tag);
+    sums->tags += (uint64_t)tag;
+}
+
+static void number_collective(struct state *state, struct state_call *call)
+{
+    uint32_t index = 0;
+    while (index < state->summary.groups && state->groups[index].id != call->group)
+        index++;
+    need_room(index, state->summary.groups, "groups to look through");
+    struct state_group *group = &state->groups[index];
+    bool inter = group->flags & STATE_GROUP_INTER;
+    const uint64_t shared[] = {
+        call->call,
+        call->op,
+        !inter && call_has(call->call, CALL_FROM_ROOT | CALL_TO_ROOT) ? (uint64_t)call->peer : 0,
+        !inter && (call->flags & STATE_CALL_SAME_BYTES) ? call->bytes : 0,
+    };
+    uint64_t number = call->collective.number = ++group->collectives;
+    call->collective.hash = group->hash = (uint32_t)hash_bytes(group->hash, shared, sizeof shared);
+    group->last_site = call->site;
+    group->last_call = call->call;
+    if ((number & (number - 1)) == 0)
+        state->checkpoints[index].hashes[__builtin_ctzll(number)] = group->hash;
+    state->collectives[state->summary.collectives++ % STATE_COLLECTIVES] = *call;
+}
+
+static bool sends(const struct state_call *call)
+{
+    enum call_kind kind = call_kind(call->call);
+    return (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) &&
+           !call_has(call->call, CALL_PERSISTENT);
+}
+
+static uint32_t count_site(struct state *state, const struct state_call *call)
+{
+    uint32_t index = 1;
+    while (index < state->summary.sites &&
+           (state->sites[index].site != call->site || state->sites[index].call != call->call))
+        index++;
+    if (index == state->summary.sites) {
+        need_room(state->summary.sites++, STATE_SITES, "sites");
+        state->sites[index] = (struct state_site){
+            .site = call->site, .call = call->call, .low_tag = INT32_MAX, .high_tag = INT32_MIN
+        };
+    }
+    struct state_site *site = &state->sites[index];
+    site->calls++;
+    site->bytes += call->bytes;
+    if (sends(call)) {
+        site->group = call->group;
+        site->peer = call->peer;
+        site->low_tag = call->tag < site->low_tag ? call->tag : site->low_tag;
+        site->high_tag = call->tag > site->high_tag ? call->tag : site->high_tag;
+    }
+    return index;
+}
+
+static struct state_request_entry *free_request(struct state *state)
+{
+    uint32_t index = 0;
+    while (index < state->summary.requests && state->requests[index].status != STATE_REQUEST_FREE)
+        index++;
+    need_room(index, STATE_REQUESTS, "requests");
+    return &state->requests[index];
+}
+
+static void post_request(struct built_rank *built, const struct state_call *call)
+{
+    struct state *state = built->state;
+    struct state_request_entry *request = free_request(state);
+    state->summary.requests += request == &state->requests[state->summary.requests];
+    bool persistent = call_has(call->call, CALL_PERSISTENT);
+    *request = (struct state_request_entry){
+        .call = *call,
+        .order = ++built->requests_posted,
+        .status = persistent ? STATE_REQUEST_UNSTARTED : STATE_REQUEST_ACTIVE,
+    };
+}
+
+static bool needs_group(uint16_t call)
+{
+    enum call_kind kind = call_kind(call);
+    return kind == CALL_KIND_SEND || kind == CALL_KIND_RECEIVE || kind == CALL_KIND_SENDRECV ||
+           kind == CALL_KIND_PROBE || call_has(call, CALL_COLLECTIVE);
+}
+
+struct state_call *builder_enter(struct builder *builder, int rank, struct state_call call)
+{
+    struct built_rank *built = &builder->ranks.items[rank];
+    struct state *state = built->state;
+    struct state_thread *thread = current_thread(builder, state);
+    if (!call.group && needs_group(call.call))
+        call.group = state->groups[0].id;
+    call.tick = call.flags & STATE_CALL_FRUITLESS ? state->watch.tick : state->watch.progress_tick;
+    if (call_has(call.call, CALL_COLLECTIVE))
+        number_collective(state, &call);
+    if (sends(&call))
+        tally(state, true, call.group, call.peer, call.tag);
+    if (call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT))
+        post_request(built, &call);
+    if (call.call == CALL_Finalize) {
+        state->summary.stage = STATE_FINALIZING;
+        state->summary.finalize_site = call.site;
+    }
+
+    thread->site = count_site(state, &call);
+    thread->current = (uint32_t)(thread->entries++ % state_ring_length(builder->slot));
+    move(state, thread, STATE_INSIDE);
+    struct state_call *entry = &state->rings[state_ring_start(builder->slot) + thread->current];
+    *entry = call;
+    return entry;
+}
+
+static void tally_receive(struct state *state, const struct state_call *call)
+{
+    if (call_kind(call->call) == CALL_KIND_RECEIVE)
+        tally(state, false, call->group, call->peer, call->tag);
+    if (call_kind(call->call) == CALL_KIND_SENDRECV)
+        tally(state, false, call->group, call->receive.peer, call->receive.tag);
+}
+
+void builder_leave(struct builder *builder, int rank)
+{
+    struct state *state = builder_state(builder, rank);
+    struct state_thread *thread = current_thread(builder, state);
+    const struct state_call *call =
+        &state->rings[state_ring_start(builder->slot) + thread->current];
+    if (!call_has(call->call, CALL_NONBLOCKING | CALL_PERSISTENT))
+        tally_receive(state, call);
+    move(state, thread, STATE_OUTSIDE);
+}
+
+struct state_request_entry *builder_call(struct builder *builder, int rank, struct state_call call)
+{
+    bool posts = call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT);
+    struct state_request_entry *request = posts ? free_request(builder_state(builder, rank)) : NULL;
+    builder_enter(builder, rank, call);
+    builder_leave(builder, rank);
+    return request;
+}
+
+void builder_wait(struct builder *builder, int rank, struct state_call call,
+                  struct state_request_entry *const *requests, size_t count)
+{
+    call.peer = PEER_NONE;
+    call.count = (uint32_t)count;
+    call.wait.set = ++builder->ranks.items[rank].sets;
+    for (size_t i = 0; i < count; i++)
+        requests[i]->set = call.wait.set;
+    builder_enter(builder, rank, call);
+}
+
+void builder_complete(struct builder *builder, int rank, struct state_request_entry *request)
+{
+    tally_receive(builder_state(builder, rank), &request->call);
+    bool persistent = call_has(request->call.call, CALL_PERSISTENT);
+    request->status = persistent ? STATE_REQUEST_IDLE : STATE_REQUEST_FREE;
+}
+
+struct state_stack *builder_stack(struct builder *builder, int rank, const uint64_t *frames,
+                                  size_t depth)
+{
+    struct state *state = builder_state(builder, rank);
+    need_room(state->watch.stacks, STATE_STACKS, "stacks");
+    struct state_stack *stack = &state->stacks[state->watch.stacks++];
+    *stack = (struct state_stack){
+        .tid = current_thread(builder, state)->tid,
+        .depth = (uint32_t)depth,
+        .activity = STATE_ACTIVITY_RUNNING,
+        .flags = builder->slot == 0 ? STATE_STACK_MAIN : 0,
+        .looks = 1,
+        .steady = (uint16_t)depth,
+    };
+    memcpy(stack->frames, frames, depth * sizeof *frames);
+    return stack;
+}

@@ -1,0 +1,32 @@
+/* What builder.c and builder_calls.c share. */
+#ifndef MPIWHY_TEST_BUILDER_PRIVATE_H
+#define MPIWHY_TEST_BUILDER_PRIVATE_H
+
+#include "support/builder.h"
+
+enum { BUILDER_TICK = 100 * 1000 / STATE_TICK_MS, BUILDER_FIRST_PID = 1000 };
+
+struct built_rank {
+    struct state *state;
+    struct strbuf events;
+    int world;
+    bool alive, moved, no_state, no_log;
+    uint64_t requests_posted;
+    uint32_t sets;
+};
+
+struct built_world {
+    int first_rank, size, parent;
+    uint64_t parent_comm;
+};
+
+struct builder {
+    ARRAY(struct built_rank) ranks;
+    ARRAY(struct built_world) worlds;
+    ARRAY(struct place) sites;
+    uint32_t slot;
+    struct job *job;
+    struct arena arena;
+};
+
+#endif

@@ -1,0 +1,201 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "support/builder.h"
+#include "unit.h"
+
+static struct builder *b;
+
+static void set_up(void)
+{
+    b = builder_create(4);
+}
+
+static void tear_down(void)
+{
+    builder_destroy(b);
+}
+
+static const struct rank *load_rank(int number)
+{
+    return &builder_job(b)->worlds.items[0]->ranks[number];
+}
+
+START_TEST(a_rank_shows_its_call_requests_and_tallies)
+{
+    uint64_t site = builder_site(b, "main", "main.c", 15);
+    struct state_call receive = { .call = CALL_Irecv, .peer = 3, .tag = 6, .site = site };
+    struct state_request_entry *done = builder_call(b, 0, receive);
+    receive.peer = 2;
+    struct state_request_entry *older = builder_call(b, 0, receive);
+    builder_complete(b, 0, done);
+    receive.peer = PEER_ANY;
+    struct state_request_entry *pending[] = { builder_call(b, 0, receive), older };
+    builder_call(b, 0, (struct state_call){ .call = CALL_Send, .peer = 1 });
+    builder_wait(b, 0, (struct state_call){ .call = CALL_Waitany, .site = site }, pending, 2);
+
+    const struct rank *rank = load_rank(0);
+    ck_assert_int_eq(rank->life, RANK_SILENT);
+    ck_assert_double_eq(rank_idle_seconds(rank), BUILDER_IDLE_SECONDS);
+    ck_assert_int_eq(rank->threads[0].call.call, CALL_Waitany);
+    ck_assert_int_eq(rank_place(rank, rank->threads[0].call.site)->line, 15);
+    ck_assert_uint_eq(rank->request_count, 2);
+    ck_assert_int_eq(rank->requests[0].call.peer, 2);
+    ck_assert_int_eq(rank->requests[1].call.peer, PEER_ANY);
+    ck_assert_uint_eq(rank_find_peer(rank, 3)->received.count, 1);
+    ck_assert_uint_eq(rank_find_peer(rank, 1)->sent.count, 1);
+    ck_assert_ptr_null(rank_find_peer(rank, 2));
+}
+
+START_TEST(rings_are_unrolled_oldest_first)
+{
+    for (int i = 0; i < 300; i++)
+        builder_call(b, 1, (struct state_call){ .call = CALL_Barrier, .count = (uint32_t)i });
+    const struct rank *rank = load_rank(1);
+    const struct rank_history *history = rank_history(rank);
+    ck_assert_uint_eq(history->threads[0].count, STATE_FIRST_RING);
+    ck_assert(!history->threads[0].complete && history->threads[1].complete);
+    ck_assert_uint_eq(history->threads[0].calls[0].count, 300 - STATE_FIRST_RING);
+    ck_assert_uint_eq(history->collectives.calls[STATE_COLLECTIVES - 1].collective.number, 300);
+
+    struct state_call call;
+    ck_assert(!rank_read_collective(rank, BUILDER_WORLD, 300 - STATE_COLLECTIVES, &call));
+    ck_assert(rank_read_collective(rank, BUILDER_WORLD, 256, &call));
+    ck_assert_uint_eq(history->checkpoints[0].hashes[8], call.collective.hash);
+
+    builder_state(b, 1)->threads[0].phase = STATE_EDITING;
+    ck_assert_uint_eq(rank_history(load_rank(1))->threads[0].count, STATE_FIRST_RING - 1);
+}
+
+START_TEST(only_recent_polls_are_polls)
+{
+    struct state_call poll = { .call = CALL_Iprobe, .flags = STATE_CALL_FRUITLESS, .tag = 1 };
+    builder_call(b, 0, poll);
+    builder_call(b, 0, (struct state_call){ .call = CALL_Send });
+    builder_enter(b, 0, poll)->tick -= 9 * 1000 / STATE_TICK_MS;
+    poll.tag = 3;
+    builder_call(b, 0, poll);
+    const struct rank_thread *thread = &load_rank(0)->threads[0];
+    ck_assert_uint_eq(thread->poll_count, 1);
+    ck_assert_int_eq(thread->polls[0].tag, 3);
+}
+
+START_TEST(stacks_go_when_the_rank_has_moved_on)
+{
+    uint64_t frames[] = { builder_site(b, "MPI_Recv", NULL, 0), builder_site(b, "f", "f.c", 3) };
+    builder_stack(b, 0, frames, 2);
+    builder_stack(b, 1, frames, 2);
+    const struct rank *ranks = load_rank(0);
+    ck_assert_ptr_eq(ranks[0].stacks[0].stack, ranks[1].stacks[0].stack);
+    ck_assert_str_eq(stack_user_place(ranks[0].stacks[0].stack)->function, "f");
+
+    builder_state(b, 0)->threads[0].progress++;
+    const struct rank *moved = load_rank(0);
+    ck_assert_uint_eq(moved->stack_count, 0);
+    ck_assert_double_eq(rank_idle_seconds(moved), 0);
+}
+
+START_TEST(a_buffered_copy_is_stale_unless_the_rank_was_quiet)
+{
+    builder_state(b, 0)->header.flags |= STATE_BUFFERED;
+    builder_state(b, 1)->header.flags |= STATE_BUFFERED;
+    builder_busy(b, 1);
+    builder_busy(b, 2);
+    const struct rank *ranks = load_rank(0);
+    ck_assert(!ranks[0].stale && ranks[1].stale && !ranks[2].stale);
+}
+
+START_TEST(communicators_are_assembled_from_their_members)
+{
+    builder_group(b, 3, (struct state_group){ .id = 70, .rank = 0, .size = 3 });
+    builder_group(b, 1, (struct state_group){ .id = 70, .rank = 2, .size = 3 });
+    const struct job *job = builder_job(b);
+    const struct job_group *group = job_find_group(job, 70);
+    ck_assert(job_find_group(job, BUILDER_WORLD)->complete && !group->complete);
+    ck_assert_int_eq(group->members[0][0].rank->number, 3);
+    ck_assert_ptr_null(group->members[0][1].rank);
+
+    builder_group(b, 2, (struct state_group){ .id = 70, .rank = 2, .size = 3 });
+    const struct rank *ranks = load_rank(0);
+    ck_assert(ranks[1].damaged && ranks[2].damaged && !ranks[3].damaged);
+}
+
+static const uint32_t BRIDGE = STATE_GROUP_INTER | STATE_GROUP_FOREIGN;
+
+START_TEST(a_peer_in_a_spawned_world_is_found)
+{
+    int child = builder_spawn(b, 0, 2, 90);
+    struct state_group spawners = { .id = 90, .flags = BRIDGE, .size = 1, .remote_size = 2 };
+    struct state_group spawned = { .id = 90, .rank = 1, .size = 2, .remote_size = 1 };
+    spawned.flags = BRIDGE | STATE_GROUP_SIDE_B | STATE_GROUP_PARENT;
+    builder_group(b, 2, spawners);
+    builder_group(b, child + 1, spawned);
+    const struct rank *parent = load_rank(2);
+    const struct rank *worker = rank_peer(parent, 90, peer_foreign(1));
+    ck_assert_ptr_eq(worker->world->parent, parent->world);
+    ck_assert_ptr_eq(rank_peer(worker, 90, peer_foreign(0)), parent);
+    ck_assert_ptr_null(rank_peer(parent, 90, peer_foreign(0)));
+    ck_assert_ptr_null(rank_peer(parent, 90, peer_foreign(2)));
+}
+
+START_TEST(counted_events_are_folded)
+{
+    builder_log(b, 0, "short-write repeat-key=0x5 repeat=1 offset=0");
+    builder_log(b, 0, "wait-ended repeat-key=0x6 repeat=1 waited-ms=1000");
+    builder_log(b, 0, "short-write repeat-key=0x5 repeat=2 offset=8");
+    builder_log(b, 0, "wait-ended repeat-key=0x6 repeat=2 waited-ms=9000");
+    builder_log(b, 0, "repeats repeat-key=0x5 repeat=3");
+    builder_log(b, 0, "repeats repeat-key=0x6 repeat=3");
+    const struct rank *rank = load_rank(0);
+    ck_assert_uint_eq(rank->event_count, 3);
+    ck_assert_uint_eq(rank->events[0].repeats, 3);
+    ck_assert_int_eq(job_event_int(&rank->events[0], "offset", -1), 0);
+    ck_assert_int_eq(
+        job_event_int(rank_event(rank, "wait-ended", &rank->events[1]), "waited-ms", 0), 9000);
+}
+
+START_TEST(without_a_state_the_log_gives_the_stacks)
+{
+    builder_lose(b, 2, true);
+    builder_lose(b, 3, false);
+    builder_log(b, 2, "stall waited-ms=1000");
+    builder_log(b, 2, "thread tid=1002 stack=0x8000000000000001,0x%" PRIx64,
+                builder_site(b, "main", "main.c", 9));
+    builder_log(b, 2, "script address=0x8000000000000001 line=4 function=step file=run.py");
+    const struct rank *ranks = load_rank(0);
+    ck_assert(ranks[2].life == RANK_NO_STATE && ranks[2].has_log && !ranks[3].has_log);
+    ck_assert_ptr_eq(ranks[2].host, ranks[0].host);
+    ck_assert_str_eq(ranks[2].stacks[0].stack->frames[0]->file, "run.py");
+    ck_assert_int_eq(ranks[2].stacks[0].stack->frames[1]->line, 9);
+    ck_assert_uint_eq(rank_history(&ranks[3])->collectives.count, 0);
+
+    builder_log(b, 2, "wait-ended waited-ms=2000");
+    ck_assert_uint_eq(load_rank(2)->stack_count, 0);
+}
+
+START_TEST(names_from_the_job_stay_text)
+{
+    struct state *state = builder_state(b, 0);
+    strcpy(state->header.host, "a\x1b[2J");
+    memset(state->groups[0].name, '\n', sizeof state->groups[0].name);
+    builder_log(b, 0, "io-error file=\"x\\x0aerror: \\xff\"");
+    const struct rank *rank = load_rank(0);
+    ck_assert_str_eq(rank->host, "a\\x1b[2J");
+    ck_assert_uint_eq(strspn(rank->groups[0].name, "\\n"), STATE_GROUP_NAME - 1);
+    ck_assert_str_eq(job_event_text(&rank->events[0], "file"), "x\\nerror: \\xff");
+}
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_rank_shows_its_call_requests_and_tallies);
+    tcase_add_test(tests, rings_are_unrolled_oldest_first);
+    tcase_add_test(tests, only_recent_polls_are_polls);
+    tcase_add_test(tests, stacks_go_when_the_rank_has_moved_on);
+    tcase_add_test(tests, a_buffered_copy_is_stale_unless_the_rank_was_quiet);
+    tcase_add_test(tests, communicators_are_assembled_from_their_members);
+    tcase_add_test(tests, a_peer_in_a_spawned_world_is_found);
+    tcase_add_test(tests, counted_events_are_folded);
+    tcase_add_test(tests, without_a_state_the_log_gives_the_stacks);
+    tcase_add_test(tests, names_from_the_job_stay_text);
+}
