@@ -85,7 +85,7 @@ static struct elf_facts facts_of(const char *path)
 {
     struct elf_facts facts = { 0 };
     struct stat status;
-    int file = file_open(AT_FDCWD, path, &status);
+    int file = file_open(path, &status);
     if (file < 0)
         return facts;
     facts.privileged = ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||

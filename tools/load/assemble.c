@@ -152,8 +152,9 @@ static void seat_rank(struct job *job, struct world *world, const struct rank *r
     }
     world->ranks[rank->number] = *rank;
     job->running |= rank->life == RANK_ALIVE;
-    if (!*world->program && details->program)
-        world->program = details->program;
+    const struct job_event *program = *world->program ? NULL : rank_event(rank, "program", NULL);
+    if (program && job_event_text(program, "path"))
+        world->program = job_event_text(program, "path");
 }
 
 static struct world *make_world(struct job *job, const struct world_input *input,

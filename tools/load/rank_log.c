@@ -95,12 +95,9 @@ static bool is_kind(const struct event_line *line, const char *kind)
     return line->kind[0] == kind[0] && strcmp(line->kind, kind) == 0;
 }
 
-/* The path in an `object` line, unless it is a library's. */
 static const char *program_in(const struct event_line *line)
 {
-    const char *path = is_kind(line, "object") ? event_get_text(line, "path") : NULL;
-    return !path || text_ends_with(path, ".so") || strstr(text_basename(path), ".so.") ? NULL
-                                                                                       : path;
+    return is_kind(line, "program") ? event_get_text(line, "path") : NULL;
 }
 
 const char *rank_log_program(const struct input *input, struct arena *arena)
@@ -122,7 +119,7 @@ const char *rank_log_program(const struct input *input, struct arena *arena)
     return program;
 }
 
-static void add_object(struct reader *reader, struct rank *rank, const struct event_line *line)
+static void add_object(struct reader *reader, const struct event_line *line)
 {
     const char *path = event_get_text(line, "path");
     const char *build_id = event_get_text(line, "build-id");
@@ -140,8 +137,6 @@ static void add_object(struct reader *reader, struct rank *rank, const struct ev
         .object = *object,
     };
     ARRAY_PUSH(&reader->log->mappings, mapping);
-    if (!rank->details->program && program_in(line))
-        rank->details->program = reader_text(reader, path, PATH_MAX);
 }
 
 static void add_script(struct reader *reader, const struct event_line *line)
@@ -238,7 +233,7 @@ static void add_line(struct reader *reader, struct rank *rank, struct event_line
     struct job_event event = { .time = line->time, .repeats = 1 };
     bool detailed = reader->detailed || rank->life == RANK_NO_STATE;
     if (is_kind(line, "object")) {
-        add_object(reader, rank, line);
+        add_object(reader, line);
     } else if (is_kind(line, "script")) {
         add_script(reader, line);
     } else if ((detailed || !is_detail(line)) && !fold_repeat(reader->log, line, &event.repeats)) {

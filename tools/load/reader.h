@@ -13,7 +13,6 @@ struct rank_details {
     uint64_t world;
     int size; /* of the world, by this rank's own account; 0 if unknown */
     struct address_map addresses;
-    const char *program; /* NULL if unknown */
     struct pulse pulse;
     const uint8_t *group_slots; /* where each of the rank's groups lies in the file */
     const char *state_problem, *log_problem;

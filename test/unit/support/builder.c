@@ -213,6 +213,9 @@ struct job *builder_job(struct builder *builder)
         ck_abort_msg("%s", strbuf_text(&error));
     if (job->problems.count)
         ck_abort_msg("%s %s", job->problems.items[0].path, job->problems.items[0].text);
+    for (size_t i = 0; i < job->worlds.count; i++)
+        if (!*job->worlds.items[i]->program)
+            job->worlds.items[i]->program = PROGRAM;
     for (size_t i = 0; i < builder->ranks.count; i++)
         set_life(job, &builder->ranks.items[i]);
     return job;
