@@ -30,7 +30,7 @@ TOOL = $(BUILD)/bin/mpiwhy
 -include mk/preload.mk
 
 .PHONY: all clean distclean help
-all: $(if $(wildcard tools/cli/merge.c),$(TOOL)) ## build the tool and the library
+all: $(TOOL) ## build the tool and the library
 
 $(BUILD)/obj/lib/%.o: lib/%.c config.mk | $(GENERATED)
 	$(call show,CC) $(CC) $(ALL_CFLAGS) $(GUEST_CFLAGS) -MMD -MP -c $< -o $@

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launch/clock.h"
+#include "base/clock.h"
 
 static _Noreturn void become(const char *const *argv, int output)
 {

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/human.h"
 #include "diagnose/diagnose.h"
-#include "launch/clock.h"
 #include "launch/pace.h"
 #include "launch/say.h"
 #include "launch/silence.h"

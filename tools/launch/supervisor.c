@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "launch/clock.h"
+#include "base/clock.h"
 #include "launch/descendants.h"
 #include "launch/say.h"
 
