@@ -34,7 +34,7 @@ void group_destroy(struct group *group);
 void group_set_name(struct group *group, const char *name);
 
 /* Mixes two values into an id, or into a running hash. Never 0. */
-HOT uint64_t group_mix(uint64_t hash, uint64_t value)
+static inline uint64_t group_mix(uint64_t hash, uint64_t value)
 {
     uint64_t mixed = (hash * UINT64_C(0x9e3779b97f4a7c15) + value) * UINT64_C(0xd6e8feb86659fd93);
 
@@ -44,7 +44,7 @@ HOT uint64_t group_mix(uint64_t hash, uint64_t value)
 
 /* Numbers `call` as the group's next collective, and copies it to the ring of collectives.
  * `shared` stands for whatever all members must agree on, apart from which call it is. */
-HOT void group_collective(struct group *group, struct state_call *call, uint64_t shared)
+static inline void group_collective(struct group *group, struct state_call *call, uint64_t shared)
 {
     uint64_t number = ++group->collectives;
     struct state_group *record = group->record;

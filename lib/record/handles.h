@@ -21,12 +21,12 @@ struct handle_table {
 };
 
 /* Spreads addresses and small integers alike over `bits` bits. */
-HOT size_t hash_index(uint64_t key, unsigned bits)
+static inline size_t hash_index(uint64_t key, unsigned bits)
 {
     return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits));
 }
 
-HOT void *handle_find(struct handle_table *table, uint64_t handle)
+static inline void *handle_find(struct handle_table *table, uint64_t handle)
 {
     struct handle_link *link = table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
 
@@ -35,7 +35,7 @@ HOT void *handle_find(struct handle_table *table, uint64_t handle)
     return link;
 }
 
-HOT void handle_add(struct handle_table *table, struct handle_link *link, uint64_t handle)
+static inline void handle_add(struct handle_table *table, struct handle_link *link, uint64_t handle)
 {
     struct handle_link **bucket = &table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
 
@@ -45,7 +45,7 @@ HOT void handle_add(struct handle_table *table, struct handle_link *link, uint64
 }
 
 /* Harmless for a link that is not in the table. */
-HOT void handle_remove(struct handle_table *table, struct handle_link *link)
+static inline void handle_remove(struct handle_table *table, struct handle_link *link)
 {
     struct handle_link **place = &table->buckets[hash_index(link->handle, HANDLE_BUCKET_BITS)];
 

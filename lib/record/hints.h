@@ -2,7 +2,8 @@
 #ifndef MPIWHY_RECORD_HINTS_H
 #define MPIWHY_RECORD_HINTS_H
 
-#define HOT static inline __attribute__((always_inline))
+/* Inlines all that a function calls, as far as it can. */
+#define FLAT __attribute__((flatten))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 /* On a declaration, spares a load through the global offset table. */
 #define HIDDEN __attribute__((visibility("hidden")))

@@ -8,7 +8,7 @@
  * that nobody reads. */
 struct state_peer *peers_find(int32_t peer);
 
-HOT void tally_add(struct state_tally *tally, uint64_t group, int32_t tag)
+static inline void tally_add(struct state_tally *tally, uint64_t group, int32_t tag)
 {
     tally->count++;
     tally->hashes += state_message_hash(group, tag);

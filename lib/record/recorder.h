@@ -61,7 +61,7 @@ void recorder_gap(enum state_gap gap);
 void recorder_lock(struct recorder_thread *thread);
 void recorder_unlock(struct recorder_thread *thread);
 
-HOT void recorder_edit(struct recorder_thread *thread)
+static inline void recorder_edit(struct recorder_thread *thread)
 {
     __atomic_store_n(&thread->slot->phase, STATE_EDITING, __ATOMIC_RELAXED);
     /* Orders that store before this load for the compiler; the second thread's membarrier does
@@ -71,7 +71,7 @@ HOT void recorder_edit(struct recorder_thread *thread)
         recorder_lock(thread);
 }
 
-HOT void recorder_rest(struct recorder_thread *thread, enum state_phase phase)
+static inline void recorder_rest(struct recorder_thread *thread, enum state_phase phase)
 {
     /* Release: whoever sees the new phase sees the edits. */
     __atomic_store_n(&thread->slot->phase, phase, __ATOMIC_RELEASE);
@@ -79,18 +79,18 @@ HOT void recorder_rest(struct recorder_thread *thread, enum state_phase phase)
         recorder_unlock(thread);
 }
 
-HOT uint32_t recorder_tick(void)
+static inline uint32_t recorder_tick(void)
 {
     return __atomic_load_n(&recorder.state->watch.tick, __ATOMIC_RELAXED);
 }
 
-HOT void recorder_progress(struct recorder_thread *thread)
+static inline void recorder_progress(struct recorder_thread *thread)
 {
     __atomic_store_n(&thread->slot->progress, ++thread->progress, __ATOMIC_RELAXED);
 }
 
 /* Takes the ring's next entry as the current call, for the caller to fill. */
-HOT struct state_call *recorder_push(struct recorder_thread *thread)
+static inline struct state_call *recorder_push(struct recorder_thread *thread)
 {
     uint32_t index = (uint32_t)thread->entries & thread->mask;
 
@@ -99,8 +99,8 @@ HOT struct state_call *recorder_push(struct recorder_thread *thread)
     return thread->current = &thread->ring[index];
 }
 
-HOT bool recorder_same_poll(const struct state_call *entry, uint64_t site, uint16_t call,
-                            uint64_t group, int32_t peer, int32_t tag)
+static inline bool recorder_same_poll(const struct state_call *entry, uint64_t site, uint16_t call,
+                                      uint64_t group, int32_t peer, int32_t tag)
 {
     return (entry->flags & STATE_CALL_FRUITLESS) && entry->site == site && entry->call == call &&
            entry->group == group && entry->peer == peer && entry->tag == tag;

@@ -33,7 +33,7 @@ struct request *request_take_rarely(void);
 void request_give_back_spilled(struct request *request);
 
 /* The caller fills the entry. Returns NULL, and sets the overflow mark, past the limit. */
-HOT struct request *request_create(uint64_t handle)
+static inline struct request *request_create(uint64_t handle)
 {
     struct request *request = (struct request *)request_pool.free;
 
@@ -48,18 +48,18 @@ HOT struct request *request_create(uint64_t handle)
     return request;
 }
 
-HOT struct request *request_find(uint64_t handle)
+static inline struct request *request_find(uint64_t handle)
 {
     return handle_find(&request_pool.by_handle, handle);
 }
 
-HOT void request_activate(struct request *request)
+static inline void request_activate(struct request *request)
 {
     request->entry->order = ++request_pool.order;
     request->entry->status = STATE_REQUEST_ACTIVE;
 }
 
-HOT void request_destroy(struct request *request)
+static inline void request_destroy(struct request *request)
 {
     handle_remove(&request_pool.by_handle, &request->link);
     request->entry->status = STATE_REQUEST_FREE;

@@ -20,7 +20,7 @@ extern HIDDEN struct site_index site_index[1 << SITE_INDEX_BITS];
 uint32_t sites_search(uint64_t site, uint16_t call, bool *added);
 
 /* The same without a search, for nearly every call; false if sites_search is needed. */
-HOT bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
+static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
 {
     const struct site_index *known = &site_index[hash_index(site, SITE_INDEX_BITS)];
 
@@ -28,7 +28,7 @@ HOT bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
     return known->site == site && known->call == call;
 }
 
-HOT void site_sent(struct state_site *site, uint64_t group, int32_t peer, int32_t tag)
+static inline void site_sent(struct state_site *site, uint64_t group, int32_t peer, int32_t tag)
 {
     site->group = group;
     site->peer = peer;

@@ -7,13 +7,14 @@
 #include "wrap/groups.h"
 #include "wrap/types.h"
 
-HOT bool is_inter(const struct group *group)
+static inline bool is_inter(const struct group *group)
 {
     return group->facts.flags & STATE_GROUP_INTER;
 }
 
 /* The two sides of an intercommunicator need not pass the same amount, nor name the root alike. */
-HOT void collective_enter(struct frame *frame, struct group *group, bool same_bytes, uint64_t extra)
+static inline void collective_enter(struct frame *frame, struct group *group, bool same_bytes,
+                                    uint64_t extra)
 {
     struct state_call *call = frame->call;
     uint64_t shared = call->op;
@@ -28,7 +29,7 @@ HOT void collective_enter(struct frame *frame, struct group *group, bool same_by
     frame_collective(frame, group, shared);
 }
 
-HOT struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
+static inline struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
 {
     struct group *group = group_of(frame, HANDLE_KEY(comm));
     int32_t peer = group_peer(group, root, false)->peer;
@@ -37,25 +38,26 @@ HOT struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
     return group;
 }
 
-HOT void collective_operator(struct frame *frame, MPI_Op op)
+static inline void collective_operator(struct frame *frame, MPI_Op op)
 {
     frame->call->op = op == MPI_SUM ? OP_FIRST_NAMED : operator_code(op);
 }
 
 /* No amount of data that the members share. */
-HOT void collective_begin(struct frame *frame, MPI_Comm comm)
+static inline void collective_begin(struct frame *frame, MPI_Comm comm)
 {
     frame_collective(frame, group_of(frame, HANDLE_KEY(comm)), 0);
 }
 
-HOT void collective_uniform(struct frame *frame, int64_t count, MPI_Datatype type, MPI_Comm comm)
+static inline void collective_uniform(struct frame *frame, int64_t count, MPI_Datatype type,
+                                      MPI_Comm comm)
 {
     frame_amount(frame, count, type);
     collective_enter(frame, group_of(frame, HANDLE_KEY(comm)), true, 0);
 }
 
-HOT void collective_rooted(struct frame *frame, int64_t count, MPI_Datatype type, int root,
-                           MPI_Comm comm)
+static inline void collective_rooted(struct frame *frame, int64_t count, MPI_Datatype type,
+                                     int root, MPI_Comm comm)
 {
     struct group *group = collective_root(frame, root, comm);
 
@@ -84,7 +86,7 @@ void collective_summed(struct frame *frame, const void *counts, size_t width, MP
                        MPI_Comm comm);
 
 /* Just before a blocking collective. */
-HOT void collective_synchronise(struct frame *frame, MPI_Comm comm)
+static inline void collective_synchronise(struct frame *frame, MPI_Comm comm)
 {
     if (RARELY(recorder.strict) && frame->id != CALL_Barrier && frame->group != &group_unknown)
         mpi.Barrier(comm);

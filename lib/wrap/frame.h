@@ -24,7 +24,7 @@ struct door {
     void *cfa;
 };
 
-HOT mpi_function library_next(struct door door, enum export_id call)
+static inline mpi_function library_next(struct door door, enum export_id call)
 {
     return library.next[call][door.name];
 }
@@ -68,7 +68,7 @@ void frame_failed(struct frame *frame);
 void frame_resume_outer(struct frame *frame);
 void frame_unwound(struct frame *frame);
 
-HOT void frame_close_if_open(struct frame *frame)
+static inline void frame_close_if_open(struct frame *frame)
 {
     if (RARELY(frame->thread))
         frame_unwound(frame);
@@ -78,8 +78,8 @@ HOT void frame_close_if_open(struct frame *frame)
 #define FRAME(name) struct frame name __attribute__((cleanup(frame_close_if_open)))
 
 /* False if the call is not to be recorded: it is MPI's own, or MPI is not running. */
-HOT bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind, unsigned traits,
-                     struct door door)
+static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind,
+                               unsigned traits, struct door door)
 {
     struct recorder_thread *thread = recorder_self;
 
@@ -118,7 +118,7 @@ HOT bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind, 
 }
 
 /* Says whom the call is with. Every poll must, before anything else. */
-HOT void frame_address(struct frame *frame, uint64_t group, int32_t peer, int32_t tag)
+static inline void frame_address(struct frame *frame, uint64_t group, int32_t peer, int32_t tag)
 {
     if (frame->traits & CALL_POLL) {
         frame->call = frame->thread->current;
@@ -133,7 +133,7 @@ HOT void frame_address(struct frame *frame, uint64_t group, int32_t peer, int32_
 }
 
 /* True if strict mode should make the call through `substitute`. */
-HOT bool frame_made_strict(struct frame *frame, mpi_function substitute)
+static inline bool frame_made_strict(struct frame *frame, mpi_function substitute)
 {
     if (!RARELY(recorder.strict) || !substitute)
         return false;
@@ -141,18 +141,18 @@ HOT bool frame_made_strict(struct frame *frame, mpi_function substitute)
     return true;
 }
 
-HOT void frame_inside(struct frame *frame)
+static inline void frame_inside(struct frame *frame)
 {
     recorder_rest(frame->thread, STATE_INSIDE);
 }
 
-HOT void frame_returned(struct frame *frame)
+static inline void frame_returned(struct frame *frame)
 {
     recorder_edit(frame->thread);
 }
 
 /* Returns the call's result. */
-HOT int frame_leave(struct frame *frame)
+static inline int frame_leave(struct frame *frame)
 {
     struct recorder_thread *thread = frame->thread;
     int result = frame->result;

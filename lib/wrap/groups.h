@@ -26,7 +26,7 @@ void groups_stop(void);
 struct group *group_not_found(const struct frame *frame, uint64_t handle);
 
 /* The communicator, file or window with this HANDLE_KEY; never NULL. */
-HOT struct group *group_of(const struct frame *frame, uint64_t handle)
+static inline struct group *group_of(const struct frame *frame, uint64_t handle)
 {
     struct group *group = handle_find(&groups_by_handle, handle);
 
@@ -63,14 +63,14 @@ MPI_Group members_of_world(void);
 
 void group_learn_peer(struct known_peer *known, struct group *group, int rank, bool tallied);
 
-HOT uint64_t peer_key(const struct group *group, int rank, bool tallied)
+static inline uint64_t peer_key(const struct group *group, int rank, bool tallied)
 {
     return (uint64_t)group->numbering << 33 | (uint64_t)tallied << 32 | (uint32_t)rank;
 }
 
 /* What `rank`, or a constant such as MPI_ANY_SOURCE, means in the group. `tallies` is set only if
  * asked for. Valid until the next call. */
-HOT const struct known_peer *group_peer(struct group *group, int rank, bool tallied)
+static inline const struct known_peer *group_peer(struct group *group, int rank, bool tallied)
 {
     uint32_t spread = group->numbering * 1237 + (tallied ? 0 : PEER_CACHE_SIZE / 2);
     struct known_peer *known = &peer_cache[((uint32_t)rank + spread) % PEER_CACHE_SIZE];
@@ -81,7 +81,7 @@ HOT const struct known_peer *group_peer(struct group *group, int rank, bool tall
 }
 
 /* Records the call as the next collective of `group`. `shared` is as for group_collective. */
-HOT void frame_collective(struct frame *frame, struct group *group, uint64_t shared)
+static inline void frame_collective(struct frame *frame, struct group *group, uint64_t shared)
 {
     frame->group = group;
     if (RARELY(group == &group_unknown))

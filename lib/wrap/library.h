@@ -67,7 +67,7 @@ bool library_owns(const void *address);
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
 
 /* The handle that MPI gives to every request that is complete at once. */
-HOT bool request_is_instant(MPI_Request request)
+static inline bool request_is_instant(MPI_Request request)
 {
 #ifdef OPEN_MPI
     return request == library_objects.ompi_request_empty ||

@@ -7,12 +7,13 @@
 
 _Static_assert(MPI_ANY_TAG == TAG_ANY, "tags are recorded as they are given");
 
-HOT bool is_wildcard(int32_t peer, int32_t tag)
+static inline bool is_wildcard(int32_t peer, int32_t tag)
 {
     return peer == PEER_ANY || (tag == TAG_ANY && peer != PEER_NONE);
 }
 
-HOT struct state_peer *message_address(struct frame *frame, int rank, int tag, MPI_Comm comm)
+static inline struct state_peer *message_address(struct frame *frame, int rank, int tag,
+                                                 MPI_Comm comm)
 {
     struct group *group = frame->group = group_of(frame, HANDLE_KEY(comm));
     const struct known_peer *known = group_peer(group, rank, true);
@@ -21,8 +22,8 @@ HOT struct state_peer *message_address(struct frame *frame, int rank, int tag, M
     return known->tallies;
 }
 
-HOT void send_begin(struct frame *frame, int64_t count, MPI_Datatype type, int dest, int tag,
-                    MPI_Comm comm)
+static inline void send_begin(struct frame *frame, int64_t count, MPI_Datatype type, int dest,
+                              int tag, MPI_Comm comm)
 {
     frame->sent_to = message_address(frame, dest, tag, comm);
     site_sent(frame->profile, frame->call->group, frame->call->peer, tag);
@@ -33,21 +34,22 @@ HOT void send_begin(struct frame *frame, int64_t count, MPI_Datatype type, int d
 
 void send_failed(struct frame *frame);
 
-HOT void send_end(struct frame *frame)
+static inline void send_end(struct frame *frame)
 {
     if (RARELY(frame->result != MPI_SUCCESS))
         send_failed(frame);
 }
 
-HOT void receive_begin(struct frame *frame, int64_t count, MPI_Datatype type, int source, int tag,
-                       MPI_Comm comm)
+static inline void receive_begin(struct frame *frame, int64_t count, MPI_Datatype type, int source,
+                                 int tag, MPI_Comm comm)
 {
     frame->received_from = message_address(frame, source, tag, comm);
     frame_amount(frame, count, type);
 }
 
 /* The other half of a call that send_begin has begun. */
-HOT void receive_too(struct frame *frame, int64_t count, MPI_Datatype type, int source, int tag)
+static inline void receive_too(struct frame *frame, int64_t count, MPI_Datatype type, int source,
+                               int tag)
 {
     const struct known_peer *known = group_peer(frame->group, source, true);
 
@@ -57,38 +59,38 @@ HOT void receive_too(struct frame *frame, int64_t count, MPI_Datatype type, int 
     frame->call->receive.bytes = type_bytes(count, type);
 }
 
-HOT void probe_begin(struct frame *frame, int source, int tag, MPI_Comm comm)
+static inline void probe_begin(struct frame *frame, int source, int tag, MPI_Comm comm)
 {
     frame->received_from = message_address(frame, source, tag, comm);
 }
 
-HOT void probe_polled(struct frame *frame, const int *flag)
+static inline void probe_polled(struct frame *frame, const int *flag)
 {
     frame->found = frame->result == MPI_SUCCESS && *flag;
 }
 
-HOT void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type)
+static inline void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type)
 {
     frame_amount(frame, count, type);
 }
 
-HOT int32_t awaited_peer(const struct state_call *call, enum call_kind kind)
+static inline int32_t awaited_peer(const struct state_call *call, enum call_kind kind)
 {
     return kind == CALL_KIND_SENDRECV ? call->receive.peer : call->peer;
 }
 
-HOT int32_t awaited_tag(const struct state_call *call, enum call_kind kind)
+static inline int32_t awaited_tag(const struct state_call *call, enum call_kind kind)
 {
     return kind == CALL_KIND_SENDRECV ? call->receive.tag : call->tag;
 }
 
-HOT bool awaits_wildcard(const struct state_call *call, enum call_kind kind)
+static inline bool awaits_wildcard(const struct state_call *call, enum call_kind kind)
 {
     return is_wildcard(awaited_peer(call, kind), awaited_tag(call, kind));
 }
 
 /* Only the status tells what a wildcard has matched. */
-HOT void receive_want_status(struct frame *frame, MPI_Status **status)
+static inline void receive_want_status(struct frame *frame, MPI_Status **status)
 {
     if (RARELY(awaits_wildcard(frame->call, frame->kind)) && *status == MPI_STATUS_IGNORE)
         *status = &frame->status;
@@ -98,7 +100,7 @@ HOT void receive_want_status(struct frame *frame, MPI_Status **status)
 int32_t receive_count_matched(struct group *group, const MPI_Status *status);
 void receive_end_rarely(struct frame *frame, const MPI_Status *status);
 
-HOT void receive_end(struct frame *frame, const MPI_Status *status)
+static inline void receive_end(struct frame *frame, const MPI_Status *status)
 {
     if (RARELY(frame->result != MPI_SUCCESS || (frame->traits & CALL_POLL) ||
                awaits_wildcard(frame->call, frame->kind)))

@@ -40,7 +40,7 @@ struct wait_list {
 /* How many requests have a flag of REQUEST_NEEDS_STATUS. */
 extern HIDDEN uint32_t requests_needing_status;
 
-HOT void request_leave_list(struct request *request)
+static inline void request_leave_list(struct request *request)
 {
     if (request->list) {
         request->list->handles[request->cell] = MPI_REQUEST_NULL;
@@ -51,8 +51,8 @@ HOT void request_leave_list(struct request *request)
 
 void request_post_rarely(struct frame *frame, const MPI_Request *handle);
 
-HOT struct request *request_record(struct frame *frame, MPI_Request handle, uint8_t flags,
-                                   struct state_peer *tallies)
+static inline struct request *request_record(struct frame *frame, MPI_Request handle, uint8_t flags,
+                                             struct state_peer *tallies)
 {
     struct request *request = request_create(HANDLE_KEY(handle));
 
@@ -67,7 +67,7 @@ HOT struct request *request_record(struct frame *frame, MPI_Request handle, uint
 }
 
 /* After any call that makes a request. */
-HOT void request_post(struct frame *frame, const MPI_Request *handle)
+static inline void request_post(struct frame *frame, const MPI_Request *handle)
 {
     bool sends = frame->kind == CALL_KIND_SEND;
     bool plain = frame->result == MPI_SUCCESS && !(frame->traits & CALL_PERSISTENT) &&
@@ -95,7 +95,8 @@ bool request_complete_rarely(struct frame *frame, struct request *request,
 
 /* A Wait or Test has returned it. `status` may be NULL unless one is needed. False if it was not
  * active. */
-HOT bool request_complete(struct frame *frame, struct request *request, const MPI_Status *status)
+static inline bool request_complete(struct frame *frame, struct request *request,
+                                    const MPI_Status *status)
 {
     if (RARELY(request->flags > REQUEST_SENDS))
         return request_complete_rarely(frame, request, status);

@@ -19,7 +19,7 @@ void type_learn(struct type_facts *facts, MPI_Datatype type);
 void type_forget(const MPI_Datatype *type);
 
 /* Valid until the next call. */
-HOT const struct type_facts *type_facts(MPI_Datatype type)
+static inline const struct type_facts *type_facts(MPI_Datatype type)
 {
     struct type_facts *facts = &type_cache[hash_index(HANDLE_KEY(type), TYPE_CACHE_BITS)];
 
@@ -28,13 +28,13 @@ HOT const struct type_facts *type_facts(MPI_Datatype type)
     return facts;
 }
 
-HOT uint64_t type_bytes(int64_t count, MPI_Datatype type)
+static inline uint64_t type_bytes(int64_t count, MPI_Datatype type)
 {
     return RARELY(count < 0) ? 0 : (uint64_t)count * type_facts(type)->size;
 }
 
 /* Says how much data the call moves. */
-HOT void frame_amount(struct frame *frame, int64_t count, MPI_Datatype type)
+static inline void frame_amount(struct frame *frame, int64_t count, MPI_Datatype type)
 {
     const struct type_facts *facts = type_facts(type);
     uint64_t elements = RARELY(count < 0) ? 0 : (uint64_t)count;

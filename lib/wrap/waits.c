@@ -106,7 +106,7 @@ static bool set_length(struct wait_list *list, int count)
 }
 
 /* Returns 1 if the handle is not on record. */
-HOT uint32_t fill(struct wait_list *list, int cell, MPI_Request handle)
+static inline uint32_t fill(struct wait_list *list, int cell, MPI_Request handle)
 {
     vacate(list, cell);
     if (handle == MPI_REQUEST_NULL)
@@ -157,8 +157,8 @@ static void lend_statuses(struct wait_list *list, MPI_Status **statuses)
     *statuses = list->statuses;
 }
 
-void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
-                   MPI_Status **statuses)
+FLAT void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
+                        MPI_Status **statuses)
 {
     frame->awaited.count = 0;
     frame->awaited.unknown = 0;
@@ -182,7 +182,7 @@ void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
         lend_statuses(list, statuses);
 }
 
-void wait_complete_all(struct frame *frame, const MPI_Status *statuses)
+FLAT void wait_complete_all(struct frame *frame, const MPI_Status *statuses)
 {
     bool found = frame->awaited.unknown > 0;
 

@@ -7,14 +7,14 @@
 
 extern HIDDEN uint32_t waits_last_set;
 
-HOT uint32_t wait_new_set(void)
+static inline uint32_t wait_new_set(void)
 {
     if (RARELY(++waits_last_set == 0))
         waits_last_set = 1;
     return waits_last_set;
 }
 
-HOT void wait_for_one(struct frame *frame, MPI_Request handle)
+static inline void wait_for_one(struct frame *frame, MPI_Request handle)
 {
     struct request *request = request_find(HANDLE_KEY(handle));
 
@@ -36,8 +36,8 @@ HOT void wait_for_one(struct frame *frame, MPI_Request handle)
 void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
                    MPI_Status **statuses);
 
-HOT void wait_for(struct frame *frame, int count, const MPI_Request *handles, MPI_Status **status,
-                  bool many_statuses)
+static inline void wait_for(struct frame *frame, int count, const MPI_Request *handles,
+                            MPI_Status **status, bool many_statuses)
 {
     frame_address(frame, 0, PEER_NONE, 0);
     frame->awaited.given = handles;
@@ -53,24 +53,25 @@ HOT void wait_for(struct frame *frame, int count, const MPI_Request *handles, MP
 }
 
 /* For a call that returns one status. */
-HOT void wait_begin(struct frame *frame, int count, const MPI_Request *handles, MPI_Status **status)
+static inline void wait_begin(struct frame *frame, int count, const MPI_Request *handles,
+                              MPI_Status **status)
 {
     wait_for(frame, count, handles, status, false);
 }
 
-HOT void wait_begin_many(struct frame *frame, int count, const MPI_Request *handles,
-                         MPI_Status **statuses)
+static inline void wait_begin_many(struct frame *frame, int count, const MPI_Request *handles,
+                                   MPI_Status **statuses)
 {
     wait_for(frame, count, handles, statuses, true);
 }
 
-HOT const MPI_Status *status_at(const MPI_Status *statuses, int index)
+static inline const MPI_Status *status_at(const MPI_Status *statuses, int index)
 {
     return statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[index];
 }
 
 /* True if there was anything to complete. */
-HOT bool wait_complete(struct frame *frame, int index, const MPI_Status *status)
+static inline bool wait_complete(struct frame *frame, int index, const MPI_Status *status)
 {
     struct request *request = frame->awaited.requests[index];
 
@@ -87,7 +88,7 @@ void wait_failed(struct frame *frame);
 void wait_complete_all(struct frame *frame, const MPI_Status *statuses);
 
 /* `flag` is NULL for a call that always completes. */
-HOT void wait_end_all(struct frame *frame, const int *flag, const MPI_Status *statuses)
+static inline void wait_end_all(struct frame *frame, const int *flag, const MPI_Status *statuses)
 {
     if (RARELY(frame->result != MPI_SUCCESS))
         wait_failed(frame);
@@ -99,7 +100,7 @@ HOT void wait_end_all(struct frame *frame, const int *flag, const MPI_Status *st
         wait_complete_all(frame, statuses);
 }
 
-HOT void wait_end_any(struct frame *frame, const int *index, const MPI_Status *status)
+static inline void wait_end_any(struct frame *frame, const int *index, const MPI_Status *status)
 {
     if (RARELY(frame->result != MPI_SUCCESS)) {
         wait_failed(frame);

@@ -7,16 +7,20 @@
 
 extern HIDDEN const struct backend_entry wrappers[EXPORT_COUNT];
 
-#define COLD static __attribute__((noinline))
+/* A hot call is compiled whole into each of its doors. The others share their code. */
+#define HOT_WRAPPER static inline
+#define HOT_DOOR static FLAT
+#define COLD_WRAPPER static __attribute__((noinline, cold))
+#define COLD_DOOR static __attribute__((cold))
 
-#define DOOR(NAME, Name, parameters, arguments)                                                    \
-    static int enter_##NAME##_##Name parameters                                                    \
+#define DOOR(HEAT, NAME, Name, parameters, arguments)                                              \
+    HEAT##_DOOR int enter_##NAME##_##Name parameters                                               \
     {                                                                                              \
         struct door door = { DOOR_##NAME, __builtin_return_address(0), __builtin_dwarf_cfa() };    \
         return wrap_##Name arguments;                                                              \
     }
-#define DOORS(Name, parameters, arguments)                                                         \
-    DOOR(MPI, Name, parameters, arguments) DOOR(PMPI, Name, parameters, arguments)
+#define DOORS(HEAT, Name, parameters, arguments)                                                   \
+    DOOR(HEAT, MPI, Name, parameters, arguments) DOOR(HEAT, PMPI, Name, parameters, arguments)
 
 #define ENTRY(Name, stand_in)                                                                      \
     {                                                                                              \

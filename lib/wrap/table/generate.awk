@@ -81,7 +81,7 @@ function narrowing(parameters, arguments,    parts, count, i, fits) {
            "    return enter_MPI_" name "(" arguments ");\n}\n"
 }
 
-function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, hot, unused) {
+function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, heat, unused) {
     full = name suffix
     parameters = signature
     if (has("persistent") && has("collective"))
@@ -91,16 +91,16 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     gsub(/COUNT/, count_type, parameters)
     gsub(/DISP/, displacement_type, parameters)
     arguments = names_of(parameters)
-    hot = kind ~ /^(send|receive|sendrecv|probe|wait|collective)$/ && !has("persistent") && !suffix
+    heat = has("hot") && !suffix ? "HOT" : "COLD"
 
     text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
     if (!has("custom"))
-        wrappers = wrappers (hot ? "HOT" : "COLD") " int wrap_" full "(" \
+        wrappers = wrappers heat "_WRAPPER int wrap_" full "(" \
                    joined("struct door door", parameters) ")\n{\n" \
                    "    int (*next)(" parameters ") =\n" \
                    "        (__typeof__(next))library_next(door, EXPORT_" full ");\n" \
                    (kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments)) "}\n"
-    wrappers = wrappers "DOORS(" full ", (" parameters "), (" joined("door", arguments) "))\n" \
+    wrappers = wrappers "DOORS(" heat ", " full ", (" parameters "), (" joined("door", arguments) "))\n" \
                (suffix ? narrowing(parameters, arguments) : "") "\n"
     entries = entries "    ENTRY(" full ", " (suffix ? "narrow_" full : "NULL") "),\n"
 }
@@ -115,7 +115,7 @@ function add_call(    i, flags) {
     for (i = 4; i <= NF; i++) {
         if ($i ~ /^strict=/)
             strict = substr($i, 8)
-        else if ($i != "mpi4" && $i != "custom")
+        else if ($i !~ /^(mpi4|custom|hot)$/)
             flags = flags " | CALL_" toupper($i)
         traits = traits " " $i
     }
