@@ -17,6 +17,7 @@
 enum {
     THREADS_MAX = 4096,
     FRAMES_MAX = 256,
+    LINE_BYTES_IN_KEY = 32,
     OWNED_BY_C = 3,   /* and above: a frame that only marks where the evaluator was entered */
     NOT_A_SITE = 1,   /* in `sites` */
     STACK_REF_TAG = 1 /* in a frame's pointer to its code, from 3.14 */
@@ -211,15 +212,20 @@ static __attribute__((noinline)) uint64_t learn_site(const struct frame *frame, 
     return site;
 }
 
-/* Code is freed and its address used again, so the key takes in what tells two apart. */
+/* Code is freed and its address used again, along with those of its parts, so the key also takes
+ * in the start of its table of lines. */
 static inline uint64_t key_of(const struct frame *frame, bool is_safe)
 {
     const struct python_layout *layout = python.layout;
-    uint64_t key = memo_mix(memo_mix(0, frame->code), frame->instruction);
+    uint64_t lines =
+        word_at(frame->code + layout->code.lines, is_safe) + python_header_size(layout);
+    uint64_t size = word_at(lines, is_safe);
+    uint64_t key = memo_mix(memo_mix(size, frame->code), frame->instruction);
 
+    for (uint64_t at = 0; at < size && at < LINE_BYTES_IN_KEY; at += 8)
+        key = memo_mix(key, word_at(lines + PYTHON_LENGTH_TO_BYTES + at, is_safe));
     key = memo_mix(key, word_at(frame->code + layout->code.file, is_safe));
     key = memo_mix(key, word_at(frame->code + layout->code.name, is_safe));
-    key = memo_mix(key, word_at(frame->code + layout->code.lines, is_safe));
     return memo_mix(key, (uint32_t)word_at(frame->code + layout->code.first_line, is_safe)) | 1;
 }
 

@@ -79,7 +79,8 @@ static int find_line(const struct python_layout *layout, uint64_t code, uint64_t
 {
     uint64_t body = peek_word(code + layout->code.lines) + python_header_size(layout);
     uint64_t size = peek_word(body);
-    struct bytes table = { cache, body + 16, body + 16 + size };
+    uint64_t start = body + PYTHON_LENGTH_TO_BYTES;
+    struct bytes table = { cache, start, start + size };
     int32_t first;
 
     if (size > LINE_TABLE_MAX || !peek(code + layout->code.first_line, &first, sizeof first))

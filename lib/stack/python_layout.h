@@ -26,7 +26,7 @@ struct python_layout {
     } string;
 };
 
-enum { PYTHON_THREAD_NEXT = 8 };
+enum { PYTHON_THREAD_NEXT = 8, PYTHON_LENGTH_TO_BYTES = 16 };
 
 /* For Py_GetVersion's text. NULL for a version that is not known. */
 const struct python_layout *python_layout_for(const char *version);
