@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "front/api.h"
 #include "front/front.h"
 #include "front/scope.h"
 #include "front/weak.h"
@@ -120,6 +121,7 @@ static bool connect_to_mpi(const char *called)
     host.mpi_path = scope_file(in_mpi ? in_mpi : scope_function(called));
     weak_unbind_lacking(&host);
     __atomic_store_n(&backend, load_backend(), __ATOMIC_RELEASE);
+    api_backend_loaded();
     for (int call = 0; call < EXPORT_COUNT; call++)
         for (int door = 0; door < DOOR_COUNT; door++)
             __atomic_store_n(&front_slots[call][door], target_of(call, door), __ATOMIC_RELEASE);
