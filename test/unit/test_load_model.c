@@ -138,6 +138,44 @@ START_TEST(a_peer_in_a_spawned_world_is_found)
     ck_assert_ptr_null(rank_peer(parent, 90, peer_foreign(2)));
 }
 
+/* As under Hydra, where a child is not told what its parents call their communicator. */
+static void spawn_unjoined(uint64_t parents_id, uint64_t childs_id)
+{
+    int child = builder_spawn(b, 0, 1, 0);
+    struct state_group end = { .id = parents_id, .flags = BRIDGE, .size = 1, .remote_size = 1 };
+    struct state_group merged = { .flags = STATE_GROUP_FOREIGN, .size = 2 };
+    merged.made_by = CALL_Intercomm_merge;
+    end.made_by = CALL_Comm_spawn;
+    builder_group(b, 0, end);
+    merged.id = (merged.parent = end.id) + 1;
+    builder_group(b, 0, merged);
+
+    end.id = childs_id;
+    end.made_by = CALL_Init;
+    end.flags |= STATE_GROUP_PARENT | STATE_GROUP_SIDE_B | STATE_GROUP_UNJOINED;
+    builder_group(b, child, end);
+    merged.id = (merged.parent = end.id) + 1;
+    merged.rank = 1;
+    builder_group(b, child, merged);
+    builder_enter(b, child, (struct state_call){ .call = CALL_Barrier, .group = merged.id });
+}
+
+START_TEST(the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits)
+{
+    spawn_unjoined(90, 80);
+    const struct job *job = builder_job(b);
+    const struct rank *child = &job->worlds.items[1]->ranks[0];
+    ck_assert(job_find_group(job, 90)->complete && job_find_group(job, 91)->complete);
+    ck_assert_uint_eq(child->world->parent_comm, 90);
+    ck_assert_uint_eq(child->threads[0].call.group, 91);
+    ck_assert_uint_eq(rank_history(child)->collectives.calls[0].group, 91);
+    ck_assert(!(rank_find_group(child, 90)->flags & STATE_GROUP_UNJOINED));
+
+    spawn_unjoined(70, 60);
+    job = builder_job(b);
+    ck_assert(!job_find_group(job, 90)->complete && !job_find_group(job, 70)->complete);
+}
+
 START_TEST(counted_events_are_folded)
 {
     builder_log(b, 0, "short-write repeat-key=0x5 repeat=1 offset=0");
@@ -195,6 +233,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_buffered_copy_is_stale_unless_the_rank_was_quiet);
     tcase_add_test(tests, communicators_are_assembled_from_their_members);
     tcase_add_test(tests, a_peer_in_a_spawned_world_is_found);
+    tcase_add_test(tests, the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits);
     tcase_add_test(tests, counted_events_are_folded);
     tcase_add_test(tests, without_a_state_the_log_gives_the_stacks);
     tcase_add_test(tests, names_from_the_job_stay_text);

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "load/bridges.h"
 #include "load/liveness.h"
 #include "load/on_demand.h"
 #include "load/reader.h"
@@ -242,6 +243,7 @@ struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struc
         job_destroy(job);
         return NULL;
     }
+    bridges_join(job, on_demand_renamed(job->source));
     if (!membership_assemble(job))
         add_problem(
             job, job->worlds.items[0]->folder,

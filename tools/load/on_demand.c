@@ -1,5 +1,6 @@
 #include "load/on_demand.h"
 
+#include "load/bridges.h"
 #include "load/reader.h"
 #include "load/state_check.h"
 
@@ -8,6 +9,7 @@
 struct on_demand {
     struct job_source source;
     struct symbols *symbols;
+    struct map renamed;
     struct arena arena;
     struct state *state;
     struct state_call calls[STATE_COLLECTIVES];
@@ -18,6 +20,11 @@ _Static_assert((int)STATE_FIRST_RING <= (int)STATE_COLLECTIVES, "`calls` must ho
 static struct on_demand *from_source(struct job_source *source)
 {
     return (struct on_demand *)source;
+}
+
+struct map *on_demand_renamed(struct job_source *source)
+{
+    return &from_source(source)->renamed;
 }
 
 /* The file may have been replaced or damaged since it was loaded. */
@@ -52,6 +59,7 @@ static struct call_list read_ring(struct on_demand *self, const struct rank *ran
     struct call_list list = { .calls = self->calls };
     for (size_t back = read - (editing && read == length); back > 0; back--) {
         struct state_call *call = &ring[(entries - back) % length];
+        call->group = bridges_id(&self->renamed, call->group);
         if (check_call(&check, call))
             self->calls[list.count++] = *call;
     }
@@ -138,6 +146,8 @@ static bool fetch_io(struct job_source *source, const struct rank *rank, struct 
     memset(io, 0, sizeof *io);
     memcpy(io, record, used);
     check_io(io);
+    for (size_t i = 0; i < STATE_IO_FILES; i++)
+        io->files[i].id = bridges_id(&self->renamed, io->files[i].id);
     return used > 0;
 }
 
@@ -153,6 +163,7 @@ static void destroy(struct job_source *source)
 {
     struct on_demand *self = from_source(source);
     symbols_release(self->symbols);
+    map_free(&self->renamed);
     arena_free(&self->arena);
     free(self->state);
     free(self);
