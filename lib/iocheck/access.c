@@ -117,8 +117,7 @@ static void judge_write(struct iocheck_file *file, const struct io_access *acces
         report_access(file, &fault, access, outcome);
         return;
     }
-    /* By the end of a deferred write, errno may be from any other request. */
-    if (!access->deferred && storage_refused(outcome->error_number)) {
+    if (storage_refused(outcome->error_number)) {
         struct io_fault fault = fault_after(IO_CHECK_ERRNO, access, placed, -1);
         report_access(file, &fault, access, outcome);
     } else {

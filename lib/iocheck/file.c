@@ -2,21 +2,13 @@
 #include "iocheck/file.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "format/fs_type.h"
+#include "iocheck/no_file.h"
 #include "iocheck/readback.h"
 #include "iocheck/stored.h"
 
 static bool reads_back, locks;
-
-/* The latest open that failed, in case the program goes on to use its handle. */
-static struct {
-    pthread_mutex_t lock;
-    struct storage storage;
-    struct reporter reporter;
-    int error_number;
-} failed = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 void iocheck_init(struct state_io *state, int rank, bool read_back, bool threaded)
 {
@@ -66,41 +58,9 @@ struct iocheck_file *iocheck_open(const struct io_opening *opening)
         .closed_size = -1,
         .shared_base = opening->append && file->known_size > 0 ? file->known_size : 0,
     };
+    no_file_opened(file->storage.path);
     extents_open(&file->extents, &entry, file->storage.path);
     return file;
-}
-
-void iocheck_open_failed(const struct io_opening *opening, const struct io_outcome *outcome)
-{
-    struct io_fault fault = report_fault_at(IO_CHECK_OPEN, IO_OTHER, opening->origin);
-    struct storage storage;
-
-    if (!storage_find(&storage, opening->name, NULL))
-        return;
-    pthread_mutex_lock(&failed.lock);
-    if (!failed.storage.path || strcmp(failed.storage.path, storage.path) != 0) {
-        report_flush(&failed.reporter);
-        failed.reporter = (struct reporter){ .storage = &failed.storage };
-    }
-    storage_forget(&failed.storage);
-    failed.storage = storage;
-    failed.error_number = storage_refused(outcome->error_number) ? outcome->error_number : 0;
-    fault.error_number = failed.error_number;
-    fault.message = outcome->message;
-    report_fault(&failed.reporter, &fault, true);
-    pthread_mutex_unlock(&failed.lock);
-}
-
-void iocheck_bad_handle(struct io_origin origin, enum io_operation operation)
-{
-    struct io_fault fault = report_fault_at(IO_CHECK_HANDLE, operation, origin);
-
-    pthread_mutex_lock(&failed.lock);
-    fault.error_number = failed.error_number;
-    fault.misuse = true;
-    if (failed.storage.path)
-        report_fault(&failed.reporter, &fault, true);
-    pthread_mutex_unlock(&failed.lock);
 }
 
 static void restart_shared(struct iocheck_file *file, int64_t base)

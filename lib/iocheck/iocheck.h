@@ -82,7 +82,7 @@ bool iocheck_reads_back(void);
 struct iocheck_file *iocheck_open(const struct io_opening *opening);
 void iocheck_open_failed(const struct io_opening *opening, const struct io_outcome *outcome);
 
-/* For a call that was given no open file. It is a fault if an open has failed before. */
+/* Before a call that is given no open file. The latest open that failed is taken for the cause. */
 void iocheck_bad_handle(struct io_origin origin, enum io_operation operation);
 
 /* After the calls of the same names have succeeded. */

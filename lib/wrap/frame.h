@@ -48,6 +48,7 @@ struct frame {
     struct {
         int count;
         uint32_t unknown;
+        bool statuses_ignored; /* by the program; set only when a request needs its status */
         const MPI_Request *given;
         MPI_Request *handles; /* as they were before the call, when they are instant */
         struct request **requests;

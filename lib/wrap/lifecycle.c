@@ -9,6 +9,7 @@
 #include "watch/watch.h"
 #include "wrap/communicators.h"
 #include "wrap/errors.h"
+#include "wrap/files.h"
 
 #define NEXT(door, Name) ((__typeof__(PMPI_##Name) *)library_next(door, EXPORT_##Name))
 
@@ -170,6 +171,7 @@ int wrap_Finalize(struct door door)
     int result = NEXT(door, Finalize)();
 
     frame_returned(&frame);
+    files_finish(&frame);
     recorder.state->summary.stage = STATE_FINALIZED;
     frame.result = MPI_SUCCESS; /* there is no MPI left to explain an error */
     frame_leave(&frame);

@@ -41,6 +41,8 @@ static inline void wait_for(struct frame *frame, int count, const MPI_Request *h
 {
     frame_address(frame, 0, PEER_NONE, 0);
     frame->awaited.given = handles;
+    if (RARELY(requests_needing_status))
+        frame->awaited.statuses_ignored = *status == MPI_STATUS_IGNORE;
     if (count == 1 && handles)
         wait_for_one(frame, *handles);
     else

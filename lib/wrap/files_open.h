@@ -1,0 +1,77 @@
+/* What the file hooks share: the open files, and one call's notes. While editing. */
+#ifndef MPIWHY_WRAP_FILES_OPEN_H
+#define MPIWHY_WRAP_FILES_OPEN_H
+
+#include <errno.h>
+#include <sys/queue.h>
+
+#include "iocheck/iocheck.h"
+#include "wrap/files_data.h"
+#include "wrap/groups.h"
+
+struct transfer;
+
+struct open_file {
+    struct handle_link link;
+    LIST_ENTRY(open_file) all;
+    MPI_File handle;
+    struct iocheck_file *check;
+    struct group *group;
+    struct group *comm; /* that it was opened on; held */
+    uint64_t contacts_at_open;
+    bool sequential;                 /* it has no pointer of its own to ask for */
+    bool converted;                  /* its data representation is not the native one */
+    LIST_HEAD(, transfer) transfers; /* begun and not yet ended */
+    struct transfer *split;
+};
+
+/* In frame->scratch, from a call's `before` hook to its `after` hook. */
+struct file_call {
+    struct open_file *file; /* NULL if it is not on record */
+    int saved_errno;
+    bool status_taken;
+    struct io_access access;
+    struct file_buffer buffer;
+};
+
+_Static_assert(sizeof(struct file_call) <= FRAME_SCRATCH, "a call's notes must fit in its frame");
+
+HOT struct file_call *file_call_of(struct frame *frame)
+{
+    return (struct file_call *)(void *)frame->scratch;
+}
+
+HOT struct io_origin file_origin(const struct frame *frame)
+{
+    return (struct io_origin){ frame->site, frame->id };
+}
+
+/* Records the call, and finds its file. Saves errno. */
+struct file_call *file_call_begin(struct frame *frame, MPI_File handle);
+
+/* Last in a `before` hook, so that errno afterwards is this call's doing. */
+HOT void file_call_clear_errno(void)
+{
+    errno = 0;
+}
+
+/* First in an `after` hook. Returns errno if the call has set it, else 0. */
+HOT int file_call_take_errno(struct file_call *call)
+{
+    int error_number = errno;
+
+    if (error_number)
+        call->saved_errno = error_number;
+    return error_number;
+}
+
+/* How far this rank has come; see struct state_io_mark. */
+struct state_io_mark file_mark(const struct open_file *file);
+
+/* Fills in the outcome of a call that failed. The message goes in `text`. Need not be editing. */
+void file_describe_error(struct io_outcome *outcome, int result, char text[MPI_MAX_ERROR_STRING]);
+
+/* Ends the reads and writes of a file that is being closed, whose ends were never seen. */
+void file_abandon_transfers(struct frame *frame, struct open_file *file);
+
+#endif
