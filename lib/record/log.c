@@ -4,25 +4,26 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "record/doze.h"
 #include "record/log_queue.h"
 #include "record/store.h"
 #include "record/store_thread.h"
 
-static int64_t read_ms(clockid_t clock)
+static int64_t wall_ms(void)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_REALTIME, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 struct event_time log_now(void)
 {
     static _Atomic int64_t first_ms;
-    int64_t now = read_ms(CLOCK_MONOTONIC);
+    int64_t now = doze_now_ms();
     int64_t first = 0;
     if (atomic_compare_exchange_strong(&first_ms, &first, now))
         first = now;
-    return (struct event_time){ .wall_ms = read_ms(CLOCK_REALTIME), .elapsed_ms = now - first };
+    return (struct event_time){ .wall_ms = wall_ms(), .elapsed_ms = now - first };
 }
 
 static bool mark_full(void)

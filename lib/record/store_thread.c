@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/doze.h"
 #include "record/own_thread.h"
 #include "record/store.h"
 
@@ -42,24 +42,6 @@ static struct {
     bool has_own_descriptors;
 } thread;
 
-static int64_t monotonic_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static void sleep_while(atomic_uint *word, unsigned value, int64_t ms)
-{
-    struct timespec limit = { .tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000 };
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
-}
-
-static void wake_all(atomic_uint *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-}
-
 static bool leave_descriptors_behind(void)
 {
     if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_FLAG_UNSHARE) != 0)
@@ -74,7 +56,7 @@ static int64_t next_period_end(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return monotonic_ms() + PERIOD_MIN_MS + now.tv_nsec % PERIOD_JITTER_MS;
+    return doze_now_ms() + PERIOD_MIN_MS + now.tv_nsec % PERIOD_JITTER_MS;
 }
 
 static void *serve(void *unused)
@@ -84,9 +66,9 @@ static void *serve(void *unused)
     int64_t period_end = next_period_end();
     for (unsigned tasks = 0; !(tasks & STORE_TASK_RETIRE);) {
         unsigned asked = atomic_load(&thread.asked);
-        int64_t left = period_end - monotonic_ms();
+        int64_t left = period_end - doze_now_ms();
         if (asked == atomic_load(&thread.done) && left > 0) {
-            sleep_while(&thread.asked, asked, left);
+            doze_while(&thread.asked, asked, left);
             continue;
         }
         tasks = atomic_exchange(&thread.tasks, 0) | (left > 0 ? 0 : STORE_TASK_STATE);
@@ -96,7 +78,7 @@ static void *serve(void *unused)
         atomic_store(&thread.silent, false);
         /* After the last round, later requests count as served too. */
         atomic_store(&thread.done, tasks & STORE_TASK_RETIRE ? asked + INT_MAX / 2 : asked);
-        wake_all(&thread.done);
+        doze_wake_all(&thread.done);
     }
     return unused;
 }
@@ -115,7 +97,7 @@ static unsigned post(unsigned tasks)
 {
     atomic_fetch_or(&thread.tasks, tasks);
     unsigned number = atomic_fetch_add(&thread.asked, 1) + 1;
-    wake_all(&thread.asked);
+    doze_wake_all(&thread.asked);
     return number;
 }
 
@@ -140,9 +122,9 @@ static bool await(unsigned number)
         unsigned done = atomic_load(&thread.done);
         if ((int)(done - number) >= 0)
             return true;
-        int64_t before = monotonic_ms();
-        sleep_while(&thread.done, done, SLICE_MS);
-        int64_t spent = monotonic_ms() - before;
+        int64_t before = doze_now_ms();
+        doze_while(&thread.done, done, SLICE_MS);
+        int64_t spent = doze_now_ms() - before;
         patience -= spent < SLICE_MS ? spent : SLICE_MS;
     }
     if (patience <= 0)
