@@ -36,12 +36,12 @@ struct file_call {
 
 _Static_assert(sizeof(struct file_call) <= FRAME_SCRATCH, "a call's notes must fit in its frame");
 
-HOT struct file_call *file_call_of(struct frame *frame)
+static inline struct file_call *file_call_of(struct frame *frame)
 {
     return (struct file_call *)(void *)frame->scratch;
 }
 
-HOT struct io_origin file_origin(const struct frame *frame)
+static inline struct io_origin file_origin(const struct frame *frame)
 {
     return (struct io_origin){ frame->site, frame->id };
 }
@@ -50,13 +50,13 @@ HOT struct io_origin file_origin(const struct frame *frame)
 struct file_call *file_call_begin(struct frame *frame, MPI_File handle);
 
 /* Last in a `before` hook, so that errno afterwards is this call's doing. */
-HOT void file_call_clear_errno(void)
+static inline void file_call_clear_errno(void)
 {
     errno = 0;
 }
 
 /* First in an `after` hook. Returns errno if the call has set it, else 0. */
-HOT int file_call_take_errno(struct file_call *call)
+static inline int file_call_take_errno(struct file_call *call)
 {
     int error_number = errno;
 
