@@ -1,0 +1,154 @@
+#include "diagnose/diagnose.h"
+
+#include "diagnose/death.h"
+#include "diagnose/deaths.h"
+#include "diagnose/environment.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/imbalance.h"
+#include "diagnose/io.h"
+#include "diagnose/startup.h"
+
+static bool has_hang(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i]->hang)
+            return true;
+    return false;
+}
+
+/* Once members are out of step, calls that look alike need not be the same. */
+static bool blame_earlier_mismatch(struct hang *hang)
+{
+    struct finding *mismatch = findings_find(hang->findings, KIND_COLLECTIVE_MISMATCH);
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+            if (mismatch && need->kind == NEED_MEMBERS && !need->open &&
+                map_get(&hang->waits->disputes.by_group, need->call->group)) {
+                mismatch->hang = true;
+                mismatch->certain = false;
+                finding_evidence(mismatch, "the calls surely differ; that this is why the job "
+                                           "stalls is only likely");
+                hang_add_bystanders(hang, mismatch);
+                return true;
+            }
+    return false;
+}
+
+static void follow_waits(struct hang *hang)
+{
+    if (!stalled_rank_report(hang, SUSPECTS_FROZEN) && !transport_report(hang, true) &&
+        !stalled_rank_report(hang, SUSPECTS_AWAITED) && !blame_earlier_mismatch(hang) &&
+        !transport_report(hang, false) && !stalled_rank_report(hang, SUSPECTS_UNFINISHED))
+        unexplained_report(hang);
+}
+
+/* Before the timeout, a hang that is not proved may be no more than a slow phase. */
+static enum severity severity_of_likely(const struct census *census)
+{
+    if (census->stalled)
+        return SEVERITY_ERROR;
+    return census->job->running ? SEVERITY_NOTE : SEVERITY_WARNING;
+}
+
+/* A proof stands whatever else has happened; anything less gives way to a death. */
+static void diagnose_waits(struct hang *hang, bool explained)
+{
+    bool proven = hang_solve(hang, READING_PROVEN);
+    bool guess = !proven && !explained && hang->census->quiet;
+    bool stuck = proven || (guess && hang_solve(hang, READING_LIKELY));
+    hang->severity = proven ? SEVERITY_ERROR : severity_of_likely(hang->census);
+
+    collective_mismatch_report(hang);
+    if (stuck) {
+        message_mismatch_report(hang);
+        finished_peer_report(hang);
+        deadlock_report(hang);
+    }
+    if (guess && !has_hang(hang->findings))
+        follow_waits(hang);
+    if (hang->census->finished && !explained)
+        leftovers_report(hang);
+}
+
+static bool is_death(const struct finding *finding)
+{
+    return finding->kind >= KIND_CRASH && finding->kind <= KIND_NO_FINALIZE;
+}
+
+/* A collective that the members disagree on is what makes MPI fail inside it. */
+static bool died_in_dispute(const struct hang *hang)
+{
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        if (hang->census->ranks[i].stance == STANCE_DEAD && death_is_in_call(rank) &&
+            call_has(death_thread(rank)->call.call, CALL_COLLECTIVE) &&
+            map_get(&hang->waits->disputes.by_group, death_thread(rank)->call.group))
+            return true;
+    }
+    return false;
+}
+
+/* Lower comes first. Findings of equal rank keep the order in which they were made. */
+static int precedence(const struct finding *finding, bool dispute_killed)
+{
+    int within = 1;
+    if (finding->follows)
+        within = 2;
+    else if (finding->hang && finding->certain && finding->kind < KIND_STALLED_RANK)
+        within = 0;
+    else if (finding->kind == KIND_COLLECTIVE_MISMATCH)
+        within = dispute_killed ? 0 : 1;
+    return (int)finding->severity * 3 + within;
+}
+
+static void put_in_order(struct findings *findings, bool dispute_killed)
+{
+    struct finding **list = findings->list.items;
+    for (size_t i = 1; i < findings->list.count; i++) {
+        struct finding *moving = list[i];
+        size_t at = i;
+        for (; at > 0 &&
+               precedence(list[at - 1], dispute_killed) > precedence(moving, dispute_killed);
+             at--)
+            list[at] = list[at - 1];
+        list[at] = moving;
+    }
+}
+
+static bool explains_waits(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++) {
+        const struct finding *finding = findings->list.items[i];
+        if (finding->severity == SEVERITY_ERROR && (finding->hang || is_death(finding)))
+            return true;
+    }
+    return false;
+}
+
+void diagnose(const struct job *job, struct findings *findings)
+{
+    struct census census;
+    struct waits waits;
+    census_take(&census, job);
+    findings->stalled = census.stalled;
+    findings->stalled_seconds = census.idle_seconds;
+    diagnose_deaths(job, findings);
+    diagnose_startup(job, findings);
+
+    waits_build(&waits, &census);
+    struct hang hang = { .job = job, .census = &census, .waits = &waits, .findings = findings };
+    diagnose_waits(&hang, explains_waits(findings));
+    diagnose_io(job, findings);
+    diagnose_environment(job, findings);
+    long_wait_report(&hang);
+    diagnose_imbalance(job, findings);
+    put_in_order(findings, died_in_dispute(&hang));
+
+    if (waits.reading == READING_PROVEN && waits.list.count > 0)
+        hang_solve(&hang, READING_LIKELY);
+    const struct finding *first = findings->list.count ? findings->list.items[0] : NULL;
+    picture_draw(&hang, first && (first->hang || first->severity == SEVERITY_ERROR) ? first : NULL);
+    hang_free(&hang);
+    waits_free(&waits);
+    census_free(&census);
+}

@@ -1,0 +1,393 @@
+#include "base/human.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+#include "format/names.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+/* In larger groups, a member that has gone on is shown at the call of one that did the same. */
+enum { MEMBERS_READ_MAX = 256, FINDINGS_MAX = 4 };
+
+/* The members that made the same call. */
+struct party {
+    size_t size;
+    const struct rank *rank;       /* the first */
+    const struct state_call *call; /* that it made; NULL if no longer on record */
+    struct rankset ranks;
+};
+
+struct row {
+    const struct party *party;
+    const struct rank *rank;
+    const struct state_call *call;
+    const struct place *place;
+    struct rankset ranks;
+};
+
+struct vote {
+    struct hang *hang;
+    const struct dispute *dispute;
+    struct map parties, rows;
+    const struct party *largest, *rival;
+    bool tie;
+    struct rankset absent;
+    int world;
+};
+
+static bool party_key(struct vote *vote, const struct job_member *member, uint64_t *key)
+{
+    struct disputes *disputes = &vote->hang->waits->disputes;
+    uint32_t hash = 0;
+    if (vote->dispute->kind == DISPUTE_SEQUENCE) {
+        bool known = disputes_hash_at(disputes, member, vote->dispute->number, &hash);
+        *key = hash;
+        return known;
+    }
+    const struct state_call *call = disputes_call_at(disputes, member, vote->dispute->number);
+    if (call)
+        *key = hash_mix(hash_mix((uint32_t)call->tag, call->bytes),
+                        call->flags & STATE_CALL_SIDES_DIFFER);
+    return call != NULL;
+}
+
+static void add_to_row(struct vote *vote, const struct party *party,
+                       const struct job_member *member)
+{
+    const struct dispute *dispute = vote->dispute;
+    const struct state_call *call = NULL;
+    if (group_size(dispute->group) <= MEMBERS_READ_MAX ||
+        member->record->collectives == dispute->number)
+        call = disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
+    const struct rank *rank = call ? member->rank : party->rank;
+    call = call ? call : party->call;
+    struct state_call last = { .site = member->record->last_site };
+    const struct place *place = call ? call_place(rank, call) : call_place(member->rank, &last);
+
+    uint64_t key = hash_mix((uintptr_t)party, (uintptr_t)(place ? place->source : NULL));
+    void **slot = map_slot(&vote->rows, hash_mix(key, (uintptr_t)member->rank->world));
+    struct row *row = *slot;
+    if (!row) {
+        *slot = row = ARENA_NEW(&vote->hang->words, struct row);
+        *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
+    }
+    rankset_add(&row->ranks, member->rank->number);
+}
+
+static void add_member(struct vote *vote, const struct job_member *member)
+{
+    uint64_t key;
+    bool in_world = member->rank->world->index == vote->world;
+    if (!rank_is_steady(member->rank) || !party_key(vote, member, &key)) {
+        if (in_world && member->record->collectives < vote->dispute->number)
+            rankset_add(&vote->absent, member->rank->number);
+        return;
+    }
+    void **slot = map_slot(&vote->parties, key);
+    struct party *party = *slot;
+    if (!party) {
+        *slot = party = ARENA_NEW(&vote->hang->words, struct party);
+        party->rank = member->rank;
+        party->call = disputes_call_at(&vote->hang->waits->disputes, member, vote->dispute->number);
+    }
+    party->size++;
+    if (member->rank->world == party->rank->world)
+        rankset_add(&party->ranks, member->rank->number);
+    add_to_row(vote, party, member);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct rank *a = ((const struct job_member *)left)->rank;
+    const struct rank *b = ((const struct job_member *)right)->rank;
+    return a->world != b->world ? COMPARE(a->world->index, b->world->index)
+                                : COMPARE(a->number, b->number);
+}
+
+static void choose_largest(struct vote *vote)
+{
+    for (size_t i = 0; i < vote->parties.count; i++) {
+        const struct party *party = vote->parties.entries[i].value;
+        if (!vote->largest || party->size > vote->largest->size) {
+            vote->rival = vote->largest;
+            vote->largest = party;
+        } else if (!vote->rival || party->size > vote->rival->size) {
+            vote->rival = party;
+        }
+    }
+    /* Roles on an intercommunicator are meant to differ, so that numbers decide nothing. */
+    vote->tie = !vote->rival || vote->rival->size == vote->largest->size ||
+                vote->dispute->kind == DISPUTE_ROOTS;
+}
+
+static void take_vote(struct vote *vote)
+{
+    const struct job_group *group = vote->dispute->group;
+    ARRAY(struct job_member) members = { 0 };
+    for (int i = 0; i < group_size(group); i++)
+        if (group_member(group, i)->rank)
+            ARRAY_PUSH(&members, *group_member(group, i));
+    ARRAY_SORT(&members, compare_members);
+    vote->world = members.items[0].rank->world->index;
+    for (size_t i = 0; i < members.count; i++)
+        add_member(vote, &members.items[i]);
+    ARRAY_FREE(&members);
+    choose_largest(vote);
+}
+
+static void free_vote(struct vote *vote)
+{
+    for (size_t i = 0; i < vote->parties.count; i++)
+        rankset_free(&((struct party *)vote->parties.entries[i].value)->ranks);
+    for (size_t i = 0; i < vote->rows.count; i++)
+        rankset_free(&((struct row *)vote->rows.entries[i].value)->ranks);
+    map_free(&vote->parties);
+    map_free(&vote->rows);
+    rankset_free(&vote->absent);
+}
+
+static bool is_blamed(const struct vote *vote, const struct party *party)
+{
+    if (vote->dispute->kind == DISPUTE_SIDES)
+        return party->call->flags & STATE_CALL_SIDES_DIFFER;
+    return vote->tie || party != vote->largest;
+}
+
+/* MPI_Iallreduce and MPI_Allreduce, or MPI_File_iwrite_all and MPI_File_write_all. */
+static bool is_nonblocking_form(uint16_t nonblocking, uint16_t blocking)
+{
+    const char *a = call_name(nonblocking), *b = call_name(blocking);
+    size_t at = strncmp(a, "MPI_File_", 9) == 0 || strncmp(a, "MPI_Comm_", 9) == 0 ? 9 : 4;
+    return strncmp(a, b, at) == 0 && tolower(a[at]) == 'i' && strcasecmp(a + at + 1, b + at) == 0;
+}
+
+static bool opens_file(const struct state_call *call)
+{
+    return strcmp(call_name(call->call), "MPI_File_open") == 0;
+}
+
+static const char *hint_for_calls(const struct state_call *a, const struct state_call *b)
+{
+    if (is_nonblocking_form(a->call, b->call) || is_nonblocking_form(b->call, a->call))
+        return "the blocking and the nonblocking form of a collective never match: use the same "
+               "form on every rank.";
+    if (opens_file(a) || opens_file(b))
+        return "MPI_File_open is collective over its communicator. For a file that one rank "
+               "writes, open it on MPI_COMM_SELF.";
+    if (call_kind(a->call) == CALL_KIND_FILE || call_kind(b->call) == CALL_KIND_FILE)
+        return "every rank that opened a file must make each collective call on it; a rank with "
+               "nothing to read or write passes a count of 0.";
+    if (a->call == CALL_Comm_split || b->call == CALL_Comm_split)
+        return "every rank of a communicator must call MPI_Comm_split; one that is to stay out "
+               "passes the colour MPI_UNDEFINED.";
+    return "every rank of a communicator must call its collectives in the same order, even a rank "
+           "with no data.";
+}
+
+static const char *say_party(struct vote *vote, const struct party *party)
+{
+    if (party == vote->largest && !vote->tie)
+        return say(vote->hang, "%s other ranks", human_count(party->size).text);
+    return say_ranks(vote->hang, party->rank->world->index, &party->ranks);
+}
+
+static void sum_up_calls(struct vote *vote, struct finding *finding, const struct party *few,
+                         const struct party *many)
+{
+    struct hang *hang = vote->hang;
+    const struct state_call *a = few->call, *b = many->call;
+    const char *these = say_party(vote, few), *those = say_party(vote, many);
+    const char *name = call_name(a->call);
+    if (a->call != b->call) {
+        finding_summary(finding, "%s called %s where %s called %s", these, name, those,
+                        call_name(b->call));
+        finding_hint(finding, "%s", hint_for_calls(a, b));
+    } else if (call_is_rooted(a) && a->tag != b->tag) {
+        finding_summary(finding, "%s gave %s root %d where %s gave root %d", these, name, a->tag,
+                        those, b->tag);
+        finding_hint(finding, "every rank must name the same root, by its rank in that "
+                              "communicator.");
+    } else if (a->op != b->op) {
+        finding_summary(finding, "%s gave %s the operator %s where %s gave %s", these, name,
+                        op_name(a->op), those, op_name(b->op));
+        finding_hint(finding, "every rank must give the same operator. MPI does not check, and the "
+                              "result is wrong.");
+    } else if (calls_differ_in_bytes(a, b)) {
+        finding_summary(finding, "%s gave %s %s of data where %s gave %s", these, name,
+                        say(hang, "%s bytes", human_count(a->bytes).text), those,
+                        say(hang, "%s bytes", human_count(b->bytes).text));
+        finding_hint(finding, "count times datatype must come to the same size on every rank. For "
+                              "amounts that differ, use the call's v form if it has one.");
+    } else {
+        finding_summary(finding, "%s and %s gave %s different arguments", these, those, name);
+        finding_hint(finding, "every rank must give this call the same root, operator and size.");
+    }
+}
+
+static void sum_up(struct vote *vote, struct finding *finding, const char *group)
+{
+    const struct dispute *dispute = vote->dispute;
+    const struct party *few = vote->rival, *many = vote->largest;
+    if (few && vote->tie) {
+        few = vote->largest;
+        many = vote->rival;
+    }
+    const char *blamed = say_ranks(vote->hang, finding->world, &finding->ranks);
+    unsigned long long number = dispute->number;
+    if (dispute->kind == DISPUTE_ROOTS) {
+        finding_summary(finding,
+                        "the roots or sizes given to %s on an intercommunicator do not fit",
+                        call_name(many->call->call));
+        finding_hint(finding, "exactly one rank passes MPI_ROOT, the rest of its group "
+                              "MPI_PROC_NULL, and the other group that rank's number and size.");
+    } else if (dispute->kind == DISPUTE_SIDES) {
+        finding_summary(finding, "%s gave %s send and receive sizes that differ", blamed,
+                        call_name(many->call->call));
+        finding_hint(finding, "the receive count is what comes from each rank, not the total.");
+    } else if (dispute->agreed + 1 == number && few && few->call && many->call) {
+        sum_up_calls(vote, finding, few, many);
+    } else {
+        unsigned long long from = dispute->agreed + 1;
+        const char *when =
+            from == number ? say(vote->hang, "at collective #%llu", number)
+                           : say(vote->hang, "between collectives #%llu and #%llu", from, number);
+        finding_summary(finding, "%s made a different collective call on %s, %s", blamed, group,
+                        when);
+        finding_hint(finding, "the call itself is no longer on record. Run again with `mpiwhy run "
+                              "--strict`, which stops the job at that call.");
+    }
+}
+
+static void add_rows(struct vote *vote, struct finding *finding, bool blamed, size_t *shown)
+{
+    struct hang *hang = vote->hang;
+    for (size_t i = 0, of_kind = 0; i < vote->rows.count; i++) {
+        const struct row *row = vote->rows.entries[i].value;
+        if (is_blamed(vote, row->party) != blamed)
+            continue;
+        int world = row->rank->world->index;
+        RANKSET_FOR_EACH (rank, &row->ranks)
+            finding_site_in(finding, world, rank, row->call ? call_name(row->call->call) : NULL,
+                            row->place);
+        if (of_kind++ >= (vote->tie ? HANG_ROWS_MAX : HANG_ROWS_MAX / 2))
+            continue;
+        ++*shown;
+        finding_evidence(finding, "%s\t%s\t%s", say_ranks(hang, world, &row->ranks),
+                         row->call ? say_call(hang, row->rank, row->call) : "latest collective",
+                         say_place(hang, row->place));
+    }
+}
+
+static void blame(const struct vote *vote, struct finding *finding)
+{
+    ARRAY(int) ranks = { 0 };
+    for (size_t i = 0; i < vote->parties.count; i++) {
+        const struct party *party = vote->parties.entries[i].value;
+        if (is_blamed(vote, party) && party->rank->world->index == finding->world)
+            RANKSET_FOR_EACH (rank, &party->ranks)
+                ARRAY_PUSH(&ranks, rank);
+    }
+    rankset_add_many(&finding->ranks, ranks.items, ranks.count);
+    ARRAY_FREE(&ranks);
+}
+
+static struct finding *describe(struct vote *vote, bool holds_up)
+{
+    struct hang *hang = vote->hang;
+    const struct dispute *dispute = vote->dispute;
+    const struct party *first = is_blamed(vote, vote->largest) ? vote->largest : vote->rival;
+    struct finding *finding =
+        hang_finding(hang, KIND_COLLECTIVE_MISMATCH, LAYER_APPLICATION, first->rank);
+    /* The mismatch itself is on record, whatever has come of it. */
+    finding->severity = SEVERITY_ERROR;
+    finding->hang = holds_up;
+    finding->certain |= !holds_up;
+    blame(vote, finding);
+
+    const char *group = say_group(hang, first->rank, dispute->group->id);
+    sum_up(vote, finding, group);
+    finding_evidence(finding, "collective #%llu on %s%s:", (unsigned long long)dispute->number,
+                     group,
+                     dispute->agreed + 1 == dispute->number ? "" : " is the first known to differ");
+    size_t shown = 0;
+    add_rows(vote, finding, true, &shown);
+    add_rows(vote, finding, false, &shown);
+    if (shown < vote->rows.count)
+        finding_evidence(finding, "and %s more variants",
+                         human_count(vote->rows.count - shown).text);
+    if (vote->absent.count)
+        finding_evidence(finding, "%s had not got that far",
+                         say_ranks(hang, vote->world, &vote->absent));
+    if (!holds_up && hang->census->finished)
+        finding_evidence(finding, "the job ran on to its end, so its results may be wrong");
+    if (holds_up) {
+        hang_add_bystanders(hang, finding);
+        hang_note_doubt(hang, finding);
+    }
+    return finding;
+}
+
+/* The same for all groups that one line of code has put out of step. */
+static uint64_t cause_key(const struct vote *vote, bool holds_up)
+{
+    uint64_t key = hash_mix(holds_up, (uint64_t)vote->world);
+    for (size_t i = 0; i < vote->rows.count; i++) {
+        const struct row *row = vote->rows.entries[i].value;
+        key += hash_mix(row->call ? row->call->call : 0,
+                        (uintptr_t)(row->place ? row->place->source : NULL));
+    }
+    return key;
+}
+
+struct cause {
+    struct finding *finding;
+    size_t more_groups;
+};
+
+static void report(struct hang *hang, const struct dispute *dispute, bool holds_up,
+                   struct map *causes)
+{
+    struct vote vote = { .hang = hang, .dispute = dispute };
+    take_vote(&vote);
+    uint64_t key = cause_key(&vote, holds_up);
+    struct cause *cause = map_get(causes, key);
+    if (!cause && causes->count >= FINDINGS_MAX)
+        cause = causes->entries[FINDINGS_MAX - 1].value;
+    if (cause) {
+        cause->more_groups++;
+        blame(&vote, cause->finding);
+    } else if (vote.rival || (vote.largest && is_blamed(&vote, vote.largest))) {
+        cause = ARENA_NEW(&hang->words, struct cause);
+        cause->finding = describe(&vote, holds_up);
+        map_put(causes, key, cause);
+    }
+    free_vote(&vote);
+}
+
+void collective_mismatch_report(struct hang *hang)
+{
+    struct map holding_up = { 0 }, causes = { 0 };
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+            if (hang_root(hang, wait, need) == ROOT_DISPUTE)
+                map_put(&holding_up, need->call->group,
+                        map_get(&hang->waits->dispute_nodes, need->on));
+
+    for (size_t i = 0; i < holding_up.count; i++)
+        report(hang, holding_up.entries[i].value, true, &causes);
+    const struct map *all = &hang->waits->disputes.by_group;
+    for (size_t i = 0; i < all->count; i++)
+        if (!map_get(&holding_up, all->entries[i].key))
+            report(hang, all->entries[i].value, false, &causes);
+
+    for (size_t i = 0; i < causes.count; i++) {
+        const struct cause *cause = causes.entries[i].value;
+        if (cause->more_groups)
+            finding_evidence(cause->finding, "collectives also differ in %s more group%s of ranks",
+                             human_count(cause->more_groups).text,
+                             human_plural(cause->more_groups));
+    }
+    map_free(&holding_up);
+    map_free(&causes);
+}

@@ -1,0 +1,225 @@
+#include "base/human.h"
+#include "diagnose/hangs/activity.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+
+struct step {
+    const struct wait *wait;
+    const struct need *need;
+};
+
+struct cycle {
+    ARRAY(struct step) steps;
+};
+
+static struct step find_step(const struct hang *hang, uint32_t rank)
+{
+    RANK_FOR_EACH_WAIT (wait, hang->waits, rank)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+            if (hang_root(hang, wait, need) == ROOT_CYCLE)
+                return (struct step){ wait, need };
+    return (struct step){ 0 };
+}
+
+/* A rank of the cycle that `node` stands for, and not `from` if there is another. */
+static uint32_t next_rank(const struct waits *waits, uint32_t node, uint32_t from)
+{
+    const struct graph_node *nodes = waits->graph.nodes.items;
+    while (node >= waits->first_set) {
+        const uint32_t *targets = graph_targets(&waits->graph, node);
+        uint32_t next = from;
+        for (uint32_t i = 0; i < nodes[node].target_count && next == from; i++)
+            if (nodes[targets[i]].component == nodes[node].component)
+                next = targets[i];
+        node = next;
+    }
+    return node;
+}
+
+/* Follows the waits from `start` until they return to a rank, and keeps the loop. */
+static void trace_cycle(const struct hang *hang, uint32_t start, struct cycle *cycle)
+{
+    bool *seen = xcalloc(hang->census->count, sizeof *seen);
+    uint32_t rank = start;
+    while (!seen[rank]) {
+        seen[rank] = true;
+        rank = next_rank(hang->waits, find_step(hang, rank).need->on, rank);
+    }
+    free(seen);
+    start = rank;
+    do {
+        struct step step = find_step(hang, rank);
+        ARRAY_PUSH(&cycle->steps, step);
+        rank = next_rank(hang->waits, step.need->on, rank);
+    } while (rank != start);
+}
+
+static void describe_cycle(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+{
+    size_t count = cycle->steps.count;
+    for (size_t i = 0; i < count; i++) {
+        const struct step *step = &cycle->steps.items[i];
+        if (count <= HANG_ROWS_MAX || i < 2 || i == count - 1)
+            finding_evidence(finding, "%s", say_wait(hang, step->wait, step->need));
+        else if (i == 2)
+            finding_evidence(finding, "and so on through %s more ranks, until",
+                             human_count(count - 3).text);
+    }
+}
+
+static size_t count_steps(const struct cycle *cycle, enum need_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cycle->steps.count; i++)
+        count += cycle->steps.items[i].need->kind == kind;
+    return count;
+}
+
+static bool note_buffering(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->steps.count; i++) {
+        const struct step *step = &cycle->steps.items[i];
+        const struct state_call *send = step->need->call;
+        if (step->need->kind != NEED_RECEIVER || call_has(send->call, CALL_SYNCHRONOUS))
+            continue;
+        finding_evidence(finding, "the program relies on buffering: %s",
+                         send->flags & STATE_CALL_STRICT
+                             ? "strict mode buffers nothing, as MPI would not for larger messages"
+                             : say(hang, "MPI buffers small messages, but not this one of %s",
+                                   human_bytes(send->bytes).text));
+        finding_hint(finding, "a send may wait for its receive. Use MPI_Sendrecv, or post the "
+                              "receives with MPI_Irecv before sending.");
+        return true;
+    }
+    return false;
+}
+
+static bool note_loose_collective(struct finding *finding, const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->steps.count; i++) {
+        const struct step *step = &cycle->steps.items[i];
+        if (step->need->kind != NEED_MEMBERS || step->need->state[READING_LIKELY] == NEED_SURE)
+            continue;
+        finding_hint(finding,
+                     "%s may wait for all its members, even if it does not always. Every "
+                     "rank must be able to reach it without help from after it.",
+                     call_name(step->need->call->call));
+        return true;
+    }
+    return false;
+}
+
+static bool note_lock(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->steps.count; i++) {
+        const struct need *need = cycle->steps.items[i].need;
+        const struct rank *holder = cycle->steps.items[(i + 1) % cycle->steps.count].wait->rank;
+        for (size_t n = 0; need->kind == NEED_LOCK && n < holder->epoch_count; n++) {
+            const struct state_epoch *epoch = &holder->epochs[n];
+            if (epoch->window != need->call->group || epoch->lock == STATE_UNLOCKED ||
+                (need->call->peer >= 0 && epoch->peer >= 0 && epoch->peer != need->call->peer))
+                continue;
+            struct state_call lock = { .site = epoch->site, .call = CALL_Win_lock };
+            if (epoch->peer == PEER_ANY)
+                lock.call = CALL_Win_lock_all;
+            finding_evidence(finding, "%s took that lock%s and has not released it",
+                             say_rank(hang, holder), say_at(hang, call_place(holder, &lock)));
+            hang_add_call_site(finding, holder, &lock);
+            finding_hint(finding, "unlock a window before any call that waits for other ranks, and "
+                                  "take several locks in the same order on every rank.");
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool note_local_causes(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->steps.count; i++) {
+        const struct step *step = &cycle->steps.items[i];
+        if (hang_note_unstarted(hang, finding, step->wait, step->need))
+            return true;
+        if (activity_note_locks(hang, finding, step->wait->rank)) {
+            finding_hint(finding, "do not hold a lock while waiting in MPI for something that "
+                                  "another thread needs that lock to bring about.");
+            return true;
+        }
+    }
+    return false;
+}
+
+static void advise(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+{
+    if (note_local_causes(hang, finding, cycle) || note_lock(hang, finding, cycle) ||
+        note_buffering(hang, finding, cycle))
+        return;
+    size_t count = cycle->steps.count;
+    const char *hint = "each needs something that the other would only do later. Look for a send "
+                       "or a receive that one of them has left out, or put after this call.";
+    if (count_steps(cycle, NEED_MEMBERS) == count)
+        hint = "ranks that share several communicators, files or windows must call their "
+               "collectives in one and the same order.";
+    else if (count_steps(cycle, NEED_POST) + count_steps(cycle, NEED_COMPLETE) > 0)
+        hint = "call MPI_Win_post before MPI_Win_start, and MPI_Win_complete before MPI_Win_wait, "
+               "with groups that name each other.";
+    else if (count_steps(cycle, NEED_MESSAGE) == count)
+        hint = "all of them receive first, so none sends. Use MPI_Sendrecv, or have one rank send "
+               "first; or look for a send that was left out.";
+    else if (count_steps(cycle, NEED_RECEIVER) == count)
+        hint = "a synchronous send waits for its receive. Post the receives with MPI_Irecv first.";
+    else if (note_loose_collective(finding, cycle))
+        return;
+    finding_hint(finding, "%s", hint);
+}
+
+/* Returns the number of cycles. */
+static size_t blame_cycles(struct hang *hang, struct finding *finding)
+{
+    size_t cycles = 0;
+    const struct graph_node *nodes = hang->waits->graph.nodes.items;
+    bool *counted = xcalloc(hang->waits->graph.nodes.count, sizeof *counted);
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        if (!find_step(hang, i).wait)
+            continue;
+        cycles += !counted[nodes[i].component];
+        counted[nodes[i].component] = true;
+        hang_blame(finding, hang->census->ranks[i].rank);
+        RANK_FOR_EACH_WAIT (wait, hang->waits, i)
+            hang_add_wait_site(finding, wait);
+    }
+    free(counted);
+    return cycles;
+}
+
+void deadlock_report(struct hang *hang)
+{
+    uint32_t first = 0;
+    while (first < hang->census->count && !find_step(hang, first).wait)
+        first++;
+    if (first == hang->census->count)
+        return;
+    struct finding *finding =
+        hang_finding(hang, KIND_DEADLOCK, LAYER_APPLICATION, hang->census->ranks[first].rank);
+    size_t cycles = blame_cycles(hang, finding);
+
+    struct cycle cycle = { 0 };
+    trace_cycle(hang, first, &cycle);
+    const char *who = say_ranks(hang, finding->world, &finding->ranks);
+    if (cycle.steps.count == 1)
+        finding_summary(finding, "%s %s", who,
+                        finding->ranks.count == 1 ? "waits for itself" : "wait for themselves");
+    else if (finding->ranks.count == 1)
+        finding_summary(finding, "%s and a rank of another world wait for each other", who);
+    else
+        finding_summary(finding, "%s wait for each other%s", who,
+                        cycles > 1 ? say(hang, ", in %s cycles", human_count(cycles).text) : "");
+    describe_cycle(hang, finding, &cycle);
+    for (size_t i = 0; i < cycle.steps.count; i++)
+        if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)
+            hang_add_call_site(finding, cycle.steps.items[i].wait->rank,
+                               cycle.steps.items[i].need->call);
+    advise(hang, finding, &cycle);
+    ARRAY_FREE(&cycle.steps);
+    hang_add_bystanders(hang, finding);
+    hang_note_doubt(hang, finding);
+}

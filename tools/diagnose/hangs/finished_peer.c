@@ -1,0 +1,122 @@
+#include "base/human.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+#include "diagnose/rank_facts.h"
+
+enum { WAITS_SHOWN = 2 };
+
+static const struct place *finalize_place(const struct rank *rank)
+{
+    return place_user_place(rank_place(rank, rank->summary->finalize_site));
+}
+
+static const struct state_call *last_call(const struct rank *rank)
+{
+    const struct call_list *ring = &rank_history(rank)->threads[0];
+    for (size_t i = ring->count; i-- > 0;) {
+        enum call_kind kind = call_kind(ring->calls[i].call);
+        if (kind != CALL_KIND_FINALIZE && kind != CALL_KIND_INIT &&
+            place_user_place(rank_place(rank, ring->calls[i].site)))
+            return &ring->calls[i];
+    }
+    return NULL;
+}
+
+static const char *hint_for(const struct rank *finished, const struct place *waiting)
+{
+    enum place_language language = waiting ? waiting->language : LANGUAGE_UNKNOWN;
+    if (language == LANGUAGE_PYTHON)
+        return "an exception or sys.exit() on one rank takes only that rank to MPI_Finalize: look "
+               "for its traceback in the job's output. Run the script with `python -m mpi4py`, "
+               "which then ends all ranks.";
+    if (language == LANGUAGE_R || rank_runs_r(finished))
+        return "an error or mpi.quit() on one rank ends only that rank: look for its message in "
+               "the job's output. Call mpi.abort() in a tryCatch() handler to end all ranks.";
+    if (language == LANGUAGE_FORTRAN)
+        return "look for a branch, a shorter loop or an error path that takes only some ranks to "
+               "MPI_Finalize. To stop on an error, call MPI_Abort, not MPI_Finalize and STOP.";
+    return "look for a branch, a shorter loop or an error path that takes only some ranks to "
+           "MPI_Finalize. To stop on an error, call MPI_Abort.";
+}
+
+static struct finding *blame_finished(struct hang *hang, const bool *awaited)
+{
+    struct finding *finding = NULL;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        if (!awaited[i] || !hang->reaches_finished[i])
+            continue;
+        if (!finding)
+            finding = hang_finding(hang, KIND_FINISHED_PEER, LAYER_APPLICATION, rank);
+        hang_blame(finding, rank);
+        if (finalize_place(rank))
+            finding_site_in(finding, rank->world->index, rank->number, "MPI_Finalize",
+                            finalize_place(rank));
+    }
+    return finding;
+}
+
+static void describe_finished(struct hang *hang, struct finding *finding, const struct wait *first)
+{
+    const struct world *world = hang->job->worlds.items[finding->world];
+    const struct rank *rank = &world->ranks[rankset_first(&finding->ranks)];
+    const struct state_call *last = last_call(rank);
+    finding_evidence(finding, "%s called MPI_Finalize%s%s", say_rank(hang, rank),
+                     finalize_place(rank) ? say_at(hang, finalize_place(rank)) : " on its way out",
+                     last ? say(hang, ", after %s%s", say_call(hang, rank, last),
+                                say_at(hang, call_place(rank, last)))
+                          : "");
+    if (last && !finalize_place(rank))
+        hang_add_call_site(finding, rank, last);
+    finding_hint(finding, "%s", hint_for(rank, wait_place(first)));
+}
+
+/* Returns how many ranks wait for the finished directly. */
+static size_t describe_waits(struct hang *hang, struct finding *finding)
+{
+    size_t waiters = 0;
+    const struct rank *previous = NULL;
+    bool unstarted = false;
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+            if (hang_root(hang, wait, need) != ROOT_FINISHED || wait->rank == previous)
+                continue;
+            previous = wait->rank;
+            size_t sites = finding->sites.count;
+            hang_add_wait_site(finding, wait);
+            bool is_new_place = finding->sites.count > sites;
+            if (need->call != wait->call)
+                hang_add_call_site(finding, wait->rank, need->call);
+            if (waiters++ == 0 || (is_new_place && finding->evidence.count <= WAITS_SHOWN)) {
+                finding_evidence(finding, "%s", say_wait(hang, wait, need));
+                unstarted = unstarted || hang_note_unstarted(hang, finding, wait, need);
+            }
+        }
+    return waiters;
+}
+
+void finished_peer_report(struct hang *hang)
+{
+    bool *awaited = xcalloc(hang->waits->graph.nodes.count, sizeof *awaited);
+    const struct wait *first = NULL;
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+            if (hang_root(hang, wait, need) == ROOT_FINISHED) {
+                waits_mark_set(hang->waits, need->on, awaited);
+                first = first ? first : wait;
+            }
+    struct finding *finding = first ? blame_finished(hang, awaited) : NULL;
+    free(awaited);
+    if (!finding)
+        return;
+
+    describe_finished(hang, finding, first);
+    size_t waiters = describe_waits(hang, finding);
+    finding_summary(finding, "%s reached MPI_Finalize while %s for %s",
+                    say_ranks(hang, finding->world, &finding->ranks),
+                    waiters == 1 ? say(hang, "%s still waits", say_rank(hang, first->rank))
+                                 : say(hang, "%s ranks still wait", human_count(waiters).text),
+                    finding->ranks.count == 1 ? "it" : "them");
+    hang_add_bystanders(hang, finding);
+    hang_note_doubt(hang, finding);
+}

@@ -1,0 +1,206 @@
+#include "diagnose/hangs/hang.h"
+
+#include "diagnose/hangs/say.h"
+
+enum { BYSTANDER_ROWS_MAX = 3 };
+
+static void mark_finished(struct hang *hang)
+{
+    const struct waits *waits = hang->waits;
+    for (uint32_t node = 0; node < waits->first_set; node++)
+        hang->reaches_finished[node] =
+            hang->census->ranks[node].stance == STANCE_FINISHED && waits_is_stuck(waits, node);
+    for (uint32_t node = waits->first_set; node < waits->set_end; node++)
+        for (uint32_t i = 0; i < waits->graph.nodes.items[node].target_count; i++)
+            hang->reaches_finished[node] |=
+                waits_is_stuck(waits, node) &&
+                hang->reaches_finished[graph_targets(&waits->graph, node)[i]];
+}
+
+bool hang_solve(struct hang *hang, enum reading reading)
+{
+    waits_solve(hang->waits, reading);
+    free(hang->reaches_finished);
+    free(hang->cycle_explained);
+    hang->reaches_finished = xcalloc(hang->waits->graph.nodes.count, sizeof(bool));
+    hang->cycle_explained = xcalloc(hang->waits->graph.nodes.count, sizeof(bool));
+    mark_finished(hang);
+
+    HANG_FOR_EACH_WAIT (wait, hang)
+        if (waits_is_stuck(hang->waits, waits_node_of(hang->waits, wait->rank)))
+            return true;
+    return false;
+}
+
+void hang_free(struct hang *hang)
+{
+    free(hang->reaches_finished);
+    free(hang->cycle_explained);
+    arena_free(&hang->words);
+}
+
+enum root hang_root(const struct hang *hang, const struct wait *wait, const struct need *need)
+{
+    const struct waits *waits = hang->waits;
+    if (!need->open || need->explained || !waits_is_stuck(waits, need->on) ||
+        !waits_is_stuck(waits, waits_node_of(waits, wait->rank)))
+        return ROOT_NONE;
+    if (map_get(&waits->dispute_nodes, need->on))
+        return ROOT_DISPUTE;
+    if (hang->reaches_finished[need->on])
+        return ROOT_FINISHED;
+    const struct graph_node *node = &waits->graph.nodes.items[wait->node];
+    bool in_cycle = node->component == waits->graph.nodes.items[need->on].component;
+    return in_cycle && node->at_end && !hang->cycle_explained[node->component] ? ROOT_CYCLE
+                                                                               : ROOT_NONE;
+}
+
+void hang_explain(struct hang *hang, const struct wait *wait, struct need *need)
+{
+    if (hang_root(hang, wait, need) == ROOT_CYCLE)
+        hang->cycle_explained[hang->waits->graph.nodes.items[wait->node].component] = true;
+    need->explained = true;
+}
+
+struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum layer layer,
+                             const struct rank *first)
+{
+    struct finding *finding = findings_add(hang->findings, kind, hang->severity, layer);
+    finding->hang = true;
+    finding->certain = hang->waits->reading == READING_PROVEN;
+    finding->world = first->world->index;
+    return finding;
+}
+
+void hang_blame(struct finding *finding, const struct rank *rank)
+{
+    if (rank->world->index == finding->world)
+        rankset_add(&finding->ranks, rank->number);
+}
+
+bool hang_blames(const struct finding *finding, const struct rank *rank)
+{
+    return rank->world->index == finding->world && rankset_has(&finding->ranks, rank->number);
+}
+
+const struct place *call_place(const struct rank *rank, const struct state_call *call)
+{
+    const struct place *place = rank_place(rank, call->site);
+    const struct place *user = place_user_place(place);
+    return user ? user : place;
+}
+
+const struct place *wait_place(const struct wait *wait)
+{
+    const struct place *place = call_place(wait->rank, wait->call);
+    if ((place && place->owner == OWNER_USER && place->line) || !thread_is_blocked(wait->thread))
+        return place;
+    const struct rank_stack *stack = rank_find_stack(wait->rank, wait->thread->tid);
+    const struct place *user = stack ? stack_user_place(stack->stack) : NULL;
+    return user ? user : place;
+}
+
+void hang_add_call_site(struct finding *finding, const struct rank *rank,
+                        const struct state_call *call)
+{
+    finding_site_in(finding, rank->world->index, rank->number, call_name(call->call),
+                    call_place(rank, call));
+}
+
+void hang_add_wait_site(struct finding *finding, const struct wait *wait)
+{
+    finding_site_in(finding, wait->rank->world->index, wait->rank->number,
+                    call_name(wait->call->call), wait_place(wait));
+}
+
+void hang_add_bystanders(struct hang *hang, struct finding *finding)
+{
+    size_t first_new = finding->sites.count;
+    HANG_FOR_EACH_WAIT (wait, hang)
+        if (!hang_blames(finding, wait->rank))
+            hang_add_wait_site(finding, wait);
+
+    for (size_t i = first_new; i < finding->sites.count; i++) {
+        const struct finding_site *site = &finding->sites.items[i];
+        if (i == first_new + BYSTANDER_ROWS_MAX) {
+            finding_evidence(finding, "more ranks wait in other places");
+            break;
+        }
+        finding_evidence(finding, "%s %s in %s%s", say_ranks(hang, site->world, &site->ranks),
+                         site->ranks.count == 1 ? "waits" : "wait", site->call,
+                         say_at(hang, site->place));
+    }
+}
+
+const struct posting *need_posting(const struct hang *hang, const struct wait *wait,
+                                   const struct need *need)
+{
+    return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
+}
+
+/* Whether `request` is the missing other half of `need`. */
+static bool completes(const struct hang *hang, const struct wait *wait, const struct need *need,
+                      const struct state_call *request)
+{
+    if (request->group != need->call->group)
+        return false;
+    if (need->kind == NEED_RECEIVER)
+        return call_kind(request->call) == CALL_KIND_RECEIVE &&
+               (request->peer == wait->rank->number || request->peer == PEER_ANY) &&
+               (request->tag == need->call->tag || request->tag == TAG_ANY);
+    int32_t tag = need_posting(hang, wait, need)->tag;
+    return call_sends(request) && request->peer == wait->rank->number &&
+           (tag == request->tag || tag == TAG_ANY);
+}
+
+bool hang_note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
+                         const struct need *need)
+{
+    const struct rank *peer = waits_rank_at(hang->waits, need->on);
+    if (!peer || (need->kind != NEED_MESSAGE && need->kind != NEED_RECEIVER))
+        return false;
+    for (size_t i = 0; i < peer->request_count; i++) {
+        const struct state_request_entry *request = &peer->requests[i];
+        if (request_is_pending(request) || !completes(hang, wait, need, &request->call))
+            continue;
+        finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
+                         say_rank(hang, peer), say_call(hang, peer, &request->call),
+                         say_at(hang, call_place(peer, &request->call)),
+                         request->status == STATE_REQUEST_UNSTARTED ? "never started"
+                                                                    : "not started again");
+        hang_add_call_site(finding, peer, &request->call);
+        finding_hint(finding, "a persistent request does nothing until MPI_Start, and needs a new "
+                              "start after each completion; MPI_Wait on it returns at once.");
+        return true;
+    }
+    return false;
+}
+
+static const char *reason_for_doubt(const struct wait *wait)
+{
+    const struct rank *rank = wait->rank;
+    if (!thread_is_blocked(wait->thread))
+        return "only polls, and may yet give up";
+    if (!rank_is_steady(rank))
+        return "has a record that is damaged or out of date";
+    if (rank_idle_seconds(rank) < SETTLED_SECONDS)
+        return "has not waited for long";
+    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads != 1)
+        return "has other threads, which could still call MPI";
+    return "made calls that could not all be recorded";
+}
+
+void hang_note_doubt(struct hang *hang, struct finding *finding)
+{
+    if (finding->certain)
+        return;
+    const struct wait *doubted = NULL;
+    HANG_FOR_EACH_WAIT (wait, hang)
+        if (!hang->census->ranks[waits_node_of(hang->waits, wait->rank)].proven &&
+            (!doubted ||
+             (hang_blames(finding, wait->rank) && !hang_blames(finding, doubted->rank))))
+            doubted = wait;
+    if (doubted)
+        finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),
+                         reason_for_doubt(doubted));
+}

@@ -1,0 +1,72 @@
+/* What the kinds of hang share: a solved graph of waits, and the ends that its waits lead to. */
+#ifndef MPIWHY_DIAGNOSE_HANGS_HANG_H
+#define MPIWHY_DIAGNOSE_HANGS_HANG_H
+
+#include "diagnose/waits/waits.h"
+#include "model/findings.h"
+
+/* No table in a finding grows with the job. */
+enum { HANG_ROWS_MAX = 6 };
+
+struct hang {
+    const struct job *job;
+    const struct census *census;
+    struct waits *waits;
+    struct findings *findings;
+    enum severity severity;
+    bool *reaches_finished; /* for each node: it is a finished rank, or a set with one */
+    bool *cycle_explained;  /* for each component */
+    struct arena words;
+};
+
+#define HANG_FOR_EACH_WAIT(wait_, hang)                                                            \
+    for (const struct wait *(wait_) = (hang)->waits->list.items;                                   \
+         (wait_) < (hang)->waits->list.items + (hang)->waits->list.count; (wait_)++)
+
+/* Solves the graph. Returns true if some rank that has not finished is stuck. */
+bool hang_solve(struct hang *hang, enum reading reading);
+void hang_free(struct hang *hang);
+
+enum root {
+    ROOT_NONE, /* the need is not stuck, or is stuck behind something else */
+    ROOT_DISPUTE,
+    ROOT_FINISHED,
+    ROOT_CYCLE,
+};
+
+enum root hang_root(const struct hang *hang, const struct wait *wait, const struct need *need);
+
+/* Keeps later kinds from reporting this need, or the cycle that it is in. */
+void hang_explain(struct hang *hang, const struct wait *wait, struct need *need);
+
+/* A finding that says why ranks wait, about ranks of `first`'s world. */
+struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum layer layer,
+                             const struct rank *first);
+
+/* Adds the rank to the finding's ranks, if it is of the finding's world. */
+void hang_blame(struct finding *finding, const struct rank *rank);
+bool hang_blames(const struct finding *finding, const struct rank *rank);
+
+/* The user's place of a call, or of a wait, which its stack may know better. NULL if unknown. */
+const struct place *call_place(const struct rank *rank, const struct state_call *call);
+const struct place *wait_place(const struct wait *wait);
+
+void hang_add_call_site(struct finding *finding, const struct rank *rank,
+                        const struct state_call *call);
+void hang_add_wait_site(struct finding *finding, const struct wait *wait);
+
+/* Adds the sites of the waiting ranks that the finding does not blame, and says where they are. */
+void hang_add_bystanders(struct hang *hang, struct finding *finding);
+
+/* Says so if the sender has a persistent send for this receive that is not under way. */
+bool hang_note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
+                         const struct need *need);
+
+/* Says what keeps a finding that is not certain from being so. */
+void hang_note_doubt(struct hang *hang, struct finding *finding);
+
+/* The receive behind a NEED_MESSAGE. */
+const struct posting *need_posting(const struct hang *hang, const struct wait *wait,
+                                   const struct need *need);
+
+#endif

@@ -1,0 +1,119 @@
+#include "base/human.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/origin.h"
+#include "diagnose/hangs/say.h"
+
+enum { SHOWN_MAX = 3 };
+
+static bool counts_are_whole(const struct hang *hang, const struct rank *rank)
+{
+    return hang->census->ranks[census_index(hang->census, rank)].proven;
+}
+
+static struct finding *add_warning(struct hang *hang, const struct rank *first)
+{
+    struct finding *finding =
+        findings_add(hang->findings, KIND_MESSAGE_MISMATCH, SEVERITY_WARNING, LAYER_APPLICATION);
+    finding->world = first->world->index;
+    finding->certain = true;
+    return finding;
+}
+
+static void add_message(struct hang *hang, struct finding *finding, const struct message *message)
+{
+    struct origin origin = origin_find(message);
+    const struct rank *from = message->from;
+    finding_evidence(finding, "%s to %s\t%s message%s%s\t%s", say_rank(hang, from),
+                     say_rank(hang, message->to), human_count(message->strays).text,
+                     human_plural(message->strays),
+                     message->unclear ? ""
+                                      : say(hang, " with %s%s", say_tag(hang, message->tag),
+                                            say_on(hang, from, message->group)),
+                     say_place(hang, origin.place));
+    if (origin.call)
+        finding_site_in(finding, from->world->index, from->number, origin.call, origin.place);
+}
+
+static void report_messages(struct hang *hang)
+{
+    struct finding *finding = NULL;
+    ARRAY(int) ends = { 0 };
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *from = hang->census->ranks[i].rank;
+        const struct message *message = ledger_mailbox(&hang->waits->ledger, from)->strays_sent;
+        for (; message; message = message->next_stray) {
+            if (!counts_are_whole(hang, from) || !counts_are_whole(hang, message->to))
+                continue;
+            finding = finding ? finding : add_warning(hang, from);
+            total += message->strays;
+            if (from->world->index == finding->world) {
+                ARRAY_PUSH(&ends, from->number);
+                ARRAY_PUSH(&ends, message->to->number);
+            }
+            if (finding->evidence.count < SHOWN_MAX)
+                add_message(hang, finding, message);
+        }
+    }
+    if (finding) {
+        rankset_add_many(&finding->ranks, ends.items, ends.count);
+        finding_summary(finding, "%s message%s sent and never received", human_count(total).text,
+                        total == 1 ? " was" : "s were");
+        finding_hint(finding, "every send needs a receive before MPI_Finalize. With larger "
+                              "messages, or another MPI, this job would hang.");
+    }
+    ARRAY_FREE(&ends);
+}
+
+static void add_request(struct hang *hang, struct finding *finding, const struct rank *rank,
+                        const struct state_call *call)
+{
+    size_t sites = finding->sites.count;
+    const struct place *place = call_place(rank, call);
+    finding_site_in(finding, rank->world->index, rank->number,
+                    call->call ? call_name(call->call) : NULL, place);
+    if (finding->sites.count > sites && finding->evidence.count < SHOWN_MAX)
+        finding_evidence(finding, "%s\t%s\t%s", say_rank(hang, rank),
+                         call->call ? say_call(hang, rank, call) : "a small send, such as this one",
+                         say_place(hang, place));
+}
+
+static uint64_t count_pending(const struct rank *rank)
+{
+    uint64_t count = rank->summary->instant_requests > 0 ? rank->summary->instant_requests : 0;
+    for (size_t i = 0; i < rank->request_count; i++)
+        count += request_is_pending(&rank->requests[i]);
+    return count;
+}
+
+static void report_requests(struct hang *hang)
+{
+    struct finding *finding = NULL;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        if (!counts_are_whole(hang, rank) || count_pending(rank) == 0)
+            continue;
+        finding = finding ? finding : add_warning(hang, rank);
+        total += count_pending(rank);
+        hang_blame(finding, rank);
+        for (size_t n = 0; n < rank->request_count; n++)
+            if (request_is_pending(&rank->requests[n]))
+                add_request(hang, finding, rank, &rank->requests[n].call);
+        struct state_call instant = { .site = rank->summary->instant_site };
+        if (rank->summary->instant_requests > 0)
+            add_request(hang, finding, rank, &instant);
+    }
+    if (!finding)
+        return;
+    finding_summary(finding, "%s request%s never completed before MPI_Finalize",
+                    human_count(total).text, total == 1 ? " was" : "s were");
+    finding_hint(finding, "complete every request with MPI_Wait or MPI_Test, after MPI_Cancel if "
+                          "need be. Until then its buffer may be neither read nor changed.");
+}
+
+void leftovers_report(struct hang *hang)
+{
+    report_messages(hang);
+    report_requests(hang);
+}

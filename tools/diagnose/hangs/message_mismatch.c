@@ -1,0 +1,333 @@
+#include "base/human.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/origin.h"
+#include "diagnose/hangs/say.h"
+
+/* A rank with more strays than this is dealing out or collecting, not missing its one partner. */
+enum { STRAYS_SEEN_MAX = 16, PAIRS_SHOWN = 2 };
+
+enum flaw { FLAW_TAG, FLAW_GROUP, FLAW_SOURCE, FLAW_DESTINATION };
+
+/* A receive and a message that would match but for one thing. */
+struct pair {
+    const struct rank *receiver;
+    const struct posting *posting;
+    const struct message *message;
+    enum flaw flaw;
+    const struct wait *receiving, *sending; /* each NULL if that end is not waiting for it */
+    struct need *receive, *send;
+};
+
+struct search {
+    struct hang *hang;
+    struct map receives; /* the call of each open NEED_MESSAGE, to its wait */
+    struct map sends;    /* each envelope that a root of the hang sends, to its wait */
+    struct map rivals;   /* each sender, group and tag, to the count of open receives of it */
+    struct ration ration;
+    ARRAY(struct pair) pairs;
+};
+
+static uint64_t envelope_key(const struct rank *from, int32_t to, uint64_t group, int32_t tag)
+{
+    return hash_mix(hash_mix(hash_mix((uintptr_t)from, (uint32_t)to), group), (uint32_t)tag);
+}
+
+static uint64_t rivals_key(const struct rank *source, const struct posting *posting)
+{
+    return envelope_key(source, PEER_ANY, posting->call->group, posting->tag);
+}
+
+static const struct rank *source_of(const struct rank *receiver, const struct posting *posting)
+{
+    return rank_peer(receiver, posting->call->group, posting->source);
+}
+
+static void index_needs(struct search *search)
+{
+    struct hang *hang = search->hang;
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+            const struct state_call *call = need->call;
+            if (need->kind == NEED_RECEIVER && hang_root(hang, wait, need))
+                map_put(&search->sends,
+                        envelope_key(wait->rank, call->peer, call->group, call->tag), (void *)wait);
+            if (need->kind != NEED_MESSAGE || !need->open)
+                continue;
+            map_put(&search->receives, (uintptr_t)call, (void *)wait);
+            const struct posting *posting = need_posting(hang, wait, need);
+            uint64_t key = rivals_key(source_of(wait->rank, posting), posting);
+            size_t count = 0;
+            map_get_index(&search->rivals, key, &count);
+            map_put_index(&search->rivals, key, count + 1);
+        }
+}
+
+static bool tag_fits(const struct posting *posting, const struct message *message)
+{
+    return !message->unclear && (posting->tag == TAG_ANY || posting->tag == message->tag);
+}
+
+static bool fits_but_for_peer(const struct posting *posting, const struct message *message)
+{
+    return message->strays > 0 && message->group == posting->call->group &&
+           tag_fits(posting, message);
+}
+
+static bool has_received(const struct rank *receiver, const struct rank *sender)
+{
+    const struct state_peer *tally = rank_find_peer(receiver, sender->number);
+    return tally && tally->received.count > 0;
+}
+
+/* A call that has served a third rank is in a loop over ranks, and has yet to reach the stray. */
+static bool is_loop_over_ranks(struct search *search, const struct rank *rank, uint64_t site,
+                               const struct rank *a, const struct rank *b)
+{
+    const struct rank_history *history = ration_history(&search->ration, rank);
+    for (size_t slot = 0; history && slot < STATE_THREADS; slot++)
+        for (size_t i = 0; i < history->threads[slot].count; i++) {
+            const struct state_call *call = &history->threads[slot].calls[i];
+            if (call->site == site && call_kind(call->call) != CALL_KIND_SENDRECV &&
+                call->peer >= 0 && call->peer != a->number && call->peer != b->number)
+                return true;
+        }
+    return false;
+}
+
+/* From the awaited sender, with another tag or on another communicator. */
+static bool find_wrong_envelope(struct search *search, struct pair *pair)
+{
+    const struct posting *posting = pair->posting;
+    struct message_span span = ledger_messages(&search->hang->waits->ledger,
+                                               source_of(pair->receiver, posting), pair->receiver);
+    int64_t nearest = INT64_MAX;
+    for (const struct message *message = span.first; message != span.end; message++) {
+        bool same_group = message->unclear || message->group == posting->call->group;
+        if (message->strays == 0 || same_group == tag_fits(posting, message))
+            continue;
+        int64_t distance = same_group ? llabs((int64_t)message->tag - posting->tag) : 0;
+        if (distance < nearest) {
+            nearest = distance;
+            pair->message = message;
+            pair->flaw = same_group ? FLAW_TAG : FLAW_GROUP;
+        }
+    }
+    return pair->message != NULL;
+}
+
+/* A message from another sender is often just early. It counts if it is the only one, and the
+ * receiver is not in the habit of hearing from both. */
+static bool find_wrong_source(struct search *search, struct pair *pair, const struct rank *source)
+{
+    struct message_span span = ledger_messages(&search->hang->waits->ledger, NULL, pair->receiver);
+    const struct message *only = NULL;
+    for (const struct message *message = span.first; message != span.end; message++) {
+        if (message->from == source || !fits_but_for_peer(pair->posting, message))
+            continue;
+        if (only && only->from != message->from)
+            return false;
+        only = message;
+    }
+    if (!only ||
+        (has_received(pair->receiver, source) && has_received(pair->receiver, only->from)) ||
+        is_loop_over_ranks(search, pair->receiver, pair->posting->call->site, source, only->from))
+        return false;
+    pair->message = only;
+    pair->flaw = FLAW_SOURCE;
+    return true;
+}
+
+/* Likewise for a message that the awaited sender has sent elsewhere. */
+static bool find_wrong_destination(struct search *search, struct pair *pair,
+                                   const struct rank *source)
+{
+    size_t rivals = 0, seen = 0;
+    map_get_index(&search->rivals, rivals_key(source, pair->posting), &rivals);
+    const struct message *only = NULL;
+    const struct message *message =
+        ledger_mailbox(&search->hang->waits->ledger, source)->strays_sent;
+    for (; message && rivals <= 1; message = message->next_stray) {
+        bool fits = message->to != pair->receiver && fits_but_for_peer(pair->posting, message);
+        if (++seen > STRAYS_SEEN_MAX || (fits && only && only->to != message->to))
+            return false;
+        only = fits ? message : only;
+    }
+    if (!only || (has_received(pair->receiver, source) && has_received(only->to, source)))
+        return false;
+    for (size_t i = 0; i < source->thread_count; i++) {
+        const struct state_call *call = &source->threads[i].call;
+        if (call_sends(call) &&
+            is_loop_over_ranks(search, source, call->site, only->to, pair->receiver))
+            return false;
+    }
+    pair->message = only;
+    pair->flaw = FLAW_DESTINATION;
+    return true;
+}
+
+static struct need *find_need(const struct hang *hang, const struct wait *wait,
+                              const struct pair *pair, enum need_kind kind)
+{
+    if (!wait)
+        return NULL;
+    const struct message *message = pair->message;
+    WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+        const struct state_call *call = need->call;
+        bool same = kind == NEED_MESSAGE
+                        ? call == pair->posting->call
+                        : call->peer == message->to->number && call->group == message->group &&
+                              call->tag == message->tag;
+        if (need->kind == kind && same)
+            return need;
+    }
+    return NULL;
+}
+
+static void examine(struct search *search, const struct rank *rank, const struct posting *posting)
+{
+    struct hang *hang = search->hang;
+    struct pair pair = { .receiver = rank, .posting = posting };
+    pair.receiving = map_get(&search->receives, (uintptr_t)posting->call);
+    pair.receive = find_need(hang, pair.receiving, &pair, NEED_MESSAGE);
+    const struct rank *source = source_of(rank, posting);
+    bool is_root = pair.receive && hang_root(hang, pair.receiving, pair.receive);
+    /* A wildcard that nobody waits for is a standing order, and no sign of a mistake. */
+    if (posting->match || (!is_root && search->sends.count == 0) ||
+        (!source && (!pair.receive || posting->source != PEER_ANY)))
+        return;
+    if (!find_wrong_envelope(search, &pair) && !(source && pair.receive &&
+                                                 (find_wrong_source(search, &pair, source) ||
+                                                  find_wrong_destination(search, &pair, source))))
+        return;
+
+    const struct message *message = pair.message;
+    pair.sending = map_get(&search->sends, envelope_key(message->from, message->to->number,
+                                                        message->group, message->tag));
+    pair.send = find_need(hang, pair.sending, &pair, NEED_RECEIVER);
+    if (is_root || (pair.send && (pair.receive || !call_sends(&rank->threads[0].call))))
+        ARRAY_PUSH(&search->pairs, pair);
+}
+
+static const char *say_pair(struct hang *hang, const struct pair *pair, const struct place *place)
+{
+    const struct message *message = pair->message;
+    const struct posting *posting = pair->posting;
+    uint64_t group = posting->call->group;
+    const char *wanted =
+        say(hang, "%s waits for %s from %s", say_rank(hang, pair->receiver),
+            say_tag(hang, posting->tag), say_peer(hang, pair->receiver, group, posting->source));
+    const char *sender = say_rank(hang, message->from), *at = say_at(hang, place);
+    const char *who = posting->source == PEER_ANY ? say(hang, "but %s", sender) : "which";
+    switch (pair->flaw) {
+    case FLAW_TAG:
+        return say(hang, "%s, %s sent %s%s", wanted, who,
+                   message->unclear ? "other tags" : say_tag(hang, message->tag), at);
+    case FLAW_GROUP:
+        return say(hang, "%s, %s sent it on another communicator%s", wanted, who, at);
+    case FLAW_SOURCE:
+        return say(hang, "%s, but it was %s that sent it%s", wanted, sender, at);
+    default:
+        return say(hang, "%s, which sent it to %s%s", wanted, say_rank(hang, message->to), at);
+    }
+}
+
+static void add_evidence(struct hang *hang, struct finding *finding, const struct pair *pair,
+                         struct origin origin)
+{
+    const struct message *message = pair->message;
+    const struct state_call *call = pair->posting->call;
+    if (pair->receive)
+        finding_evidence(finding, "%s", say_wait(hang, pair->receiving, pair->receive));
+    else
+        finding_evidence(finding, "%s has posted %s%s", say_rank(hang, pair->receiver),
+                         say_call(hang, pair->receiver, call),
+                         say_at(hang, call_place(pair->receiver, call)));
+    const char *envelope = "";
+    if (!message->unclear)
+        envelope = say(hang, " with %s%s", say_tag(hang, message->tag),
+                       pair->flaw == FLAW_GROUP
+                           ? say(hang, " on %s", say_group(hang, message->from, message->group))
+                           : say_on(hang, message->from, message->group));
+    finding_evidence(
+        finding, "%s sent %s %s%s%s, and no receive has taken %s", say_rank(hang, message->from),
+        say_rank(hang, message->to),
+        message->strays == 1 ? "a message"
+                             : say(hang, "%s messages", human_count(message->strays).text),
+        envelope, origin.call ? say(hang, " (%s%s)", origin.call, say_at(hang, origin.place)) : "",
+        message->strays == 1 ? "it" : "them");
+}
+
+static const char *const hints[] = {
+    [FLAW_TAG] = "a receive takes only a message with its own tag. Check how each side works out "
+                 "the tag, and that both go through their messages in the same order.",
+    [FLAW_GROUP] = "a message can only be received on the communicator that it was sent on, even "
+                   "if another has the same members.",
+    [FLAW_SOURCE] = "check the source of this receive: ranks count within its communicator. If it "
+                    "is right, then that rank has left out its send.",
+    [FLAW_DESTINATION] = "check the destination of this send: ranks count within its communicator.",
+};
+
+static void report(struct search *search)
+{
+    struct hang *hang = search->hang;
+    const struct pair *pairs = search->pairs.items;
+    struct finding *finding =
+        hang_finding(hang, KIND_MESSAGE_MISMATCH, LAYER_APPLICATION, pairs[0].receiver);
+    ARRAY(int) ranks = { 0 };
+    for (size_t i = 0; i < search->pairs.count; i++) {
+        const struct pair *pair = &pairs[i];
+        const struct rank *sender = pair->message->from;
+        if (pair->receiver->world->index == finding->world) {
+            ARRAY_PUSH(&ranks, pair->receiver->number);
+            ARRAY_PUSH(&ranks, sender->number);
+        }
+        if (pair->receive)
+            hang_add_wait_site(finding, pair->receiving);
+        if (!pair->receive || pair->receive->call != pair->receiving->call)
+            hang_add_call_site(finding, pair->receiver, pair->posting->call);
+        if (i >= PAIRS_SHOWN)
+            continue;
+        struct origin origin = origin_find(pair->message);
+        if (origin.call)
+            finding_site_in(finding, sender->world->index, sender->number, origin.call,
+                            origin.place);
+        if (i == 0)
+            finding_summary(finding, "%s", say_pair(hang, pair, origin.place));
+        add_evidence(hang, finding, pair, origin);
+    }
+    rankset_add_many(&finding->ranks, ranks.items, ranks.count);
+    ARRAY_FREE(&ranks);
+    if (search->pairs.count > PAIRS_SHOWN)
+        finding_evidence(finding, "and likewise for %s more",
+                         human_count(search->pairs.count - PAIRS_SHOWN).text);
+    finding_hint(finding, "%s", hints[pairs[0].flaw]);
+    hang_add_bystanders(hang, finding);
+    hang_note_doubt(hang, finding);
+}
+
+void message_mismatch_report(struct hang *hang)
+{
+    struct search search = { .hang = hang };
+    index_needs(&search);
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        const struct mailbox *mailbox = ledger_mailbox(&hang->waits->ledger, rank);
+        if (waits_is_stuck(hang->waits, i) && rank->thread_count > 0)
+            for (uint32_t n = 0; n < mailbox->posting_count; n++)
+                examine(&search, rank, &mailbox->postings[n]);
+    }
+    if (search.pairs.count > 0)
+        report(&search);
+    for (size_t i = 0; i < search.pairs.count; i++) {
+        const struct pair *pair = &search.pairs.items[i];
+        if (pair->receive)
+            hang_explain(hang, pair->receiving, pair->receive);
+        if (pair->send)
+            hang_explain(hang, pair->sending, pair->send);
+    }
+    map_free(&search.receives);
+    map_free(&search.sends);
+    map_free(&search.rivals);
+    ration_free(&search.ration);
+    ARRAY_FREE(&search.pairs);
+}

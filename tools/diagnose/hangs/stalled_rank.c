@@ -1,0 +1,208 @@
+#include "base/human.h"
+#include "diagnose/hangs/activity.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+
+enum { ROWS_MAX = 3 };
+
+static bool has_pending_request(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->request_count; i++)
+        if (request_is_pending(&rank->requests[i]))
+            return true;
+    return false;
+}
+
+/* A rank that has done its part may still hold up a transfer, since MPI moves data only inside its
+ * calls. A member that has left a collective behind does not. */
+static void mark_awaited(const struct hang *hang, bool *awaited)
+{
+    const struct waits *waits = hang->waits;
+    bool *partners = xcalloc(waits->graph.nodes.count, sizeof *partners);
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        bool open = waits_has_open_need(waits, wait);
+        WAIT_FOR_EACH_NEED (need, waits, wait) {
+            bool arrived = need->kind == NEED_MEMBERS && need->state[READING_LIKELY] >= NEED_MET;
+            if (need->open || !open)
+                waits_mark_set(waits, need->on, arrived ? partners : awaited);
+        }
+    }
+    for (uint32_t i = 0; i < hang->census->count; i++)
+        awaited[i] |= partners[i] && has_pending_request(hang->census->ranks[i].rank);
+    free(partners);
+}
+
+static bool *choose(const struct hang *hang, enum suspects suspects)
+{
+    const struct census *census = hang->census;
+    bool *chosen = xcalloc(hang->waits->graph.nodes.count, sizeof *chosen);
+    if (suspects == SUSPECTS_AWAITED)
+        mark_awaited(hang, chosen);
+    bool finalizing = false;
+    for (uint32_t i = 0; i < census->count; i++)
+        finalizing |= census->ranks[i].stance == STANCE_FINISHED;
+
+    for (uint32_t i = 0; i < census->count; i++) {
+        enum stance stance = census->ranks[i].stance;
+        if (suspects == SUSPECTS_FROZEN)
+            chosen[i] = stance == STANCE_FROZEN;
+        else
+            chosen[i] =
+                stance == STANCE_OUTSIDE && (suspects == SUSPECTS_AWAITED ? chosen[i] : finalizing);
+    }
+    return chosen;
+}
+
+static void note_last_call(struct hang *hang, struct finding *finding, const struct rank *rank)
+{
+    if (rank->thread_count == 0 || !rank->threads[0].call.call)
+        return;
+    const struct rank_thread *thread = &rank->threads[0];
+    if (thread_is_blocked(thread) && rank->thread_count > 1)
+        return;
+    finding_evidence(finding, "%s was last %s %s%s", say_rank(hang, rank),
+                     thread_is_blocked(thread) ? "seen inside" : "in MPI for",
+                     say_call(hang, rank, &thread->call),
+                     say_at(hang, call_place(rank, &thread->call)));
+}
+
+static void describe_frozen(struct hang *hang, struct finding *finding, const struct rank *rank)
+{
+    const char *who = say_ranks(hang, finding->world, &finding->ranks);
+    finding->layer = rank->buffered ? LAYER_UNKNOWN : LAYER_SYSTEM;
+    finding_summary(finding, "%s %s stopped running while the others wait", who,
+                    rank->buffered              ? "may have"
+                    : finding->ranks.count == 1 ? "has"
+                                                : "have");
+    finding_evidence(
+        finding, "%s (process %d on %s) %s", say_rank(hang, rank), rank->pid, rank->host,
+        rank->buffered ? "has not written out its state, as it would on going quiet: it is "
+                         "stopped or killed, or busy with MPI calls that need no other rank"
+                       : "has no heartbeat: it was stopped by a signal or a debugger, or killed, "
+                         "or its host has failed");
+    finding_hint(finding, "look at that process with `ps`: state T is stopped, and `kill -CONT` "
+                          "lets it go on. If it is gone, read the host's system log.");
+}
+
+static void describe_computing(struct hang *hang, struct finding *finding,
+                               const struct rank_stack *thread)
+{
+    const struct place *place = stack_user_place(thread->stack);
+    bool moves = thread->steady + 1 < thread->depth;
+    const char *load = "";
+    if (thread->window_ms)
+        load =
+            say(hang, "it uses %.0f%% of a CPU, and ", 100.0 * thread->cpu_ms / thread->window_ms);
+    if (thread->looks < 2) {
+        finding_evidence(finding, "%sone look at its stack cannot tell hung from slow", load);
+        finding_hint(finding, "look again later. If this phase is meant to take so long, raise "
+                              "--timeout.");
+    } else if (moves) {
+        finding_evidence(finding, "%sits stack moves from look to look: it may be slow, not hung",
+                         load);
+        finding_hint(finding, "if this phase is meant to take so long, raise --timeout. If not, "
+                              "look for a loop around these calls that never ends.");
+        if (hang->job->running && finding->severity == SEVERITY_ERROR)
+            finding->severity = SEVERITY_WARNING;
+    } else {
+        finding_evidence(finding, "%sits stack did not move in %u looks: it is looping in %s", load,
+                         thread->looks, say_place(hang, place));
+        finding_hint(finding, "check that this loop can end for that rank's data, also with NaN or "
+                              "huge values. If it is only long, raise --timeout.");
+    }
+}
+
+static void describe_blocked(struct hang *hang, struct finding *finding, const struct rank *rank,
+                             const struct rank_stack *thread)
+{
+    enum state_activity activity = thread ? thread->activity : STATE_ACTIVITY_UNKNOWN;
+    const char *hint = "look at what that rank does after its last MPI call.";
+    if (activity == STATE_ACTIVITY_SYSCALL && (thread->flags & STATE_STACK_UNINTERRUPTIBLE)) {
+        finding->layer = *thread->file ? LAYER_STORAGE : LAYER_SYSTEM;
+        hint = "the kernel is waiting for a device or a file server: check them from that host.";
+    } else if (activity == STATE_ACTIVITY_SYSCALL) {
+        hint = "it uses no CPU: find what should be at the other end of that call. Only rank 0 "
+               "gets the job's standard input.";
+    } else if (activity == STATE_ACTIVITY_SLEEPING) {
+        hint = "look for a loop that waits for something, such as a file, that never comes.";
+    } else if (activity == STATE_ACTIVITY_PAGING || activity == STATE_ACTIVITY_STOPPED) {
+        finding->layer = LAYER_SYSTEM;
+        hint = "check that host's memory and swap, and whether a debugger holds the process.";
+    } else if (activity != STATE_ACTIVITY_UNKNOWN) {
+        hint = "find the thread or process that should release it, and what that one waits for.";
+    }
+    activity_note_locks(hang, finding, rank);
+    finding_hint(finding, "%s", hint);
+}
+
+static void describe_outside(struct hang *hang, struct finding *finding, const struct rank *rank)
+{
+    const struct rank_stack *thread = activity_thread(rank);
+    const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
+    const char *doing = say(hang, "%s%s", say_activity(hang, thread),
+                            place ? say(hang, " in %s", say_place(hang, place)) : "");
+    struct human idle = human_duration(rank_idle_seconds(rank));
+    if (finding->ranks.count == 1) {
+        finding_summary(finding, "the others wait for %s, which has been %s for %s",
+                        say_rank(hang, rank), doing, idle.text);
+    } else {
+        finding_summary(finding, "the others wait for %s, which have made no MPI call for %s",
+                        say_ranks(hang, finding->world, &finding->ranks),
+                        human_duration(hang->census->idle_seconds).text);
+        for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
+            const struct finding_site *site = &finding->sites.items[i];
+            const struct world *world = hang->job->worlds.items[site->world];
+            finding_evidence(
+                finding, "%s\t%s\t%s", say_ranks(hang, site->world, &site->ranks),
+                say_activity(hang, activity_thread(&world->ranks[rankset_first(&site->ranks)])),
+                say_place(hang, site->place));
+        }
+    }
+    note_last_call(hang, finding, rank);
+    if (thread && thread->activity == STATE_ACTIVITY_RUNNING)
+        describe_computing(hang, finding, thread);
+    else
+        describe_blocked(hang, finding, rank, thread);
+}
+
+static void add_site(struct finding *finding, const struct rank *rank)
+{
+    const struct rank_stack *thread = activity_thread(rank);
+    const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
+    if (place)
+        finding_site_in(finding, rank->world->index, rank->number, NULL, place);
+    else if (rank->thread_count > 0)
+        hang_add_call_site(finding, rank, &rank->threads[0].call);
+}
+
+bool stalled_rank_report(struct hang *hang, enum suspects suspects)
+{
+    bool *chosen = choose(hang, suspects);
+    struct finding *finding = NULL;
+    const struct rank *first = NULL;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        if (!chosen[i])
+            continue;
+        if (!first) {
+            first = rank;
+            finding = hang_finding(hang, KIND_STALLED_RANK, LAYER_APPLICATION, rank);
+        }
+        hang_blame(finding, rank);
+        add_site(finding, rank);
+    }
+    free(chosen);
+    if (!first)
+        return false;
+
+    if (suspects == SUSPECTS_FROZEN) {
+        describe_frozen(hang, finding, first);
+        note_last_call(hang, finding, first);
+    } else {
+        describe_outside(hang, finding, first);
+    }
+    if (suspects == SUSPECTS_UNFINISHED)
+        finding_evidence(finding, "the other ranks have reached MPI_Finalize");
+    hang_add_bystanders(hang, finding);
+    return true;
+}

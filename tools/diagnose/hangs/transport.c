@@ -1,0 +1,150 @@
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+#include "diagnose/io.h"
+#include "diagnose/network.h"
+
+enum { WAITS_SHOWN = 3 };
+
+static bool is_suspect(const struct hang *hang, const struct rank *rank)
+{
+    return rank && network_suspect(hang->job, rank->world->index, rank->number);
+}
+
+/* The operation that ought to have completed, if the wait depends on no other rank's next call. */
+static const struct need *find_overdue(const struct hang *hang, const struct wait *wait)
+{
+    const struct need *overdue = NULL;
+    WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+        enum need_state state = need->state[READING_LIKELY];
+        if (need->open || state == NEED_UNKNOWN)
+            return NULL;
+        bool held_up =
+            state == NEED_MET || (state == NEED_DOUBTFUL && is_suspect(hang, wait->rank));
+        /* A send may be complete without our knowing, so it is the last choice. */
+        if (held_up && (!overdue || overdue->kind == NEED_RECEIVER))
+            overdue = need;
+    }
+    return overdue;
+}
+
+static bool is_in_file_call(const struct need *need)
+{
+    return call_kind(need->call->call) == CALL_KIND_FILE;
+}
+
+static const char *say_done(const struct need *need)
+{
+    if (need->state[READING_LIKELY] != NEED_MET)
+        return "";
+    switch (need->kind) {
+    case NEED_MESSAGE:
+        return ", which has been sent";
+    case NEED_RECEIVER:
+        return ", and the receive has been posted";
+    case NEED_MEMBERS:
+        return ", and all members on record have entered it";
+    case NEED_POST:
+    case NEED_COMPLETE:
+        return ", which has been called";
+    default:
+        return "";
+    }
+}
+
+static const char *hint_for(const struct need *need)
+{
+    uint16_t call = need->call->call;
+    if (call == CALL_Comm_disconnect)
+        return "every process has called MPI_Comm_disconnect, so it is the MPI library that does "
+               "not return. Try MPI_Comm_free in its place, or another version of the library.";
+    if (call_kind(call) == CALL_KIND_CONNECT)
+        return "this call also waits for a side that no record names. Check that it has started, "
+               "and the leaders, the tag or the port that each side gives.";
+    if (call_kind(call) == CALL_KIND_WINDOW || call_kind(call) == CALL_KIND_ACCESS)
+        return "check the buffers and displacements of the accesses that this call completes: "
+               "MPI may retry a bad address for ever. Then try another transport or library.";
+    return "the ranks' calls fit each other. Check their buffers and counts; then try another "
+           "transport or MPI library, and `mpiwhy doctor` on these hosts.";
+}
+
+static void add_wait(struct hang *hang, struct finding *finding, const struct wait *wait,
+                     const struct need *need)
+{
+    size_t sites = finding->sites.count;
+    hang_add_wait_site(finding, wait);
+    bool is_news = finding->sites.count > sites || need->kind != NEED_MEMBERS;
+    if (is_news && finding->evidence.count < WAITS_SHOWN)
+        finding_evidence(finding, "%s%s", say_wait(hang, wait, need), say_done(need));
+}
+
+static bool is_plain(const struct hang *hang)
+{
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        const struct need *need = find_overdue(hang, wait);
+        if (need && (is_in_file_call(need) || is_suspect(hang, wait->rank) ||
+                     is_suspect(hang, waits_rank_at(hang->waits, need->on))))
+            return true;
+    }
+    return false;
+}
+
+static bool report_finalize(struct hang *hang)
+{
+    struct finding *finding = NULL;
+    for (uint32_t i = 0; i < hang->census->count; i++)
+        if (hang->census->ranks[i].stance != STANCE_FINISHED)
+            return false;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        if (rank->summary->stage != STATE_FINALIZING)
+            continue;
+        if (!finding)
+            finding = hang_finding(hang, KIND_TRANSPORT, LAYER_UNKNOWN, rank);
+        hang_blame(finding, rank);
+        struct state_call finalize = { .site = rank->summary->finalize_site,
+                                       .call = CALL_Finalize };
+        hang_add_call_site(finding, rank, &finalize);
+    }
+    if (!finding)
+        return false;
+    finding_summary(finding, "all ranks have called MPI_Finalize, and it does not return");
+    finding_hint(finding, "complete all requests, and close all files, windows and connections to "
+                          "other worlds, before MPI_Finalize.");
+    network_explain(hang->job, finding);
+    return true;
+}
+
+bool transport_report(struct hang *hang, bool plain_only)
+{
+    if (plain_only && !is_plain(hang))
+        return false;
+    struct finding *finding = NULL;
+    bool in_file_call = false;
+    ARRAY(int) ends = { 0 };
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        const struct need *need = find_overdue(hang, wait);
+        if (!need)
+            continue;
+        if (!finding) {
+            finding = hang_finding(hang, KIND_TRANSPORT, LAYER_UNKNOWN, wait->rank);
+            finding_summary(finding, "the calls match, and still %s does not complete",
+                            call_name(wait->call->call));
+            finding_hint(finding, "%s", hint_for(need));
+        }
+        const struct rank *peer = waits_rank_at(hang->waits, need->on);
+        if (wait->rank->world->index == finding->world)
+            ARRAY_PUSH(&ends, wait->rank->number);
+        if (peer && peer->world->index == finding->world)
+            ARRAY_PUSH(&ends, peer->number);
+        in_file_call |= is_in_file_call(need);
+        add_wait(hang, finding, wait, need);
+    }
+    if (finding) {
+        rankset_add_many(&finding->ranks, ends.items, ends.count);
+        if (!(in_file_call && storage_explain(hang->job, finding)))
+            network_explain(hang->job, finding);
+        hang_add_bystanders(hang, finding);
+    }
+    ARRAY_FREE(&ends);
+    return finding || report_finalize(hang);
+}

@@ -1,0 +1,98 @@
+#include "base/human.h"
+#include "diagnose/hangs/activity.h"
+#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/say.h"
+
+struct laggard {
+    const struct rank *rank;
+    uint64_t collectives; /* on MPI_COMM_WORLD, which all ranks count alike */
+    uint64_t progress;
+};
+
+static int compare_laggards(const void *left, const void *right)
+{
+    const struct laggard *a = left, *b = right;
+    if (a->collectives != b->collectives)
+        return COMPARE(a->collectives, b->collectives);
+    if (a->progress != b->progress)
+        return COMPARE(a->progress, b->progress);
+    return a->rank->world != b->rank->world ? COMPARE(a->rank->world->index, b->rank->world->index)
+                                            : COMPARE(a->rank->number, b->rank->number);
+}
+
+static struct laggard measure(const struct rank *rank)
+{
+    struct laggard laggard = { .rank = rank, .progress = rank->watch->progress };
+    for (size_t i = 0; i < rank->group_count; i++)
+        if (rank->groups[i].flags & STATE_GROUP_WORLD)
+            laggard.collectives = rank->groups[i].collectives;
+    return laggard;
+}
+
+static void add_laggard(struct hang *hang, struct finding *finding, const struct laggard *laggard)
+{
+    const struct rank *rank = laggard->rank;
+    uint32_t index = waits_node_of(hang->waits, rank);
+    const struct rank_stack *thread = activity_thread(rank);
+    const char *doing = rank->life == RANK_NO_STATE ? "has no record" : say_activity(hang, thread);
+    const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
+    const char *call = NULL;
+    RANK_FOR_EACH_WAIT (wait, hang->waits, index) {
+        call = call_name(wait->call->call);
+        doing = say_call(hang, rank, wait->call);
+        place = wait_place(wait);
+    }
+    finding_site_in(finding, rank->world->index, rank->number, call, place);
+    finding_evidence(finding, "%s\t%s\t%s\t%s collective%s", say_rank(hang, rank), doing,
+                     say_place(hang, place), human_count(laggard->collectives).text,
+                     human_plural(laggard->collectives));
+}
+
+static void sum_up(struct hang *hang, struct finding *finding)
+{
+    struct human idle = human_duration(hang->census->idle_seconds);
+    const struct rank *first =
+        &hang->job->worlds.items[finding->world]->ranks[rankset_first(&finding->ranks)];
+    if (first->life == RANK_NO_STATE) {
+        finding_summary(finding,
+                        "no progress for %s, and the cause may lie with %s, which left no "
+                        "record",
+                        idle.text, say_ranks(hang, finding->world, &finding->ranks));
+        finding_hint(finding, "preload the library on every rank, and give merge the logs of all "
+                              "hosts.");
+    } else if (hang->waits->list.count == 0) {
+        finding_summary(finding, "no rank has called MPI for %s, and none waits for another",
+                        idle.text);
+        finding_hint(finding, "if this phase is meant to take so long, raise --timeout.");
+        if (finding->severity == SEVERITY_ERROR)
+            finding->severity = SEVERITY_WARNING;
+    } else {
+        finding_summary(finding, "no progress for %s, and the records do not show why", idle.text);
+        finding_hint(finding, "start with the ranks that are furthest behind, and their stacks.");
+    }
+}
+
+void unexplained_report(struct hang *hang)
+{
+    ARRAY(struct laggard) ranks = { 0 };
+    for (uint32_t i = 0; i < hang->census->count; i++)
+        if (hang->census->ranks[i].stance != STANCE_FINISHED)
+            ARRAY_PUSH(&ranks, measure(hang->census->ranks[i].rank));
+    if (ranks.count == 0)
+        return;
+    ARRAY_SORT(&ranks, compare_laggards);
+
+    const struct laggard *least = ranks.items;
+    struct finding *finding = hang_finding(hang, KIND_UNEXPLAINED, LAYER_UNKNOWN, least->rank);
+    finding_evidence(finding, "the least advanced ranks:");
+    for (size_t i = 0; i < ranks.count; i++) {
+        const struct laggard *laggard = &ranks.items[i];
+        if (laggard->collectives == least->collectives && laggard->progress == least->progress)
+            hang_blame(finding, laggard->rank);
+        if (i < HANG_ROWS_MAX)
+            add_laggard(hang, finding, laggard);
+    }
+    ARRAY_FREE(&ranks);
+    sum_up(hang, finding);
+    hang_add_bystanders(hang, finding);
+}

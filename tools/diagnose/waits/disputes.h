@@ -1,0 +1,55 @@
+/* Finds the groups whose members did not make the same collective calls, and where they parted. */
+#ifndef MPIWHY_DIAGNOSE_WAITS_DISPUTES_H
+#define MPIWHY_DIAGNOSE_WAITS_DISPUTES_H
+
+#include "base/arena.h"
+#include "diagnose/waits/census.h"
+
+enum dispute_kind {
+    DISPUTE_SEQUENCE, /* the running hashes differ */
+    DISPUTE_ROOTS,    /* the roles or amounts in a rooted call on an intercommunicator do not fit */
+    DISPUTE_SIDES,    /* a member sends another amount than it receives */
+};
+
+struct dispute {
+    const struct job_group *group;
+    enum dispute_kind kind;
+    uint64_t agreed; /* the last collective known to be the same on all */
+    uint64_t number; /* the first known to differ, or to come after one that did */
+    /* Collectives that differ in a way that can keep them from completing; 0 for none. */
+    uint64_t jams[2];
+};
+
+struct disputes {
+    struct map by_group; /* of struct dispute */
+    struct map hashes;   /* remembered answers of disputes_hash_at */
+    struct ration ration;
+    struct arena arena;
+};
+
+void disputes_find(struct disputes *disputes, const struct census *census);
+void disputes_free(struct disputes *disputes);
+
+/* The member's running hash after collective `number`, and its call of that number. Each fails when
+ * the record is gone. */
+bool disputes_hash_at(struct disputes *disputes, const struct job_member *member, uint64_t number,
+                      uint32_t *hash);
+const struct state_call *disputes_call_at(struct disputes *disputes,
+                                          const struct job_member *member, uint64_t number);
+
+/* The members of both sides, as one list. */
+static inline int group_size(const struct job_group *group)
+{
+    return group->size[0] + group->size[1];
+}
+
+static inline const struct job_member *group_member(const struct job_group *group, int index)
+{
+    return index < group->size[0] ? &group->members[0][index]
+                                  : &group->members[1][index - group->size[0]];
+}
+
+bool call_is_rooted(const struct state_call *call);
+bool calls_differ_in_bytes(const struct state_call *a, const struct state_call *b);
+
+#endif

@@ -1,0 +1,343 @@
+#include "diagnose/waits/ledger.h"
+
+#include "diagnose/waits/tally.h"
+
+struct channel {
+    const struct rank *from;
+    struct state_tally outstanding;
+    bool countable;
+    struct channel *next;
+};
+
+/* What is used again from one mailbox to the next. */
+struct workbench {
+    struct ledger *ledger;
+    struct ration ration;
+    struct envelopes guesses, found;
+    ARRAY(struct posting) postings;
+    ARRAY(struct message) messages;
+};
+
+bool call_sends(const struct state_call *call)
+{
+    enum call_kind kind = call_kind(call->call);
+    return (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) && call->peer != PEER_NONE;
+}
+
+bool send_is_synchronous(const struct state_call *send)
+{
+    return call_has(send->call, CALL_SYNCHRONOUS) || (send->flags & STATE_CALL_STRICT);
+}
+
+bool request_is_pending(const struct state_request_entry *request)
+{
+    return request->status == STATE_REQUEST_ACTIVE || request->status == STATE_REQUEST_CANCELLING;
+}
+
+bool tally_is_lost(const struct rank *rank, const struct rank *peer)
+{
+    return (rank->summary->gaps & STATE_GAP_PEERS) && !rank_find_peer(rank, peer->number);
+}
+
+const struct mailbox *ledger_mailbox(const struct ledger *ledger, const struct rank *rank)
+{
+    return &ledger->mailboxes[census_index(ledger->census, rank)];
+}
+
+const struct posting *mailbox_find_posting(const struct mailbox *mailbox,
+                                           const struct state_call *call)
+{
+    for (uint32_t i = 0; i < mailbox->posting_count; i++)
+        if (mailbox->postings[i].call == call)
+            return &mailbox->postings[i];
+    return NULL;
+}
+
+static struct message *first_from(const struct mailbox *mailbox, int sender)
+{
+    uint32_t low = 0, high = mailbox->message_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (mailbox->messages[middle].from->number < sender)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return mailbox->messages + low;
+}
+
+struct message_span ledger_messages(const struct ledger *ledger, const struct rank *from,
+                                    const struct rank *to)
+{
+    const struct mailbox *mailbox = ledger_mailbox(ledger, to);
+    if (mailbox->message_count == 0 || (from && from->world != to->world))
+        return (struct message_span){ 0 };
+    return (struct message_span){ first_from(mailbox, from ? from->number : 0),
+                                  first_from(mailbox, from ? from->number + 1 : INT32_MAX) };
+}
+
+static void add_posting(struct workbench *bench, const struct state_call *call)
+{
+    enum call_kind kind = call_kind(call->call);
+    struct posting posting = { .call = call, .source = call->peer, .tag = call->tag };
+    if (kind == CALL_KIND_SENDRECV) {
+        posting.source = call->receive.peer;
+        posting.tag = call->receive.tag;
+    } else if (kind != CALL_KIND_RECEIVE && kind != CALL_KIND_PROBE) {
+        return;
+    }
+    if (posting.source != PEER_NONE)
+        ARRAY_PUSH(&bench->postings, posting);
+}
+
+static void list_postings(struct workbench *bench, const struct rank *rank)
+{
+    bench->postings.count = 0;
+    for (size_t i = 0; i < rank->request_count; i++)
+        if (request_is_pending(&rank->requests[i]))
+            add_posting(bench, &rank->requests[i].call);
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct state_call *calls;
+        size_t count = thread_waits(&rank->threads[i], &calls);
+        for (size_t n = 0; n < count; n++)
+            add_posting(bench, &calls[n]);
+    }
+}
+
+static void guess(struct workbench *bench, uint64_t group, int32_t tag)
+{
+    if (group && tag >= 0)
+        ARRAY_PUSH(&bench->guesses.list, (struct envelope){ group, tag, 1 });
+}
+
+static void guess_send(struct workbench *bench, const struct state_call *call,
+                       const struct rank *to)
+{
+    if (call_sends(call) && call->peer == to->number)
+        guess(bench, call->group, call->tag);
+}
+
+static void guess_from_postings(struct workbench *bench, const struct rank *from)
+{
+    for (size_t i = 0; i < bench->postings.count; i++) {
+        const struct posting *posting = &bench->postings.items[i];
+        if (posting->source == from->number || posting->source == PEER_ANY)
+            guess(bench, posting->call->group, posting->tag);
+    }
+}
+
+static void guess_from_current(struct workbench *bench, const struct rank *from,
+                               const struct rank *to)
+{
+    for (size_t i = 0; i < from->thread_count; i++)
+        guess_send(bench, &from->threads[i].call, to);
+    for (size_t i = from->request_count; i-- > 0;)
+        guess_send(bench, &from->requests[i].call, to);
+}
+
+static void guess_from_history(struct workbench *bench, const struct rank *from,
+                               const struct rank *to)
+{
+    const struct rank_history *history = ration_history(&bench->ration, from);
+    for (size_t slot = 0; history && slot < STATE_THREADS; slot++)
+        for (size_t i = history->threads[slot].count; i-- > 0;)
+            guess_send(bench, &history->threads[slot].calls[i], to);
+    guess_from_current(bench, from, to);
+    for (size_t i = 0; i < from->site_count; i++)
+        if (from->sites[i].low_tag == from->sites[i].high_tag)
+            guess(bench, from->sites[i].group, from->sites[i].low_tag);
+}
+
+static bool try_guesses(struct workbench *bench, const struct channel *channel,
+                        const struct rank *to)
+{
+    bool found = tally_identify(channel->outstanding, &bench->guesses, to, &bench->found);
+    bench->guesses.list.count = 0;
+    return found;
+}
+
+/* The cheapest guesses come first: only the last needs the sender's history. */
+static bool identify(struct workbench *bench, const struct channel *channel, const struct rank *to)
+{
+    if (!channel->countable)
+        return false;
+    if (try_guesses(bench, channel, to))
+        return true;
+    guess_from_postings(bench, channel->from);
+    if (try_guesses(bench, channel, to))
+        return true;
+    guess_from_current(bench, channel->from, to);
+    if (try_guesses(bench, channel, to))
+        return true;
+    guess_from_history(bench, channel->from, to);
+    return try_guesses(bench, channel, to);
+}
+
+static void add_messages(struct workbench *bench, const struct channel *channel,
+                         const struct rank *to)
+{
+    struct message message = { .from = channel->from, .to = to };
+    if (!identify(bench, channel, to)) {
+        message.unclear = true;
+        message.count = message.strays = channel->countable ? channel->outstanding.count : 0;
+        ARRAY_PUSH(&bench->messages, message);
+        return;
+    }
+    for (size_t i = 0; i < bench->found.list.count; i++) {
+        const struct envelope *envelope = &bench->found.list.items[i];
+        message.group = envelope->group;
+        message.tag = envelope->tag;
+        message.count = message.strays = envelope->count;
+        ARRAY_PUSH(&bench->messages, message);
+    }
+}
+
+static bool may_have_sent_tag(const struct rank *rank, int32_t tag)
+{
+    for (size_t i = 0; i < rank->site_count; i++)
+        if (rank->sites[i].low_tag <= tag && tag <= rank->sites[i].high_tag)
+            return true;
+    return tag == TAG_ANY || rank->site_count == 0 || (rank->summary->gaps & STATE_GAP_SITES);
+}
+
+static bool could_take(const struct posting *posting, const struct message *message)
+{
+    if (message->unclear)
+        return may_have_sent_tag(message->from, posting->tag);
+    return (posting->tag == TAG_ANY || posting->tag == message->tag) &&
+           (posting->call->group == message->group || posting->call->group == 0);
+}
+
+static bool takes_message(const struct posting *posting)
+{
+    return call_kind(posting->call->call) != CALL_KIND_PROBE;
+}
+
+static uint64_t count_earlier_twins(const struct mailbox *mailbox, const struct posting *posting)
+{
+    uint64_t twins = 0;
+    for (const struct posting *other = mailbox->postings; other < posting; other++)
+        twins += other->source == posting->source && other->tag == posting->tag &&
+                 other->call->group == posting->call->group && takes_message(other);
+    return twins;
+}
+
+/* Which message a wildcard took cannot be known. But a receive gets nothing before an equal one
+ * that was posted earlier, nor a message that an earlier receive names exactly. */
+static void match_posting(struct ledger *ledger, const struct rank *rank, struct posting *posting)
+{
+    const struct rank *source = rank_peer(rank, posting->call->group, posting->source);
+    struct message_span span = ledger_messages(ledger, source, rank);
+    bool exact = source && posting->tag != TAG_ANY && posting->call->group;
+    bool takes = takes_message(posting), unclear = false;
+    uint64_t fitting = 0, unclaimed = 0;
+
+    for (struct message *message = span.first; message != span.end; message++) {
+        if (!could_take(posting, message))
+            continue;
+        unclear |= message->unclear;
+        fitting += message->count;
+        unclaimed += message->count > message->claims;
+        message->takers += takes;
+        message->claims += takes && exact;
+        /* On one host, a message that fitted would have arrived. */
+        bool likely = !message->unclear || message->from->host != rank->host;
+        if (likely && !posting->match && message->strays > 0) {
+            posting->match = message;
+            message->strays -= takes;
+        }
+    }
+    posting->surely_open =
+        !unclear && !posting->match &&
+        (unclaimed == 0 || fitting <= count_earlier_twins(ledger_mailbox(ledger, rank), posting));
+}
+
+static void fill_mailbox(struct workbench *bench, uint32_t index, const struct channel *channel)
+{
+    struct ledger *ledger = bench->ledger;
+    const struct rank *rank = ledger->census->ranks[index].rank;
+    struct mailbox *mailbox = &ledger->mailboxes[index];
+    ledger->overflowed |= (rank->summary->gaps & STATE_GAP_PEERS) != 0;
+    list_postings(bench, rank);
+    for (bench->messages.count = 0; channel; channel = channel->next)
+        add_messages(bench, channel, rank);
+
+    mailbox->posting_count = (uint32_t)bench->postings.count;
+    mailbox->postings = arena_copy(&ledger->arena, bench->postings.items, bench->postings.count,
+                                   sizeof(struct posting));
+    mailbox->message_count = (uint32_t)bench->messages.count;
+    mailbox->messages = arena_copy(&ledger->arena, bench->messages.items, bench->messages.count,
+                                   sizeof(struct message));
+    for (uint32_t i = 0; i < mailbox->posting_count; i++)
+        if (mailbox->postings[i].source >= PEER_ANY)
+            match_posting(ledger, rank, &mailbox->postings[i]);
+
+    for (uint32_t i = 0; i < mailbox->message_count; i++) {
+        struct message *message = &mailbox->messages[i];
+        struct mailbox *sender = &ledger->mailboxes[census_index(ledger->census, message->from)];
+        if (message->strays > 0) {
+            message->next_stray = sender->strays_sent;
+            sender->strays_sent = message;
+        }
+    }
+}
+
+static struct channel measure_channel(const struct rank *from, const struct state_peer *sent,
+                                      const struct rank *to)
+{
+    static const struct state_peer none;
+    const struct state_peer *got = rank_find_peer(to, from->number);
+    if (!got)
+        got = &none;
+    struct channel channel = { .from = from };
+    channel.outstanding.count = sent->sent.count - got->received.count;
+    channel.outstanding.hashes = sent->sent.hashes - got->received.hashes;
+    channel.outstanding.tags = sent->sent.tags - got->received.tags;
+    channel.countable = to->life != RANK_NO_STATE && !tally_is_lost(to, from) &&
+                        channel.outstanding.count <= INT32_MAX;
+    return channel;
+}
+
+/* For each receiver, a list in the order of the senders. */
+static struct channel **list_channels(const struct census *census, struct arena *arena)
+{
+    struct channel **lists = ARENA_ARRAY(arena, struct channel *, census->count + 1);
+    for (uint32_t i = census->count; i-- > 0;) {
+        const struct rank *from = census->ranks[i].rank;
+        for (size_t p = 0; p < from->peer_count; p++) {
+            const struct rank *to = rank_peer(from, 0, from->peers[p].peer);
+            if (!to)
+                continue;
+            struct channel channel = measure_channel(from, &from->peers[p], to);
+            if (channel.outstanding.count == 0 && channel.outstanding.hashes == 0)
+                continue;
+            channel.next = lists[census_index(census, to)];
+            lists[census_index(census, to)] = arena_copy(arena, &channel, 1, sizeof channel);
+        }
+    }
+    return lists;
+}
+
+void ledger_open(struct ledger *ledger, const struct census *census)
+{
+    *ledger = (struct ledger){ .census = census };
+    ledger->mailboxes = ARENA_ARRAY(&ledger->arena, struct mailbox, census->count + 1);
+
+    struct arena scratch = { 0 };
+    struct channel **channels = list_channels(census, &scratch);
+    struct workbench bench = { .ledger = ledger };
+    for (uint32_t i = 0; i < census->count; i++)
+        fill_mailbox(&bench, i, channels[i]);
+
+    arena_free(&scratch);
+    ration_free(&bench.ration);
+    ARRAY_FREE(&bench.guesses.list);
+    ARRAY_FREE(&bench.found.list);
+    ARRAY_FREE(&bench.postings);
+    ARRAY_FREE(&bench.messages);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    arena_free(&ledger->arena);
+}

@@ -1,0 +1,37 @@
+/* What each kind of operation needs of other ranks. For waits.c, which calls these while it builds
+ * the graph: each adds needs to the latest wait, and set nodes to the graph. */
+#ifndef MPIWHY_DIAGNOSE_WAITS_NEEDS_H
+#define MPIWHY_DIAGNOSE_WAITS_NEEDS_H
+
+#include "diagnose/waits/waits.h"
+
+/* Both halves of a send, receive or probe. */
+void needs_add_message(struct waits *waits, const struct rank *rank, const struct state_call *call);
+void needs_add_collective(struct waits *waits, const struct rank *rank,
+                          const struct state_call *call);
+/* A call on a window that is not collective. */
+void needs_add_window(struct waits *waits, const struct rank *rank, const struct state_call *call);
+
+/* Adds a need with this state in both readings. The pointer lasts until the next is added. */
+struct need *needs_add(struct waits *waits, const struct state_call *call, enum need_kind kind,
+                       enum need_state state, uint32_t on);
+
+enum side { SIDE_A, SIDE_B, SIDE_BOTH };
+
+/* The side that a member exchanges data with. */
+enum side group_partner_side(const struct state_group *record);
+
+/* A node that is free once any member of that side is. */
+uint32_t needs_any_member(struct waits *waits, const struct job_group *group, enum side side);
+
+enum set_kind { SET_MEMBERS, SET_LADDER, SET_STRANGERS, SET_DISPUTE, SET_LOCKS, SET_HOLDERS };
+
+static inline uint64_t set_key(enum set_kind kind, uint64_t group, uint64_t detail)
+{
+    return hash_mix(hash_mix(kind, group), detail);
+}
+
+/* Sets `node` to the set node with this key. Returns true if it is new, and so has no edges yet. */
+bool needs_make_set(struct waits *waits, uint64_t key, enum gate gate, uint32_t *node);
+
+#endif

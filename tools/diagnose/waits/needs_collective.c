@@ -1,0 +1,249 @@
+#include "diagnose/waits/needs.h"
+
+/* One set node for each count of collectives that some members have made, in rising order. A rung
+ * stands for its own members and all the rungs below, so members at many different collectives
+ * still cost one edge each. */
+struct ladder {
+    uint64_t *counts;
+    uint32_t first_node, rungs;
+};
+
+enum side group_partner_side(const struct state_group *record)
+{
+    bool on_a = (record->flags & STATE_GROUP_INTER) && !(record->flags & STATE_GROUP_SIDE_B);
+    return on_a ? SIDE_B : SIDE_A;
+}
+
+struct seats {
+    int first, end;
+};
+
+static struct seats seats_of(const struct job_group *group, enum side side)
+{
+    return (struct seats){ side == SIDE_B ? group->size[0] : 0,
+                           side == SIDE_A ? group->size[0] : group_size(group) };
+}
+
+/* A member with no record of the group can be named if it has no record of anything. */
+static uint32_t seat_node(const struct waits *waits, const struct job_group *group, int seat)
+{
+    const struct job_member *member = group_member(group, seat);
+    if (member->rank)
+        return waits_node_of(waits, member->rank);
+    const struct world *world = group->first->rank->world;
+    if (!(group->first->record->flags & (STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD)) ||
+        seat >= world->size)
+        return waits->free_node;
+    uint32_t node = waits_node_of(waits, &world->ranks[seat]);
+    enum stance stance = waits->census->ranks[node].stance;
+    return stance == STANCE_UNKNOWN || stance == STANCE_STARTING ? node : waits->free_node;
+}
+
+uint32_t needs_any_member(struct waits *waits, const struct job_group *group, enum side side)
+{
+    uint32_t node;
+    struct seats seats = seats_of(group, side);
+    if (needs_make_set(waits, set_key(SET_MEMBERS, group->id, side), GATE_ANY, &node))
+        for (int seat = seats.first; seat < seats.end; seat++)
+            graph_add_edge(&waits->graph, node, seat_node(waits, group, seat));
+    return node;
+}
+
+/* False for a member that is not on record and cannot be named. */
+static bool seat_count(const struct waits *waits, const struct job_group *group, int seat,
+                       uint64_t *count)
+{
+    const struct job_member *member = group_member(group, seat);
+    *count = member->rank ? member->record->collectives : 0;
+    return seat_node(waits, group, seat) != waits->free_node;
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static uint32_t rungs_below(const struct ladder *ladder, uint64_t number)
+{
+    uint32_t low = 0, high = ladder->rungs;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (ladder->counts[middle] < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void list_rungs(struct waits *waits, const struct job_group *group, struct seats seats,
+                       struct ladder *ladder)
+{
+    ARRAY(uint64_t) counts = { 0 };
+    for (int seat = seats.first; seat < seats.end; seat++) {
+        uint64_t count;
+        if (seat_count(waits, group, seat, &count) &&
+            (counts.count == 0 || counts.items[counts.count - 1] != count))
+            ARRAY_PUSH(&counts, count);
+    }
+    ARRAY_SORT(&counts, compare_counts);
+    for (size_t i = 0; i < counts.count; i++)
+        if (i == 0 || counts.items[i] != counts.items[ladder->rungs - 1])
+            counts.items[ladder->rungs++] = counts.items[i];
+    ladder->counts = arena_copy(&waits->arena, counts.items, ladder->rungs, sizeof(uint64_t));
+    ARRAY_FREE(&counts);
+}
+
+static struct ladder *build_ladder(struct waits *waits, const struct job_group *group,
+                                   struct seats seats, enum gate gate)
+{
+    struct ladder *ladder = ARENA_NEW(&waits->arena, struct ladder);
+    list_rungs(waits, group, seats, ladder);
+    ladder->first_node = (uint32_t)waits->graph.nodes.count;
+    for (uint32_t i = 0; i < ladder->rungs; i++) {
+        uint32_t node = graph_add_node(&waits->graph, gate);
+        if (i > 0)
+            graph_add_edge(&waits->graph, node, node - 1);
+    }
+    for (int seat = seats.first; seat < seats.end; seat++) {
+        uint64_t count;
+        if (seat_count(waits, group, seat, &count))
+            graph_add_edge(&waits->graph, ladder->first_node + rungs_below(ladder, count),
+                           seat_node(waits, group, seat));
+    }
+    return ladder;
+}
+
+/* The members that have not entered collective `number`, or NO_NODE if all have. */
+static uint32_t absent_node(struct waits *waits, const struct job_group *group, enum side side,
+                            enum gate gate, uint64_t number)
+{
+    uint64_t key = set_key(SET_LADDER, group->id, (uint64_t)side * 2 + gate);
+    struct ladder *ladder = map_get(&waits->sets, key);
+    if (!ladder) {
+        ladder = build_ladder(waits, group, seats_of(group, side), gate);
+        map_put(&waits->sets, key, ladder);
+    }
+    uint32_t rungs = rungs_below(ladder, number);
+    return rungs ? ladder->first_node + rungs - 1 : NO_NODE;
+}
+
+static bool is_in_call(const struct rank *rank, uint16_t call)
+{
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (thread_is_blocked(&rank->threads[i]) && rank->threads[i].call.call == call)
+            return true;
+    return false;
+}
+
+/* MPI_Comm_create_group and MPI_Intercomm_create await ranks that no record names. Any rank that is
+ * not in the same call could be one. */
+static uint32_t strangers_node(struct waits *waits, const struct world *world, uint16_t call)
+{
+    size_t known;
+    uint64_t key = set_key(SET_STRANGERS, world->key, call);
+    if (map_get_index(&waits->sets, key, &known))
+        return known == waits->free_node ? NO_NODE : (uint32_t)known;
+
+    uint32_t node = NO_NODE;
+    for (int i = 0; i < world->size; i++) {
+        if (is_in_call(&world->ranks[i], call))
+            continue;
+        needs_make_set(waits, key, GATE_ANY, &node);
+        graph_add_edge(&waits->graph, node, waits_node_of(waits, &world->ranks[i]));
+    }
+    if (node == NO_NODE)
+        map_put_index(&waits->sets, key, waits->free_node);
+    return node;
+}
+
+/* The members whose data the call cannot do without, or NO_NODE if none of them is absent. */
+static uint32_t needed_node(struct waits *waits, const struct rank *rank,
+                            const struct state_call *call, const struct job_group *group)
+{
+    const struct state_group *record = rank_find_group(rank, group->id);
+    enum side partners = group_partner_side(record);
+    uint64_t number = call->collective.number;
+    bool empty = (call->flags & STATE_CALL_SAME_BYTES) && call->bytes == 0;
+    bool is_root =
+        record->flags & STATE_GROUP_INTER ? call->tag == PEER_ROOT : call->tag == record->rank;
+    bool collects =
+        call_has(call->call, CALL_TO_ROOT) && is_root && (call->flags & STATE_CALL_SAME_BYTES);
+    /* On an intercommunicator, one direction may carry nothing. */
+    bool needs_all = call_has(call->call, CALL_NEEDS_ALL) &&
+                     (!(record->flags & STATE_GROUP_INTER) || call->bytes == 0 || call->op);
+    if (!empty && (needs_all || collects))
+        return absent_node(waits, group, partners, GATE_ALL, number);
+
+    if (!call_has(call->call, CALL_FROM_ROOT) || is_root || call->bytes == 0 || call->tag < 0 ||
+        call->tag >= group->size[partners])
+        return NO_NODE;
+    const struct job_member *root = &group->members[partners][call->tag];
+    bool absent = root->rank && root->record->collectives < number;
+    return absent ? waits_node_of(waits, root->rank) : NO_NODE;
+}
+
+static uint32_t dispute_node(struct waits *waits, struct dispute *dispute)
+{
+    uint32_t node;
+    if (needs_make_set(waits, set_key(SET_DISPUTE, dispute->group->id, 0), GATE_ANY, &node))
+        map_put(&waits->dispute_nodes, node, dispute);
+    return node;
+}
+
+static void add_arrived(struct waits *waits, const struct rank *rank, const struct state_call *call,
+                        const struct job_group *group, uint32_t members)
+{
+    bool unnamed = call->call == CALL_Intercomm_create ||
+                   (call->call == CALL_Comm_create_group && !group->complete);
+    uint32_t strangers = unnamed ? strangers_node(waits, rank->world, call->call) : NO_NODE;
+    struct need *need = strangers == NO_NODE
+                            ? needs_add(waits, call, NEED_MEMBERS, NEED_MET, members)
+                            : needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, strangers);
+    need->state[READING_PROVEN] = NEED_UNKNOWN;
+    if (!unnamed && !group->complete && !(group->first->record->flags & STATE_GROUP_FOREIGN))
+        need->state[READING_LIKELY] = NEED_UNKNOWN;
+}
+
+/* The time may be going into storage or into another world, however the members stand. */
+static bool may_be_busy(const struct rank *rank, const struct state_call *call)
+{
+    if (call_kind(call->call) == CALL_KIND_CONNECT)
+        return true;
+    for (size_t i = 0; i < rank->stack_count && call_kind(call->call) == CALL_KIND_FILE; i++)
+        if (rank->stacks[i].flags & STATE_STACK_UNINTERRUPTIBLE ||
+            (rank->stacks[i].activity == STATE_ACTIVITY_SYSCALL && rank->stacks[i].file[0] == '/'))
+            return true;
+    return false;
+}
+
+void needs_add_collective(struct waits *waits, const struct rank *rank,
+                          const struct state_call *call)
+{
+    const struct job_group *group = job_find_group(waits->census->job, call->group);
+    uint64_t number = call->collective.number;
+    if (!group || number == 0 || !rank_find_group(rank, call->group)) {
+        needs_add(waits, call, NEED_MEMBERS, NEED_UNKNOWN, NO_NODE);
+        return;
+    }
+    struct dispute *dispute = map_get(&waits->disputes.by_group, group->id);
+    bool in_step = !dispute || number < dispute->number;
+    uint32_t on = in_step ? needed_node(waits, rank, call, group) : NO_NODE;
+    if (on != NO_NODE) {
+        needs_add(waits, call, NEED_MEMBERS, NEED_SURE, on);
+        return;
+    }
+
+    uint32_t members = needs_any_member(waits, group, SIDE_BOTH);
+    bool jammed = dispute && (number == dispute->jams[0] || number == dispute->jams[1]);
+    on = jammed ? dispute_node(waits, dispute)
+                : absent_node(waits, group, SIDE_BOTH, GATE_ANY, number);
+    if (on == NO_NODE) {
+        add_arrived(waits, rank, call, group, members);
+        return;
+    }
+    struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, on);
+    need->guard = members;
+    if (may_be_busy(rank, call))
+        need->state[READING_PROVEN] = NEED_UNKNOWN;
+}

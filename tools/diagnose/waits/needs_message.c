@@ -1,0 +1,171 @@
+#include "diagnose/waits/needs.h"
+
+enum {
+    /* On one host, a matched message up to this size arrives long before a rank has settled. */
+    QUICK_BYTES = 1 << 20,
+    /* Up to this size a send may only be waiting for the network, and not for its receive. */
+    EAGER_BYTES = 256 << 10,
+};
+
+static void add_met(struct waits *waits, const struct rank *rank, const struct state_call *call,
+                    enum need_kind kind, const struct rank *peer)
+{
+    bool second_half = kind == NEED_MESSAGE && call_kind(call->call) == CALL_KIND_SENDRECV;
+    uint64_t bytes = second_half ? call->receive.bytes : call->bytes;
+    struct need *need = needs_add(waits, call, kind, NEED_MET, waits_node_of(waits, peer));
+    if (peer->host != rank->host || bytes > QUICK_BYTES)
+        need->state[READING_PROVEN] = NEED_UNKNOWN;
+}
+
+/* Messages between worlds are not tallied: all we can see is whether the two calls fit. */
+static bool is_taking(const struct waits *waits, const struct rank *receiver,
+                      const struct rank *sender, const struct state_call *send)
+{
+    const struct mailbox *mailbox = ledger_mailbox(&waits->ledger, receiver);
+    for (uint32_t i = 0; i < mailbox->posting_count; i++) {
+        const struct posting *posting = &mailbox->postings[i];
+        if (posting->call->group == send->group &&
+            (posting->tag == TAG_ANY || posting->tag == send->tag) &&
+            (posting->source == PEER_ANY ||
+             rank_peer(receiver, send->group, posting->source) == sender))
+            return true;
+    }
+    return false;
+}
+
+static bool is_sending_to(const struct waits *waits, const struct rank *sender,
+                          const struct rank *receiver)
+{
+    for (size_t i = 0; i < sender->thread_count; i++) {
+        const struct state_call *call = &sender->threads[i].call;
+        if (thread_is_blocked(&sender->threads[i]) && call_sends(call) &&
+            rank_peer(sender, call->group, call->peer) == receiver &&
+            is_taking(waits, receiver, sender, call))
+            return true;
+    }
+    return false;
+}
+
+static void add_wildcard(struct waits *waits, const struct rank *rank,
+                         const struct posting *posting)
+{
+    const struct state_group *record = rank_find_group(rank, posting->call->group);
+    const struct job_group *group = job_find_group(waits->census->job, posting->call->group);
+    if (!record || !group) {
+        needs_add(waits, posting->call, NEED_MESSAGE, NEED_UNKNOWN, NO_NODE);
+        return;
+    }
+    uint32_t senders = needs_any_member(waits, group, group_partner_side(record));
+    struct need *need = needs_add(waits, posting->call, NEED_MESSAGE, NEED_SURE, senders);
+    if (!posting->surely_open || (record->flags & STATE_GROUP_FOREIGN) || waits->ledger.overflowed)
+        need->state[READING_PROVEN] = NEED_UNKNOWN;
+}
+
+static void add_receive(struct waits *waits, const struct rank *rank, const struct posting *posting)
+{
+    const struct state_call *call = posting->call;
+    const struct rank *source = rank_peer(rank, call->group, posting->source);
+    if (posting->match) {
+        add_met(waits, rank, call, NEED_MESSAGE, posting->match->from);
+    } else if (posting->source == PEER_ANY) {
+        add_wildcard(waits, rank, posting);
+    } else if (!source) {
+        needs_add(waits, call, NEED_MESSAGE, NEED_UNKNOWN, NO_NODE);
+    } else {
+        bool foreign = source->world != rank->world;
+        enum need_state state =
+            foreign && is_sending_to(waits, source, rank) ? NEED_MET : NEED_SURE;
+        struct need *need =
+            needs_add(waits, call, NEED_MESSAGE, state, waits_node_of(waits, source));
+        if (foreign || !call->group || !posting->surely_open || tally_is_lost(source, rank))
+            need->state[READING_PROVEN] = NEED_UNKNOWN;
+    }
+}
+
+static bool is_request(const struct state_call *call)
+{
+    return call_has(call->call, CALL_NONBLOCKING | CALL_PERSISTENT);
+}
+
+/* Messages with one envelope are taken in the order sent, so the strays are the latest. */
+static uint32_t count_later_twins(const struct rank *rank, const struct state_call *send)
+{
+    uint32_t later = 0;
+    for (size_t i = rank->request_count; i-- > 0 && is_request(send);) {
+        const struct state_call *other = &rank->requests[i].call;
+        if (other == send)
+            break;
+        later += request_is_pending(&rank->requests[i]) && call_sends(other) &&
+                 other->peer == send->peer && other->tag == send->tag &&
+                 other->group == send->group;
+    }
+    return later;
+}
+
+static const struct message *find_message(const struct waits *waits, const struct rank *rank,
+                                          const struct state_call *send, const struct rank *to)
+{
+    struct message_span span = ledger_messages(&waits->ledger, rank, to);
+    for (const struct message *message = span.first; message != span.end; message++)
+        if (message->unclear || (message->group == send->group && message->tag == send->tag))
+            return message;
+    return NULL;
+}
+
+static bool is_surely_untaken(const struct rank *rank, const struct state_call *send,
+                              const struct message *message)
+{
+    bool latest = !is_request(send) && rank->thread_count == 1;
+    return message->takers == 0 || (latest && message->count > message->takers);
+}
+
+static bool may_await_network(const struct rank *rank, const struct state_call *send,
+                              const struct rank *to)
+{
+    return rank->host != to->host && send->bytes <= EAGER_BYTES && !send_is_synchronous(send);
+}
+
+static void add_untallied_send(struct waits *waits, const struct rank *rank,
+                               const struct state_call *send, const struct rank *to)
+{
+    enum need_state state = is_taking(waits, to, rank, send) ? NEED_MET : NEED_DOUBTFUL;
+    needs_add(waits, send, NEED_RECEIVER, state, waits_node_of(waits, to))->state[READING_PROVEN] =
+        NEED_UNKNOWN;
+}
+
+static void add_send(struct waits *waits, const struct rank *rank, const struct state_call *send)
+{
+    const struct rank *to = rank_peer(rank, send->group, send->peer);
+    if (!to || call_has(send->call, CALL_BUFFERED)) {
+        needs_add(waits, send, NEED_RECEIVER, NEED_UNKNOWN, NO_NODE);
+        return;
+    }
+    const struct message *message = find_message(waits, rank, send, to);
+    uint32_t node = waits_node_of(waits, to);
+    if (to->world != rank->world || !send->group || tally_is_lost(rank, to) ||
+        (message && message->unclear)) {
+        add_untallied_send(waits, rank, send, to);
+    } else if (!message) {
+        needs_add(waits, send, NEED_RECEIVER, NEED_MET, node);
+    } else if (message->strays < message->count &&
+               message->strays <= count_later_twins(rank, send)) {
+        add_met(waits, rank, send, NEED_RECEIVER, to);
+    } else {
+        struct need *need = needs_add(waits, send, NEED_RECEIVER, NEED_DOUBTFUL, node);
+        bool quick = rank->host == to->host && send->bytes <= QUICK_BYTES;
+        if (!is_surely_untaken(rank, send, message))
+            need->state[READING_PROVEN] = quick ? NEED_MET : NEED_UNKNOWN;
+        else if (may_await_network(rank, send, to))
+            need->state[READING_PROVEN] = NEED_UNKNOWN;
+    }
+}
+
+void needs_add_message(struct waits *waits, const struct rank *rank, const struct state_call *call)
+{
+    const struct posting *posting =
+        mailbox_find_posting(ledger_mailbox(&waits->ledger, rank), call);
+    if (posting)
+        add_receive(waits, rank, posting);
+    if (call_sends(call))
+        add_send(waits, rank, call);
+}

@@ -1,0 +1,236 @@
+#include "diagnose/waits/waits.h"
+
+#include "diagnose/network.h"
+#include "diagnose/waits/needs.h"
+
+struct need *needs_add(struct waits *waits, const struct state_call *call, enum need_kind kind,
+                       enum need_state state, uint32_t on)
+{
+    struct need need = { .call = call, .on = on, .guard = NO_NODE, .kind = (uint8_t)kind };
+    need.state[READING_PROVEN] = need.state[READING_LIKELY] = (uint8_t)state;
+    ARRAY_PUSH(&waits->needs, need);
+    return &waits->needs.items[waits->needs.count - 1];
+}
+
+bool needs_make_set(struct waits *waits, uint64_t key, enum gate gate, uint32_t *node)
+{
+    size_t known;
+    if (map_get_index(&waits->sets, key, &known)) {
+        *node = (uint32_t)known;
+        return false;
+    }
+    *node = graph_add_node(&waits->graph, gate);
+    map_put_index(&waits->sets, key, *node);
+    return true;
+}
+
+static void add_operation(struct waits *waits, const struct rank *rank,
+                          const struct state_call *call)
+{
+    enum call_kind kind = call_kind(call->call);
+    if (call_has(call->call, CALL_COLLECTIVE))
+        needs_add_collective(waits, rank, call);
+    else if (kind >= CALL_KIND_SEND && kind <= CALL_KIND_PROBE)
+        needs_add_message(waits, rank, call);
+    else if (kind == CALL_KIND_WINDOW || kind == CALL_KIND_ACCESS)
+        needs_add_window(waits, rank, call);
+    else if (kind == CALL_KIND_FILE)
+        needs_add(waits, call, NEED_STORAGE, NEED_MET, NO_NODE)->state[READING_PROVEN] =
+            NEED_UNKNOWN;
+    else
+        needs_add(waits, call, NEED_UNNAMED, NEED_UNKNOWN, NO_NODE);
+}
+
+static void add_requests(struct waits *waits, const struct rank *rank,
+                         const struct state_call *call)
+{
+    for (size_t i = 0; i < rank->request_count; i++) {
+        const struct state_request_entry *request = &rank->requests[i];
+        if (!call->wait.set || request->set != call->wait.set || !request_is_pending(request))
+            continue;
+        size_t first = waits->needs.count;
+        add_operation(waits, rank, &request->call);
+        if (request->status == STATE_REQUEST_CANCELLING)
+            for (size_t n = first; n < waits->needs.count; n++)
+                waits->needs.items[n].state[READING_PROVEN] = NEED_UNKNOWN;
+    }
+    if (call->wait.unknown)
+        needs_add(waits, call, NEED_UNNAMED, NEED_UNKNOWN, NO_NODE);
+}
+
+static void add_wait(struct waits *waits, const struct rank *rank, const struct rank_thread *thread,
+                     const struct state_call *call)
+{
+    struct wait wait = { rank, thread, call, NO_NODE, (uint32_t)waits->needs.count, 0 };
+    if (call_kind(call->call) == CALL_KIND_WAIT)
+        add_requests(waits, rank, call);
+    else
+        add_operation(waits, rank, call);
+    if (waits->needs.count == wait.first_need)
+        needs_add(waits, call, NEED_UNNAMED, NEED_UNKNOWN, NO_NODE);
+    wait.need_count = (uint32_t)waits->needs.count - wait.first_need;
+    ARRAY_PUSH(&waits->list, wait);
+}
+
+static void add_rank(struct waits *waits, const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct state_call *calls;
+        size_t count = thread_waits(&rank->threads[i], &calls);
+        for (size_t n = 0; n < count; n++)
+            add_wait(waits, rank, &rank->threads[i], &calls[n]);
+    }
+}
+
+void waits_build(struct waits *waits, const struct census *census)
+{
+    *waits = (struct waits){ .census = census };
+    ledger_open(&waits->ledger, census);
+    disputes_find(&waits->disputes, census);
+    ARRAY_RESERVE(&waits->list, 1);
+    for (uint32_t i = 0; i < census->count; i++)
+        graph_add_node(&waits->graph, GATE_ALL);
+    waits->first_set = waits->free_node = graph_add_node(&waits->graph, GATE_ALL);
+
+    waits->first_waits = ARENA_ARRAY(&waits->arena, uint32_t, census->count + 1);
+    for (uint32_t i = 0; i < census->count; i++) {
+        if (census->ranks[i].stance == STANCE_WAITING)
+            add_rank(waits, census->ranks[i].rank);
+        waits->first_waits[i + 1] = (uint32_t)waits->list.count;
+    }
+    waits->set_end = (uint32_t)waits->graph.nodes.count;
+    waits->set_edges = waits->graph.edges.count;
+    for (size_t i = 0; i < waits->list.count; i++)
+        waits->list.items[i].node = graph_add_node(&waits->graph, GATE_ALL);
+}
+
+static bool is_on_sick_network(const struct waits *waits, const struct rank *rank)
+{
+    return rank && network_suspect(waits->census->job, rank->world->index, rank->number);
+}
+
+/* The call has not returned, so one of its operations is incomplete. That is a doubtful one only if
+ * nothing else can account for it. */
+static bool doubt_holds(const struct waits *waits, const struct wait *wait)
+{
+    bool doubtful = false, credible = false, met = false;
+    WAIT_FOR_EACH_NEED (need, waits, wait) {
+        enum need_state state = need->state[waits->reading];
+        if (state == NEED_UNKNOWN ||
+            (state == NEED_MET && is_on_sick_network(waits, waits_rank_at(waits, need->on))))
+            return false;
+        met |= state == NEED_MET;
+        doubtful |= state == NEED_DOUBTFUL;
+        credible |= need->state[READING_PROVEN] == NEED_DOUBTFUL;
+    }
+    return doubtful && (credible || !met) && !is_on_sick_network(waits, wait->rank);
+}
+
+static void open_need(struct waits *waits, const struct wait *wait, struct need *need)
+{
+    need->open = true;
+    graph_add_edge(&waits->graph, wait->node, need->on);
+    if (waits->reading == READING_PROVEN && need->guard != NO_NODE)
+        graph_add_guard(&waits->graph, wait->node, need->guard);
+}
+
+static enum gate wire_all(struct waits *waits, const struct wait *wait)
+{
+    bool sure = false;
+    WAIT_FOR_EACH_NEED (need, waits, wait)
+        if (need->state[waits->reading] == NEED_SURE) {
+            open_need(waits, wait, need);
+            sure = true;
+        }
+    if (sure || !doubt_holds(waits, wait))
+        return GATE_ALL;
+
+    WAIT_FOR_EACH_NEED (need, waits, wait) {
+        if (need->state[waits->reading] == NEED_DOUBTFUL)
+            open_need(waits, wait, need);
+        else if (waits->reading == READING_PROVEN)
+            graph_add_guard(&waits->graph, wait->node, need->on);
+    }
+    return GATE_ANY;
+}
+
+static enum gate wire_any(struct waits *waits, const struct wait *wait)
+{
+    WAIT_FOR_EACH_NEED (need, waits, wait) {
+        enum need_state state = need->state[waits->reading];
+        if (state == NEED_MET || state == NEED_UNKNOWN ||
+            (state == NEED_DOUBTFUL && is_on_sick_network(waits, wait->rank)))
+            return GATE_ALL;
+    }
+    WAIT_FOR_EACH_NEED (need, waits, wait)
+        open_need(waits, wait, need);
+    return GATE_ANY;
+}
+
+static void wire_rank(struct waits *waits, uint32_t index)
+{
+    const struct standing *standing = &waits->census->ranks[index];
+    bool held = waits->reading == READING_PROVEN
+                    ? standing->proven
+                    : standing->stance == STANCE_WAITING || standing->stance == STANCE_FINISHED;
+    struct graph_node *nodes = waits->graph.nodes.items;
+    nodes[index].gate = held ? GATE_ANY : GATE_ALL;
+    RANK_FOR_EACH_WAIT (wait, waits, index) {
+        bool any = call_has(wait->call->call, CALL_ANY);
+        nodes[wait->node].gate = (uint8_t)(any ? wire_any(waits, wait) : wire_all(waits, wait));
+        if (held)
+            graph_add_edge(&waits->graph, index, wait->node);
+    }
+}
+
+void waits_solve(struct waits *waits, enum reading reading)
+{
+    waits->reading = reading;
+    waits->graph.edges.count = waits->set_edges;
+    for (size_t i = 0; i < waits->needs.count; i++)
+        waits->needs.items[i].open = waits->needs.items[i].explained = false;
+    for (uint32_t i = 0; i < waits->census->count; i++)
+        wire_rank(waits, i);
+    graph_solve(&waits->graph);
+}
+
+bool waits_has_open_need(const struct waits *waits, const struct wait *wait)
+{
+    WAIT_FOR_EACH_NEED (need, waits, wait)
+        if (need->open)
+            return true;
+    return false;
+}
+
+void waits_mark_set(const struct waits *waits, uint32_t node, bool *marks)
+{
+    if (node == NO_NODE || marks[node])
+        return;
+    marks[node] = true;
+    if (node < waits->first_set)
+        return;
+    ARRAY(uint32_t) pending = { 0 };
+    ARRAY_PUSH(&pending, node);
+    while (pending.count > 0) {
+        uint32_t set = pending.items[--pending.count];
+        for (uint32_t i = 0; i < waits->graph.nodes.items[set].target_count; i++) {
+            uint32_t target = graph_targets(&waits->graph, set)[i];
+            if (!marks[target] && target >= waits->first_set)
+                ARRAY_PUSH(&pending, target);
+            marks[target] = true;
+        }
+    }
+    ARRAY_FREE(&pending);
+}
+
+void waits_free(struct waits *waits)
+{
+    ledger_free(&waits->ledger);
+    disputes_free(&waits->disputes);
+    graph_free(&waits->graph);
+    ARRAY_FREE(&waits->list);
+    ARRAY_FREE(&waits->needs);
+    map_free(&waits->sets);
+    map_free(&waits->dispute_nodes);
+    arena_free(&waits->arena);
+}
