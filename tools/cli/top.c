@@ -82,7 +82,7 @@ static void load(struct top *top, bool whole)
     forget_job(top);
     strbuf_truncate(&top->error, 0);
     top->whole = whole;
-    top->job = watcher_load(top->watcher, &top->error);
+    top->job = (whole ? watcher_load : watcher_load_sample)(top->watcher, &top->error);
     if (top->job && whole)
         diagnose(top->job, &top->findings);
 }

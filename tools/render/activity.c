@@ -27,6 +27,7 @@ struct sighting {
 struct builder {
     struct activities *activities;
     ARRAY(struct sighting) sightings;
+    ARRAY(const struct sighting *) firsts; /* parallel to the activities */
     struct map spots, index;
 };
 
@@ -143,21 +144,28 @@ static enum peer_naming best_naming(const struct spot *spot)
     return spot->threads >= MOST_VARIANTS && shorter ? PEERS_BY_DISTANCE : PEERS_BY_NUMBER;
 }
 
-static struct activity begin_activity(const struct sighting *sighting, struct arena *arena)
+static struct activity begin_activity(const struct sighting *sighting)
 {
     struct activity activity = observe(sighting->rank, sighting->thread);
-    struct awaited awaited = awaited_in(&activity, sighting->thread);
-    enum peer_naming naming = best_naming(sighting->spot);
-    struct strbuf waits = { 0 };
-    if (sighting->spot->variant_count[naming] > MOST_VARIANTS && awaited.count > 0)
-        strbuf_printf(&waits, "their waits differ: rank %d is ", sighting->rank->number);
-    else if (naming == PEERS_BY_DISTANCE && awaited.count > 0)
-        strbuf_add(&waits, "each ");
-    awaited_format(&awaited, naming, &waits);
-    activity.waits = strbuf_finish(&waits, arena);
     activity.least_idle = INFINITY;
     activity.least_step = activity.most_step = sighting->rank->watch->step;
     return activity;
+}
+
+static void describe_waits(struct activity *activity, const struct sighting *first,
+                           struct arena *arena)
+{
+    struct awaited awaited = awaited_in(activity, first->thread);
+    enum peer_naming naming = best_naming(first->spot);
+    struct strbuf waits = { 0 };
+    if (first->spot->variant_count[naming] > MOST_VARIANTS && awaited.count > 0)
+        strbuf_printf(&waits, "their waits differ: rank %d is ", first->rank->number);
+    if (activity->ranks.count == 1)
+        naming = PEERS_BY_NUMBER;
+    if (naming == PEERS_BY_DISTANCE && awaited.count > 0)
+        strbuf_add(&waits, "each ");
+    awaited_format(&awaited, naming, &waits);
+    activity->waits = strbuf_finish(&waits, arena);
 }
 
 static void fold(struct builder *builder, const struct sighting *sighting)
@@ -169,7 +177,8 @@ static void fold(struct builder *builder, const struct sighting *sighting)
     size_t index = activities->list.count;
     if (!map_get_index(&builder->index, key, &index)) {
         map_put_index(&builder->index, key, index);
-        ARRAY_PUSH(&activities->list, begin_activity(sighting, &activities->arena));
+        ARRAY_PUSH(&activities->list, begin_activity(sighting));
+        ARRAY_PUSH(&builder->firsts, sighting);
     }
 
     struct activity *activity = &activities->list.items[index];
@@ -191,6 +200,9 @@ void activities_build(struct activities *activities, const struct job *job,
         sight_rank(&builder, rank);
     for (size_t i = 0; i < builder.sightings.count; i++)
         fold(&builder, &builder.sightings.items[i]);
+    for (size_t i = 0; i < activities->list.count; i++)
+        describe_waits(&activities->list.items[i], builder.firsts.items[i], &activities->arena);
+    ARRAY_FREE(&builder.firsts);
     ARRAY_FREE(&builder.sightings);
     map_free(&builder.spots);
     map_free(&builder.index);

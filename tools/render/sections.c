@@ -82,7 +82,7 @@ void section_problems(struct table *table, const struct job *job, size_t limit)
     if (shown > job->problems.count)
         shown = job->problems.count;
     for (size_t i = 0; i < shown; i++)
-        table_row(table, "%s: %s", job->problems.items[i].path, job->problems.items[i].text);
+        table_row(table, "%s %s", job->problems.items[i].path, job->problems.items[i].text);
     if (shown < job->problem_count)
         table_row(table, "(%s more)", human_count(job->problem_count - shown).text);
 }
