@@ -188,7 +188,7 @@ static const char *hint_for_calls(const struct state_call *a, const struct state
 static const char *say_party(struct vote *vote, const struct party *party)
 {
     if (party == vote->largest && !vote->tie)
-        return say(vote->hang, "%s other ranks", human_count(party->size).text);
+        return words(vote->hang, "%s other ranks", human_count(party->size).text);
     return say_ranks(vote->hang, party->rank->world->index, &party->ranks);
 }
 
@@ -215,8 +215,8 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
                               "result is wrong.");
     } else if (calls_differ_in_bytes(a, b)) {
         finding_summary(finding, "%s gave %s %s of data where %s gave %s", these, name,
-                        say(hang, "%s bytes", human_count(a->bytes).text), those,
-                        say(hang, "%s bytes", human_count(b->bytes).text));
+                        words(hang, "%s bytes", human_count(a->bytes).text), those,
+                        words(hang, "%s bytes", human_count(b->bytes).text));
         finding_hint(finding, "count times datatype must come to the same size on every rank. For "
                               "amounts that differ, use the call's v form if it has one.");
     } else {
@@ -250,8 +250,8 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *group
     } else {
         unsigned long long from = dispute->agreed + 1;
         const char *when =
-            from == number ? say(vote->hang, "at collective #%llu", number)
-                           : say(vote->hang, "between collectives #%llu and #%llu", from, number);
+            from == number ? words(vote->hang, "at collective #%llu", number)
+                           : words(vote->hang, "between collectives #%llu and #%llu", from, number);
         finding_summary(finding, "%s made a different collective call on %s, %s", blamed, group,
                         when);
         finding_hint(finding, "the call itself is no longer on record. Run again with `mpiwhy run "

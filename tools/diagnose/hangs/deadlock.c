@@ -24,9 +24,9 @@ static struct step find_step(const struct hang *hang, uint32_t rank)
 /* A rank of the cycle that `node` stands for, and not `from` if there is another. */
 static uint32_t next_rank(const struct waits *waits, uint32_t node, uint32_t from)
 {
-    const struct graph_node *nodes = waits->graph.nodes.items;
+    const struct digraph_node *nodes = waits->graph.nodes.items;
     while (node >= waits->first_set) {
-        const uint32_t *targets = graph_targets(&waits->graph, node);
+        const uint32_t *targets = digraph_targets(&waits->graph, node);
         uint32_t next = from;
         for (uint32_t i = 0; i < nodes[node].target_count && next == from; i++)
             if (nodes[targets[i]].component == nodes[node].component)
@@ -85,8 +85,8 @@ static bool note_buffering(struct hang *hang, struct finding *finding, const str
         finding_evidence(finding, "the program relies on buffering: %s",
                          send->flags & STATE_CALL_STRICT
                              ? "strict mode buffers nothing, as MPI would not for larger messages"
-                             : say(hang, "MPI buffers small messages, but not this one of %s",
-                                   human_bytes(send->bytes).text));
+                             : words(hang, "MPI buffers small messages, but not this one of %s",
+                                     human_bytes(send->bytes).text));
         finding_hint(finding, "a send may wait for its receive. Use MPI_Sendrecv, or post the "
                               "receives with MPI_Irecv before sending.");
         return true;
@@ -176,7 +176,7 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
 static size_t blame_cycles(struct hang *hang, struct finding *finding)
 {
     size_t cycles = 0;
-    const struct graph_node *nodes = hang->waits->graph.nodes.items;
+    const struct digraph_node *nodes = hang->waits->graph.nodes.items;
     bool *counted = xcalloc(hang->waits->graph.nodes.count, sizeof *counted);
     for (uint32_t i = 0; i < hang->census->count; i++) {
         if (!find_step(hang, i).wait)
@@ -212,7 +212,7 @@ void deadlock_report(struct hang *hang)
         finding_summary(finding, "%s and a rank of another world wait for each other", who);
     else
         finding_summary(finding, "%s wait for each other%s", who,
-                        cycles > 1 ? say(hang, ", in %s cycles", human_count(cycles).text) : "");
+                        cycles > 1 ? words(hang, ", in %s cycles", human_count(cycles).text) : "");
     describe_cycle(hang, finding, &cycle);
     for (size_t i = 0; i < cycle.steps.count; i++)
         if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)

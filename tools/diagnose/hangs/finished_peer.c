@@ -63,8 +63,8 @@ static void describe_finished(struct hang *hang, struct finding *finding, const 
     const struct state_call *last = last_call(rank);
     finding_evidence(finding, "%s called MPI_Finalize%s%s", say_rank(hang, rank),
                      finalize_place(rank) ? say_at(hang, finalize_place(rank)) : " on its way out",
-                     last ? say(hang, ", after %s%s", say_call(hang, rank, last),
-                                say_at(hang, call_place(rank, last)))
+                     last ? words(hang, ", after %s%s", say_call(hang, rank, last),
+                                  say_at(hang, call_place(rank, last)))
                           : "");
     if (last && !finalize_place(rank))
         hang_add_call_site(finding, rank, last);
@@ -114,8 +114,8 @@ void finished_peer_report(struct hang *hang)
     size_t waiters = describe_waits(hang, finding);
     finding_summary(finding, "%s reached MPI_Finalize while %s for %s",
                     say_ranks(hang, finding->world, &finding->ranks),
-                    waiters == 1 ? say(hang, "%s still waits", say_rank(hang, first->rank))
-                                 : say(hang, "%s ranks still wait", human_count(waiters).text),
+                    waiters == 1 ? words(hang, "%s still waits", say_rank(hang, first->rank))
+                                 : words(hang, "%s ranks still wait", human_count(waiters).text),
                     finding->ranks.count == 1 ? "it" : "them");
     hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);

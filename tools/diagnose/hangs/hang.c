@@ -14,7 +14,7 @@ static void mark_finished(struct hang *hang)
         for (uint32_t i = 0; i < waits->graph.nodes.items[node].target_count; i++)
             hang->reaches_finished[node] |=
                 waits_is_stuck(waits, node) &&
-                hang->reaches_finished[graph_targets(&waits->graph, node)[i]];
+                hang->reaches_finished[digraph_targets(&waits->graph, node)[i]];
 }
 
 bool hang_solve(struct hang *hang, enum reading reading)
@@ -49,7 +49,7 @@ enum root hang_root(const struct hang *hang, const struct wait *wait, const stru
         return ROOT_DISPUTE;
     if (hang->reaches_finished[need->on])
         return ROOT_FINISHED;
-    const struct graph_node *node = &waits->graph.nodes.items[wait->node];
+    const struct digraph_node *node = &waits->graph.nodes.items[wait->node];
     bool in_cycle = node->component == waits->graph.nodes.items[need->on].component;
     return in_cycle && node->at_end && !hang->cycle_explained[node->component] ? ROOT_CYCLE
                                                                                : ROOT_NONE;

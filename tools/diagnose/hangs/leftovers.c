@@ -27,8 +27,8 @@ static void add_message(struct hang *hang, struct finding *finding, const struct
                      say_rank(hang, message->to), human_count(message->strays).text,
                      human_plural(message->strays),
                      message->unclear ? ""
-                                      : say(hang, " with %s%s", say_tag(hang, message->tag),
-                                            say_on(hang, from, message->group)),
+                                      : words(hang, " with %s%s", say_tag(hang, message->tag),
+                                              say_on(hang, from, message->group)),
                      say_place(hang, origin.place));
     if (origin.call)
         finding_site_in(finding, from->world->index, from->number, origin.call, origin.place);

@@ -214,20 +214,20 @@ static const char *say_pair(struct hang *hang, const struct pair *pair, const st
     const struct posting *posting = pair->posting;
     uint64_t group = posting->call->group;
     const char *wanted =
-        say(hang, "%s waits for %s from %s", say_rank(hang, pair->receiver),
-            say_tag(hang, posting->tag), say_peer(hang, pair->receiver, group, posting->source));
+        words(hang, "%s waits for %s from %s", say_rank(hang, pair->receiver),
+              say_tag(hang, posting->tag), say_peer(hang, pair->receiver, group, posting->source));
     const char *sender = say_rank(hang, message->from), *at = say_at(hang, place);
-    const char *who = posting->source == PEER_ANY ? say(hang, "but %s", sender) : "which";
+    const char *who = posting->source == PEER_ANY ? words(hang, "but %s", sender) : "which";
     switch (pair->flaw) {
     case FLAW_TAG:
-        return say(hang, "%s, %s sent %s%s", wanted, who,
-                   message->unclear ? "other tags" : say_tag(hang, message->tag), at);
+        return words(hang, "%s, %s sent %s%s", wanted, who,
+                     message->unclear ? "other tags" : say_tag(hang, message->tag), at);
     case FLAW_GROUP:
-        return say(hang, "%s, %s sent it on another communicator%s", wanted, who, at);
+        return words(hang, "%s, %s sent it on another communicator%s", wanted, who, at);
     case FLAW_SOURCE:
-        return say(hang, "%s, but it was %s that sent it%s", wanted, sender, at);
+        return words(hang, "%s, but it was %s that sent it%s", wanted, sender, at);
     default:
-        return say(hang, "%s, which sent it to %s%s", wanted, say_rank(hang, message->to), at);
+        return words(hang, "%s, which sent it to %s%s", wanted, say_rank(hang, message->to), at);
     }
 }
 
@@ -244,16 +244,17 @@ static void add_evidence(struct hang *hang, struct finding *finding, const struc
                          say_at(hang, call_place(pair->receiver, call)));
     const char *envelope = "";
     if (!message->unclear)
-        envelope = say(hang, " with %s%s", say_tag(hang, message->tag),
-                       pair->flaw == FLAW_GROUP
-                           ? say(hang, " on %s", say_group(hang, message->from, message->group))
-                           : say_on(hang, message->from, message->group));
+        envelope = words(hang, " with %s%s", say_tag(hang, message->tag),
+                         pair->flaw == FLAW_GROUP
+                             ? words(hang, " on %s", say_group(hang, message->from, message->group))
+                             : say_on(hang, message->from, message->group));
     finding_evidence(
         finding, "%s sent %s %s%s%s, and no receive has taken %s", say_rank(hang, message->from),
         say_rank(hang, message->to),
         message->strays == 1 ? "a message"
-                             : say(hang, "%s messages", human_count(message->strays).text),
-        envelope, origin.call ? say(hang, " (%s%s)", origin.call, say_at(hang, origin.place)) : "",
+                             : words(hang, "%s messages", human_count(message->strays).text),
+        envelope,
+        origin.call ? words(hang, " (%s%s)", origin.call, say_at(hang, origin.place)) : "",
         message->strays == 1 ? "it" : "them");
 }
 

@@ -100,7 +100,7 @@ static void resolve_sets(struct canvas *canvas)
     const struct waits *waits = canvas->hang->waits;
     for (uint32_t node = waits->first_set; node < waits->set_end; node++)
         for (uint32_t i = 0; i < waits->graph.nodes.items[node].target_count; i++) {
-            struct reach part = reach_of(canvas, graph_targets(&waits->graph, node)[i]);
+            struct reach part = reach_of(canvas, digraph_targets(&waits->graph, node)[i]);
             for (uint32_t n = 0; n < part.count; n++)
                 widen(&canvas->set_reaches[node - waits->first_set], part.groups[n]);
         }
@@ -112,10 +112,10 @@ static const char *label_for(struct hang *hang, const struct wait *wait, const s
     case NEED_MESSAGE:
         return say_tag(hang, need_posting(hang, wait, need)->tag);
     case NEED_RECEIVER:
-        return say(hang, "send, %s", say_tag(hang, need->call->tag));
+        return words(hang, "send, %s", say_tag(hang, need->call->tag));
     case NEED_MEMBERS:
-        return say(hang, "%s #%llu", call_name(need->call->call),
-                   (unsigned long long)need->call->collective.number);
+        return words(hang, "%s #%llu", call_name(need->call->call),
+                     (unsigned long long)need->call->collective.number);
     case NEED_LOCK:
         return "lock";
     default:
@@ -126,7 +126,7 @@ static const char *label_for(struct hang *hang, const struct wait *wait, const s
 static bool is_in_cycle(const struct canvas *canvas, const struct wait *wait,
                         const struct need *need)
 {
-    const struct graph_node *nodes = canvas->hang->waits->graph.nodes.items;
+    const struct digraph_node *nodes = canvas->hang->waits->graph.nodes.items;
     return need->open && nodes[wait->node].stuck &&
            nodes[wait->node].component == nodes[need->on].component;
 }

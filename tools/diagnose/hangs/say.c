@@ -3,7 +3,7 @@
 #include "base/human.h"
 #include "model/describe.h"
 
-const char *say(struct hang *hang, const char *format, ...)
+const char *words(struct hang *hang, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -14,17 +14,17 @@ const char *say(struct hang *hang, const char *format, ...)
 
 static const char *say_world(struct hang *hang, int world)
 {
-    return world ? say(hang, " of spawned world %d", world) : "";
+    return world ? words(hang, " of spawned world %d", world) : "";
 }
 
 const char *say_rank(struct hang *hang, const struct rank *rank)
 {
-    return say(hang, "rank %d%s", rank->number, say_world(hang, rank->world->index));
+    return words(hang, "rank %d%s", rank->number, say_world(hang, rank->world->index));
 }
 
 const char *say_ranks(struct hang *hang, int world, const struct rankset *ranks)
 {
-    return say(hang, "%s%s", rankset_phrase(ranks).text, say_world(hang, world));
+    return words(hang, "%s%s", rankset_phrase(ranks).text, say_world(hang, world));
 }
 
 const char *say_place(struct hang *hang, const struct place *place)
@@ -77,7 +77,7 @@ const char *say_on(struct hang *hang, const struct rank *rank, uint64_t group)
     const struct state_group *record = rank_find_group(rank, group);
     if (record && (record->flags & STATE_GROUP_WORLD))
         return "";
-    return say(hang, " on %s", say_group(hang, rank, group));
+    return words(hang, " on %s", say_group(hang, rank, group));
 }
 
 /* The ranks that a node stands for; where they are of several worlds, those of the first. */
@@ -106,23 +106,23 @@ static const char *say_members(struct hang *hang, const struct wait *wait, const
 {
     const struct state_call *call = need->call;
     const char *which =
-        say(hang, "collective #%llu on %s", (unsigned long long)call->collective.number,
-            say_group(hang, wait->rank, call->group));
+        words(hang, "collective #%llu on %s", (unsigned long long)call->collective.number,
+              say_group(hang, wait->rank, call->group));
     if (need->on == NO_NODE || need->state[READING_LIKELY] >= NEED_MET)
-        return say(hang, "%s to complete", which);
+        return words(hang, "%s to complete", which);
     if (map_get(&hang->waits->dispute_nodes, need->on))
-        return say(hang, "%s, which the members do not agree on", which);
+        return words(hang, "%s, which the members do not agree on", which);
     if (call->call == CALL_Comm_create_group || call->call == CALL_Intercomm_create)
-        return say(hang, "the same call from some of %s", say_node(hang, need->on));
-    return say(hang, "%s to join %s", say_node(hang, need->on), which);
+        return words(hang, "the same call from some of %s", say_node(hang, need->on));
+    return words(hang, "%s to join %s", say_node(hang, need->on), which);
 }
 
 static const char *say_message(struct hang *hang, const struct wait *wait, const struct need *need)
 {
     const struct posting *posting = need_posting(hang, wait, need);
-    return say(hang, "a message from %s with %s%s",
-               say_peer(hang, wait->rank, need->call->group, posting->source),
-               say_tag(hang, posting->tag), say_on(hang, wait->rank, need->call->group));
+    return words(hang, "a message from %s with %s%s",
+                 say_peer(hang, wait->rank, need->call->group, posting->source),
+                 say_tag(hang, posting->tag), say_on(hang, wait->rank, need->call->group));
 }
 
 const char *say_need(struct hang *hang, const struct wait *wait, const struct need *need)
@@ -133,23 +133,23 @@ const char *say_need(struct hang *hang, const struct wait *wait, const struct ne
     case NEED_MESSAGE:
         return say_message(hang, wait, need);
     case NEED_RECEIVER:
-        return say(hang, "%s to receive %s with %s%s",
-                   say_peer(hang, rank, call->group, call->peer), human_bytes(call->bytes).text,
-                   say_tag(hang, call->tag), say_on(hang, rank, call->group));
+        return words(hang, "%s to receive %s with %s%s",
+                     say_peer(hang, rank, call->group, call->peer), human_bytes(call->bytes).text,
+                     say_tag(hang, call->tag), say_on(hang, rank, call->group));
     case NEED_MEMBERS:
         return say_members(hang, wait, need);
     case NEED_LOCK:
-        return say(hang, "the lock on %s in %s, held by %s",
-                   call->peer >= 0 ? say_peer(hang, rank, call->group, call->peer) : "a target",
-                   say_group(hang, rank, call->group), say_node(hang, need->on));
+        return words(hang, "the lock on %s in %s, held by %s",
+                     call->peer >= 0 ? say_peer(hang, rank, call->group, call->peer) : "a target",
+                     say_group(hang, rank, call->group), say_node(hang, need->on));
     case NEED_POST:
     case NEED_COMPLETE:
-        return say(hang, "%s of %s%s",
-                   need->kind == NEED_POST ? "MPI_Win_post" : "MPI_Win_complete",
-                   say_node(hang, need->on), say_on(hang, rank, call->group));
+        return words(hang, "%s of %s%s",
+                     need->kind == NEED_POST ? "MPI_Win_post" : "MPI_Win_complete",
+                     say_node(hang, need->on), say_on(hang, rank, call->group));
     case NEED_TARGET:
-        return say(hang, "access to %s%s", say_node(hang, need->on),
-                   say_on(hang, rank, call->group));
+        return words(hang, "access to %s%s", say_node(hang, need->on),
+                     say_on(hang, rank, call->group));
     case NEED_STORAGE:
         return say_group(hang, rank, call->group);
     default:
@@ -161,10 +161,10 @@ const char *say_wait(struct hang *hang, const struct wait *wait, const struct ne
 {
     const char *posted = "";
     if (need->call != wait->call)
-        posted = say(hang, " (%s%s)", call_name(need->call->call),
-                     say_at(hang, call_place(wait->rank, need->call)));
-    return say(hang, "%s %s %s%s for %s%s", say_rank(hang, wait->rank),
-               thread_is_blocked(wait->thread) ? "waits in" : "polls with",
-               call_name(wait->call->call), say_at(hang, wait_place(wait)),
-               say_need(hang, wait, need), posted);
+        posted = words(hang, " (%s%s)", call_name(need->call->call),
+                       say_at(hang, call_place(wait->rank, need->call)));
+    return words(hang, "%s %s %s%s for %s%s", say_rank(hang, wait->rank),
+                 thread_is_blocked(wait->thread) ? "waits in" : "polls with",
+                 call_name(wait->call->call), say_at(hang, wait_place(wait)),
+                 say_need(hang, wait, need), posted);
 }

@@ -4,7 +4,7 @@
 
 #include "diagnose/hangs/hang.h"
 
-const char *say(struct hang *hang, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *words(struct hang *hang, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* "rank 3", "ranks 0-1 of spawned world 2". */
 const char *say_rank(struct hang *hang, const struct rank *rank);

@@ -91,8 +91,8 @@ static void describe_computing(struct hang *hang, struct finding *finding,
     bool moves = thread->steady + 1 < thread->depth;
     const char *load = "";
     if (thread->window_ms)
-        load =
-            say(hang, "it uses %.0f%% of a CPU, and ", 100.0 * thread->cpu_ms / thread->window_ms);
+        load = words(hang, "it uses %.0f%% of a CPU, and ",
+                     100.0 * thread->cpu_ms / thread->window_ms);
     if (thread->looks < 2) {
         finding_evidence(finding, "%sone look at its stack cannot tell hung from slow", load);
         finding_hint(finding, "look again later. If this phase is meant to take so long, raise "
@@ -139,8 +139,8 @@ static void describe_outside(struct hang *hang, struct finding *finding, const s
 {
     const struct rank_stack *thread = activity_thread(rank);
     const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
-    const char *doing = say(hang, "%s%s", say_activity(hang, thread),
-                            place ? say(hang, " in %s", say_place(hang, place)) : "");
+    const char *doing = words(hang, "%s%s", say_activity(hang, thread),
+                              place ? words(hang, " in %s", say_place(hang, place)) : "");
     struct human idle = human_duration(rank_idle_seconds(rank));
     if (finding->ranks.count == 1) {
         finding_summary(finding, "the others wait for %s, which has been %s for %s",

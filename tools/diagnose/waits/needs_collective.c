@@ -45,7 +45,7 @@ uint32_t needs_any_member(struct waits *waits, const struct job_group *group, en
     struct seats seats = seats_of(group, side);
     if (needs_make_set(waits, set_key(SET_MEMBERS, group->id, side), GATE_ANY, &node))
         for (int seat = seats.first; seat < seats.end; seat++)
-            graph_add_edge(&waits->graph, node, seat_node(waits, group, seat));
+            digraph_add_edge(&waits->graph, node, seat_node(waits, group, seat));
     return node;
 }
 
@@ -101,15 +101,15 @@ static struct ladder *build_ladder(struct waits *waits, const struct job_group *
     list_rungs(waits, group, seats, ladder);
     ladder->first_node = (uint32_t)waits->graph.nodes.count;
     for (uint32_t i = 0; i < ladder->rungs; i++) {
-        uint32_t node = graph_add_node(&waits->graph, gate);
+        uint32_t node = digraph_add_node(&waits->graph, gate);
         if (i > 0)
-            graph_add_edge(&waits->graph, node, node - 1);
+            digraph_add_edge(&waits->graph, node, node - 1);
     }
     for (int seat = seats.first; seat < seats.end; seat++) {
         uint64_t count;
         if (seat_count(waits, group, seat, &count))
-            graph_add_edge(&waits->graph, ladder->first_node + rungs_below(ladder, count),
-                           seat_node(waits, group, seat));
+            digraph_add_edge(&waits->graph, ladder->first_node + rungs_below(ladder, count),
+                             seat_node(waits, group, seat));
     }
     return ladder;
 }
@@ -150,7 +150,7 @@ static uint32_t strangers_node(struct waits *waits, const struct world *world, u
         if (is_in_call(&world->ranks[i], call))
             continue;
         needs_make_set(waits, key, GATE_ANY, &node);
-        graph_add_edge(&waits->graph, node, waits_node_of(waits, &world->ranks[i]));
+        digraph_add_edge(&waits->graph, node, waits_node_of(waits, &world->ranks[i]));
     }
     if (node == NO_NODE)
         map_put_index(&waits->sets, key, waits->free_node);

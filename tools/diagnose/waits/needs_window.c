@@ -35,7 +35,7 @@ static void add_holder(struct waits *waits, const struct rank *rank, uint64_t ke
 {
     uint32_t node;
     needs_make_set(waits, key, GATE_ANY, &node);
-    graph_add_edge(&waits->graph, node, waits_node_of(waits, rank));
+    digraph_add_edge(&waits->graph, node, waits_node_of(waits, rank));
 }
 
 static void index_holders(struct waits *waits, const struct job_group *window)

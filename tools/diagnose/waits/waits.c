@@ -19,7 +19,7 @@ bool needs_make_set(struct waits *waits, uint64_t key, enum gate gate, uint32_t 
         *node = (uint32_t)known;
         return false;
     }
-    *node = graph_add_node(&waits->graph, gate);
+    *node = digraph_add_node(&waits->graph, gate);
     map_put_index(&waits->sets, key, *node);
     return true;
 }
@@ -89,8 +89,8 @@ void waits_build(struct waits *waits, const struct census *census)
     disputes_find(&waits->disputes, census);
     ARRAY_RESERVE(&waits->list, 1);
     for (uint32_t i = 0; i < census->count; i++)
-        graph_add_node(&waits->graph, GATE_ALL);
-    waits->first_set = waits->free_node = graph_add_node(&waits->graph, GATE_ALL);
+        digraph_add_node(&waits->graph, GATE_ALL);
+    waits->first_set = waits->free_node = digraph_add_node(&waits->graph, GATE_ALL);
 
     waits->first_waits = ARENA_ARRAY(&waits->arena, uint32_t, census->count + 1);
     for (uint32_t i = 0; i < census->count; i++) {
@@ -101,7 +101,7 @@ void waits_build(struct waits *waits, const struct census *census)
     waits->set_end = (uint32_t)waits->graph.nodes.count;
     waits->set_edges = waits->graph.edges.count;
     for (size_t i = 0; i < waits->list.count; i++)
-        waits->list.items[i].node = graph_add_node(&waits->graph, GATE_ALL);
+        waits->list.items[i].node = digraph_add_node(&waits->graph, GATE_ALL);
 }
 
 static bool is_on_sick_network(const struct waits *waits, const struct rank *rank)
@@ -129,9 +129,9 @@ static bool doubt_holds(const struct waits *waits, const struct wait *wait)
 static void open_need(struct waits *waits, const struct wait *wait, struct need *need)
 {
     need->open = true;
-    graph_add_edge(&waits->graph, wait->node, need->on);
+    digraph_add_edge(&waits->graph, wait->node, need->on);
     if (waits->reading == READING_PROVEN && need->guard != NO_NODE)
-        graph_add_guard(&waits->graph, wait->node, need->guard);
+        digraph_add_guard(&waits->graph, wait->node, need->guard);
 }
 
 static enum gate wire_all(struct waits *waits, const struct wait *wait)
@@ -149,7 +149,7 @@ static enum gate wire_all(struct waits *waits, const struct wait *wait)
         if (need->state[waits->reading] == NEED_DOUBTFUL)
             open_need(waits, wait, need);
         else if (waits->reading == READING_PROVEN)
-            graph_add_guard(&waits->graph, wait->node, need->on);
+            digraph_add_guard(&waits->graph, wait->node, need->on);
     }
     return GATE_ANY;
 }
@@ -173,13 +173,13 @@ static void wire_rank(struct waits *waits, uint32_t index)
     bool held = waits->reading == READING_PROVEN
                     ? standing->proven
                     : standing->stance == STANCE_WAITING || standing->stance == STANCE_FINISHED;
-    struct graph_node *nodes = waits->graph.nodes.items;
+    struct digraph_node *nodes = waits->graph.nodes.items;
     nodes[index].gate = held ? GATE_ANY : GATE_ALL;
     RANK_FOR_EACH_WAIT (wait, waits, index) {
         bool any = call_has(wait->call->call, CALL_ANY);
         nodes[wait->node].gate = (uint8_t)(any ? wire_any(waits, wait) : wire_all(waits, wait));
         if (held)
-            graph_add_edge(&waits->graph, index, wait->node);
+            digraph_add_edge(&waits->graph, index, wait->node);
     }
 }
 
@@ -191,7 +191,7 @@ void waits_solve(struct waits *waits, enum reading reading)
         waits->needs.items[i].open = waits->needs.items[i].explained = false;
     for (uint32_t i = 0; i < waits->census->count; i++)
         wire_rank(waits, i);
-    graph_solve(&waits->graph);
+    digraph_solve(&waits->graph);
 }
 
 bool waits_has_open_need(const struct waits *waits, const struct wait *wait)
@@ -214,7 +214,7 @@ void waits_mark_set(const struct waits *waits, uint32_t node, bool *marks)
     while (pending.count > 0) {
         uint32_t set = pending.items[--pending.count];
         for (uint32_t i = 0; i < waits->graph.nodes.items[set].target_count; i++) {
-            uint32_t target = graph_targets(&waits->graph, set)[i];
+            uint32_t target = digraph_targets(&waits->graph, set)[i];
             if (!marks[target] && target >= waits->first_set)
                 ARRAY_PUSH(&pending, target);
             marks[target] = true;
@@ -227,7 +227,7 @@ void waits_free(struct waits *waits)
 {
     ledger_free(&waits->ledger);
     disputes_free(&waits->disputes);
-    graph_free(&waits->graph);
+    digraph_free(&waits->graph);
     ARRAY_FREE(&waits->list);
     ARRAY_FREE(&waits->needs);
     map_free(&waits->sets);

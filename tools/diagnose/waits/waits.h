@@ -7,8 +7,8 @@
 #ifndef MPIWHY_DIAGNOSE_WAITS_WAITS_H
 #define MPIWHY_DIAGNOSE_WAITS_WAITS_H
 
+#include "diagnose/waits/digraph.h"
 #include "diagnose/waits/disputes.h"
-#include "diagnose/waits/graph.h"
 #include "diagnose/waits/ledger.h"
 
 enum reading {
@@ -59,7 +59,7 @@ struct waits {
     const struct census *census;
     struct ledger ledger;
     struct disputes disputes;
-    struct graph graph;
+    struct digraph graph;
     ARRAY(struct wait) list; /* by rank */
     ARRAY(struct need) needs;
     uint32_t *first_waits; /* for each rank, and one past the last */

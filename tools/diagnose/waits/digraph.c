@@ -1,34 +1,34 @@
-#include "diagnose/waits/graph.h"
+#include "diagnose/waits/digraph.h"
 
 #include "base/alloc.h"
 
-uint32_t graph_add_node(struct graph *graph, enum gate gate)
+uint32_t digraph_add_node(struct digraph *graph, enum gate gate)
 {
-    ARRAY_PUSH(&graph->nodes, (struct graph_node){ .gate = (uint8_t)gate });
+    ARRAY_PUSH(&graph->nodes, (struct digraph_node){ .gate = (uint8_t)gate });
     return (uint32_t)graph->nodes.count - 1;
 }
 
-void graph_add_edge(struct graph *graph, uint32_t from, uint32_t to)
+void digraph_add_edge(struct digraph *graph, uint32_t from, uint32_t to)
 {
-    ARRAY_PUSH(&graph->edges, (struct graph_edge){ from, to, false });
+    ARRAY_PUSH(&graph->edges, (struct digraph_edge){ from, to, false });
 }
 
-void graph_add_guard(struct graph *graph, uint32_t from, uint32_t to)
+void digraph_add_guard(struct digraph *graph, uint32_t from, uint32_t to)
 {
-    ARRAY_PUSH(&graph->edges, (struct graph_edge){ from, to, true });
+    ARRAY_PUSH(&graph->edges, (struct digraph_edge){ from, to, true });
 }
 
-const uint32_t *graph_targets(const struct graph *graph, uint32_t node)
+const uint32_t *digraph_targets(const struct digraph *graph, uint32_t node)
 {
     return graph->targets + graph->nodes.items[node].first_target;
 }
 
-static void index_targets(struct graph *graph)
+static void index_targets(struct digraph *graph)
 {
-    struct graph_node *nodes = graph->nodes.items;
-    const struct graph_edge *edges = graph->edges.items;
+    struct digraph_node *nodes = graph->nodes.items;
+    const struct digraph_edge *edges = graph->edges.items;
     for (size_t i = 0; i < graph->nodes.count; i++)
-        nodes[i] = (struct graph_node){ .gate = nodes[i].gate, .component = NO_NODE };
+        nodes[i] = (struct digraph_node){ .gate = nodes[i].gate, .component = NO_NODE };
     for (size_t i = 0; i < graph->edges.count; i++)
         nodes[edges[i].from].target_count += !edges[i].guard;
 
@@ -41,17 +41,17 @@ static void index_targets(struct graph *graph)
     free(graph->targets);
     graph->targets = xcalloc(total + 1, sizeof *graph->targets);
     for (size_t i = 0; i < graph->edges.count; i++) {
-        struct graph_node *from = &nodes[edges[i].from];
+        struct digraph_node *from = &nodes[edges[i].from];
         if (!edges[i].guard)
             graph->targets[from->first_target + from->target_count++] = edges[i].to;
     }
 }
 
-static void mark_stuck(struct graph *graph)
+static void mark_stuck(struct digraph *graph)
 {
     size_t count = graph->nodes.count;
-    struct graph_node *nodes = graph->nodes.items;
-    const struct graph_edge *edges = graph->edges.items;
+    struct digraph_node *nodes = graph->nodes.items;
+    const struct digraph_edge *edges = graph->edges.items;
     uint32_t *missing = xcalloc(count, sizeof *missing);
     uint32_t *freed = xcalloc(count, sizeof *freed);
     /* The edges into each node, as lists of edge numbers that count from 1. */
@@ -91,7 +91,7 @@ struct visit {
 };
 
 struct search {
-    struct graph *graph;
+    struct digraph *graph;
     struct visit *visits;
     uint32_t visited;
     ARRAY(uint32_t) path, open;
@@ -118,14 +118,14 @@ static void leave(struct search *search, uint32_t node)
         lower(&search->visits[search->path.items[search->path.count - 1]], visit->low);
     if (visit->low != visit->order)
         return;
-    struct graph_node *nodes = search->graph->nodes.items;
+    struct digraph_node *nodes = search->graph->nodes.items;
     while (nodes[node].component == NO_NODE)
         nodes[search->open.items[--search->open.count]].component = node;
 }
 
 static void search_from(struct search *search, uint32_t start)
 {
-    const struct graph_node *nodes = search->graph->nodes.items;
+    const struct digraph_node *nodes = search->graph->nodes.items;
     enter(search, start);
     while (search->path.count > 0) {
         uint32_t node = search->path.items[search->path.count - 1];
@@ -134,7 +134,7 @@ static void search_from(struct search *search, uint32_t start)
             leave(search, node);
             continue;
         }
-        uint32_t target = graph_targets(search->graph, node)[visit->targets_seen++];
+        uint32_t target = digraph_targets(search->graph, node)[visit->targets_seen++];
         if (!nodes[target].stuck || nodes[target].component != NO_NODE)
             continue;
         if (search->visits[target].order)
@@ -144,7 +144,7 @@ static void search_from(struct search *search, uint32_t start)
     }
 }
 
-static void find_components(struct graph *graph)
+static void find_components(struct digraph *graph)
 {
     struct search search = { .graph = graph };
     search.visits = xcalloc(graph->nodes.count, sizeof *search.visits);
@@ -156,14 +156,14 @@ static void find_components(struct graph *graph)
     ARRAY_FREE(&search.open);
 }
 
-static void mark_ends(struct graph *graph)
+static void mark_ends(struct digraph *graph)
 {
-    struct graph_node *nodes = graph->nodes.items;
+    struct digraph_node *nodes = graph->nodes.items;
     for (size_t i = 0; i < graph->nodes.count; i++)
         nodes[i].at_end = nodes[i].stuck;
     for (size_t i = 0; i < graph->edges.count; i++) {
-        const struct graph_edge *edge = &graph->edges.items[i];
-        const struct graph_node *from = &nodes[edge->from], *to = &nodes[edge->to];
+        const struct digraph_edge *edge = &graph->edges.items[i];
+        const struct digraph_node *from = &nodes[edge->from], *to = &nodes[edge->to];
         if (!edge->guard && from->stuck && to->stuck && from->component != to->component)
             nodes[from->component].at_end = false;
     }
@@ -172,7 +172,7 @@ static void mark_ends(struct graph *graph)
             nodes[i].at_end = nodes[nodes[i].component].at_end;
 }
 
-void graph_solve(struct graph *graph)
+void digraph_solve(struct digraph *graph)
 {
     index_targets(graph);
     mark_stuck(graph);
@@ -180,7 +180,7 @@ void graph_solve(struct graph *graph)
     mark_ends(graph);
 }
 
-void graph_free(struct graph *graph)
+void digraph_free(struct digraph *graph)
 {
     ARRAY_FREE(&graph->nodes);
     ARRAY_FREE(&graph->edges);
