@@ -57,6 +57,7 @@ static const struct {
     { OWNER_SYSTEM, { .file = "/usr/lib/python3.11/threading.py" } },
     { OWNER_SYSTEM, { .offset = 0x1234 } },
     { OWNER_MPIWHY, { .object = "/opt/lib/libmpiwhy.so", .function = "MPI_Recv" } },
+    { OWNER_MPIWHY, { .object = "/opt/lib/mpiwhy/backend-mpich.so" } },
 };
 
 START_TEST(code_has_an_owner)

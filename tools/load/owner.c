@@ -13,7 +13,7 @@ struct rule {
 };
 
 static const struct rule object_rules[] = {
-    { OWNER_MPIWHY, "libmpiwhy*" },
+    { OWNER_MPIWHY, "libmpiwhy* */mpiwhy/backend-*.so" },
     { OWNER_MPI, "libmpi.so* libmpi_* libmpich* libmpifort* libmpicxx* libmpl.so* libmpiP.so* "
                  "libmpitrace.so* libboost_mpi* */mpi4py/* Rmpi.so pbdMPI.so" },
     { OWNER_MPI, "libopen-pal* libopen-rte* libompi* mca_* libmca_* libpmi.so* libpmi2.so* "
