@@ -255,7 +255,7 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *group
         finding_summary(finding, "%s made a different collective call on %s, %s", blamed, group,
                         when);
         finding_hint(finding, "the call itself is no longer on record. Run again with `mpiwhy run "
-                              "--strict`, which stops the job at that call.");
+                              "--strict`, under which a skipped collective hangs at once.");
     }
 }
 

@@ -230,7 +230,9 @@ static bool role_fits(const struct job_member *member, const struct state_call *
 {
     if (!((member->record->flags ^ root->record->flags) & STATE_GROUP_SIDE_B))
         return member == root || call->tag == PEER_NONE;
-    return call->tag == root->record->rank && !calls_differ_in_bytes(call, root_call);
+    /* The root of a v form records no amount. */
+    return call->tag == root->record->rank &&
+           (root_call->bytes == 0 || root_call->bytes == call->bytes);
 }
 
 static bool roots_fit(struct disputes *disputes, const struct job_group *group, uint64_t number)

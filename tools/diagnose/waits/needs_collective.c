@@ -157,6 +157,25 @@ static uint32_t strangers_node(struct waits *waits, const struct world *world, u
     return node;
 }
 
+static bool is_root(const struct state_group *record, const struct state_call *call)
+{
+    return call->tag == (record->flags & STATE_GROUP_INTER ? PEER_ROOT : record->rank);
+}
+
+static bool needs_all_partners(const struct state_group *record, const struct state_call *call)
+{
+    bool collects = call_has(call->call, CALL_TO_ROOT) && is_root(record, call);
+    if (!collects && !call_has(call->call, CALL_NEEDS_ALL))
+        return false;
+    if (call->flags & STATE_CALL_SAME_BYTES)
+        return call->bytes > 0;
+    if (!(record->flags & STATE_GROUP_INTER))
+        return !collects;
+    /* On an intercommunicator, what a member sends says nothing of what it gets. */
+    bool is_barrier = call->call >= CALL_Barrier && call->call <= CALL_Barrier_init;
+    return is_barrier || (call->bytes > 0 && (collects || call->op));
+}
+
 /* The members whose data the call cannot do without, or NO_NODE if none of them is absent. */
 static uint32_t needed_node(struct waits *waits, const struct rank *rank,
                             const struct state_call *call, const struct job_group *group)
@@ -164,18 +183,10 @@ static uint32_t needed_node(struct waits *waits, const struct rank *rank,
     const struct state_group *record = rank_find_group(rank, group->id);
     enum side partners = group_partner_side(record);
     uint64_t number = call->collective.number;
-    bool empty = (call->flags & STATE_CALL_SAME_BYTES) && call->bytes == 0;
-    bool is_root =
-        record->flags & STATE_GROUP_INTER ? call->tag == PEER_ROOT : call->tag == record->rank;
-    bool collects =
-        call_has(call->call, CALL_TO_ROOT) && is_root && (call->flags & STATE_CALL_SAME_BYTES);
-    /* On an intercommunicator, one direction may carry nothing. */
-    bool needs_all = call_has(call->call, CALL_NEEDS_ALL) &&
-                     (!(record->flags & STATE_GROUP_INTER) || call->bytes == 0 || call->op);
-    if (!empty && (needs_all || collects))
+    if (needs_all_partners(record, call))
         return absent_node(waits, group, partners, GATE_ALL, number);
 
-    if (!call_has(call->call, CALL_FROM_ROOT) || is_root || call->bytes == 0 || call->tag < 0 ||
+    if (!call_has(call->call, CALL_FROM_ROOT) || is_root(record, call) || call->bytes == 0 || call->tag < 0 ||
         call->tag >= group->size[partners])
         return NO_NODE;
     const struct job_member *root = &group->members[partners][call->tag];
