@@ -4,6 +4,7 @@
 #include "render/awaited.h"
 #include "render/choice.h"
 #include "render/selection.h"
+#include "render/stack_tree.h"
 
 #include <math.h>
 
@@ -33,6 +34,8 @@ struct builder {
 
 static const struct place *place_by_stack(const struct rank *rank, const struct rank_thread *thread)
 {
+    if (thread && thread->tid == (uint32_t)rank->end->tid && stack_at_death(rank))
+        return stack_user_place(stack_at_death(rank));
     for (size_t i = 0; i < rank->stack_count; i++)
         if (thread ? rank->stacks[i].tid == thread->tid : rank->stacks[i].flags & STATE_STACK_MAIN)
             return stack_user_place(rank->stacks[i].stack);
@@ -77,6 +80,8 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
 static uint64_t spot_key(const struct activity *seen)
 {
     const struct rank *rank = seen->first;
+    /* It is luck which ranks of a job that is being ended get to record the signal. */
+    bool from_outside = rank->end->how == STATE_END_SIGNAL;
     bool call_is_shown = seen->state != ACTIVITY_OUTSIDE || seen->place_is_last_call;
     const uint64_t parts[] = {
         (uintptr_t)rank->world,
@@ -84,11 +89,10 @@ static uint64_t spot_key(const struct activity *seen)
         seen->other_thread,
         call_is_shown ? seen->call : 0,
         (uintptr_t)(seen->place ? seen->place->source : NULL),
-        rank->life,
-        rank->end->how,
+        rank->life == RANK_ALIVE,
+        from_outside ? STATE_END_NONE : rank->end->how,
         (uint64_t)rank->end->code,
         (uint64_t)rank->end->fault.signal,
-        (uint64_t)rank->end->request.signal,
         rank->watch->flags & STATE_WATCH_HAS_STEP,
     };
     return hash_text(hash_bytes(0, parts, sizeof parts), rank->watch->phase);
@@ -185,6 +189,10 @@ static void fold(struct builder *builder, const struct sighting *sighting)
     double idle = activity->state <= ACTIVITY_OUTSIDE ? rank_idle_seconds(sighting->rank) : 0;
     int64_t step = sighting->rank->watch->step;
     rankset_add(&activity->ranks, sighting->rank->number);
+    if (sighting->rank->end->how == STATE_END_SIGNAL) {
+        int signal = sighting->rank->end->request.signal;
+        activity->signal = activity->signalled++ == 0 || activity->signal == signal ? signal : 0;
+    }
     activity->least_idle = fmin(activity->least_idle, idle);
     activity->most_idle = fmax(activity->most_idle, idle);
     activity->least_step = step < activity->least_step ? step : activity->least_step;

@@ -16,7 +16,8 @@ enum activity_state {
 
 /* A rank is in one of these, and in one more for each other thread that it has in MPI. */
 struct activity {
-    const struct rank *first; /* has the phase and the end that they all have */
+    const struct rank
+        *first; /* has the phase, and any end of their own making, that they all have */
     struct rankset ranks;
     enum activity_state state;
     bool other_thread;
@@ -24,6 +25,8 @@ struct activity {
     const struct place *place; /* or NULL */
     bool place_is_last_call;   /* they are outside MPI, and there is no stack to say where */
     const char *waits;         /* see awaited_format; "" for nothing */
+    size_t signalled;          /* how many were ended from outside */
+    int signal;                /* by which; 0 if by several */
     double least_idle, most_idle;
     int64_t least_step, most_step;
 };

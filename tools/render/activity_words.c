@@ -70,9 +70,12 @@ static const char *end_words(struct arena *arena, const struct activity *activit
     if (end->how == STATE_END_FAULT) {
         strbuf_add(&words, "crashed with ");
         describe_signal(end->fault.signal, &words);
-    } else if (end->how == STATE_END_SIGNAL) {
-        strbuf_add(&words, "ended by ");
-        describe_signal(end->request.signal, &words);
+    } else if (activity->signalled > 0) {
+        if (activity->signalled < activity->ranks.count)
+            strbuf_printf(&words, "%s of them ", human_count(activity->signalled).text);
+        strbuf_add(&words, activity->signal ? "ended by " : "ended by signals");
+        if (activity->signal)
+            describe_signal(activity->signal, &words);
     } else if (end->how == STATE_END_ABORT) {
         strbuf_printf(&words, "aborted with code %d", end->code);
     } else if (end->how == STATE_END_MPI_ERROR) {

@@ -155,18 +155,21 @@ static json_t *job_value(const struct job *job, const struct findings *findings)
                      rounded_value(findings->stalled_seconds), "worlds", worlds);
 }
 
-static void put_end(json_t *object, const struct state_end *end)
+static void put_end(json_t *object, const struct activity *activity)
 {
     static const char *const names[] = {
         [STATE_END_FINALIZED] = "finalized", [STATE_END_FAULT] = "fault",
         [STATE_END_SIGNAL] = "signal",       [STATE_END_ABORT] = "abort",
         [STATE_END_MPI_ERROR] = "mpi-error", [STATE_END_EXIT] = "exit",
     };
-    put(object, "end", json_string(names[end->how]));
-    if (end->how == STATE_END_FAULT || end->how == STATE_END_SIGNAL)
-        put(object, "signal",
-            json_integer(end->how == STATE_END_FAULT ? end->fault.signal : end->request.signal));
-    else if (end->how != STATE_END_NONE)
+    const struct state_end *end = activity->first->end;
+    enum state_end_how how = activity->signalled ? STATE_END_SIGNAL : end->how;
+    int signal = how == STATE_END_FAULT ? end->fault.signal : activity->signal;
+    put(object, "end", json_string(names[how]));
+    put(object, "signal", signal ? json_integer(signal) : NULL);
+    if (how == STATE_END_SIGNAL)
+        put(object, "signalled", count_value(activity->signalled));
+    else if (how != STATE_END_NONE && how != STATE_END_FAULT)
         put(object, "code", json_integer(end->code));
 }
 
@@ -194,7 +197,7 @@ static json_t *activity_value(const struct activity *activity)
     if (first->watch->flags & STATE_WATCH_HAS_STEP)
         put(object, "steps",
             json_pack("[I, I]", (json_int_t)activity->least_step, (json_int_t)activity->most_step));
-    put_end(object, first->end);
+    put_end(object, activity);
     return object;
 }
 

@@ -125,10 +125,12 @@ static void measure_row(struct layout *layout, const char *row)
 static void write_last_cell(const struct page *page, const struct layout *layout, int column,
                             struct cell cell)
 {
+    int below = layout->indent + layout->widths[0] + 2 * GUTTER;
     int room = page_width(page) - column;
-    if (cell_width(cell) > room && room < NARROWEST_LAST_COLUMN) {
-        column = layout->indent + layout->widths[0] + 2 * GUTTER;
-        if (page_column(page) > column)
+    bool fits_below = below + cell_width(cell) <= page_width(page);
+    if (cell_width(cell) > room && below < column && (fits_below || room < NARROWEST_LAST_COLUMN)) {
+        column = below;
+        if (page_column(page) + GUTTER > column)
             strbuf_add_char(page->out, '\n');
     }
     strbuf_printf(page->out, "%*s", column - page_column(page), "");

@@ -159,8 +159,7 @@ static const char *call_of(const struct rank *rank, uint32_t tid)
     return NULL;
 }
 
-/* A rank that died has left its last stack in its log. */
-static const struct stack *final_stack(const struct rank *rank)
+const struct stack *stack_at_death(const struct rank *rank)
 {
     if (rank->life != RANK_ENDED || rank->end->how == STATE_END_FINALIZED)
         return NULL;
@@ -172,7 +171,7 @@ static const struct stack *final_stack(const struct rank *rank)
 
 static void add_rank(struct stack_tree *tree, const struct rank *rank)
 {
-    struct stack_sample sample = { rank->world->index, rank->number, final_stack(rank),
+    struct stack_sample sample = { rank->world->index, rank->number, stack_at_death(rank),
                                    call_of(rank, (uint32_t)rank->end->tid),
                                    rank->end->flags & STATE_END_MAIN_THREAD };
     uint32_t ended = sample.stack ? (uint32_t)rank->end->tid : 0;

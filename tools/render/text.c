@@ -143,10 +143,8 @@ static void write_footer(const struct report *report)
         page_wrap(page, INDENT, report->findings->io_checks);
     }
     if (cause && !page->options->all)
-        page_printf(page, STYLE_DIM,
-                    "%smore: mpiwhy merge --all %s; \"%s\" in man mpiwhy-findings\n",
-                    report->findings->io_checks ? "" : "\n", report->job->worlds.items[0]->folder,
-                    finding_kind_name(cause->kind));
+        page_printf(page, STYLE_DIM, "%smore: mpiwhy merge --all; \"%s\" in man mpiwhy-findings\n",
+                    report->findings->io_checks ? "" : "\n", finding_kind_name(cause->kind));
 }
 
 static int room_left(const struct report *report, int kept_back, int most)
