@@ -222,21 +222,44 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64
     return false;
 }
 
-static bool is_detail(const struct event_line *line)
+/* The byte after the first `byte`, or NULL. */
+static char *after(char *text, const char *end, char byte)
 {
-    return is_kind(line, "in-call") || is_kind(line, "awaits") || is_kind(line, "recent") ||
-           is_kind(line, "thread");
+    char *found = text ? memchr(text, byte, (size_t)(end - text)) : NULL;
+    return found ? found + 1 : NULL;
 }
 
-static void add_line(struct reader *reader, struct rank *rank, struct event_line *line)
+static bool is_detail(const char *kind, size_t left)
+{
+    static const char *const details[] = { "recent ", "thread ", "pending ", "awaits ",
+                                           "in-call " };
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        if (left > strlen(details[i]) && memcmp(kind, details[i], strlen(details[i])) == 0)
+            return true;
+    return false;
+}
+
+/* They are most of a stalled rank's log, so they are passed over without being parsed. */
+static void skip_details(struct event_reader *lines)
+{
+    for (;;) {
+        char *next = after(lines->next, lines->end, '\n');
+        char *kind = next ? after(after(lines->next, next, ' '), next, ' ') : NULL;
+        if (!kind || !is_detail(kind, (size_t)(next - kind)))
+            return;
+        lines->next = next;
+        lines->line_number++;
+    }
+}
+
+static void add_line(struct reader *reader, struct event_line *line)
 {
     struct job_event event = { .time = line->time, .repeats = 1 };
-    bool detailed = reader->detailed || rank->life == RANK_NO_STATE;
     if (is_kind(line, "object")) {
         add_object(reader, line);
     } else if (is_kind(line, "script")) {
         add_script(reader, line);
-    } else if ((detailed || !is_detail(line)) && !fold_repeat(reader->log, line, &event.repeats)) {
+    } else if (!fold_repeat(reader->log, line, &event.repeats)) {
         take_addresses(reader->log, line);
         event.kind = reader_text(reader, line->kind, EVENT_LINE_MAX);
         event.fields = share_fields(reader, line);
@@ -251,6 +274,7 @@ static void read_lines(struct reader *reader, struct rank *rank, struct event_re
     struct event_line line;
     size_t malformed = 0;
     size_t first_malformed = 0;
+    bool detailed = reader->detailed || rank->life == RANK_NO_STATE;
     enum event_status status = EVENT_OK;
     while ((status = event_read(lines, &line)) != EVENT_END && status != EVENT_CUT) {
         if (status == EVENT_MALFORMED) {
@@ -259,8 +283,10 @@ static void read_lines(struct reader *reader, struct rank *rank, struct event_re
             complain(complaint, "has another log joined to it at line %zu", lines->line_number);
             return;
         } else {
-            add_line(reader, rank, &line);
+            add_line(reader, &line);
         }
+        if (!detailed)
+            skip_details(lines);
     }
     if (malformed == 1)
         complain(complaint, "has a line that is no event: line %zu", first_malformed);

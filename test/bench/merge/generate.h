@@ -1,0 +1,33 @@
+/* A made-up job of any size, for timing `mpiwhy merge`. Each rank is a short-lived process that
+ * uses the library's own recorder and file writer; only MPI and the watchdog are played. */
+#ifndef MPIWHY_BENCH_GENERATE_H
+#define MPIWHY_BENCH_GENERATE_H
+
+#include "format/state.h"
+#include "record/store_files.h"
+
+enum shape {
+    SHAPE_SKIP,     /* one rank skips a collective */
+    SHAPE_CYCLE,    /* each rank receives from the next */
+    SHAPE_WILDCARD, /* each rank receives from any */
+    SHAPES
+};
+
+struct player {
+    enum shape shape;
+    int rank, size;
+    struct state *state;
+    uint64_t shift; /* added to every address, as by address randomisation */
+};
+
+/* The address of a call to it: a real line of the generator, in a binary with debug information. */
+uint64_t player_here(const struct player *player);
+
+/* Runs a few steps of a halo exchange, and then hangs. Returns the call that it is in. */
+const struct state_call *play_calls(const struct player *player);
+
+/* Fills in what the watchdog would, and writes the log that the rank would have. */
+int play_watchdog(const struct player *player, const struct state_call *stuck,
+                  const struct store_files *files);
+
+#endif

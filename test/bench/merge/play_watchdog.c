@@ -1,0 +1,197 @@
+#include "generate.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "format/calls.h"
+#include "stack/objects.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TICKS_PER_SECOND = 1000 / STATE_TICK_MS,
+    TIMEOUT_SECONDS = 60,
+    STALLED_SECONDS = 90,
+    THREADS = 3, /* the program's, and two of MPI's */
+    RECENT_CALLS = 16,
+    INNER_FRAMES = 8,
+    OBJECT_BYTES = 4 << 20,
+};
+
+static char text[64 * EVENT_LINE_MAX];
+static size_t length;
+static struct event event;
+static struct event_time now;
+
+static void end_line(void)
+{
+    length += event_format(&event, now, text + length);
+}
+
+/* `fields` is "key=value|key=value". */
+static void begin_line(const char *kind, const char *fields)
+{
+    char copy[EVENT_TEXT_MAX];
+    snprintf(copy, sizeof copy, "%s", fields);
+    event_begin(&event, kind);
+    for (char *rest = copy; rest && *rest;) {
+        const char *key = strsep(&rest, "=");
+        event_add_text(&event, key, strsep(&rest, "|"));
+    }
+}
+
+static void log_object(const struct player *player, void (*function)(void))
+{
+    void *address = NULL;
+    memcpy(&address, &function, sizeof address);
+    Dl_info object = { 0 };
+    dladdr(address, &object);
+    uint64_t start = (uintptr_t)object.dli_fbase + player->shift;
+    event_begin(&event, "object");
+    event_add_hex(&event, "start", start);
+    event_add_hex(&event, "end", start + OBJECT_BYTES);
+    event_add_hex(&event, "bias", start);
+    objects_describe(&event, (uintptr_t)address);
+    end_line();
+}
+
+static void log_start(const struct player *player)
+{
+    static const char *const facts[][2] = {
+        { "host", "kernel=6.1.0|machine=x86_64|cpus=64|memory=274877906944" },
+        { "limits", "stack=8388608|memory=unlimited|locked=unlimited|files=65536|"
+                    "file-size=unlimited|cpu-seconds=unlimited" },
+        { "batch", "system=slurm|id=81223" },
+        { "variables", "OMP_NUM_THREADS=1" },
+        { "ib-port", "name=mlx5_0:1|state=ACTIVE|rate=200 Gb/sec (4X HDR)" },
+        { "mpi-library", "path=/opt/openmpi/lib/libmpi.so.40" },
+        { "mpi", "version=Open MPI v4.1.4|path=/opt/openmpi/lib/libmpi.so.40" },
+        { "log-storage", "file-system=ext4|type=0xef53|state=mapped" },
+    };
+    event_begin(&event, "program");
+    objects_describe(&event, (uintptr_t)player_here);
+    end_line();
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        begin_line(facts[i][0], facts[i][1]);
+        end_line();
+    }
+    char fields[128];
+    int host = (int)strtol(player->state->header.host + strlen("node"), NULL, 10);
+    snprintf(fields, sizeof fields, "name=eth0|address=10.1.%d.%d|prefix=16|mtu=1500|carrier=1",
+             host / 250, host % 250 + 1);
+    begin_line("interface", fields);
+    end_line();
+    event_begin(&event, "binding");
+    event_add_int(&event, "cpus", player->state->end.binding.first);
+    end_line();
+    log_object(player, (void (*)(void))player_here);
+    log_object(player, (void (*)(void))poll);
+}
+
+/* Where a progress engine happens to be differs from rank to rank. */
+static void take_stack(const struct player *player, uint32_t thread, uint64_t site)
+{
+    const uint64_t inner[] = { (uintptr_t)poll, (uintptr_t)sched_yield, (uintptr_t)qsort };
+    struct state_stack *stack = &player->state->stacks[thread];
+    uint64_t chance = hash_mix(thread, (uint64_t)player->rank);
+    *stack = (struct state_stack){
+        .tid = (uint32_t)player->state->header.pid + 100 * thread,
+        .activity = thread ? STATE_ACTIVITY_SYSCALL : STATE_ACTIVITY_RUNNING,
+        .flags = thread ? STATE_STACK_MPI_OWN : STATE_STACK_MAIN,
+        .looks = 7,
+        .cpu_ms = thread ? 0 : 30000,
+        .window_ms = 30000,
+        .name = "solver",
+    };
+    for (uint64_t i = 0; i < INNER_FRAMES; i++) {
+        uint64_t pick = thread == 0 && i < 3 ? chance >> (8 * i) : i;
+        stack->frames[stack->depth++] = inner[pick % COUNT_OF(inner)] + pick % 8 + player->shift;
+    }
+    if (thread == 0) {
+        stack->frames[stack->depth++] = site;
+        stack->frames[stack->depth++] = player_here(player);
+    }
+    stack->steady = (uint16_t)(stack->depth - (thread ? 0 : 3));
+}
+
+static void fill_state(const struct player *player, const struct state_call *stuck)
+{
+    struct state *state = player->state;
+    uint32_t tick = state->watch.tick + STALLED_SECONDS * TICKS_PER_SECOND;
+    state->watch = (struct state_watch){
+        .tick = tick,
+        .progress_tick = state->watch.tick,
+        .heartbeat = tick,
+        .progress = state->threads[0].progress,
+        .timeout_ticks = TIMEOUT_SECONDS * TICKS_PER_SECOND,
+        .flags = STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED,
+        .samples = tick,
+        .samples_in_mpi = tick - state->watch.tick / 2,
+        .look_tick = tick,
+        .stacks = THREADS,
+        .threads = THREADS,
+        .program_threads = 1,
+    };
+    state->sites[state->threads[0].site].samples += tick - state->watch.progress_tick;
+    state->threads[0].tid = (uint32_t)state->header.pid;
+    state->end.clock = hash_text(0, state->header.host);
+    state->end.ready_ns = 1;
+    state->end.alive_ns = (uint64_t)tick * STATE_TICK_MS * 1000 * 1000;
+    state->end.binding = (struct state_binding){ 1, (uint32_t)state->header.pid % 64 };
+    for (uint32_t thread = 0; thread < THREADS; thread++)
+        take_stack(player, thread, stuck->site);
+}
+
+static void end_with_call(const struct state_call *call)
+{
+    char what[128];
+    snprintf(what, sizeof what, "%s(%u x MPI_DOUBLE, peer %d, tag %d, on MPI_COMM_WORLD)",
+             call_name(call->call), call->count, call->peer, call->tag);
+    event_add_text(&event, "what", what);
+    event_add_text(&event, "at", "exchange_halos+0x1c4 (solver)");
+    event_add_hex(&event, "site", call->site);
+    end_line();
+}
+
+static void log_stall(const struct state *state, const struct state_call *stuck)
+{
+    now.elapsed_ms = state->watch.progress_tick * STATE_TICK_MS + TIMEOUT_SECONDS * 1000;
+    now.wall_ms += now.elapsed_ms;
+    begin_line("stall", "repeat-key=0x5a17|repeat=1|waited-ms=60000|state=inside");
+    event_add_text(&event, "call", call_name(stuck->call));
+    end_with_call(stuck);
+    begin_line("in-call", "tid=4000|state=inside");
+    end_with_call(stuck);
+    for (uint64_t age = RECENT_CALLS; age > 0; age--) {
+        begin_line("recent", "tid=4000|ago-ms=60000");
+        end_with_call(&state->rings[(state->threads[0].entries - age) % STATE_FIRST_RING]);
+    }
+    for (uint32_t thread = 0; thread < THREADS; thread++) {
+        begin_line("thread", "name=solver|activity=running|names=poll+0x4f (libc.so.6) < "
+                             "opal_progress+0x2c (libopen-pal.so.40) < "
+                             "ompi_request_default_wait+0x4d (libmpi.so.40) < "
+                             "PMPI_Allreduce+0xe4 (libmpi.so.40) < main+0x1c4 (solver)");
+        event_add_int(&event, "tid", state->stacks[thread].tid);
+        event_add_addresses(&event, "stack", state->stacks[thread].frames,
+                            state->stacks[thread].depth);
+        end_line();
+    }
+    begin_line("sockets", "count=2|troubled=0");
+    end_line();
+    begin_line("port", "name=eth0|carrier=1|rx_errors=0|tx_errors=0|rx_dropped=0|tx_dropped=0");
+    end_line();
+}
+
+int play_watchdog(const struct player *player, const struct state_call *stuck,
+                  const struct store_files *files)
+{
+    now = files->start;
+    fill_state(player, stuck);
+    log_start(player);
+    log_stall(player->state, stuck);
+    return store_files_append(files, text, length);
+}
