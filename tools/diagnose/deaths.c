@@ -252,7 +252,7 @@ void diagnose_deaths(const struct job *job, struct findings *findings)
         add_other_ends(finding, &order);
         add_consequences(finding, &order);
     } else {
-        if (!job->running && order.endings.count > 0)
+        if (order.endings.count > 0 && job_has_ended(job))
             killed_note_whole_job(&order, findings);
         mpi_error_note_returned(job, findings);
     }

@@ -52,6 +52,7 @@ const struct rank *killed_find_starved(const struct job *job, const struct death
                 map_put_index(&kills, (uintptr_t)rank->host, new_kills(&rank->end->memory));
         }
     }
+    bool ended = job_has_ended(job);
     const struct rank *largest = NULL;
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
@@ -60,7 +61,7 @@ const struct rank *killed_find_starved(const struct job *job, const struct death
         map_get_index(&kills, (uintptr_t)rank->host, &counted);
         /* A full host is no proof against a rank that sat waiting: the job may just have hung. */
         bool starved = counted > (size_t)new_kills(memory) ||
-                       (!job->running && ran_out(memory) && rank_idle_seconds(rank) < 1);
+                       (ended && ran_out(memory) && rank_idle_seconds(rank) < 1);
         if (ending->fate == FATE_VANISHED && starved &&
             (!largest || memory->resident > largest->end->memory.resident))
             largest = rank;

@@ -44,6 +44,16 @@ const struct place *event_place(const struct job_event *event)
     return place ? place : stack_user_place(event->stack);
 }
 
+bool job_has_ended(const struct job *job)
+{
+    JOB_FOR_EACH_RANK (rank, job) {
+        bool died = rank->end->how != STATE_END_NONE && rank->end->how != STATE_END_FINALIZED;
+        if (died || (rank->life == RANK_SILENT && !rank->buffered))
+            return !job->running;
+    }
+    return false;
+}
+
 bool rank_runs_r(const struct rank *rank)
 {
     return rank_event(rank, "r-session", NULL);

@@ -28,6 +28,9 @@ const char *event_text(const struct job_event *event, const char *key);
 /* The place in the user's code that the event is about, or NULL. */
 const struct place *event_place(const struct job_event *event);
 
+/* Unlike !job->running, false for a job with buffered state that shows no sign either way. */
+bool job_has_ended(const struct job *job);
+
 bool rank_runs_r(const struct rank *rank);
 
 /* It has entered MPI_Init, and has not left it. */

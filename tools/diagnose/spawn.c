@@ -26,12 +26,6 @@ static const struct job_event *failed_spawn(const struct rank *rank)
     return NULL;
 }
 
-/* Open MPI's launcher ends the whole job, and the call never returns. */
-static bool ended_in_spawn(const struct rank *rank, const struct findings *findings)
-{
-    return !rank->world->job->running && open_spawn(rank) && !job_has_failed(findings);
-}
-
 static void describe_failure(struct finding *finding, const struct rank *rank)
 {
     const struct job_event *spawn = failed_spawn(rank);
@@ -48,12 +42,12 @@ static void describe_failure(struct finding *finding, const struct rank *rank)
     finding_hint(finding, "%s", SPAWN_ADVICE);
 }
 
-static void check_failures(const struct world *world, struct findings *findings)
+static void check_failures(const struct world *world, bool cut_short, struct findings *findings)
 {
     struct rankset failed = { 0 };
     for (int number = 0; number < world->size; number++) {
         const struct rank *rank = &world->ranks[number];
-        if (failed_spawn(rank) || ended_in_spawn(rank, findings))
+        if (failed_spawn(rank) || (cut_short && open_spawn(rank)))
             rankset_add(&failed, number);
     }
     if (failed.count == 0)
@@ -145,8 +139,10 @@ static void check_snow_profile(const struct world *world, struct findings *findi
 
 void spawn_check(const struct job *job, struct findings *findings)
 {
+    /* When a spawn fails, Open MPI's launcher may end the job before the call returns. */
+    bool cut_short = job_has_ended(job) && !job_has_failed(findings);
     for (size_t i = 0; i < job->worlds.count; i++)
-        check_failures(job->worlds.items[i], findings);
+        check_failures(job->worlds.items[i], cut_short, findings);
     if (job->worlds.count > 0 && job->worlds.items[0]->size > 0) {
         check_many_masters(job->worlds.items[0], findings);
         check_snow_profile(job->worlds.items[0], findings);

@@ -125,7 +125,7 @@ static void check_arrivals(const struct world *world, struct findings *findings)
     struct arrivals arrivals = { 0 };
     count_arrivals(world, &arrivals);
     /* Some ranks through and others not, in a job that has ended, is only the moment of a kill. */
-    bool gave_up = !world->job->running && !arrivals.any_through;
+    bool gave_up = arrivals.inside.count && !arrivals.any_through && job_has_ended(world->job);
     if (arrivals.inside.count && (arrivals.any_stalled || gave_up)) {
         struct finding *finding =
             findings_add(findings, KIND_STARTUP, SEVERITY_ERROR, LAYER_UNKNOWN);

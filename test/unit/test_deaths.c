@@ -1,0 +1,236 @@
+/* The order of deaths and their explanations, from job models. */
+#include "unit.h"
+
+#include "support/deaths.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#define MIB (UINT64_C(1) << 20)
+#define STACK_TOP UINT64_C(0x7ffd00000000)
+
+static struct builder *b;
+
+static void set_up(void)
+{
+    b = cluster_create(4);
+}
+
+static void tear_down(void)
+{
+    cluster_destroy(b);
+}
+
+static struct state_end *crash(int rank, double at, int line)
+{
+    struct state_end *end = cluster_end(b, rank, STATE_END_FAULT, at);
+    end->fault =
+        (struct state_fault){ SIGSEGV, SEGV_MAPERR, 0, STACK_TOP - MIB, STACK_TOP, 8 * MIB };
+    builder_log(b, rank, "fault signal=11 stack=0x%" PRIx64, builder_site(b, "step", "a.c", line));
+    return end;
+}
+
+static void terminate_all_but(int spared, double at)
+{
+    for (int rank = 0; rank < 4; rank++) {
+        if (rank != spared)
+            cluster_terminate(b, rank, at);
+    }
+}
+
+static struct finding *expect_error(enum finding_kind kind, const char *ranks, bool certain)
+{
+    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 1);
+    struct finding *finding = expect_finding(kind, SEVERITY_ERROR, ranks);
+    ck_assert_int_eq(finding->certain, certain);
+    return finding;
+}
+
+static void expect_no_error(void)
+{
+    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 0);
+}
+
+START_TEST(one_cause_on_two_ranks_is_one_finding)
+{
+    crash(3, 5, 10);
+    crash(1, 5.1, 10);
+    crash(0, 5.2, 20);
+    cluster_terminate(b, 2, 6);
+    struct finding *finding = expect_error(KIND_CRASH, "1,3", true);
+    expect_words(finding, "rank 0 also ended, with SIGSEGV in step() at a.c:20");
+    expect_words(finding, "1 other rank is a consequence");
+}
+END_TEST
+
+START_TEST(a_clock_that_is_ahead_does_not_make_a_death_later)
+{
+    cluster_place(b, 2, 5);
+    cluster_end(b, 2, STATE_END_ABORT, 5);
+    crash(0, 6, 10);
+    cluster_terminate(b, 1, 6.5);
+    cluster_terminate(b, 3, 6.5);
+    expect_error(KIND_ABORT, "2", true);
+}
+END_TEST
+
+/* A moment apart on two hosts, or a second apart after a week of drift. */
+START_TEST(ends_too_close_to_order_are_said_to_be)
+{
+    double at = _i ? 7 * 86400 : 5;
+    cluster_place(b, 2, 1);
+    cluster_end(b, 2, STATE_END_MPI_ERROR, at);
+    crash(0, at + (_i ? 1 : 0.05), 10);
+    cluster_terminate(b, 1, at + 2);
+    cluster_terminate(b, 3, at + 2);
+    expect_words(expect_error(KIND_CRASH, "0", false), "cannot be told");
+}
+END_TEST
+
+START_TEST(a_rank_killed_with_the_rest_is_not_first)
+{
+    cluster_vanish(b, 1, 5);
+    cluster_vanish(b, 2, 5.96);
+    cluster_terminate(b, 0, 6);
+    cluster_terminate(b, 3, 6);
+    ck_assert_int_eq(expect_error(KIND_KILLED, "1", true)->layer, LAYER_UNKNOWN);
+}
+END_TEST
+
+START_TEST(handlers_that_abort_on_sigterm_do_not_hide_a_kill)
+{
+    for (int rank = 0; rank < 3; rank++)
+        cluster_end(b, rank, STATE_END_ABORT, 6);
+    cluster_vanish(b, 3, 5);
+    expect_error(KIND_KILLED, "3", true);
+}
+END_TEST
+
+START_TEST(an_exit_on_request_is_not_a_missing_finalize)
+{
+    terminate_all_but(-1, 6);
+    cluster_end(b, 2, STATE_END_EXIT, 9);
+    expect_no_error();
+    expect_words(expect_finding(KIND_KILLED, SEVERITY_NOTE, "0-3"), "from outside with SIGTERM");
+}
+END_TEST
+
+START_TEST(a_stopped_rank_in_a_job_killed_later_is_no_death)
+{
+    for (int rank = 0; rank < 4; rank++)
+        cluster_vanish(b, rank, rank == 1 ? 2 : 4);
+    expect_no_error();
+    expect_words(expect_finding(KIND_KILLED, SEVERITY_NOTE, "0-3"), "cannot be told");
+}
+END_TEST
+
+START_TEST(buffered_silence_is_not_a_kill)
+{
+    for (int rank = 0; rank < 4; rank++)
+        builder_state(b, rank)->header.flags |= STATE_BUFFERED;
+    ck_assert_uint_eq(cluster_diagnose(b)->list.count, 0);
+
+    builder_busy(b, 2);
+    terminate_all_but(2, 60);
+    expect_error(KIND_KILLED, "2", false);
+}
+END_TEST
+
+START_TEST(a_neighbour_counts_the_kill_while_the_job_lives_on)
+{
+    for (int rank = 0; rank < 4; rank++) {
+        builder_state(b, rank)->end.memory =
+            (struct state_memory){ .resident = 900 * MIB, .oom_kills = rank != 1 };
+        if (rank != 1)
+            builder_alive(b, rank, false);
+    }
+    struct finding *finding = expect_error(KIND_KILLED, "1", false);
+    ck_assert_int_eq(finding->layer, LAYER_SYSTEM);
+    expect_words(finding, "900 MiB when last seen");
+}
+END_TEST
+
+START_TEST(a_fault_in_a_handler_is_no_crash_yet)
+{
+    crash(1, 5, 10)->flags |= STATE_END_HANDLED;
+    for (int rank = 0; rank < 4; rank++) {
+        builder_busy(b, rank);
+        builder_alive(b, rank, true);
+    }
+    expect_no_error();
+    cluster_vanish(b, 1, 9);
+    expect_error(KIND_CRASH, "1", true);
+}
+END_TEST
+
+static const struct {
+    uint64_t pointer_below_top, address_below_top, limit;
+    bool overflow;
+} faults[] = {
+    { 16 * MIB, 16 * MIB + 8, 8 * MIB, true },
+    { 1600 * MIB, 8 * MIB + 64, 8 * MIB, true }, /* an array that is filled from its far end */
+    { MIB, 16 * MIB, 8 * MIB, false },           /* a wild index from a healthy stack */
+    { MIB, STACK_TOP, 8 * MIB, false },
+    { 16 * MIB, 16 * MIB + 8, STATE_UNLIMITED, false },
+    { STACK_TOP / 2, STACK_TOP / 2 - MIB, 8 * MIB, false }, /* on a coroutine's stack */
+};
+
+START_TEST(an_overflow_is_told_from_other_faults)
+{
+    struct state_fault *fault = &crash(1, 5, 10)->fault;
+    fault->stack_pointer = STACK_TOP - faults[_i].pointer_below_top;
+    fault->address = STACK_TOP - faults[_i].address_below_top;
+    fault->stack_size = faults[_i].limit;
+    terminate_all_but(1, 6);
+    const char *summary = expect_error(KIND_CRASH, "1", true)->summary;
+    ck_assert_int_eq(strstr(summary, "stack overflow") != NULL, faults[_i].overflow);
+}
+END_TEST
+
+START_TEST(a_truncation_shows_the_send)
+{
+    builder_call(b, 0,
+                 (struct state_call){ .call = CALL_Send,
+                                      .peer = 1,
+                                      .bytes = 320,
+                                      .site = builder_site(b, "main", "a.c", 13) });
+    builder_enter(b, 1, (struct state_call){ .call = CALL_Recv, .peer = 0, .bytes = 256 });
+    strcpy(cluster_end(b, 1, STATE_END_MPI_ERROR, 5)->error_text, "message truncated");
+    terminate_all_but(1, 6);
+    struct finding *finding = expect_error(KIND_MPI_ERROR, "1", true);
+    expect_words(finding, "rank 0 sent 320 bytes");
+    expect_words(finding, "a.c:13");
+}
+END_TEST
+
+START_TEST(a_returned_error_is_a_note_until_the_rank_fails)
+{
+    for (int rank = 0; rank < 4; rank++) {
+        builder_log(b, rank, "mpi-error call=MPI_Send class=6 text=\"invalid rank\"");
+        builder_finalize(b, rank);
+    }
+    ck_assert_uint_eq(cluster_diagnose(b)->list.count, 1);
+    expect_finding(KIND_MPI_ERROR, SEVERITY_NOTE, "0-3");
+    builder_state(b, 2)->end.code = 1;
+    expect_error(KIND_MPI_ERROR, "0-3", true);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, one_cause_on_two_ranks_is_one_finding);
+    tcase_add_test(tests, a_clock_that_is_ahead_does_not_make_a_death_later);
+    tcase_add_loop_test(tests, ends_too_close_to_order_are_said_to_be, 0, 2);
+    tcase_add_test(tests, a_rank_killed_with_the_rest_is_not_first);
+    tcase_add_test(tests, handlers_that_abort_on_sigterm_do_not_hide_a_kill);
+    tcase_add_test(tests, an_exit_on_request_is_not_a_missing_finalize);
+    tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
+    tcase_add_test(tests, buffered_silence_is_not_a_kill);
+    tcase_add_test(tests, a_neighbour_counts_the_kill_while_the_job_lives_on);
+    tcase_add_test(tests, a_fault_in_a_handler_is_no_crash_yet);
+    tcase_add_loop_test(tests, an_overflow_is_told_from_other_faults, 0, UNIT_COUNT(faults));
+    tcase_add_test(tests, a_truncation_shows_the_send);
+    tcase_add_test(tests, a_returned_error_is_a_note_until_the_rank_fails);
+}
