@@ -183,13 +183,13 @@ static void skip_suspension(uint32_t ticks)
     log_append(&event);
 }
 
-static void make_tick(bool was_asleep)
+static void make_tick(void)
 {
     uint32_t before = patrol.tick;
 
     patrol.tick = tick_now();
     patrol.heartbeat++;
-    if (was_asleep && patrol.tick - before >= SUSPENSION_TICKS)
+    if (patrol.tick - before >= SUSPENSION_TICKS)
         skip_suspension(patrol.tick - before);
     sample_calls(patrol.state);
     bool quiet_has_ended = follow_progress();
@@ -215,13 +215,13 @@ static void sleep_and_tick(void)
         doze_while(&orders, standing, left);
     if (standing & PATROL_WAKE)
         atomic_fetch_and(&orders, ~(unsigned)PATROL_WAKE);
-    make_tick(true);
+    make_tick();
 }
 
 static bool tick_unless_stopped(void)
 {
     if (doze_now_ms() >= patrol.next_tick_ms)
-        make_tick(false);
+        make_tick();
     return !is_ordered(PATROL_STOP);
 }
 

@@ -87,7 +87,7 @@ def test_mpi4py_calls_and_stacks_have_python_lines(openmpi, start):
     assert all(line == ("lines.py", tag) for tag, line in posted)
     main, *others = script_stacks(events)
     assert main == [["exchange", script, line_of("lines.py", "Waitall")],
-                    ["<module>", script, line_of("lines.py", "exchange(MPI")]]
+                    ["<module>", script, line_of("lines.py", "exchange()  #")]]
     assert any(["idle", script, line_of("lines.py", "Event()")] in stack for stack in others)
 
     # Python asks for MPI_THREAD_MULTIPLE, so it matters whose each thread is.

@@ -23,11 +23,11 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     if (argc > 1)
         usleep(1500000);
-    printf("timeout was %g, then %g\n", before, mpiwhy_set_timeout(before));
     doubtful_step();
-    fflush(stdout);
 
     mpiwhy_phase("halo exchange", 42);
+    printf("timeout was %g, then %g\n", before, mpiwhy_set_timeout(before));
+    fflush(stdout);
     if (argc > 1)
         MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();

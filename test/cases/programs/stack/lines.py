@@ -3,8 +3,6 @@
 import sys
 import threading
 
-from mpi4py import MPI
-
 
 def line():
     return sys._getframe(1).f_lineno
@@ -14,11 +12,14 @@ def idle():
     threading.Event().wait()
 
 
-def exchange(comm):
+def exchange():
+    from mpi4py import MPI
+
+    comm = MPI.COMM_WORLD
     first = comm.Irecv(bytearray(1), 0, line())
     second = comm.Irecv(bytearray(1), 0, line())
     MPI.Request.Waitall([first, second])
 
 
 threading.Thread(target=idle, daemon=True).start()
-exchange(MPI.COMM_WORLD)
+exchange()  # imports mpi4py, so that MPI starts beside another thread
