@@ -54,6 +54,8 @@ int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent
     ARRAY_PUSH(&builder->worlds, (struct built_world){ first, size, parent, parent_comm });
     for (int rank = 0; rank < size; rank++) {
         struct built_rank built = { .state = new_state(world, rank, size), .world = world };
+        built.number = rank;
+        built.state_size = sizeof(struct state);
         ARRAY_PUSH(&builder->ranks, built);
         struct state_group comm = { .id = BUILDER_WORLD + (uint64_t)world, .rank = rank };
         comm.size = size;
@@ -154,21 +156,33 @@ void builder_lose(struct builder *builder, int rank, bool keep_log)
     builder->ranks.items[rank].no_log = !keep_log;
 }
 
+void builder_cut(struct builder *builder, int rank, size_t size)
+{
+    builder->ranks.items[rank].state_size = size;
+}
+
+void builder_replace_log(struct builder *builder, int rank, const void *bytes, size_t size)
+{
+    builder->ranks.items[rank].log = (struct input){ "replaced.log", size ? bytes : "", size };
+}
+
 static struct rank_input input_of(const struct built_rank *built, struct arena *arena)
 {
     const struct state_header *header = &built->state->header;
-    struct rank_input input = { .number = header->rank };
+    struct rank_input input = { .number = built->number };
     if (!built->no_state)
-        input.state = (struct input){ "built.state", built->state, sizeof *built->state };
-    if (!built->no_log) {
+        input.state = (struct input){ "built.state", built->state, built->state_size };
+    input.log = built->log;
+    if (!built->no_log && !input.log.path) {
+        const char *host = arena_strndup(arena, header->host, sizeof header->host);
         const char *log = arena_printf(
             arena,
             LINE_START "start version=1 job=test world=0x%" PRIx64 " rank=%d size=%d host=%s "
                        "pid=%d launcher=openmpi\n" LINE_START
                        "object start=0x1 end=0x100000 bias=0x0 path=" PROGRAM "\n%s",
             header->world, header->rank, header->size,
-            header->host[strcspn(header->host, " \"\\=\n\x1b")] ? "other" : header->host,
-            header->pid, strbuf_text(&built->events));
+            host[strcspn(host, " \"\\=\n\x1b")] ? "other" : host, header->pid,
+            strbuf_text(&built->events));
         input.log = (struct input){ "built.log", log, strlen(log) };
     }
     return input;
@@ -190,15 +204,16 @@ static struct job_input describe_job(const struct builder *builder)
 
 static void set_life(struct job *job, const struct built_rank *built)
 {
-    struct rank *rank = &job->worlds.items[built->world]->ranks[built->state->header.rank];
-    if (built->alive && rank->life != RANK_NO_STATE) {
+    struct world *world = job->worlds.items[built->world];
+    struct rank *rank = built->number < world->size ? &world->ranks[built->number] : NULL;
+    if (built->alive && rank && rank->life != RANK_NO_STATE) {
         rank->life = RANK_ALIVE;
         rank->moved = built->moved;
         job->running = true;
     }
 }
 
-struct job *builder_job(struct builder *builder)
+struct job *builder_spoilt_job(struct builder *builder)
 {
     job_destroy(builder->job);
     struct symbols *symbols = symbols_create();
@@ -209,14 +224,21 @@ struct job *builder_job(struct builder *builder)
     struct strbuf error = { 0 };
     struct job *job = builder->job = assemble_job(&input, ASSEMBLE_AT_REST, symbols, NULL, &error);
     symbols_release(symbols);
-    if (!job)
-        ck_abort_msg("%s", strbuf_text(&error));
-    if (job->problems.count)
-        ck_abort_msg("%s %s", job->problems.items[0].path, job->problems.items[0].text);
-    for (size_t i = 0; i < job->worlds.count; i++)
+    strbuf_free(&error);
+    for (size_t i = 0; job && i < job->worlds.count; i++)
         if (!*job->worlds.items[i]->program)
             job->worlds.items[i]->program = PROGRAM;
-    for (size_t i = 0; i < builder->ranks.count; i++)
+    for (size_t i = 0; job && i < builder->ranks.count; i++)
         set_life(job, &builder->ranks.items[i]);
+    return job;
+}
+
+struct job *builder_job(struct builder *builder)
+{
+    struct job *job = builder_spoilt_job(builder);
+    if (!job)
+        ck_abort_msg("no rank of the launched world has a valid file");
+    if (job->problems.count)
+        ck_abort_msg("%s %s", job->problems.items[0].path, job->problems.items[0].text);
     return job;
 }

@@ -36,6 +36,9 @@ int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent
  */
 struct job *builder_job(struct builder *builder);
 
+/* The same for files that were spoilt on purpose. NULL if none can be read. */
+struct job *builder_spoilt_job(struct builder *builder);
+
 struct state *builder_state(struct builder *builder, int rank);
 
 /* An address that means this line on every rank. A ".py" or ".f90" file sets the language, and a
@@ -81,5 +84,9 @@ void builder_alive(struct builder *builder, int rank, bool moved);
 void builder_finalize(struct builder *builder, int rank);
 /* It left no state, and unless `keep_log` no log either. */
 void builder_lose(struct builder *builder, int rank, bool keep_log);
+/* Its state file ends after `size` bytes. */
+void builder_cut(struct builder *builder, int rank, size_t size);
+/* Its whole log is these bytes, which must outlive the builder. */
+void builder_replace_log(struct builder *builder, int rank, const void *bytes, size_t size);
 
 #endif

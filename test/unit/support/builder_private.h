@@ -2,6 +2,7 @@
 #ifndef MPIWHY_TEST_BUILDER_PRIVATE_H
 #define MPIWHY_TEST_BUILDER_PRIVATE_H
 
+#include "load/input.h"
 #include "support/builder.h"
 
 enum { BUILDER_TICK = 100 * 1000 / STATE_TICK_MS, BUILDER_FIRST_PID = 1000 };
@@ -9,7 +10,9 @@ enum { BUILDER_TICK = 100 * 1000 / STATE_TICK_MS, BUILDER_FIRST_PID = 1000 };
 struct built_rank {
     struct state *state;
     struct strbuf events;
-    int world;
+    size_t state_size;
+    struct input log; /* with no path, it is made from the events */
+    int world, number;
     bool alive, moved, no_state, no_log;
     uint64_t requests_posted;
     uint32_t sets;

@@ -1,0 +1,58 @@
+#include "support/damage.h"
+
+#include "support/contract.h"
+#include "support/samples.h"
+
+enum { CHANGE_HEAD = 4, LENGTH_MAX = 16 };
+
+static void check(struct builder *b)
+{
+    const struct job *job = builder_spoilt_job(b);
+    contract_check_model(job);
+    contract_check_reports(job);
+}
+
+/* The header counts as a section, and so do the I/O extents, which lie far into theirs. */
+static struct state_section pick_section(uint8_t number)
+{
+    struct state_header layout = { 0 };
+    state_describe_layout(&layout);
+    number %= STATE_SECTIONS + 2;
+    if (number == STATE_SECTIONS)
+        return (struct state_section){ 0, sizeof layout };
+    if (number > STATE_SECTIONS)
+        return (struct state_section){ offsetof(struct state, io.extents),
+                                       sizeof(struct state_io_extent) * STATE_IO_EXTENTS };
+    return layout.sections[number];
+}
+
+void damage_state(const uint8_t *data, size_t size)
+{
+    if (size == 0)
+        return;
+    struct builder *b = sample_build(data[0] % SAMPLES);
+    for (size_t at = 1; at + CHANGE_HEAD <= size;) {
+        /* A minority of the ranks, so that the world keeps its size and each run its speed. */
+        int rank = data[at] & 1;
+        size_t length = (size_t)(data[at] >> 1) % (LENGTH_MAX + 1);
+        struct state_section section = pick_section(data[at + 1]);
+        size_t offset = section.offset + (data[at + 2] + 256U * data[at + 3]) % section.bytes;
+        if (length == 0)
+            builder_cut(b, rank, offset);
+        at += CHANGE_HEAD;
+        for (; length && at < size && offset < sizeof(struct state); length--)
+            ((uint8_t *)builder_state(b, rank))[offset++] = data[at++];
+    }
+    check(b);
+    builder_destroy(b);
+}
+
+void damage_log(const uint8_t *data, size_t size)
+{
+    struct builder *b = sample_build(size % SAMPLES);
+    builder_replace_log(b, 1, data, size);
+    check(b);
+    builder_cut(b, 1, 0);
+    check(b);
+    builder_destroy(b);
+}
