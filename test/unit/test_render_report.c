@@ -159,9 +159,9 @@ START_TEST(stacks_merge_into_a_tree)
                          "stacks:\n"
                          "  0-3  main at main.c:5\n"
                          "  |- 0-1,3  step at step.c:7\n"
-                         "  |  |- 0-1  __libc_read\n"
+                         "  |  |- 0-1  libc_read\n"
                          "  |  `- 3    MPI_Recv\n"
-                         "  `- 2      step at step.c:8 (recursive) > __libc_read\n"),
+                         "  `- 2      step at step.c:8 (recursive) > libc_read\n"),
                   "%s", strbuf_text(&out));
     options.all_frames = options.unicode = true;
     rendered(render_text);

@@ -77,7 +77,7 @@ static void add_status(struct strbuf *line, const struct findings *findings,
     else if (overview->status == JOB_UNHEARD)
         strbuf_printf(line, "had run for %s when last recorded", ran.text);
     else if (is_hung(findings) && (!overview->cause || overview->cause->hang))
-        strbuf_printf(line, "ended after %s without progress", stalled.text);
+        strbuf_printf(line, "had made no progress for %s when it ended", stalled.text);
     else
         strbuf_printf(line, "ended after %s, unfinished", ran.text);
 }

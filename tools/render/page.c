@@ -102,7 +102,9 @@ void page_wrap(const struct page *page, int indent, const char *text)
 struct layout {
     int indent;
     unsigned numeric;
+    bool verbatim;
     int widths[TABLE_COLUMNS_MAX];
+    int widest_last;
 };
 
 static int cell_width(struct cell cell)
@@ -117,6 +119,8 @@ static void measure_row(struct layout *layout, const char *row)
     for (size_t i = 0; count > 1 && i < count; i++) {
         int width = cell_width(cells[i]);
         bool padded = i + 1 < count || layout->numeric & 1U << i;
+        if (!padded && width > layout->widest_last)
+            layout->widest_last = width;
         if (padded && width > layout->widths[i] && width <= WIDEST_ALIGNED_CELL)
             layout->widths[i] = width;
     }
@@ -125,6 +129,13 @@ static void measure_row(struct layout *layout, const char *row)
 static void write_last_cell(const struct page *page, const struct layout *layout, int column,
                             struct cell cell)
 {
+    if (layout->verbatim) {
+        if (column + layout->widest_last > page_width(page))
+            strbuf_printf(page->out, "\n%*s%s\n", layout->indent + GUTTER, "", cell.text);
+        else
+            strbuf_printf(page->out, "%*s%s\n", column - page_column(page), "", cell.text);
+        return;
+    }
     int below = layout->indent + layout->widths[0] + 2 * GUTTER;
     int room = page_width(page) - column;
     bool fits_below = below + cell_width(cell) <= page_width(page);
@@ -170,7 +181,9 @@ static void write_row(const struct page *page, const struct layout *layout, cons
 
 void page_table(const struct page *page, int indent, const struct table *table)
 {
-    struct layout layout = { .indent = indent, .numeric = table->numeric };
+    struct layout layout = { .indent = indent,
+                             .numeric = table->numeric,
+                             .verbatim = table->verbatim };
     for (size_t i = 0; i < table->rows.count; i++)
         measure_row(&layout, table->rows.items[i]);
     if (table->heading) {

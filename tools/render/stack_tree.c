@@ -63,7 +63,7 @@ static struct stack_node *descend_frame(struct stack_tree *tree, struct stack_no
     else if (place->object && tree->all_frames)
         strbuf_printf(&label, "%s in %s", place->function, text_basename(place->object));
     else
-        strbuf_add(&label, place->function);
+        strbuf_add(&label, place->function + (tree->all_frames ? 0 : strspn(place->function, "_")));
     struct stack_node *node = descend(tree, parent, strbuf_text(&label), place);
     strbuf_free(&label);
     return node;

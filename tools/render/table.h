@@ -6,11 +6,14 @@
 #include "base/alloc.h"
 #include "base/array.h"
 
+#include <stdbool.h>
+
 enum { TABLE_COLUMNS_MAX = 8 };
 
 struct table {
     const char *heading; /* a row, or NULL */
     unsigned numeric;    /* a bit for each column that is aligned to the right */
+    bool verbatim;       /* the last column is code, which must not be wrapped */
     ARRAY(char *) rows;
 };
 

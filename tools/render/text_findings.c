@@ -79,7 +79,7 @@ static void add_site(struct table *table, const struct finding *finding,
 static void write_sites(const struct page *page, const struct finding *finding, time_t job_started)
 {
     struct arena arena = { 0 };
-    struct table table = { 0 };
+    struct table table = { .verbatim = true };
     for (size_t i = 0; i < finding->sites.count && (page->options->all || i < MOST_SITES); i++)
         add_site(&table, finding, &finding->sites.items[i], job_started, &arena);
     if (table.rows.count)

@@ -19,6 +19,7 @@ struct drawing {
     const struct page *page;
     const struct glyphs *glyphs;
     bool whole_chains;
+    int top_width; /* of the ranks at the roots, which are aligned across worlds */
     struct strbuf margin;
     struct arena arena;
 };
@@ -98,7 +99,7 @@ static void write_children(struct drawing *drawing, const struct stack_node *par
 {
     struct rankset hidden = { 0 };
     stack_node_hidden_ranks(parent, &hidden);
-    int width = ranks_width(drawing, parent);
+    int width = parent->parent ? ranks_width(drawing, parent) : drawing->top_width;
     size_t end = parent->children.count;
     while (end > 0 && !parent->children.items[end - 1]->shown)
         end--;
@@ -122,6 +123,10 @@ static void write_tree(const struct page *page, const struct stack_tree *tree)
     };
     strbuf_add(&drawing.margin, "  ");
     page_heading(page, "stacks");
+    for (size_t i = 0; i < tree->roots.count; i++) {
+        int width = ranks_width(&drawing, tree->roots.items[i]);
+        drawing.top_width = width > drawing.top_width ? width : drawing.top_width;
+    }
     for (size_t i = 0; i < tree->roots.count; i++)
         write_children(&drawing, tree->roots.items[i]);
     strbuf_free(&drawing.margin);

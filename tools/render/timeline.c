@@ -1,10 +1,13 @@
 #include "render/timeline.h"
 
 #include "base/human.h"
+#include "base/text.h"
 #include "model/describe.h"
 #include "render/selection.h"
 
 #include <string.h>
+
+enum { MOST_FIELDS = 3 }; /* that are shown of an event, unless the whole timeline is asked for */
 
 static bool is_among(const char *word, const char *const *words, size_t count)
 {
@@ -110,16 +113,21 @@ static void format_fields(const struct job_event *event, struct strbuf *out)
     }
 }
 
+static void format_outline(const struct job_event *event, struct strbuf *out)
+{
+    const char *call = job_event_text(event, "call"), *file = job_event_text(event, "file");
+    strbuf_add(out, event->kind);
+    if (file)
+        strbuf_printf(out, " on %s", text_basename(file));
+    if (call)
+        strbuf_printf(out, " in %s", call);
+    add_place(event, out);
+}
+
 void moment_format(const struct moment *moment, struct strbuf *out)
 {
-    bool worded = format_wait(moment->event, out) || format_end(moment->event, out);
-    if (!worded && moment->alike) {
-        format_fields(moment->event, out);
-    } else if (!worded) {
-        const char *file = job_event_text(moment->event, "file");
-        strbuf_printf(out, "%s%s%s", moment->event->kind, file ? " on " : "", file ? file : "");
-        add_place(moment->event, out);
-    }
+    if (!format_wait(moment->event, out) && !format_end(moment->event, out))
+        (moment->spelled_out ? format_fields : format_outline)(moment->event, out);
     if (moment->times > 1)
         strbuf_printf(out, " (%s%s times)", moment->ranks.count > 1 ? "up to " : "",
                       human_count(moment->times).text);
@@ -160,8 +168,10 @@ static void add_event(struct builder *builder, const struct rank *rank,
     uint64_t key = builder->whole ? index : moment_key(rank, event);
     if (!map_get_index(&builder->index, key, &index)) {
         map_put_index(&builder->index, key, index);
-        ARRAY_PUSH(&builder->timeline->moments,
-                   (struct moment){ seconds, event, rank, .alike = true });
+        ARRAY_PUSH(
+            &builder->timeline->moments,
+            (struct moment){ seconds, event, rank,
+                             .spelled_out = builder->whole || event->field_count <= MOST_FIELDS });
         ARRAY_PUSH(&builder->times_on_rank, 0);
     }
     struct moment *moment = &builder->timeline->moments.items[index];
@@ -169,7 +179,7 @@ static void add_event(struct builder *builder, const struct rank *rank,
     *times = event->repeats + (rankset_has(&moment->ranks, rank->number) ? *times : 0);
     if (*times > moment->times)
         moment->times = *times;
-    moment->alike = moment->alike && same_fields(moment->event, event);
+    moment->spelled_out = moment->spelled_out && same_fields(moment->event, event);
     rankset_add(&moment->ranks, rank->number);
     if (seconds < moment->seconds) {
         moment->seconds = seconds;

@@ -12,8 +12,8 @@ struct moment {
     const struct job_event *event; /* that time */
     const struct rank *rank;       /* to whom */
     struct rankset ranks;
-    uint64_t times; /* on the rank to which it happened most often */
-    bool alike;     /* it reads the same every time */
+    uint64_t times;   /* on the rank to which it happened most often */
+    bool spelled_out; /* its fields are shown: they are the same every time, and few or asked for */
 };
 
 struct timeline {
