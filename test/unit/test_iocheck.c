@@ -1,0 +1,258 @@
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "format/io_fault.h"
+#include "iocheck/extents.h"
+#include "iocheck/view.h"
+#include "support/random.h"
+#include "unit.h"
+
+static struct state_io io;
+
+static void set_up(void)
+{
+    memset(&io, 0, sizeof io);
+    extents_init(&io);
+}
+
+static void open_file(struct extents *extents, const char *path)
+{
+    extents_open(extents, &(struct state_io_file){ .members = 1 }, path);
+}
+
+static void add(struct extents *extents, int64_t first, int64_t length, uint32_t world)
+{
+    const struct state_io_mark mark = { .world = world };
+
+    extents_add(extents, &(struct state_io_extent){
+                             .first = first, .length = length, .begin = mark, .end = mark });
+}
+
+static size_t count_extents(const struct extents *extents)
+{
+    struct state_io_extent extent;
+    size_t count = 0;
+
+    for (size_t next = 0; extents_next(extents, &next, &extent);)
+        count++;
+    return count;
+}
+
+START_TEST(regular_writes_take_one_entry)
+{
+    struct extents stream, cyclic;
+
+    open_file(&stream, "/stream");
+    open_file(&cyclic, "/cyclic");
+    for (uint32_t i = 0; i < 100000; i++) {
+        add(&stream, i * 10, 10, 0);
+        add(&cyclic, i * INT64_C(1000000), 10, i * 3);
+    }
+    ck_assert_uint_eq(count_extents(&stream), 1);
+    ck_assert_uint_eq(count_extents(&cyclic), 1);
+    ck_assert_int_eq(io.extents[0].length, 1000000);
+    ck_assert_uint_eq(io.extents[1].repeat, 100000);
+    ck_assert_uint_eq(io.used_bytes, offsetof(struct state_io, extents[2]));
+}
+
+/* Each byte must be on record at exactly the times that it was written. */
+START_TEST(extents_say_what_was_written_and_when)
+{
+    enum { BYTES = 400, TIMES = 64 };
+    uint64_t written[BYTES] = { 0 }, recorded[BYTES] = { 0 }, seed = (uint64_t)_i;
+    struct state_io_extent extent;
+    struct extents extents;
+    int64_t first = 0;
+    uint32_t time = 0;
+
+    open_file(&extents, "/random");
+    for (int i = 0; i < TIMES - 1; i++) {
+        int64_t length = 1 + (int64_t)random_below(&seed, 2);
+        first += (int64_t)random_below(&seed, 4);
+        time += (uint32_t)random_below(&seed, 2);
+        add(&extents, first, length, time);
+        for (int64_t byte = first; byte < first + length; byte++)
+            written[byte] |= UINT64_C(1) << time;
+    }
+    for (size_t next = 0; extents_next(&extents, &next, &extent);)
+        for (uint32_t i = 0; i < extent.repeat; i++)
+            for (int64_t byte = 0; byte < extent.length; byte++)
+                recorded[extent.first + i * extent.stride + byte] |=
+                    UINT64_C(1) << state_io_mark_after(extent.begin, extent.step, i).world;
+    ck_assert_mem_eq(recorded, written, sizeof written);
+    ck_assert(state_io_validate(&io));
+}
+
+START_TEST(a_full_table_takes_the_room_of_closed_files_and_then_says_so)
+{
+    struct extents old, busy;
+
+    open_file(&old, "/old");
+    add(&old, 0, 1, 0);
+    extents_close(&old);
+    open_file(&busy, "/busy");
+    for (int64_t i = 0; i < STATE_IO_EXTENTS; i++)
+        add(&busy, 1000 * i, 1 + i, 0);
+    ck_assert_uint_eq(io.files_dropped, 1);
+    ck_assert_uint_eq(io.files[0].serial, 0);
+    ck_assert_uint_eq(busy.entry->flags, 0);
+    add(&busy, 5, 1, 0);
+    ck_assert_uint_eq(busy.entry->flags, STATE_IO_EXTENTS_FULL);
+    ck_assert_uint_eq(count_extents(&busy), STATE_IO_EXTENTS);
+}
+
+START_TEST(open_files_are_never_forgotten)
+{
+    struct extents files[STATE_IO_FILES + 1];
+
+    for (int i = 0; i < UNIT_COUNT(files); i++) {
+        open_file(&files[i], "/many");
+        add(&files[i], 0, 1, 0);
+        ck_assert_uint_eq(count_extents(&files[i]), i < STATE_IO_FILES);
+    }
+    ck_assert_uint_eq(io.files_dropped, 1);
+    ck_assert_uint_eq(io.files[0].serial, files[0].serial);
+}
+
+START_TEST(a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end)
+{
+    char path[1000];
+    struct extents extents;
+
+    memset(path, 'x', sizeof path);
+    memcpy(path + sizeof path - sizeof "/end", "/end", sizeof "/end");
+    open_file(&extents, path);
+    ck_assert_mem_eq(io.files[0].path, "...x", 4);
+    ck_assert_str_eq(strchr(io.files[0].path, '/'), "/end");
+    add(&extents, 0, 1, 0);
+    memset(&io, 0, sizeof io);
+    add(&extents, 10, 1, 0);
+    ck_assert(state_io_validate(&io));
+}
+
+static void *use_files(void *kept)
+{
+    for (int i = 0; i < 200; i++) {
+        struct extents extents;
+        open_file(&extents, "/threads");
+        for (int64_t k = 1; k <= 20; k++)
+            add(&extents, 100 * k, k, 0);
+        *(size_t *)kept += count_extents(&extents);
+        extents_close(&extents);
+    }
+    return NULL;
+}
+
+START_TEST(threads_share_the_tables)
+{
+    pthread_t threads[4];
+    size_t kept[4] = { 0 };
+
+    for (int i = 0; i < UNIT_COUNT(threads); i++)
+        pthread_create(&threads[i], NULL, use_files, &kept[i]);
+    for (int i = 0; i < UNIT_COUNT(threads); i++) {
+        pthread_join(threads[i], NULL);
+        ck_assert_uint_eq(kept[i], 200 * 20);
+    }
+}
+
+START_TEST(impossible_records_are_freed)
+{
+    io.files[0] = (struct state_io_file){ .serial = 1, .written = -5 };
+    memset(io.files[1].path, 'x', STATE_IO_PATH);
+    io.extents[0] = (struct state_io_extent){ .serial = 1, .length = 1, .repeat = 1 };
+    io.extents[1] =
+        (struct state_io_extent){ .serial = 1, .length = 1, .stride = INT64_MAX, .repeat = 2 };
+    ck_assert(!state_io_validate(&io));
+    ck_assert(!io.files[0].serial && io.extents[0].serial && !io.extents[1].serial);
+    ck_assert_uint_eq(strlen(io.files[1].path), STATE_IO_PATH - 1);
+}
+
+static int64_t locate(void *offsets, int64_t position)
+{
+    return ((const int64_t *)offsets)[position];
+}
+
+START_TEST(bisection_agrees_with_walking_the_view)
+{
+    enum { UNITS = 60, UNIT = 4, SKIPPED = 7, BYTES = (UNITS - SKIPPED) * UNIT };
+    int64_t offsets[UNITS] = { 100 }, of_byte[BYTES];
+    uint64_t seed = (uint64_t)_i;
+
+    for (int i = 1; i < UNITS; i++)
+        offsets[i] = offsets[i - 1] + UNIT + (random_below(&seed, 6) == 0 ? 1 + i : 0);
+    for (int at = 0; at < BYTES; at++)
+        of_byte[at] = offsets[SKIPPED + at / UNIT] + at % UNIT;
+    const struct io_view view = { IO_STRIDED, 0, UNIT, locate, offsets };
+    struct placement placed =
+        view_place(&view, &(struct io_access){ .position = SKIPPED, .bytes = BYTES });
+    ck_assert_int_eq(placed.first, of_byte[0]);
+    ck_assert_int_eq(placed.end, of_byte[BYTES - 1] + 1);
+    for (int at = BYTES - 1, run = 0; at >= 0; at--) {
+        run = at < BYTES - 1 && of_byte[at + 1] == of_byte[at] + 1 ? run + 1 : 1;
+        ck_assert_int_eq(view_run(&placed, at, BYTES - at), run);
+        ck_assert_int_eq(view_bytes_before(&placed, of_byte[at]), at);
+    }
+}
+
+START_TEST(an_absurd_offset_cannot_be_placed)
+{
+    const struct io_view view = { .layout = IO_CONTIGUOUS, .unit = 8 };
+    const struct io_access access = { .position = INT64_MAX / 2, .bytes = 8 };
+
+    ck_assert_int_eq(view_place(&view, &access).first, -1);
+}
+
+START_TEST(a_fault_survives_the_log)
+{
+    struct io_fault fault = io_fault_of(IO_CHECK_READ_BACK, IO_WRITE), read;
+    char text[EVENT_LINE_MAX];
+    struct event_reader reader;
+    struct event_line line;
+    struct event event;
+
+    fault.path = "/a \"b\"\nc";
+    fault.call = "MPI_File_write";
+    fault.first = INT64_C(1) << 40;
+    fault.end = fault.first + 1;
+    fault.mark.world = 9;
+    fault.unsettled = true;
+    io_fault_write(&fault, &event);
+    event_reader_init(&reader, text, event_format(&event, (struct event_time){ 0, 0 }, text));
+    ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
+    ck_assert(io_fault_read(&line, &read));
+    ck_assert_str_eq(read.path, fault.path);
+    ck_assert(read.check == fault.check && read.operation == IO_WRITE && read.unsettled);
+    ck_assert(read.end == fault.end && read.done == -1 && read.times == 1 && read.mark.world == 9);
+}
+
+START_TEST(errno_says_more_about_the_cause_than_free_space)
+{
+    struct io_fault fault = io_fault_of(IO_CHECK_COUNT, IO_WRITE);
+
+    ck_assert_int_eq(io_fault_cause(&fault), IO_CAUSE_UNKNOWN);
+    fault.free_bytes = 0;
+    fault.size_limit = fault.end = 100;
+    ck_assert_int_eq(io_fault_cause(&fault), IO_CAUSE_FULL);
+    fault.end++;
+    ck_assert_int_eq(io_fault_cause(&fault), IO_CAUSE_LIMIT);
+    fault.error_number = EDQUOT;
+    ck_assert_int_eq(io_fault_cause(&fault), IO_CAUSE_QUOTA);
+}
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_test(tests, regular_writes_take_one_entry);
+    tcase_add_loop_test(tests, extents_say_what_was_written_and_when, 0, 20);
+    tcase_add_test(tests, a_full_table_takes_the_room_of_closed_files_and_then_says_so);
+    tcase_add_test(tests, open_files_are_never_forgotten);
+    tcase_add_test(tests, a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end);
+    tcase_add_test(tests, threads_share_the_tables);
+    tcase_add_test(tests, impossible_records_are_freed);
+    tcase_add_loop_test(tests, bisection_agrees_with_walking_the_view, 0, 10);
+    tcase_add_test(tests, an_absurd_offset_cannot_be_placed);
+    tcase_add_test(tests, a_fault_survives_the_log);
+    tcase_add_test(tests, errno_says_more_about_the_cause_than_free_space);
+}
