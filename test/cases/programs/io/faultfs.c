@@ -175,12 +175,10 @@ static int fs_write(const char *path, const char *data, size_t size, off_t offse
 
 static int fs_flush(const char *path, struct fuse_file_info *file)
 {
-    struct stat status;
+    bool writable = (fcntl((int)file->fh, F_GETFL) & O_ACCMODE) != O_RDONLY;
 
     enter(path);
-    if (!ends_in(path, ".late") || (fcntl((int)file->fh, F_GETFL) & O_ACCMODE) == O_RDONLY)
-        return 0;
-    return fstat((int)file->fh, &status) == 0 && status.st_size >= FAULT_OFFSET ? -ENOSPC : 0;
+    return writable && ends_in(path, ".late") ? -ENOSPC : 0;
 }
 
 static int fs_fsync(const char *path, int data_only, struct fuse_file_info *file)
