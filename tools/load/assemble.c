@@ -73,6 +73,7 @@ static void read_all(struct reading *reading, struct symbols *symbols)
     for (size_t i = 0; i < workers; i++)
         reader_finish(&reading->readers[i], &reading->arena);
     free(reading->readers);
+    report_progress(reading->count, reading);
 }
 
 static void read_job(struct reading *reading, enum assemble_pace pace, struct symbols *symbols)
@@ -89,7 +90,6 @@ static void read_job(struct reading *reading, enum assemble_pace pace, struct sy
         if (pace == ASSEMBLE_AT_REST || liveness_check(reading->ranks, reading->count))
             break;
     }
-    report_progress(reading->count, reading);
 }
 
 static void add_problem(struct job *job, const char *path, const char *text)

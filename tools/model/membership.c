@@ -20,7 +20,7 @@ static struct job_group *add_group(struct job *job, const struct state_group *re
     group->id = record->id;
     group->size[side] = record->size;
     group->size[!side] = other_size(record);
-    for (int i = 0; i < 2 && group->size[i]; i++)
+    for (int i = 0; i < 2; i++)
         group->members[i] = ARENA_ARRAY(&job->arena, struct job_member, (size_t)group->size[i]);
     ARRAY_PUSH(&job->groups, group);
     map_put(&job->groups_by_id, group->id, group);
