@@ -76,13 +76,18 @@ def test_probe_passes_on_good_hosts(start, openmpi, two_hosts):
     assert status == 0 and "ranks 2, hosts 2, pairs 1" in output, output
 
 
-@pytest.mark.parametrize("fault, words", [
-    (["--virbr0"], ["virbr0", "btl_tcp_if_exclude"]),
-    (["--beta-mtu", "1000"], ["alpha", "beta", "network"]),
-])
-def test_probe_names_a_fault_between_hosts(start, openmpi, two_hosts, fault, words):
-    status, output = probe_two_hosts(start, openmpi, two_hosts(*fault), "--timeout=2s")
-    assert status == 1 and all(word in output for word in words), output
+def test_probe_names_one_address_on_every_host(start, openmpi, two_hosts):
+    status, output = probe_two_hosts(start, openmpi, two_hosts("--virbr0"), "--timeout=2s")
+    assert status == 1 and "btl_tcp_if_exclude" in output and "virbr0" in output, output
+
+
+def test_probe_names_hosts_whose_firewall_lets_only_the_launcher_through(start, openmpi, two_hosts):
+    require("nft")
+    rules = ("add table inet wall; add chain inet wall in { type filter hook input priority 0; }; "
+             "add rule inet wall in tcp dport 1024-1100 drop")
+    firewall = ["sh", "-c", f'nft "{rules}" && ip netns exec beta nft "{rules}" && exec "$@"', "sh"]
+    status, output = probe_two_hosts(start, openmpi, two_hosts() + firewall, "--timeout=2s")
+    assert status == 1 and all(word in output for word in ("alpha", "beta", "[network")), output
 
 
 def test_probe_gives_up_on_a_launcher_that_never_starts_it(start, mpi):
