@@ -30,7 +30,7 @@ def test_second_pmpi_tool_sees_every_call_and_so_do_we(each_mpi, start, place):
     job = start(each_mpi, 2, program, env={"LD_PRELOAD": preload[place]})
     assert "counted 40 sends and 20 reductions" in finish(job)
     assert not job.report().problems
-    assert "MPI_Allreduce" in job.text_report("--calls=0")
+    assert "MPI_Allreduce" in job.text_report("--recent=0")
 
 
 def test_program_sees_its_handlers_children_and_errno_unchanged(each_mpi, start, tmp_path):

@@ -108,12 +108,12 @@ def test_directory_deleted_in_mid_run(mpi, start, finish, state):
 def test_files_truncated_in_mid_run(each_mpi, start, finish):
     job = start(each_mpi, 2, each_mpi.compile(GATED))
     wait_at_gate(job)
-    for path in job.logs.glob("*/rank-*"):
+    for path in sorted(job.logs.glob("*/rank-*")):
         os.truncate(path, 0)
     job.wait_until(lambda: job.log().count(" record-fault ") == 2)
     assert_one(finish(job), "truncated")
     merged = mpiwhy("merge", job.logs)
-    assert "rank-0.state" in merged.stdout + merged.stderr
+    assert ".state is empty" in merged.stdout + merged.stderr
 
 
 def test_directory_that_never_answers(mpi, start, finish):
