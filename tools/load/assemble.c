@@ -218,6 +218,15 @@ static void suggest_folders(struct symbols *symbols, const char *world_folder)
     symbols_add_folder(symbols, ".");
 }
 
+static void add_lost_binary(const char *path, enum place_binary status, void *job)
+{
+    add_problem(
+        job, path,
+        status == BINARY_REBUILT
+            ? "has been rebuilt since the run; for its lines, put the old one beside the logs"
+            : "is not on this machine; for its lines, put a copy beside the logs");
+}
+
 struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
                          const struct load_request *request, struct strbuf *error)
 {
@@ -243,6 +252,7 @@ struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struc
         job_destroy(job);
         return NULL;
     }
+    symbols_list_lost(symbols, add_lost_binary, job);
     bridges_join(job, on_demand_renamed(job->source));
     if (!membership_assemble(job))
         add_problem(

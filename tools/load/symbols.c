@@ -98,6 +98,24 @@ static void open_object(struct symbols *symbols, struct symbols_object *object)
     symbols->open_binaries += object->binary.module != NULL;
 }
 
+void symbols_list_lost(struct symbols *symbols,
+                       void (*tell)(const char *path, enum place_binary status, void *context),
+                       void *context)
+{
+    pthread_mutex_lock(&symbols->lock);
+    for (size_t i = 0; i < symbols->objects.count; i++) {
+        struct symbols_object *object = symbols->objects.entries[i].value;
+        if (owner_of_object(object->path) != OWNER_USER)
+            continue;
+        if (!object->opened)
+            open_object(symbols, object);
+        enum place_binary status = object->binary.status;
+        if (status == BINARY_REBUILT || (status == BINARY_MISSING && object->places.count))
+            tell(object->path, status, context);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+}
+
 /* In a stripped library the nearest symbol is often another function's, so the size must fit. */
 static const char *find_symbol(Dwfl_Module *module, uint64_t address, uint64_t *offset)
 {
@@ -201,6 +219,7 @@ void symbols_define(struct symbols *symbols, struct symbols_object *object, stru
 {
     const struct place *interned = intern_unlinked(symbols, place);
     pthread_mutex_lock(&symbols->lock);
+    object->opened = true;
     map_put(&object->places, place.offset, (void *)interned);
     pthread_mutex_unlock(&symbols->lock);
 }

@@ -19,6 +19,11 @@ void symbols_add_folder(struct symbols *symbols, const char *folder);
 struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
                                       const char *build_id);
 
+/* Calls `tell` for each of the user's binaries that has been rebuilt, or is needed and missing. */
+void symbols_list_lost(struct symbols *symbols,
+                       void (*tell)(const char *path, enum place_binary status, void *context),
+                       void *context);
+
 /* `offset` is an address less the object's load bias; with no object, the address itself. */
 const struct place *symbols_resolve(struct symbols *symbols, struct symbols_object *object,
                                     uint64_t offset);
