@@ -183,6 +183,20 @@ START_TEST(a_file_for_every_rank_gives_a_short_report)
     ck_assert_ptr_nonnull(strstr(findings.list.items[16]->summary, "84 more files"));
 }
 
+START_TEST(a_hang_goes_after_the_error_that_came_just_before_it)
+{
+    b = builder_create(2);
+    add_fault(1, "check=return op=write errno=28");
+    for (uint32_t seconds = 0; seconds <= 60; seconds += 60) {
+        builder_state(b, 1)->watch.progress_tick = seconds * 1000 / STATE_TICK_MS;
+        builder_state(b, 1)->watch.tick = 100 * 1000 / STATE_TICK_MS;
+        struct finding *hang = findings_add(&findings, KIND_TRANSPORT, SEVERITY_ERROR, LAYER_MPI);
+        rankset_add(&hang->ranks, 1);
+        diagnose_io(builder_job(b), &findings);
+        ck_assert(hang->follows == (seconds == 0));
+    }
+}
+
 START_TEST(impossible_events_are_passed_over)
 {
     open_everywhere(1, 0, 0);
@@ -205,5 +219,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, many_ranks_on_the_same_bytes_are_all_named);
     tcase_add_test(tests, old_contents_and_unrecorded_writes_are_no_gap);
     tcase_add_test(tests, a_file_for_every_rank_gives_a_short_report);
+    tcase_add_test(tests, a_hang_goes_after_the_error_that_came_just_before_it);
     tcase_add_test(tests, impossible_events_are_passed_over);
 }

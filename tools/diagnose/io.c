@@ -13,6 +13,7 @@ void diagnose_io(const struct job *job, struct findings *findings)
     };
     struct io_report report = { .findings = findings, .write_budget = WRITE_BUDGET };
     struct io_files files = { 0 };
+    size_t earlier = findings->list.count;
 
     io_files_gather(job, &files);
     for (size_t i = 0; i < files.list.count; i++)
@@ -21,6 +22,8 @@ void diagnose_io(const struct job *job, struct findings *findings)
         for (size_t i = 0; i < files.list.count; i++)
             finders[kind](&report, files.list.items[i]);
     io_report_finish(&report);
+    for (size_t i = 0; i < files.list.count; i++)
+        io_mark_consequences(findings, earlier, files.list.items[i]);
     findings->io_checks = io_describe_checks(&files, &findings->arena);
     io_files_free(&files);
 }

@@ -26,9 +26,9 @@ def _prefix(faultfs):
     return [SCRIPT, faultfs]
 
 
-def with_small_disk():
-    """A job's prefix that gives it the folder "small", of 96 KiB."""
-    return _prefix("")
+def with_small_disk(size="96k"):
+    """A job's prefix that gives it the folder "small", of this size."""
+    return ["env", f"SMALL_DISK={size}", *_prefix("")]
 
 
 def with_faultfs(mpi):

@@ -27,9 +27,7 @@ static const char *why_extents_are_partial(const struct io_open *open)
         return "shared pointer, or offsets not known";
     if (open->flags & STATE_IO_EXTENTS_FULL || open->abridged)
         return "the table of writes is full";
-    if (open->recorded != open->members)
-        return "not all ranks are on record";
-    return io_open_is_over(open) ? NULL : "not closed";
+    return open->recorded == open->members ? NULL : "not all ranks are on record";
 }
 
 static void add_shortfall(struct strbuf *text, const char *check, const struct shortfall *shortfall)
@@ -80,16 +78,16 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
         cover_file(&coverage, files->list.items[i]);
     if (coverage.opened == 0)
         return NULL;
-    strbuf_printf(&text, "MPI-IO on %s%s file%s: checked return codes, counts, errno and sizes",
+    strbuf_printf(&text, "MPI-IO, %s%s file%s: checked codes, counts, errno, sizes",
                   files->forgotten ? "at least " : "", human_count(coverage.opened).text,
                   human_plural(coverage.opened));
     if (coverage.flags & STATE_IO_VERIFIED)
-        strbuf_printf(&text, "; writes were read back from %s",
+        strbuf_printf(&text, "; read back from %s",
                       coverage.flags & STATE_IO_VERIFY_CACHED ? "storage or its cache" : "storage");
     else if (coverage.written > 0 && coverage.read_back.count == 0)
-        strbuf_add(&text, "; writes were not read back (--verify-io)");
+        strbuf_add(&text, "; not read back (--verify-io)");
     add_shortfall(&text, "reading back", &coverage.read_back);
-    add_shortfall(&text, "the size check", &coverage.size);
+    add_shortfall(&text, "the check at close", &coverage.size);
     add_shortfall(&text, "the overlap and gap check", &coverage.extents);
     if (files->forgotten)
         strbuf_printf(&text,

@@ -139,7 +139,7 @@ static void check_shared_pointer(struct io_file *file, const struct io_open *ope
     fault.first = fault.size = open->closed_size;
     fault.status = lost ? IO_STATUS_NONE : IO_STATUS_FALSE;
     for (size_t i = 0; i < open->shared_callers.count; i++)
-        ARRAY_PUSH(&file->events, (struct io_event){ open->shared_callers.items[i], fault });
+        ARRAY_PUSH(&file->events, (struct io_event){ open->shared_callers.items[i], fault, -1 });
 }
 
 void io_confirm_events(const struct io_files *files, struct io_file *file, size_t *budget)

@@ -43,7 +43,8 @@ static void gather_events(struct io_files *files, const struct rank *rank)
         if (!place)
             place = place_user_place(event->site);
         struct io_file *file = file_named(files, rank, fault.path);
-        ARRAY_PUSH(&file->events, (struct io_event){ { rank, fault.call, place }, fault });
+        ARRAY_PUSH(&file->events,
+                   (struct io_event){ { rank, fault.call, place }, fault, event->time.elapsed_ms });
     }
 }
 

@@ -16,6 +16,7 @@ struct io_caller {
 struct io_event {
     struct io_caller caller;
     struct io_fault fault;
+    int64_t elapsed_ms; /* by the rank's own clock; -1 for what only merge has seen */
 };
 
 struct io_run {

@@ -18,7 +18,11 @@ void io_find_short_reads(struct io_report *report, const struct io_file *file);
 void io_find_overlaps(struct io_report *report, const struct io_file *file);
 void io_find_gaps(struct io_report *report, const struct io_file *file);
 
-/* "checked return codes, ...", and which checks were partial; NULL if no file was opened. */
+/* Puts a death or a hang after the I/O error that its rank met just before. `count` is how many
+ * findings there were before those about I/O. */
+void io_mark_consequences(struct findings *findings, size_t count, const struct io_file *file);
+
+/* "checked codes, counts, ...", and which checks were partial; NULL if no file was opened. */
 const char *io_describe_checks(const struct io_files *files, struct arena *arena);
 
 #endif

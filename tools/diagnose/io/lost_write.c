@@ -2,8 +2,10 @@
 #include "base/text.h"
 #include "diagnose/io/kinds.h"
 
+enum { KIB = 1024, MIB = KIB * KIB, GIB = KIB * MIB };
+
 /* Linux moves no more than this in one system call. */
-enum { KIB = 1024, MIB = KIB * KIB, SYSCALL_BYTES_MAX = 0x7ffff000 };
+enum { SYSCALL_BYTES_MAX = 0x7ffff000 };
 
 static const char *const hints[] = {
     [IO_CAUSE_UNKNOWN] = "do not trust this file. Ask the administrator of the file system about "
@@ -58,11 +60,13 @@ static void explain_ranges(struct finding *finding, const byte_ranges *lost, boo
 
     finding_evidence(finding, "lost: %sbytes %s of the file", exact ? "" : "some of ",
                      ranges_text(lost).text);
-    if (is_round)
-        finding_evidence(finding,
-                         "the loss starts at exactly %s, a round boundary: that points to a limit "
-                         "of the storage, not to the program",
-                         human_bytes((uint64_t)start).text);
+    if (!is_round)
+        return;
+    size_t unit = start % GIB == 0 ? 2 : start % MIB == 0 ? 1 : 0;
+    finding_evidence(finding,
+                     "the loss starts at exactly %s %ciB, a round boundary: that points to a limit "
+                     "of the storage, not to the program",
+                     human_count((uint64_t)start >> (10 + 10 * unit)).text, "KMG"[unit]);
 }
 
 static void summarise(struct finding *finding, const struct io_file *file, const char *cause,

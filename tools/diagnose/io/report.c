@@ -109,13 +109,14 @@ void io_report_message(struct finding *finding, const io_events *events)
 void io_report_storage(struct finding *finding, const io_events *events)
 {
     const struct io_fault *fullest = NULL;
-    int64_t error_number = 0;
+    int64_t error_number = 0, size_limit = -1;
     struct strbuf text = { 0 };
 
     for (size_t i = 0; i < events->count; i++) {
         const struct io_fault *fault = &events->items[i]->fault;
         if (!fullest || (uint64_t)fault->free_bytes < (uint64_t)fullest->free_bytes)
             fullest = fault;
+        size_limit = size_limit >= 0 ? size_limit : fault->size_limit;
         error_number = error_number > 0 ? error_number : fault->error_number;
     }
     if (fullest && (fullest->file_system || fullest->free_bytes >= 0))
@@ -123,9 +124,9 @@ void io_report_storage(struct finding *finding, const io_events *events)
                       fullest->file_system ? fullest->file_system : "of an unknown type");
     if (fullest && fullest->free_bytes >= 0)
         strbuf_printf(&text, ", with %s free", human_bytes((uint64_t)fullest->free_bytes).text);
-    if (fullest && fullest->size_limit >= 0)
+    if (size_limit >= 0)
         strbuf_printf(&text, "; files are limited to %s (ulimit -f)",
-                      human_bytes((uint64_t)fullest->size_limit).text);
+                      human_bytes((uint64_t)size_limit).text);
     if (error_number > 0)
         strbuf_printf(&text, "; errno was %d, \"%s\"", (int)error_number,
                       strerror((int)error_number));

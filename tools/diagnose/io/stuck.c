@@ -95,8 +95,7 @@ static bool explain_storage(const struct world *world, struct finding *finding)
     struct rankset held = { 0 };
     struct stuck first = { 0 };
 
-    RANKSET_FOR_EACH(number, &finding->ranks)
-    {
+    RANKSET_FOR_EACH (number, &finding->ranks) {
         struct stuck stuck = look_at(&world->ranks[number]);
         /* An independent call that was never seen in a system call has nothing else to wait on. */
         bool alone = stuck.call && stuck.rank->stack_count == 0 &&
@@ -138,8 +137,7 @@ static bool explain_overread(const struct world *world, struct finding *finding)
     struct rankset held = { 0 };
     struct stuck first = { 0 };
 
-    RANKSET_FOR_EACH(number, &finding->ranks)
-    {
+    RANKSET_FOR_EACH (number, &finding->ranks) {
         struct stuck stuck = look_at(&world->ranks[number]);
         const struct state_io_file *file = find_overread(&stuck, io);
         if (!file)

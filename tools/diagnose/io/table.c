@@ -76,9 +76,8 @@ static void add_row(struct finding *finding, struct row *row)
     add_amounts(&text, row);
     ranges_join(&row->lacking);
     if (row->lacking.count > 0)
-        strbuf_printf(&text, "%s%s %s", row->asked < 0 ? "" : "\t",
-                      row->event->fault.sparse ? "missing within" : "missing",
-                      ranges_text(&row->lacking).text);
+        strbuf_printf(&text, "%s%sbytes %s missing", row->asked < 0 ? "" : "\t",
+                      row->event->fault.sparse ? "some of " : "", ranges_text(&row->lacking).text);
     finding_evidence(finding, "%s", strbuf_text(&text));
     strbuf_free(&text);
 }

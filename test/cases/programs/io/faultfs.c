@@ -173,18 +173,22 @@ static int fs_write(const char *path, const char *data, size_t size, off_t offse
     return (int)size;
 }
 
-static int fs_flush(const char *path, struct fuse_file_info *file)
+static int fs_fsync(const char *path, int data_only, struct fuse_file_info *file)
 {
     bool writable = (fcntl((int)file->fh, F_GETFL) & O_ACCMODE) != O_RDONLY;
 
+    (void)data_only;
     enter(path);
     return writable && ends_in(path, ".late") ? -ENOSPC : 0;
 }
 
-static int fs_fsync(const char *path, int data_only, struct fuse_file_info *file)
+/* ROMIO closes a new file once while it is still empty. */
+static int fs_flush(const char *path, struct fuse_file_info *file)
 {
-    (void)data_only;
-    return fs_flush(path, file);
+    struct stat status;
+    int result = fs_fsync(path, 0, file);
+
+    return fstat((int)file->fh, &status) == 0 && status.st_size > 0 ? result : 0;
 }
 
 static int fs_release(const char *path, struct fuse_file_info *file)

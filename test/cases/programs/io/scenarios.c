@@ -221,7 +221,7 @@ static void ok_retried(void)
     put(rank);
 }
 
-static void gap(void)
+static void skip_slab(void)
 {
     put(rank == 2 ? 3 : rank);
 }
@@ -390,7 +390,7 @@ static const struct {
     { NAMED(ok_nothing) },
     { NAMED(ok_external32) },
     { NAMED(ok_retried) },
-    { NAMED(gap) },
+    { NAMED(skip_slab) },
     { NAMED(read_ignored) },
     { NAMED(read_checked) },
     { NAMED(read_split) },

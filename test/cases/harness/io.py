@@ -1,0 +1,59 @@
+"""The implementations of MPI-IO, and what is known to break in each without any tool."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from .mpi import Mpi, installations
+
+
+@dataclass(frozen=True)
+class Implementation:
+    name: str  # "ompio", "romio" (inside Open MPI) or "mpich"
+    mpi: Mpi
+    options: tuple = ()
+
+    def start(self, start, ranks, source, *arguments, **options):
+        return start(self.mpi, ranks, self.mpi.compile(source), *arguments, mpirun=self.options,
+                     **options)
+
+    def survives(self, name, folder):
+        """Whether MPI itself gets through this file of programs/io/matrix.c."""
+        refused = folder == "small" or re.search(r"\+limit|\.(short|quota|dribble)$", name)
+        if self.name == "ompio":
+            crashes = refused and name.startswith("iwrite")
+            return not crashes and not name.endswith("+sync.late")  # loses step, and hangs
+        if refused and re.match(r"i?write(_at)?\+strided", name):
+            return False  # keeps its lock on the file, for which the other rank waits
+        return not (self.name == "romio" and re.match(r"iwrite(_at)?_all", name))  # crashes
+
+
+def _romio_component(mpi):
+    listing = subprocess.run([mpi.bin / "ompi_info"], capture_output=True, text=True).stdout
+    if not (found := re.search(r"MCA io: (romio\w*)", listing)):
+        pytest.skip("this Open MPI has no ROMIO")
+    return found[1]
+
+
+@pytest.fixture(scope="session", params=["ompio", "romio", "mpich"])
+def implementation(request):
+    family = "mpich" if request.param == "mpich" else "openmpi"
+    mpi = next((found for found in installations() if found.family == family), None)
+    if not mpi:
+        pytest.skip(f"{family} is not among the installations under test")
+    if family == "mpich":
+        return Implementation(request.param, mpi)
+    component = "ompio" if request.param == "ompio" else _romio_component(mpi)
+    return Implementation(request.param, mpi, ("--mca", "io", component))
+
+
+def findings_about(findings, name):
+    """Those whose summary names this file."""
+    pattern = rf"(^|[ /]){re.escape(name)}($|[ ,:])"
+    return [finding for finding in findings if re.search(pattern, finding["summary"])]
+
+
+def words(finding):
+    return " ".join([finding["summary"], *finding["evidence"]])
