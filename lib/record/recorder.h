@@ -32,7 +32,13 @@ struct recorder_thread {
     bool knows_shared;
 
     /* The wrappers' own. */
-    void *frame;
+    struct frame_head *frame;
+    struct repeatable_poll {
+        uint64_t site; /* 0: none */
+        uint64_t handle;
+        uint64_t envelope;
+        struct state_site *profile;
+    } repeatable;
     unsigned depth;
     void *scratch;
     void (*scratch_destroy)(void *scratch);
@@ -61,20 +67,31 @@ void recorder_gap(enum state_gap gap);
 void recorder_lock(struct recorder_thread *thread);
 void recorder_unlock(struct recorder_thread *thread);
 
-static inline void recorder_edit(struct recorder_thread *thread)
+static inline void recorder_set_phase(struct recorder_thread *thread, enum state_phase phase)
+{
+    /* Release: whoever sees the new phase sees the edits. */
+    __atomic_store_n(&thread->slot->phase, phase, __ATOMIC_RELEASE);
+}
+
+/* Begins an edit if that needs no lock. If not, the caller must go on to recorder_edit. */
+static inline bool recorder_edit_alone(struct recorder_thread *thread)
 {
     __atomic_store_n(&thread->slot->phase, STATE_EDITING, __ATOMIC_RELAXED);
     /* Orders that store before this load for the compiler; the second thread's membarrier does
      * so for the processor. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (RARELY(__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED)))
+    return !__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED);
+}
+
+static inline void recorder_edit(struct recorder_thread *thread)
+{
+    if (RARELY(!recorder_edit_alone(thread)))
         recorder_lock(thread);
 }
 
 static inline void recorder_rest(struct recorder_thread *thread, enum state_phase phase)
 {
-    /* Release: whoever sees the new phase sees the edits. */
-    __atomic_store_n(&thread->slot->phase, phase, __ATOMIC_RELEASE);
+    recorder_set_phase(thread, phase);
     if (RARELY(thread->locked))
         recorder_unlock(thread);
 }

@@ -3,7 +3,6 @@
 #ifndef MPIWHY_WRAP_COLLECTIVES_H
 #define MPIWHY_WRAP_COLLECTIVES_H
 
-#include "format/names.h"
 #include "wrap/groups.h"
 #include "wrap/types.h"
 
@@ -12,21 +11,23 @@ static inline bool is_inter(const struct group *group)
     return group->facts.flags & STATE_GROUP_INTER;
 }
 
+/* What the members of an intracommunicator must agree on: operator, root and perhaps amount. */
+static inline uint64_t collective_shared(const struct state_call *call)
+{
+    return call->op + ((uint64_t)(uint32_t)call->tag << 8) +
+           (call->flags & STATE_CALL_SAME_BYTES ? call->bytes * UINT64_C(0xff51afd7ed558ccd) : 0);
+}
+
 /* The two sides of an intercommunicator need not pass the same amount, nor name the root alike. */
 static inline void collective_enter(struct frame *frame, struct group *group, bool same_bytes,
                                     uint64_t extra)
 {
-    struct state_call *call = frame->call;
-    uint64_t shared = call->op;
-
     if (RARELY(is_inter(group))) {
-        shared = frame->traits & CALL_TO_ROOT ? 0 : shared;
-    } else {
-        call->flags |= same_bytes ? STATE_CALL_SAME_BYTES : 0;
-        shared += ((uint64_t)(uint32_t)call->tag << 8) + extra +
-                  (same_bytes ? call->bytes * UINT64_C(0xff51afd7ed558ccd) : 0);
+        frame_collective(frame, group, frame->traits & CALL_TO_ROOT ? 0 : frame->call->op);
+        return;
     }
-    frame_collective(frame, group, shared);
+    frame->call->flags |= same_bytes ? STATE_CALL_SAME_BYTES : 0;
+    frame_collective(frame, group, collective_shared(frame->call) + extra);
 }
 
 static inline struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
@@ -40,7 +41,7 @@ static inline struct group *collective_root(struct frame *frame, int root, MPI_C
 
 static inline void collective_operator(struct frame *frame, MPI_Op op)
 {
-    frame->call->op = op == MPI_SUM ? OP_FIRST_NAMED : operator_code(op);
+    frame->call->op = operator_code(op);
 }
 
 /* No amount of data that the members share. */

@@ -11,7 +11,7 @@ bool frame_is_editing(void)
 
 /* An error handler can leave a call by longjmp, which runs no clean-up. A frame that still lives is
  * further up the stack than the new one, and intact. */
-static bool is_abandoned(const struct frame *outer, const struct frame *frame)
+static bool is_abandoned(const struct frame_head *outer, const struct frame *frame)
 {
     return (uintptr_t)outer <= (uintptr_t)frame || outer->thread != recorder_self;
 }

@@ -29,9 +29,20 @@ static inline mpi_function library_next(struct door door, enum export_id call)
     return library.next[call][door.name];
 }
 
+/* All that a call from a callback knows of the call around it. */
+struct frame_head {
+    struct recorder_thread *thread;
+    struct state_call *call;
+};
+
 struct frame {
-    struct recorder_thread *thread; /* NULL unless the frame is open */
-    struct state_call *call;        /* in the ring; for a poll, set by frame_address */
+    union {
+        struct frame_head head;
+        struct {
+            struct recorder_thread *thread; /* NULL unless the frame is open */
+            struct state_call *call;        /* in the ring; for a poll, set by frame_address */
+        };
+    };
     struct state_site *profile;
     uint64_t site;
     uint16_t id; /* enum call_id */
@@ -58,7 +69,7 @@ struct frame {
     _Alignas(16) char scratch[FRAME_SCRATCH];
 
     /* The call whose callback made this one, when the thread's depth is not 0. */
-    struct frame *outer;
+    struct frame_head *outer;
     struct state_call outer_call;
     uint32_t outer_site;
 };
@@ -94,7 +105,8 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
     uint64_t site = caller_site(door.return_address, door.cfa);
     uint32_t entry;
 
-    thread->frame = frame;
+    thread->frame = &frame->head;
+    thread->repeatable.site = 0;
     recorder_edit(thread);
     if (RARELY(!sites_find(site, id, &entry)))
         entry = frame_find_site(site, id);

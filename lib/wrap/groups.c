@@ -4,7 +4,9 @@
 
 #include "stack/stack.h"
 
-enum { NUMBERING_UNKNOWN = 1, NUMBERING_WORLD, NUMBERING_LAST = INT32_MAX };
+/* Numberings are even, which leaves peer_key a bit, and far apart, which spreads them over the
+ * cache of peers. They come round again after 2^31 communicators. */
+enum { NUMBERING_UNKNOWN = 2, NUMBERING_WORLD = 4, NUMBERING_STEP = 2 * 1237 };
 
 struct known_peer peer_cache[PEER_CACHE_SIZE];
 struct group group_unknown = { .record = &group_unknown.facts, .numbering = NUMBERING_UNKNOWN };
@@ -71,8 +73,11 @@ struct group *group_make(const struct frame *frame, struct state_group facts,
 
     if (!group)
         return &group_unknown;
-    if (!like && last_numbering++ == NUMBERING_LAST)
-        last_numbering = NUMBERING_WORLD + 1;
+    if (!like) {
+        do
+            last_numbering += NUMBERING_STEP;
+        while (last_numbering <= NUMBERING_WORLD);
+    }
     group->numbering = like ? like->numbering : last_numbering;
     return group;
 }

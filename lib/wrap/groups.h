@@ -65,15 +65,22 @@ void group_learn_peer(struct known_peer *known, struct group *group, int rank, b
 
 static inline uint64_t peer_key(const struct group *group, int rank, bool tallied)
 {
-    return (uint64_t)group->numbering << 33 | (uint64_t)tallied << 32 | (uint32_t)rank;
+    return (uint64_t)(group->numbering + !tallied) << 32 | (uint32_t)rank;
+}
+
+/* Where the peer is if it is known. */
+static inline struct known_peer *peer_cached(const struct group *group, int rank, bool tallied)
+{
+    uint32_t spread = group->numbering + (tallied ? 0 : PEER_CACHE_SIZE / 2);
+
+    return &peer_cache[((uint32_t)rank + spread) % PEER_CACHE_SIZE];
 }
 
 /* What `rank`, or a constant such as MPI_ANY_SOURCE, means in the group. `tallies` is set only if
  * asked for. Valid until the next call. */
 static inline const struct known_peer *group_peer(struct group *group, int rank, bool tallied)
 {
-    uint32_t spread = group->numbering * 1237 + (tallied ? 0 : PEER_CACHE_SIZE / 2);
-    struct known_peer *known = &peer_cache[((uint32_t)rank + spread) % PEER_CACHE_SIZE];
+    struct known_peer *known = peer_cached(group, rank, tallied);
 
     if (RARELY(known->key != peer_key(group, rank, tallied)))
         group_learn_peer(known, group, rank, tallied);

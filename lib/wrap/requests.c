@@ -93,15 +93,14 @@ void request_post_rarely(struct frame *frame, const MPI_Request *handle)
     struct request *request = NULL;
 
     if (frame->result == MPI_SUCCESS && request_is_instant(*handle)) {
-        recorder.state->summary.instant_requests++;
-        recorder.state->summary.instant_site = frame->site;
+        request_post_instant(frame->call);
     } else if (frame->result == MPI_SUCCESS) {
         struct request *earlier = request_find(HANDLE_KEY(*handle));
 
         /* It has ended unseen, unless another thread is about to tell of it. */
         if (earlier && !recorder.shared)
             request_abandon(frame, earlier, MPI_SUCCESS);
-        request = request_record(frame, *handle, 0, NULL);
+        request = request_record(frame->call, *handle, 0, NULL);
     }
     if (request)
         describe(frame, request);

@@ -51,8 +51,8 @@ static inline void request_leave_list(struct request *request)
 
 void request_post_rarely(struct frame *frame, const MPI_Request *handle);
 
-static inline struct request *request_record(struct frame *frame, MPI_Request handle, uint8_t flags,
-                                             struct state_peer *tallies)
+static inline struct request *request_record(const struct state_call *call, MPI_Request handle,
+                                             uint8_t flags, struct state_peer *tallies)
 {
     struct request *request = request_create(HANDLE_KEY(handle));
 
@@ -60,10 +60,30 @@ static inline struct request *request_record(struct frame *frame, MPI_Request ha
         return NULL;
     request->flags = flags;
     request->tallies = tallies;
-    request->entry->call = *frame->call;
+    request->entry->call = *call;
     request->entry->set = 0;
     request_activate(request);
     return request;
+}
+
+static inline void request_post_instant(const struct state_call *call)
+{
+    recorder.state->summary.instant_requests++;
+    recorder.state->summary.instant_site = call->site;
+}
+
+/* For a send, or a receive with no wildcard. False if it takes request_post_rarely. */
+static inline bool request_post_plain(const struct state_call *call, MPI_Request handle,
+                                      enum call_kind kind, struct state_peer *tallies)
+{
+    if (request_is_instant(handle))
+        request_post_instant(call);
+    else if (RARELY(request_find(HANDLE_KEY(handle))))
+        return false;
+    else
+        request_record(call, handle, kind == CALL_KIND_SEND ? REQUEST_SENDS : REQUEST_RECEIVES,
+                       tallies);
+    return true;
 }
 
 /* After any call that makes a request. */
@@ -74,16 +94,9 @@ static inline void request_post(struct frame *frame, const MPI_Request *handle)
                  (sends || (frame->kind == CALL_KIND_RECEIVE &&
                             !is_wildcard(frame->call->peer, frame->call->tag)));
 
-    if (plain && request_is_instant(*handle)) {
-        recorder.state->summary.instant_requests++;
-        recorder.state->summary.instant_site = frame->site;
-    } else if (RARELY(!plain || request_find(HANDLE_KEY(*handle)))) {
+    if (!plain || !request_post_plain(frame->call, *handle, frame->kind,
+                                      sends ? frame->sent_to : frame->received_from))
         request_post_rarely(frame, handle);
-    } else if (sends) {
-        request_record(frame, *handle, REQUEST_SENDS, frame->sent_to);
-    } else {
-        request_record(frame, *handle, REQUEST_RECEIVES, frame->received_from);
-    }
 }
 
 /* Counts what a complete request has done, and keeps it. False if it was not active. */

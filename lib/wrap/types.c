@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "format/names.h"
-
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 
 /* The program's call must be the one to complain of a bad handle, so ours must not see it. */
@@ -37,18 +35,5 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
 void type_forget(const MPI_Datatype *type)
 {
     if (type)
-        __atomic_store_n(&type_cache[hash_index(HANDLE_KEY(*type), TYPE_CACHE_BITS)].type, 0,
-                         __ATOMIC_RELAXED);
-}
-
-uint8_t operator_code(MPI_Op op)
-{
-    uint8_t code = OP_FIRST_NAMED;
-
-#define MATCH_OPERATOR(NAME)                                                                       \
-    if (op == MPI_##NAME)                                                                          \
-        return code;                                                                               \
-    code++;
-    OP_LIST(MATCH_OPERATOR)
-    return OP_USER;
+        __atomic_store_n(&type_cached(*type)->type, 0, __ATOMIC_RELAXED);
 }

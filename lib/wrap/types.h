@@ -2,6 +2,7 @@
 #ifndef MPIWHY_WRAP_TYPES_H
 #define MPIWHY_WRAP_TYPES_H
 
+#include "format/names.h"
 #include "wrap/frame.h"
 
 enum { TYPE_CACHE_BITS = 8 };
@@ -9,7 +10,7 @@ enum { TYPE_CACHE_BITS = 8 };
 struct type_facts {
     MPI_Datatype type;
     uint64_t size; /* 0 for a handle that is no datatype */
-    uint8_t code;
+    _Alignas(16) uint8_t code;
 };
 
 extern HIDDEN struct type_facts type_cache[1 << TYPE_CACHE_BITS];
@@ -18,10 +19,16 @@ void type_learn(struct type_facts *facts, MPI_Datatype type);
 /* Before MPI_Type_free, since the handle will be used again. Need not be editing. */
 void type_forget(const MPI_Datatype *type);
 
+/* Where the type's facts are if they are known. */
+static inline struct type_facts *type_cached(MPI_Datatype type)
+{
+    return &type_cache[hash_index(HANDLE_KEY(type), TYPE_CACHE_BITS)];
+}
+
 /* Valid until the next call. */
 static inline const struct type_facts *type_facts(MPI_Datatype type)
 {
-    struct type_facts *facts = &type_cache[hash_index(HANDLE_KEY(type), TYPE_CACHE_BITS)];
+    struct type_facts *facts = type_cached(type);
 
     if (RARELY(__atomic_load_n(&facts->type, __ATOMIC_RELAXED) != type))
         type_learn(facts, type);
@@ -46,6 +53,16 @@ static inline void frame_amount(struct frame *frame, int64_t count, MPI_Datatype
 }
 
 /* A code of format/names.h. */
-uint8_t operator_code(MPI_Op op);
+static inline uint8_t operator_code(MPI_Op op)
+{
+    uint8_t code = OP_FIRST_NAMED;
+
+#define MATCH_OPERATOR(NAME)                                                                       \
+    if (op == MPI_##NAME)                                                                          \
+        return code;                                                                               \
+    code++;
+    OP_LIST(MATCH_OPERATOR)
+    return OP_USER;
+}
 
 #endif

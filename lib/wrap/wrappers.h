@@ -2,25 +2,22 @@
 #ifndef MPIWHY_WRAP_WRAPPERS_H
 #define MPIWHY_WRAP_WRAPPERS_H
 
-#include "wrap/frame.h"
-#include "wrap/requests.h"
+#include "wrap/quick.h"
 
 extern HIDDEN const struct backend_entry wrappers[EXPORT_COUNT];
 
-/* A hot call is compiled whole into each of its doors. The others share their code. */
-#define HOT_WRAPPER static inline
-#define HOT_DOOR static FLAT
+/* A hot call's hooks are compiled into its wrapper. The others share their code. */
+#define HOT_WRAPPER static __attribute__((noinline)) FLAT
 #define COLD_WRAPPER static __attribute__((noinline, cold))
-#define COLD_DOOR static __attribute__((cold))
 
-#define DOOR(HEAT, NAME, Name, parameters, arguments)                                              \
-    HEAT##_DOOR int enter_##NAME##_##Name parameters                                               \
+#define DOOR(NAME, Name, parameters, call)                                                         \
+    static FLAT int enter_##NAME##_##Name parameters                                               \
     {                                                                                              \
         struct door door = { DOOR_##NAME, __builtin_return_address(0), __builtin_dwarf_cfa() };    \
-        return wrap_##Name arguments;                                                              \
+        return call;                                                                               \
     }
-#define DOORS(HEAT, Name, parameters, arguments)                                                   \
-    DOOR(HEAT, MPI, Name, parameters, arguments) DOOR(HEAT, PMPI, Name, parameters, arguments)
+#define DOORS(Name, parameters, call)                                                              \
+    DOOR(MPI, Name, parameters, call) DOOR(PMPI, Name, parameters, call)
 
 #define ENTRY(Name, stand_in)                                                                      \
     {                                                                                              \

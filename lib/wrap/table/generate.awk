@@ -28,13 +28,15 @@ function joined(first, rest) {
     return rest == "" || rest == "void" ? first : first ", " rest
 }
 
+function with_first(call, first) {
+    sub(/\(/, call ~ /\(\)/ ? "(" first : "(" first ", ", call)
+    return call
+}
+
 function hook_lines(hooks,    parts, count, i, lines) {
     count = split(hooks, parts, "\n")
-    for (i = 1; i < count; i++) {
-        if (kind != "local")
-            sub(/\(/, parts[i] ~ /\(\)/ ? "(\\&frame" : "(\\&frame, ", parts[i])
-        lines = lines "    " parts[i] ";\n"
-    }
+    for (i = 1; i < count; i++)
+        lines = lines "    " (kind == "local" ? parts[i] : with_first(parts[i], "\\&frame")) ";\n"
     return lines
 }
 
@@ -68,6 +70,17 @@ function recorded_body(suffix, arguments,    makes_request) {
            "    return frame_leave(&frame);\n"
 }
 
+function quick_function(parameters, arguments, after_hook) {
+    sub(/REQUEST/, has("nonblocking") ? "request" : "NULL", after_hook)
+    return "static inline int try_" name "(struct door door, " parameters ")\n{\n" \
+           "    QUICK(quick, CALL_" name ", " constants ", door);\n" \
+           "    if (RARELY(!" with_first(quick_before, "\\&quick") "))\n" \
+           "        return wrap_" name "(door, " arguments ");\n" \
+           "    quick.result = ((int (*)(" parameters "))library_next(door, EXPORT_" name "))(" \
+           arguments ");\n" \
+           "    return " with_first(after_hook, "\\&quick") ";\n}\n"
+}
+
 # A large-count call that the MPI lacks becomes the plain one, where no array needs converting.
 function narrowing(parameters, arguments,    parts, count, i, fits) {
     if (signature ~ /(COUNT|DISP) \*/)
@@ -81,7 +94,7 @@ function narrowing(parameters, arguments,    parts, count, i, fits) {
            "    return enter_MPI_" name "(" arguments ");\n}\n"
 }
 
-function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, heat, unused) {
+function add_export(suffix, count_type, displacement_type,    parameters, arguments, full, heat, quick, unused) {
     full = name suffix
     parameters = signature
     if (has("persistent") && has("collective"))
@@ -91,7 +104,8 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     gsub(/COUNT/, count_type, parameters)
     gsub(/DISP/, displacement_type, parameters)
     arguments = names_of(parameters)
-    heat = has("hot") && !suffix ? "HOT" : "COLD"
+    quick = has("quick") && !suffix
+    heat = quick || (has("hot") && !suffix) ? "HOT" : "COLD"
 
     text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
     if (!has("custom"))
@@ -100,7 +114,9 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
                    "    int (*next)(" parameters ") =\n" \
                    "        (__typeof__(next))library_next(door, EXPORT_" full ");\n" \
                    (kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments)) "}\n"
-    wrappers = wrappers "DOORS(" heat ", " full ", (" parameters "), (" joined("door", arguments) "))\n" \
+    wrappers = wrappers (quick ? quick_function(parameters, arguments, quick_after) : "") \
+               "DOORS(" full ", (" parameters "), " (quick ? "try_" : "wrap_") full \
+               "(" joined("door", arguments) "))\n" \
                (suffix ? narrowing(parameters, arguments) : "") "\n"
     entries = entries "    ENTRY(" full ", " (suffix ? "narrow_" full : "NULL") "),\n"
 }
@@ -115,7 +131,7 @@ function add_call(    i, flags) {
     for (i = 4; i <= NF; i++) {
         if ($i ~ /^strict=/)
             strict = substr($i, 8)
-        else if ($i !~ /^(mpi4|custom|hot)$/)
+        else if ($i !~ /^(mpi4|custom|hot|quick)$/)
             flags = flags " | CALL_" toupper($i)
         traits = traits " " $i
     }
@@ -139,6 +155,8 @@ in_signature {
 }
 $1 == "before" { sub(/^ *before +/, ""); before = before $0 "\n"; next }
 $1 == "after" { sub(/^ *after +/, ""); after = after $0 "\n"; next }
+$1 == "quick-before" { sub(/^ *quick-before +/, ""); quick_before = $0; next }
+$1 == "quick-after" { sub(/^ *quick-after +/, ""); quick_after = $0; next }
 $1 ~ /^[0-9]+$/ && NF >= 3 { add_call(); next }
 { fail("this is no list of parameters, hook or call") }
 

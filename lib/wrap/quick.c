@@ -1,0 +1,81 @@
+#include "wrap/quick.h"
+
+/* The frame that the long way would have by now. */
+static void adopt(struct frame *frame, struct recorder_thread *thread, int result)
+{
+    struct state_call *call = thread->current;
+
+    frame->thread = thread;
+    frame->call = call;
+    frame->site = call->site;
+    frame->id = call->call;
+    frame->kind = call_kind(call->call);
+    frame->traits = call_has(call->call, CALL_POLL) ? CALL_POLL : 0;
+    frame->found = true;
+    frame->result = result;
+    frame->completion = NULL;
+    thread->frame = &frame->head;
+    thread->repeatable.site = 0;
+}
+
+void quick_unwound(struct recorder_thread *thread)
+{
+    struct frame frame;
+
+    adopt(&frame, thread, MPI_SUCCESS);
+    frame_unwound(&frame);
+}
+
+int quick_failed(struct recorder_thread *thread, int result)
+{
+    struct frame frame;
+
+    adopt(&frame, thread, result);
+    frame_returned(&frame);
+    if (frame.kind == CALL_KIND_SEND) {
+        frame.sent_to = peers_find(frame.call->peer);
+        send_failed(&frame);
+    } else if (frame.id == CALL_Recv) {
+        receive_end_rarely(&frame, NULL);
+    }
+    return frame_leave(&frame);
+}
+
+int quick_posted_rarely(struct recorder_thread *thread, struct state_peer *tallies,
+                        const MPI_Request *handle)
+{
+    struct frame frame;
+
+    adopt(&frame, thread, MPI_SUCCESS);
+    frame.sent_to = frame.received_from = tallies;
+    request_post_rarely(&frame, handle);
+    return frame_leave(&frame);
+}
+
+static void adopt_poll(struct frame *frame, struct recorder_thread *thread, int result)
+{
+    adopt(frame, thread, result);
+    frame_returned(frame);
+    frame->call->tick = recorder_tick();
+    thread->repeatable.profile->calls++;
+}
+
+int quick_probe_ended(struct recorder_thread *thread, int result)
+{
+    struct frame frame;
+
+    adopt_poll(&frame, thread, result);
+    return frame_leave(&frame);
+}
+
+int quick_test_ended(struct recorder_thread *thread, int result, MPI_Request handle,
+                     const MPI_Request *given, const int *flag, MPI_Status *status)
+{
+    struct frame frame;
+
+    adopt_poll(&frame, thread, result);
+    frame.awaited.given = given;
+    wait_for_one(&frame, handle);
+    wait_end_all(&frame, flag, status);
+    return frame_leave(&frame);
+}

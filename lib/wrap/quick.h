@@ -1,0 +1,306 @@
+/* The short way through the most frequent calls. It writes the same records as the hooks, with
+ * half the instructions, because it only takes calls for which everything is already at hand: one
+ * thread, and a site, communicator, peer and datatype that were seen before. A `before` half that
+ * returns false has changed nothing, and the call goes the long way, which fills the caches. */
+#ifndef MPIWHY_WRAP_QUICK_H
+#define MPIWHY_WRAP_QUICK_H
+
+#include "wrap/collectives.h"
+#include "wrap/waits.h"
+
+/* No function that is not inlined sees this, so it lives in registers. */
+struct quick {
+    struct frame_head *head;
+    enum call_id id;
+    enum call_kind kind;
+    unsigned traits;
+    struct door door;
+    bool open;
+    int result;
+
+    struct recorder_thread *thread;
+    uint64_t site;
+    uint32_t site_entry;
+    struct state_peer *tallies;
+    MPI_Request handle;
+};
+
+/* These close the call the long way. */
+void quick_unwound(struct recorder_thread *thread);
+int quick_failed(struct recorder_thread *thread, int result);
+int quick_posted_rarely(struct recorder_thread *thread, struct state_peer *tallies,
+                        const MPI_Request *handle);
+int quick_probe_ended(struct recorder_thread *thread, int result);
+int quick_test_ended(struct recorder_thread *thread, int result, MPI_Request handle,
+                     const MPI_Request *given, const int *flag, MPI_Status *status);
+
+static inline void quick_close_if_open(struct quick *quick)
+{
+    if (quick->open)
+        quick_unwound(quick->thread);
+}
+
+#define QUICK(name, call, call_kind, call_traits, call_door)                                       \
+    struct frame_head name##_head;                                                                 \
+    struct quick name __attribute__((cleanup(quick_close_if_open))) = { .head = &name##_head,      \
+                                                                        .id = (call),              \
+                                                                        .kind = (call_kind),       \
+                                                                        .traits = (call_traits),   \
+                                                                        .door = (call_door) }
+
+static inline bool quick_find_caller(struct quick *quick)
+{
+    quick->thread = recorder_self;
+    if (RARELY(!quick->thread || quick->thread->frame))
+        return false;
+    quick->site = caller_site(quick->door.return_address, quick->door.cfa);
+    return true;
+}
+
+static inline bool quick_enter(struct quick *quick)
+{
+    return quick_find_caller(quick) && recorder_edit_alone(quick->thread) &&
+           sites_find(quick->site, quick->id, &quick->site_entry);
+}
+
+static inline bool quick_inside(struct quick *quick)
+{
+    quick->head->thread = quick->thread;
+    quick->thread->frame = quick->head;
+    recorder_set_phase(quick->thread, STATE_INSIDE);
+    return quick->open = true;
+}
+
+static inline void quick_record(struct quick *quick, const struct state_call *call)
+{
+    struct recorder_thread *thread = quick->thread;
+    struct state_site *profile = &recorder.state->sites[quick->site_entry];
+
+    *recorder_push(thread) = *call;
+    recorder_progress(thread);
+    thread->slot->site = quick->site_entry;
+    thread->repeatable.site = 0;
+    profile->calls++;
+    profile->bytes += call->bytes;
+}
+
+/* False if the datatype is not at hand. */
+static inline bool quick_describe(const struct quick *quick, struct state_call *call, int count,
+                                  MPI_Datatype type)
+{
+    const struct type_facts *facts = type_cached(type);
+
+    *call = (struct state_call){ .site = quick->site,
+                                 .bytes = (uint32_t)count * facts->size,
+                                 .tick = recorder_tick(),
+                                 .call = quick->id,
+                                 .peer = PEER_NONE,
+                                 .count = (uint32_t)count,
+                                 .type = facts->code };
+    return facts->type == type && count >= 0;
+}
+
+static inline bool quick_message(struct quick *quick, struct state_call *call, int count,
+                                 MPI_Datatype type, int rank, int tag, MPI_Comm comm)
+{
+    if (RARELY(!quick_enter(quick)))
+        return false;
+
+    const struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
+
+    if (RARELY(!group))
+        return false;
+
+    const struct known_peer *known = peer_cached(group, rank, true);
+
+    if (RARELY(known->key != peer_key(group, rank, true) ||
+               !quick_describe(quick, call, count, type)))
+        return false;
+    call->group = group->id;
+    call->peer = known->peer;
+    call->tag = tag;
+    quick->tallies = known->tallies;
+    return true;
+}
+
+static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type, int dest, int tag,
+                              MPI_Comm comm)
+{
+    struct state_call call;
+
+    if (RARELY(recorder.strict || !quick_message(quick, &call, count, type, dest, tag, comm)))
+        return false;
+    quick_record(quick, &call);
+    tally_add(&quick->tallies->sent, call.group, tag);
+    return quick_inside(quick);
+}
+
+static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype type, int source,
+                                 int tag, MPI_Comm comm)
+{
+    struct state_call call;
+
+    if (RARELY(source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG ||
+               !quick_message(quick, &call, count, type, source, tag, comm)))
+        return false;
+    quick_record(quick, &call);
+    return quick_inside(quick);
+}
+
+static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
+                                   MPI_Comm comm)
+{
+    struct state_call call;
+
+    if (RARELY(recorder.strict || !quick_enter(quick)))
+        return false;
+
+    struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
+
+    if (RARELY(!group || is_inter(group) || !quick_describe(quick, &call, count, type)))
+        return false;
+    call.op = operator_code(op);
+    call.flags = STATE_CALL_SAME_BYTES;
+    group_collective(group, &call, collective_shared(&call));
+    quick_record(quick, &call);
+    return quick_inside(quick);
+}
+
+/* True if the call has succeeded, and the thread is editing. */
+static inline bool quick_returned(struct quick *quick)
+{
+    quick->open = false;
+    if (RARELY(quick->result != MPI_SUCCESS))
+        return false;
+    recorder_edit(quick->thread);
+    return true;
+}
+
+static inline int quick_close(struct quick *quick)
+{
+    recorder_progress(quick->thread);
+    recorder_rest(quick->thread, STATE_OUTSIDE);
+    quick->thread->frame = NULL;
+    return MPI_SUCCESS;
+}
+
+static inline int quick_leave(struct quick *quick)
+{
+    return quick_returned(quick) ? quick_close(quick) : quick_failed(quick->thread, quick->result);
+}
+
+static inline int quick_received(struct quick *quick)
+{
+    if (!quick_returned(quick))
+        return quick_failed(quick->thread, quick->result);
+    tally_add(&quick->tallies->received, quick->thread->current->group,
+              quick->thread->current->tag);
+    return quick_close(quick);
+}
+
+static inline int quick_keep_request(struct quick *quick, const MPI_Request *handle)
+{
+    if (RARELY(!request_post_plain(quick->thread->current, *handle, quick->kind, quick->tallies)))
+        return quick_posted_rarely(quick->thread, quick->tallies, handle);
+    return quick_close(quick);
+}
+
+static inline int quick_posted(struct quick *quick, const MPI_Request *handle)
+{
+    return quick_returned(quick) ? quick_keep_request(quick, handle)
+                                 : quick_failed(quick->thread, quick->result);
+}
+
+/* What can wait is done here, while the message is on its way. */
+static inline int quick_sent(struct quick *quick, const MPI_Request *handle)
+{
+    if (!quick_returned(quick))
+        return quick_failed(quick->thread, quick->result);
+
+    const struct state_call *call = quick->thread->current;
+
+    site_sent(&recorder.state->sites[quick->site_entry], call->group, call->peer, call->tag);
+    return quick->traits & CALL_NONBLOCKING ? quick_keep_request(quick, handle)
+                                            : quick_close(quick);
+}
+
+/* A poll that repeats the thread's last call, which found nothing, changes no table: hooks of the
+ * long way say which poll that would be, and every other call forgets it. */
+
+static inline uint64_t probe_envelope(int source, int tag)
+{
+    return (uint64_t)(uint32_t)source << 32 | (uint32_t)tag;
+}
+
+static inline void poll_repeatable(struct frame *frame, uint64_t handle, uint64_t envelope)
+{
+    if (frame->result == MPI_SUCCESS && !frame->found && !frame->thread->depth && !recorder.shared)
+        frame->thread->repeatable =
+            (struct repeatable_poll){ frame->site, handle, envelope, frame->profile };
+}
+
+static inline void probe_repeatable(struct frame *frame, int source, int tag, MPI_Comm comm)
+{
+    poll_repeatable(frame, HANDLE_KEY(comm), probe_envelope(source, tag));
+}
+
+/* An inactive request counts as found nothing too, and one that needs a status is lent ours. */
+static inline void test_repeatable(struct frame *frame)
+{
+    const struct request *request = frame->awaited.count == 1 ? frame->awaited.one_request : NULL;
+
+    if (!frame->found && request && !(request->flags & (REQUEST_FOLLOWED | REQUEST_SETTLED)))
+        poll_repeatable(frame, request->link.handle, request->flags & REQUEST_NEEDS_STATUS);
+}
+
+static inline bool quick_repeats(struct quick *quick, uint64_t handle)
+{
+    return quick_find_caller(quick) && quick->thread->repeatable.site == quick->site &&
+           quick->thread->repeatable.handle == handle;
+}
+
+static inline bool quick_probe(struct quick *quick, int source, int tag, MPI_Comm comm)
+{
+    return quick_repeats(quick, HANDLE_KEY(comm)) &&
+           quick->thread->repeatable.envelope == probe_envelope(source, tag) && quick_inside(quick);
+}
+
+static inline bool quick_test(struct quick *quick, const MPI_Request *handle)
+{
+    if (RARELY(!handle))
+        return false;
+    quick->handle = *handle;
+    return quick_repeats(quick, HANDLE_KEY(*handle)) && !quick->thread->repeatable.envelope &&
+           quick_inside(quick);
+}
+
+static inline int quick_found_nothing(struct quick *quick)
+{
+    struct recorder_thread *thread = quick->thread;
+
+    thread->current->wait.repeats++;
+    thread->current->tick = recorder_tick();
+    thread->repeatable.profile->calls++;
+    recorder_set_phase(thread, STATE_OUTSIDE);
+    thread->frame = NULL;
+    return MPI_SUCCESS;
+}
+
+static inline int quick_probed(struct quick *quick, const int *flag)
+{
+    quick->open = false;
+    if (RARELY(quick->result != MPI_SUCCESS || *flag))
+        return quick_probe_ended(quick->thread, quick->result);
+    return quick_found_nothing(quick);
+}
+
+static inline int quick_tested(struct quick *quick, const MPI_Request *given, const int *flag,
+                               MPI_Status *status)
+{
+    quick->open = false;
+    if (RARELY(quick->result != MPI_SUCCESS || *flag))
+        return quick_test_ended(quick->thread, quick->result, quick->handle, given, flag, status);
+    return quick_found_nothing(quick);
+}
+
+#endif
