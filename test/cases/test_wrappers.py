@@ -1,0 +1,136 @@
+"""What the wrappers record of correct programs must add up across ranks."""
+
+import json
+import re
+import subprocess
+from collections import Counter, defaultdict
+
+import pytest
+
+from harness import BUILD, LIBRARY, PROGRAMS, ROOT
+
+
+def read_states(mpi, job):
+    dump = mpi.compile("wrappers/dump_state.c", f"-I{ROOT}/lib", f"-I{BUILD}/gen",
+                       f"-DBUILT={LIBRARY.stat().st_mtime_ns}")
+    lines = subprocess.check_output([dump, *sorted(job.logs.rglob("*.state"))], text=True)
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def finish(mpi, job):
+    assert job.wait() == 0, job.describe()
+    assert job.report().problems == []
+    return read_states(mpi, job)
+
+
+def calls_of(state):
+    calls = Counter()
+    for name, count in state["sites"]:
+        calls[name] += count
+    return calls
+
+
+def assert_messages_add_up(states):
+    nothing = {"sent": [0, 0, 0], "received": [0, 0, 0]}
+    for sender in states:
+        for receiver in states:
+            sent = sender["peers"].get(str(receiver["rank"]), nothing)["sent"]
+            received = receiver["peers"].get(str(sender["rank"]), nothing)["received"]
+            assert sent == received, f"from {sender['rank']} to {receiver['rank']}"
+
+
+def assert_members_agree(states):
+    groups = defaultdict(list)
+    for state in states:
+        for group in state["groups"]:
+            groups[group["id"]].append(group)
+    for members in groups.values():
+        first = members[0]
+        sides = {first["side"]: first["size"], 1 - first["side"]: first["remote"]}
+        expected = sorted((side, rank) for side, size in sides.items() for rank in range(size))
+        assert sorted((member["side"], member["rank"]) for member in members) == expected, members
+        assert len({(member["collectives"], member["hash"]) for member in members}) == 1, members
+
+
+def assert_whole(states):
+    assert [(state["gaps"], state["pending"]) for state in states] == [(0, 0)] * len(states)
+    assert_messages_add_up(states)
+    assert_members_agree(states)
+
+
+def exported(library, which):
+    listing = subprocess.check_output(["nm", "-D", which, library], text=True)
+    return set(re.findall(r" MPI_(\w+)", listing))
+
+
+@pytest.mark.parametrize("env", [{}, {"MPIWHY_STRICT": "yes", "MPIWHY_STATE": "buffered"}],
+                         ids=["plain", "strict-buffered"])
+def test_every_family_of_calls_is_recorded_alike_by_all_ranks(start, each_mpi, env):
+    program = each_mpi.compile("wrappers/tour.c")
+    states = finish(each_mpi, start(each_mpi, 4, program, env=env))
+    assert len(states) == 4
+    assert_whole(states)
+    wrapped = exported(program, "--undefined-only") & exported(LIBRARY, "--defined-only")
+    assert wrapped - set(calls_of(states[1])) == {"Abort", "Type_free", "Comm_set_name"}
+    assert calls_of(states[1])["Bcast"] == 5, "one is made by a callback in MPI_Finalize"
+    assert "half" in [group["name"] for group in states[0]["groups"]]
+
+
+def test_threads_share_requests_and_slots(start, each_mpi):
+    states = finish(each_mpi, start(each_mpi, 2, each_mpi.compile("wrappers/threads.c", "-fopenmp")))
+    assert_whole(states)
+    assert [state["threads"] for state in states] == [32, 32]
+    assert calls_of(states[0])["Wait"] == 2000
+    assert calls_of(states[0])["Waitall"] == 400
+
+
+def test_error_handlers_look_and_act_as_without_us(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("wrappers/handlers.c"))
+    assert job.wait() == 0, job.describe()
+    states = read_states(each_mpi, job)
+    assert_messages_add_up(states)
+    assert calls_of(states[0])["Barrier"] == 1, "a call after a longjmp is the program's"
+    assert re.search(r"mpi-error .*call=MPI_Send .*rank", job.log(0))
+
+
+def test_mpi_4_is_recorded_where_it_exists_and_stays_absent_elsewhere(start, each_mpi):
+    program = each_mpi.compile("wrappers/mpi4.c")
+    bare = start(each_mpi, 2, program, mode="bare")
+    assert bare.wait() == 0, bare.describe()
+    job = start(each_mpi, 2, program)
+    states = finish(each_mpi, job)
+    assert job.stdout == bare.stdout
+    assert_whole(states)
+    calls = calls_of(states[0])
+    assert calls["Allreduce"] == 1 + ("large" in bare.stdout)
+    assert calls["Startall"] == 3 * ("persistent" in bare.stdout)
+    assert calls["Isendrecv"] == ("isendrecv" in bare.stdout)
+
+
+def test_sessions_and_partitioned_messages_run_and_prove_nothing(start, each_mpi, tmp_path):
+    program = each_mpi.compile("wrappers/unrecorded.c")
+    if "Session_init" not in exported(program, "--undefined-only"):
+        pytest.skip("this MPI has no sessions")
+    job = start(each_mpi, 2, program, tmp_path / "go")
+    job.wait_until(lambda: re.search(r" stall .*call=MPI_Wait", job.log(0)))
+    assert not any(finding["certain"] for finding in job.report().problems)
+    (tmp_path / "go").touch()
+    assert all(state["gaps"] for state in finish(each_mpi, job))
+
+
+def test_calls_pass_through_to_an_mpi_with_no_back_end(start, tmp_path):
+    source = PROGRAMS / "wrappers/foreign_mpi.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "libother.so"], check=True)
+    subprocess.run(["cc", "-DPROGRAM", source, tmp_path / "libother.so", "-o", tmp_path / "main"],
+                   check=True)
+    job = start.command(tmp_path / "main", "word", env={"LD_PRELOAD": str(LIBRARY)})
+    assert job.wait() == 0
+    assert job.stdout == "2 1266\n"
+    assert re.fullmatch(r"mpiwhy: .*no back end .*libother\.so\n", job.stderr)
+    assert not job.logs.exists()
+
+
+def test_the_front_needs_only_libc_and_leaves_probes_alone():
+    headers = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
+    assert set(re.findall(r"NEEDED.*\[(lib[a-z]+)", headers)) <= {"libc", "libdl", "libpthread"}
+    assert not {"Get_version", "Initialized", "Finalized"} & exported(LIBRARY, "--defined-only")

@@ -1,0 +1,194 @@
+#include <pthread.h>
+#include <string.h>
+
+#include "format/calls.h"
+#include "record/epochs.h"
+#include "record/groups.h"
+#include "record/peers.h"
+#include "record/requests.h"
+#include "record/sites.h"
+#include "unit.h"
+
+static struct state state;
+
+static void set_up(void)
+{
+    recorder_start(&state);
+    recorder_open();
+}
+
+static void poll_once(uint64_t site)
+{
+    recorder_poll(recorder_self, site, CALL_Iprobe, 1, 2, 3)->wait.repeats++;
+}
+
+START_TEST(a_loop_of_polls_keeps_the_calls_before_it)
+{
+    recorder_push(recorder_self)->call = CALL_Irecv;
+    for (int i = 0; i < 1000; i++)
+        poll_once(100 + (uint64_t)i % 3);
+    ck_assert_uint_eq(state.threads[0].entries, 4);
+    ck_assert_uint_eq(state.rings[0].call, CALL_Irecv);
+    ck_assert_uint_eq(state.rings[1].wait.repeats, 334);
+    ck_assert_uint_eq(state.threads[0].current, 1);
+}
+END_TEST
+
+START_TEST(a_poll_that_succeeds_ends_the_loop)
+{
+    poll_once(100);
+    poll_once(200);
+    recorder_poll(recorder_self, 100, CALL_Iprobe, 1, 2, 3);
+    ck_assert_ptr_eq(recorder_poll_succeeded(recorder_self), &state.rings[2]);
+    ck_assert_uint_eq(state.rings[2].flags, 0);
+    poll_once(100);
+    ck_assert_uint_eq(state.threads[0].current, 3);
+}
+END_TEST
+
+START_TEST(requests_past_the_table_are_kept_and_counted)
+{
+    for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
+        request_activate(request_create(handle * 64));
+    ck_assert_uint_eq(state.summary.requests_spilled, REQUESTS_MAX - STATE_REQUESTS);
+    ck_assert_uint_eq(state.summary.gaps, 0);
+    ck_assert_ptr_null(request_create(1));
+    ck_assert_uint_eq(state.summary.gaps, STATE_GAP_REQUESTS);
+    for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
+        request_destroy(request_find(handle * 64));
+    ck_assert_uint_eq(state.summary.requests_spilled, 0);
+    ck_assert_ptr_null(request_find(64));
+    ck_assert(!request_create(1)->spilled);
+}
+END_TEST
+
+START_TEST(a_handle_given_out_again_finds_the_newer_record)
+{
+    struct request *older = request_create(7), *newer = request_create(7);
+
+    ck_assert_ptr_eq(request_find(7), newer);
+    request_destroy(older);
+    ck_assert_ptr_eq(request_find(7), newer);
+}
+END_TEST
+
+START_TEST(freed_groups_are_forgotten_oldest_first)
+{
+    struct group *lasting = group_create(&(struct state_group){ .id = 1 });
+
+    for (uint64_t id = 2; id <= STATE_GROUPS + 3; id++)
+        group_destroy(group_create(&(struct state_group){ .id = id }));
+    ck_assert_uint_eq(state.groups[0].id, 1);
+    ck_assert_uint_eq(state.groups[3].id, STATE_GROUPS + 3);
+    ck_assert_uint_eq(state.groups[4].id, 5);
+    ck_assert_uint_eq(state.summary.groups_forgotten, 3);
+    group_destroy(lasting);
+}
+END_TEST
+
+START_TEST(a_difference_stays_in_every_later_checkpoint)
+{
+    struct group *groups[2];
+
+    for (int i = 0; i < 2; i++) {
+        groups[i] = group_create(&(struct state_group){ .id = 1 });
+        for (int number = 1; number <= 1000; number++)
+            group_collective(groups[i], &(struct state_call){ .call = CALL_Bcast },
+                             i == 1 && number == 20);
+    }
+    for (int power = 0; power < 10; power++)
+        ck_assert_int_eq(state.checkpoints[0].hashes[power] == state.checkpoints[1].hashes[power],
+                         1 << power < 20);
+    ck_assert_uint_ne(state.groups[0].hash, state.groups[1].hash);
+    group_destroy(groups[0]);
+    group_destroy(groups[1]);
+}
+END_TEST
+
+START_TEST(full_tables_set_their_marks_and_keep_what_they_have)
+{
+    bool added;
+
+    for (int peer = 0; peer <= STATE_PEERS; peer++)
+        tally_add(&peers_find(peer * 3)->sent, 1, peer);
+    for (uint64_t site = 1; site <= 10000; site++)
+        ck_assert_uint_eq(sites_search(site, CALL_Send, &added), site < STATE_SITES ? site : 0);
+    for (int peer = 0; peer <= STATE_EPOCHS; peer++)
+        epoch_lock(1, peer, STATE_LOCK_SHARED, 0);
+    ck_assert_uint_eq(state.summary.gaps, STATE_GAP_PEERS | STATE_GAP_SITES | STATE_GAP_EPOCHS);
+    ck_assert_uint_eq(peers_find(15)->sent.tags, 5);
+    ck_assert_uint_eq(sites_search(9, CALL_Send, &added), 9);
+    ck_assert(!added);
+}
+END_TEST
+
+START_TEST(a_state_that_turns_to_zeros_breaks_nothing)
+{
+    struct request *request = request_create(7);
+    struct state_peer *peer = peers_find(3);
+
+    memset(&state, 0, sizeof state);
+    ck_assert_ptr_eq(peers_find(3), peer);
+    ck_assert_ptr_ne(request_create(8)->entry, request->entry);
+    ck_assert_ptr_eq(request_find(7), request);
+}
+END_TEST
+
+enum { THREADS = STATE_THREADS + 8, EDITS = 2000 };
+static pthread_barrier_t all_joined;
+
+static void edit_often(void)
+{
+    for (int i = 0; i < EDITS; i++) {
+        recorder_edit(recorder_self);
+        recorder_push(recorder_self)->call = CALL_Send;
+        recorder_progress(recorder_self);
+        tally_add(&peers_find(0)->sent, 1, 1);
+        request_destroy(request_create(7));
+        recorder_rest(recorder_self, STATE_OUTSIDE);
+    }
+}
+
+static void *join_and_edit(void *unused)
+{
+    recorder_join();
+    edit_often();
+    pthread_barrier_wait(&all_joined);
+    return unused;
+}
+
+START_TEST(threads_that_join_amid_edits_lose_none)
+{
+    pthread_t threads[THREADS];
+    uint64_t progress = 0;
+
+    pthread_barrier_init(&all_joined, NULL, THREADS);
+    for (int i = 0; i < THREADS; i++) {
+        pthread_create(&threads[i], NULL, join_and_edit, NULL);
+        edit_often();
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < STATE_THREADS; i++)
+        progress += state.threads[i].progress;
+    ck_assert_uint_eq(state.peers[0].sent.count, 2UL * THREADS * EDITS);
+    ck_assert_uint_eq(progress + state.summary.spilled_progress, 2UL * THREADS * EDITS);
+    ck_assert_uint_eq(state.summary.threads, STATE_THREADS);
+    ck_assert_uint_eq(state.summary.threads_spilled, 0);
+    ck_assert_uint_eq(state.threads[1].tid, 0);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_test(tests, a_loop_of_polls_keeps_the_calls_before_it);
+    tcase_add_test(tests, a_poll_that_succeeds_ends_the_loop);
+    tcase_add_test(tests, requests_past_the_table_are_kept_and_counted);
+    tcase_add_test(tests, a_handle_given_out_again_finds_the_newer_record);
+    tcase_add_test(tests, freed_groups_are_forgotten_oldest_first);
+    tcase_add_test(tests, a_difference_stays_in_every_later_checkpoint);
+    tcase_add_test(tests, full_tables_set_their_marks_and_keep_what_they_have);
+    tcase_add_test(tests, a_state_that_turns_to_zeros_breaks_nothing);
+    tcase_add_test(tests, threads_that_join_amid_edits_lose_none);
+}
