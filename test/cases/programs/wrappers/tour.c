@@ -216,7 +216,7 @@ static void windows(void)
     MPI_Win win;
     int *cell, old;
 
-    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &cell, &win);
+    MPI_Win_allocate(4 * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &cell, &win);
     MPI_Win_fence(0, win);
     MPI_Put(&rank, 1, MPI_INT, next, 0, 1, MPI_INT, win);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
