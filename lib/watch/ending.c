@@ -216,6 +216,9 @@ static enum state_sender sender_of(const siginfo_t *info)
 static void record_request(const struct signal_seen *seen)
 {
     enum state_sender sender = sender_of(seen->info);
+    /* Nothing says that it came from outside, and the program has its own use for it. */
+    if (seen->is_handled && !seen->info && seen->signal != SIGTERM)
+        return;
     end->request = (struct state_request){ seen->signal, sender, now_ns() };
     if (!seen->is_handled && how == STATE_END_NONE)
         set_end(STATE_END_SIGNAL, 0, 0, 0);

@@ -192,9 +192,12 @@ void facts_log_mpi(const char *version, const char *path)
     int saved_errno = errno;
     struct event event;
 
+    char release[VALUE_MAX];
+    snprintf(release, sizeof release, "%.*s", (int)strcspn(version, ",\n"), version);
+    for (char *tab; (tab = strchr(release, '\t'));)
+        *tab = ' ';
     event_begin(&event, "mpi");
-    size_t first_line = version ? strcspn(version, ",\n") : 0;
-    event_add_text_n(&event, "version", version, first_line < VALUE_MAX ? first_line : VALUE_MAX);
+    event_add_text(&event, "version", release);
     event_add_text(&event, "path", path);
     log_append(&event);
     log_binding();

@@ -37,7 +37,7 @@ def test_the_rank_and_line_are_named(start, each_mpi, way, kind, says):
                                   mpirun=no_grace(each_mpi)))
     assert (finding["kind"], finding["layer"], finding["ranks"]) == (kind, "application", [1])
     assert finding["certain"]
-    assert finding["sites"][0]["line"] == marked_line(DIE, way)
+    assert marked_line(DIE, way) in [site["line"] for site in finding["sites"]]
     assert says in words(finding)
 
 

@@ -60,7 +60,7 @@ START_TEST(one_cause_on_two_ranks_is_one_finding)
     cluster_terminate(b, 2, 6);
     struct finding *finding = expect_error(KIND_CRASH, "1,3", true);
     expect_words(finding, "rank 0 also ended, with SIGSEGV in step() at a.c:20");
-    expect_words(finding, "1 other rank is a consequence");
+    expect_words(finding, "1 other rank ended because of it");
 }
 END_TEST
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 enum {
     PAGE_BYTES = 4096,
@@ -26,16 +27,17 @@ static bool is_overflow(const struct state_fault *fault)
            fault->stack_top - fault->address + TOP_ERROR_BYTES > fault->stack_size;
 }
 
-static bool is_recursion(const struct stack *stack, const struct place *place)
+/* The innermost of the user's calls that fills the stack; NULL if none does. */
+static const struct place *recursive_call(const struct stack *stack)
 {
-    size_t repeats = 0;
     for (size_t i = 0; stack && i < stack->depth; i++) {
-        size_t same = 0;
-        for (size_t j = i; stack->frames[i]->owner == OWNER_USER && j < stack->depth; j++)
-            same += stack->frames[j] == stack->frames[i];
-        repeats = same > repeats ? same : repeats;
+        size_t repeats = 0;
+        for (size_t j = i; j < stack->depth; j++)
+            repeats += stack->frames[j] == stack->frames[i];
+        if (stack->frames[i]->owner == OWNER_USER && repeats >= RECURSION_FRAMES)
+            return stack->frames[i];
     }
-    return place && repeats >= RECURSION_FRAMES;
+    return NULL;
 }
 
 static void explain_overflow(struct finding *finding, const struct rank *rank)
@@ -55,14 +57,18 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
     finding_evidence(finding, "SIGSEGV at address 0x%" PRIx64 ", past the end of the stack",
                      fault->address);
     const char *limit = is_main ? "the limit (ulimit -s)" : "the size of this thread's stack";
-    if (is_recursion(death_stack(rank), place)) {
-        finding_evidence(finding, "the same calls repeat all the way down; %s is %s", limit,
+    const struct place *recursion = recursive_call(death_stack(rank));
+    if (recursion) {
+        finding_evidence(finding, "the call%s repeats all the way down; %s is %s",
+                         death_where(finding, recursion), limit,
                          human_bytes(fault->stack_size).text);
+        finding_site(finding, rank->number, NULL, recursion);
         finding_hint(finding, "check that the recursion ends. If it must be this deep, %s.", raise);
         return;
     }
     finding_evidence(finding, "with this frame the stack needs %s or more; %s is %s",
                      human_bytes(needed).text, limit, human_bytes(fault->stack_size).text);
+    death_add_callers(finding, rank);
     bool fortran = place && place->language == LANGUAGE_FORTRAN;
     finding_hint(finding, "%s, or %s.",
                  fortran ? "make the large local arrays allocatable (or compile with gfortran's "
@@ -134,6 +140,32 @@ static void add_library(struct finding *finding, const struct rank *rank)
                          top->function ? ", in " : "", top->function ? top->function : "");
 }
 
+/* A fault inside an MPI call may be anybody's. It is the program's in a callback of its own, on the
+ * threshold, where MPI first looks at the handles, and where data is copied or reduced. */
+static bool is_about_arguments(const struct rank *rank)
+{
+    static const char *const movers[] = {
+        "memcpy", "memmove", "_op_", "pack", "convertor", "copy"
+    };
+    const struct stack *stack = death_stack(rank);
+    if (!stack || stack->depth < 2)
+        return false;
+    const struct place *top = stack->frames[0];
+    if (top->owner == OWNER_USER)
+        return true;
+    if (rank->end->fault.signal != SIGSEGV)
+        return false;
+    const char *name = top->function ? top->function : "";
+    for (size_t i = 0; i < COUNT_OF(movers); i++) {
+        if (strstr(name, movers[i]))
+            return true;
+    }
+    /* libc's copying routines have no exported names. */
+    bool moves_data = death_thread(rank)->call.bytes > 0 || rank->request_count > 0;
+    return text_starts_with(name, "PMPI_") || text_starts_with(name, "MPI_") ||
+           (top->owner == OWNER_SYSTEM && !*name && moves_data);
+}
+
 struct finding *crash_explain(const struct death *death, struct findings *findings)
 {
     const struct rank *rank = death->rank;
@@ -143,11 +175,11 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
 
     if (is_overflow(fault)) {
         explain_overflow(finding, rank);
-        death_add_callers(finding, rank);
         return finding;
     }
     const char *signal = death_signal(finding, fault->signal);
-    finding_summary(finding, "%s crashed with %s%s%s", death_who(finding), signal,
+    finding_summary(finding, "%s crashed with %s%s%s", death_who(finding),
+                    fault->signal == SIGSEGV ? "a segmentation fault" : signal,
                     death_where(finding, place),
                     rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "");
     if (fault->code > 0 && fault->code != SI_KERNEL)
@@ -158,10 +190,7 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
     add_library(finding, rank);
     death_add_callers(finding, rank);
     death_add_prior_error(finding, rank);
-    /* In a call the fault may be MPI's or an argument's, unless the program's callback made it. */
-    const struct stack *stack = death_stack(rank);
-    bool in_own_code = stack && stack->depth && stack->frames[0]->owner == OWNER_USER;
-    if (!place || (death_is_in_call(rank) && !in_own_code))
+    if (!place || (death_is_in_call(rank) && !is_about_arguments(rank)))
         finding->layer = LAYER_UNKNOWN;
     finding_hint(finding, "%s", advice(rank, place));
     return finding;

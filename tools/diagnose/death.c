@@ -3,8 +3,6 @@
 #include "diagnose/rank_facts.h"
 #include "model/describe.h"
 
-#include <signal.h>
-
 enum { CALLERS_SHOWN = 4 };
 
 const struct stack *death_stack(const struct rank *rank)
@@ -93,9 +91,12 @@ struct finding *death_finding(const struct death *death, struct findings *findin
 void death_add_callers(struct finding *finding, const struct rank *rank)
 {
     const struct stack *stack = death_stack(rank);
-    const struct place *previous = death_place(rank);
+    const struct place *previous = stack_user_place(stack);
     int shown = 0;
-    for (size_t i = 0; stack && previous && i < stack->depth && shown < CALLERS_SHOWN; i++) {
+    size_t i = 0;
+    while (previous && stack->frames[i] != previous)
+        i++;
+    for (; previous && i < stack->depth && shown < CALLERS_SHOWN; i++) {
         const struct place *frame = stack->frames[i];
         if (frame->owner != OWNER_USER || frame->source == previous->source ||
             (!frame->line && previous->line))
@@ -153,15 +154,7 @@ const char *death_last_call(const struct finding *finding, const struct rank *ra
 
 const char *death_signal(const struct finding *finding, int signal)
 {
-#define NAMED(name) [name] = #name
-    static const char *const names[] = {
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),
-        NAMED(SIGTRAP), NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),
-        NAMED(SIGUSR1), NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGALRM),
-        NAMED(SIGTERM), NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
-    };
-#undef NAMED
-    if (signal > 0 && (size_t)signal < COUNT_OF(names) && names[signal])
-        return names[signal];
-    return arena_printf(&finding->owner->arena, "signal %d", signal);
+    struct strbuf text = { 0 };
+    describe_signal(signal, &text);
+    return strbuf_finish(&text, &finding->owner->arena);
 }

@@ -20,7 +20,7 @@ static bool was_told(const struct state_end *end)
 {
     bool from_outside =
         end->request.sender == STATE_SENDER_PARENT || end->request.sender == STATE_SENDER_OTHER;
-    if (!end->request.signal || !from_outside)
+    if (!end->request.signal || !from_outside || end->how == STATE_END_FAULT)
         return false;
     if (end->how == STATE_END_NONE)
         return seconds_between(end->request.at_ns, end->alive_ns) < SHUTDOWN_SECONDS;

@@ -132,8 +132,8 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
     }
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
-        bool waited = rank_idle_seconds(rank) >= LAUNCHER_PAUSE_SECONDS;
-        if (others_waited && ending->fate == FATE_VANISHED && !waited && !rank_is_starting(rank) &&
+        bool waited = !rank->stale && rank_idle_seconds(rank) >= LAUNCHER_PAUSE_SECONDS;
+        if (others_waited && ending->fate == FATE_VANISHED && !waited &&
             !rank_event(rank, "signal", NULL) &&
             !ending_precedes(told, ending, -LAUNCHER_PAUSE_SECONDS))
             add_to_death(death, rank);
@@ -237,8 +237,8 @@ static void add_consequences(struct finding *finding, const struct death_order *
                             place_user_place(rank_place(rank, thread->call.site)));
     }
     if (count && finding->certain)
-        finding_evidence(finding, "the end of %s other rank%s is a consequence",
-                         human_count(count).text, human_plural(count));
+        finding_evidence(finding, "%s other rank%s ended because of it", human_count(count).text,
+                         human_plural(count));
 }
 
 void diagnose_deaths(const struct job *job, struct findings *findings)

@@ -212,7 +212,9 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
         if (ending->rank->world->index == 0)
             rankset_add(&note->ranks, ending->rank->number);
     }
-    if (!told) {
+    if (!told && findings->stalled) {
+        finding_summary(note, "the whole job was then killed (SIGKILL), as by a time limit");
+    } else if (!told) {
         finding_summary(note, "the job was killed without warning, and which rank ended first "
                               "cannot be told");
         add_largest(note, order);

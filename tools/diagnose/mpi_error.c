@@ -90,17 +90,17 @@ static bool add_both_ends(struct finding *finding, const struct rank *rank,
     return true;
 }
 
-static void explain_truncation(struct finding *finding, const struct rank *rank)
+static bool explain_truncation(struct finding *finding, const struct rank *rank)
 {
     const struct rank_thread *thread = death_thread(rank);
-    if (!thread || add_both_ends(finding, rank, &thread->call))
-        return;
-    for (size_t i = 0; call_kind(thread->call.call) == CALL_KIND_WAIT && i < rank->request_count;
-         i++) {
+    if (!thread || call_kind(thread->call.call) != CALL_KIND_WAIT)
+        return thread && add_both_ends(finding, rank, &thread->call);
+    for (size_t i = 0; i < rank->request_count; i++) {
         const struct state_request_entry *request = &rank->requests[i];
         if (request->set == thread->call.wait.set && add_both_ends(finding, rank, &request->call))
-            return;
+            return true;
     }
+    return false;
 }
 
 static const char *current_call(const struct rank *rank)
@@ -119,10 +119,9 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
     finding->layer = known->layer;
     finding_summary(finding, "%s failed on %s%s: %.*s", current_call(rank), death_who(finding),
                     death_where(finding, death_place(rank)), (int)strcspn(text, ",\n"), text);
-    if (*call)
+    bool shown = known == &classes[0] && explain_truncation(finding, rank);
+    if (*call && !shown)
         finding_evidence(finding, "the call was %s", call);
-    if (known == &classes[0])
-        explain_truncation(finding, rank);
     death_add_callers(finding, rank);
     finding_hint(finding, "%s", known->hint);
     if (known->layer == LAYER_UNKNOWN)

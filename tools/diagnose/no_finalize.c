@@ -33,7 +33,7 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
                     at_exit ? death_where(finding, place) : "");
     if (at_exit)
         death_add_callers(finding, rank);
-    finding_evidence(finding, "that was %s", death_last_call(finding, rank));
+    finding_evidence(finding, "the exit came %s", death_last_call(finding, rank));
     death_add_prior_error(finding, rank);
     const struct job_event *fault = rank_last_event(rank, "fault");
     if (fault)
