@@ -118,22 +118,35 @@ static bool same_source(const struct place *a, const struct place *b)
     return a == b || (a && b && a->source && a->source == b->source);
 }
 
-void finding_site_in(struct finding *finding, int world, int rank, const char *call,
-                     const struct place *place)
+/* NULL if the site is new and there is no room for it. */
+static struct rankset *ranks_at(struct finding *finding, int world, const char *call,
+                                const struct place *place)
 {
     for (size_t i = 0; i < finding->sites.count; i++) {
         struct finding_site *site = &finding->sites.items[i];
-        if (site->world == world && same_source(site->place, place) &&
-            same_call(site->call, call)) {
-            rankset_add(&site->ranks, rank);
-            return;
-        }
+        if (site->world == world && same_source(site->place, place) && same_call(site->call, call))
+            return &site->ranks;
     }
     if (finding->sites.count == FINDING_SITES_MAX)
-        return;
-    struct finding_site site = { .world = world, .call = call, .place = place };
-    rankset_add(&site.ranks, rank);
-    ARRAY_PUSH(&finding->sites, site);
+        return NULL;
+    ARRAY_PUSH(&finding->sites,
+               (struct finding_site){ .world = world, .call = call, .place = place });
+    return &finding->sites.items[finding->sites.count - 1].ranks;
+}
+
+void finding_site_in(struct finding *finding, int world, int rank, const char *call,
+                     const struct place *place)
+{
+    struct rankset *ranks = ranks_at(finding, world, call, place);
+    if (ranks)
+        rankset_add(ranks, rank);
+}
+
+void finding_add_site(struct finding *finding, const struct finding_site *site)
+{
+    struct rankset *ranks = ranks_at(finding, site->world, site->call, site->place);
+    if (ranks)
+        rankset_add_set(ranks, &site->ranks);
 }
 
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place)

@@ -160,6 +160,7 @@ void finding_hint(struct finding *finding, const char *format, ...) PRINTF_LIKE(
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place);
 void finding_site_in(struct finding *finding, int world, int rank, const char *call,
                      const struct place *place);
+void finding_add_site(struct finding *finding, const struct finding_site *site);
 
 /* The first finding of this kind, or NULL. */
 struct finding *findings_find(const struct findings *findings, enum finding_kind kind);

@@ -267,14 +267,13 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
         if (is_blamed(vote, row->party) != blamed)
             continue;
         int world = row->rank->world->index;
-        RANKSET_FOR_EACH (rank, &row->ranks)
-            finding_site_in(finding, world, rank, row->call ? call_name(row->call->call) : NULL,
-                            row->place);
+        const char *name = row->call ? call_name(row->call->call) : NULL;
+        finding_add_site(finding, &(struct finding_site){ world, row->ranks, name, row->place });
         if (of_kind++ >= (vote->tie ? HANG_ROWS_MAX : HANG_ROWS_MAX / 2))
             continue;
         ++*shown;
         finding_evidence(finding, "%s\t%s\t%s", say_ranks(hang, world, &row->ranks),
-                         row->call ? say_call(hang, row->rank, row->call) : "latest collective",
+                         row->call ? say_call(hang, row->rank, row->call) : "its latest collective",
                          say_place(hang, row->place));
     }
 }

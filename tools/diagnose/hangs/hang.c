@@ -113,23 +113,34 @@ void hang_add_wait_site(struct finding *finding, const struct wait *wait)
                     call_name(wait->call->call), wait_place(wait));
 }
 
+static bool is_in_dispute(const struct hang *hang, const struct wait *wait)
+{
+    WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+        if (need->on != NO_NODE && map_get(&hang->waits->dispute_nodes, need->on))
+            return true;
+    return false;
+}
+
 void hang_add_bystanders(struct hang *hang, struct finding *finding)
 {
-    size_t first_new = finding->sites.count;
-    HANG_FOR_EACH_WAIT (wait, hang)
-        if (!hang_blames(finding, wait->rank))
-            hang_add_wait_site(finding, wait);
-
-    for (size_t i = first_new; i < finding->sites.count; i++) {
-        const struct finding_site *site = &finding->sites.items[i];
-        if (i == first_new + BYSTANDER_ROWS_MAX) {
-            finding_evidence(finding, "more ranks wait in other places");
-            break;
-        }
-        finding_evidence(finding, "%s %s in %s%s", say_ranks(hang, site->world, &site->ranks),
-                         site->ranks.count == 1 ? "waits" : "wait", site->call,
-                         say_at(hang, site->place));
+    /* They are folded apart from the finding's own ranks, which may be at the same places. */
+    struct findings scratch = { 0 };
+    struct finding *crowd = findings_add(&scratch, finding->kind, SEVERITY_NOTE, LAYER_UNKNOWN);
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        if (!hang_blames(finding, wait->rank) && !is_in_dispute(hang, wait))
+            hang_add_wait_site(crowd, wait);
     }
+    for (size_t i = 0; i < crowd->sites.count; i++) {
+        const struct finding_site *site = &crowd->sites.items[i];
+        finding_add_site(finding, site);
+        if (i < BYSTANDER_ROWS_MAX)
+            finding_evidence(finding, "held up: %s in %s%s",
+                             say_ranks(hang, site->world, &site->ranks), site->call,
+                             say_at(hang, site->place));
+        else if (i == BYSTANDER_ROWS_MAX)
+            finding_evidence(finding, "more ranks wait in other places");
+    }
+    findings_free(&scratch);
 }
 
 const struct posting *need_posting(const struct hang *hang, const struct wait *wait,

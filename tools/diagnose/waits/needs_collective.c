@@ -186,8 +186,8 @@ static uint32_t needed_node(struct waits *waits, const struct rank *rank,
     if (needs_all_partners(record, call))
         return absent_node(waits, group, partners, GATE_ALL, number);
 
-    if (!call_has(call->call, CALL_FROM_ROOT) || is_root(record, call) || call->bytes == 0 || call->tag < 0 ||
-        call->tag >= group->size[partners])
+    if (!call_has(call->call, CALL_FROM_ROOT) || is_root(record, call) || call->bytes == 0 ||
+        call->tag < 0 || call->tag >= group->size[partners])
         return NO_NODE;
     const struct job_member *root = &group->members[partners][call->tag];
     bool absent = root->rank && root->record->collectives < number;

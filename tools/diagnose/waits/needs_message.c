@@ -153,10 +153,9 @@ static void add_send(struct waits *waits, const struct rank *rank, const struct 
     } else {
         struct need *need = needs_add(waits, send, NEED_RECEIVER, NEED_DOUBTFUL, node);
         bool quick = rank->host == to->host && send->bytes <= QUICK_BYTES;
-        if (!is_surely_untaken(rank, send, message))
+        need->weak = may_await_network(rank, send, to);
+        if (need->weak || !is_surely_untaken(rank, send, message))
             need->state[READING_PROVEN] = quick ? NEED_MET : NEED_UNKNOWN;
-        else if (may_await_network(rank, send, to))
-            need->state[READING_PROVEN] = NEED_UNKNOWN;
     }
 }
 

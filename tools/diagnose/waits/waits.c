@@ -121,7 +121,7 @@ static bool doubt_holds(const struct waits *waits, const struct wait *wait)
             return false;
         met |= state == NEED_MET;
         doubtful |= state == NEED_DOUBTFUL;
-        credible |= need->state[READING_PROVEN] == NEED_DOUBTFUL;
+        credible |= state == NEED_DOUBTFUL && !need->weak;
     }
     return doubtful && (credible || !met) && !is_on_sick_network(waits, wait->rank);
 }

@@ -43,6 +43,7 @@ struct need {
     uint32_t guard; /* a node that could also account for a doubtful need, or NO_NODE */
     uint8_t kind;   /* enum need_kind */
     uint8_t state[READINGS];
+    bool weak;      /* a doubtful need that buffering has most likely met */
     bool open;      /* in the current reading, the wait has an edge for it */
     bool explained; /* by a finding */
 };

@@ -1,0 +1,191 @@
+"""Real jobs that hang, or only seem to, and the first finding for each."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from harness import PROGRAMS
+
+ENDED_BY_MPIWHY = 124
+SOURCES = PROGRAMS / "hangs"
+
+
+@dataclass(frozen=True)
+class Hang:
+    scenario: str  # PROGRAM:FUNCTION
+    size: int
+    kind: str
+    ranks: list
+    mark: str  # of a line that must be among the sites
+    says: str = ""
+    certain: bool = True
+    strict: bool = False
+    layer: str = "application"
+
+
+# One of each kind and each sort of wait. These always run.
+CORE = [
+    Hang("collectives:skipped_late", 3, "collective-mismatch", [2], "skipped_late", "#1041 "),
+    Hang("collectives:bridge_without_root", 4, "collective-mismatch", [0, 1, 2, 3],
+         "bridge_without_root", "MPI_ROOT"),
+    Hang("collectives:one_step_fewer", 3, "finished-peer", [1], "sum"),
+    Hang("collectives:small_broadcast_first", 2, "deadlock", [0, 1], "broadcast_then_send",
+         "MPI_Bcast may wait", strict=True),
+    Hang("messages:old_stray_tag", 2, "message-mismatch", [0, 1], "old_stray_tag",
+         "waits for tag 42 from rank 0, which sent tag 41"),
+    Hang("messages:small_sends_first", 3, "deadlock", [0, 1, 2], "send_first",
+         "relies on buffering", strict=True),
+    Hang("messages:halo_with_a_gap", 4, "deadlock", [1, 2], "halo_with_a_gap",
+         "from rank 1 with tag 1"),
+    Hang("messages:never_started", 2, "deadlock", [0, 1], "never_started", "never started"),
+    Hang("messages:polls_in_a_circle", 2, "deadlock", [0, 1], "polls_in_a_circle", "only polls",
+         certain=False),
+    Hang("windows:locks_crossed", 2, "deadlock", [0, 1], "lock_and_write", "held by"),
+    Hang("windows:wait_before_complete", 2, "deadlock", [0, 1], "wait_before_complete",
+         "MPI_Win_complete"),
+    Hang("outside:never_converges", 2, "stalled-rank", [1], "never_converges", "looping",
+         certain=False),
+    Hang("outside:reads_a_silent_pipe", 2, "stalled-rank", [1], "reads_a_silent_pipe",
+         r"read on .*silent\.fifo", certain=False),
+    Hang("outside:stops", 2, "stalled-rank", [1], "", "stopped", certain=False, layer="system"),
+]
+
+# Variations on those, for `make check-hangs`.
+MORE = [
+    Hang("collectives:wrong_root", 3, "collective-mismatch", [1], "wrong_root", "root 1"),
+    Hang("collectives:empty_rank_reduces_nothing", 3, "collective-mismatch", [1],
+         "reduces_nothing", "0 bytes"),
+    Hang("collectives:nonblocking_on_one_rank", 3, "collective-mismatch", [1],
+         "nonblocking_on_one_rank", "nonblocking form"),
+    Hang("collectives:mismatch_in_a_row", 4, "collective-mismatch", [3], "mismatch_in_a_row",
+         "from MPI_Comm_split"),
+    Hang("collectives:file_opened_by_one", 3, "collective-mismatch", [0], "file_opened_by_one",
+         "MPI_COMM_SELF"),
+    Hang("collectives:communicators_crossed", 2, "deadlock", [0, 1], "sum", "same order"),
+    Hang("collectives:large_broadcast_first", 2, "deadlock", [0, 1], "broadcast_then_send"),
+    Hang("collectives:bridge_barrier_skipped", 4, "deadlock", [0, 1, 2, 3],
+         "bridge_barrier_skipped"),
+    Hang("collectives:half_a_bridge", 4, "deadlock", [0, 1, 2, 3], "make_bridge", certain=False),
+    Hang("collectives:neighbour_skips", 3, "finished-peer", [1], "neighbour_skips"),
+    Hang("messages:tags_off_by_many", 2, "message-mismatch", [0, 1], "tags_off_by_many",
+         "tag 1000"),
+    Hang("messages:wrong_communicator", 2, "message-mismatch", [0, 1], "wrong_communicator",
+         "halo"),
+    Hang("messages:wrong_source", 3, "message-mismatch", [0, 1], "wrong_source", "was rank 0"),
+    Hang("messages:wrong_destination", 3, "message-mismatch", [0, 1], "wrong_destination",
+         "to rank 2"),
+    Hang("messages:probe_for_wrong_tag", 2, "message-mismatch", [0, 1], "probe_for_wrong_tag"),
+    Hang("messages:one_sender_skips", 4, "deadlock", [0, 2], "receive"),
+    Hang("messages:large_sends_first", 3, "deadlock", [0, 1, 2], "send_first", "buffering"),
+    Hang("messages:wait_before_receiving", 2, "deadlock", [0, 1], "wait_before_receiving"),
+    Hang("messages:one_result_too_many", 3, "finished-peer", [1, 2], "receive", "any rank"),
+    Hang("messages:wildcards_outnumber_sends", 3, "deadlock", [0, 1, 2],
+         "wildcards_outnumber_sends"),
+    Hang("messages:cancelled_too_soon", 2, "deadlock", [0, 1], "cancelled_too_soon"),
+    Hang("messages:receive_from_self", 2, "deadlock", [1], "receive", "itself"),
+    Hang("messages:more_requests_than_fit", 2, "deadlock", [0, 1], "more_requests_than_fit",
+         certain=False),
+    Hang("windows:lock_all_never_released", 2, "deadlock", [0, 1], "lock_all_never_released"),
+    Hang("windows:fence_left_out", 2, "deadlock", [0, 1], "fence_left_out"),
+    Hang("windows:start_before_post", 2, "deadlock", [0, 1], "", "MPI_Win_post"),
+    Hang("outside:sleeps_before_finalize", 2, "stalled-rank", [1], "await_go", "sleeping",
+         certain=False),
+    Hang("outside:waits_for_a_mutex", 2, "stalled-rank", [1], "waits_for_a_mutex",
+         "mutex held by thread", certain=False),
+]
+HANGS = CORE + (MORE if os.environ.get("TEST_ALL_HANGS") else [])
+
+
+def words(finding):
+    return "\n".join([finding["summary"], *finding["evidence"], finding.get("hint") or ""])
+
+
+def shows(finding, source, mark):
+    lines = (SOURCES / source).read_text().splitlines()
+    marked = next(number for number, line in enumerate(lines, 1)
+                  if re.search(rf"@ {mark}\b", line))
+    return any(site.get("line") == marked and site["file"].endswith(source)
+               for site in finding["sites"])
+
+
+def launch(start, mpi, scenario, size, **options):
+    program, function = scenario.split(":")
+    return start(mpi, size, mpi.compile(f"hangs/{program}.c"), function, **options)
+
+
+def is_told(hang, report):
+    """Some of what a finding says takes a second look at the stacks."""
+    return report.problems and re.search(hang.says, words(report.problems[0]))
+
+
+@pytest.mark.parametrize("hang", HANGS, ids=lambda hang: hang.scenario)
+def test_hang(start, mpi, hang):
+    if hang.certain:
+        job = launch(start, mpi, hang.scenario, hang.size, mode="run",
+                     options=["--kill=certain"] + ["--strict"] * hang.strict)
+        assert job.wait() == ENDED_BY_MPIWHY, job.describe()
+        report = job.report()
+    else:
+        job = launch(start, mpi, hang.scenario, hang.size)
+        report = job.wait_for_report(lambda report: is_told(hang, report))
+
+    first = report.problems[0]
+    found = (first["kind"], first["ranks"], first["layer"], first["certain"])
+    assert found == (hang.kind, hang.ranks, hang.layer, hang.certain), words(first)
+    assert re.search(hang.says, words(first))
+    assert not hang.mark or shows(first, hang.scenario.split(":")[0] + ".c", hang.mark)
+
+
+def finish(start, mpi, scenario, size):
+    job = launch(start, mpi, scenario, size, env={"MPIWHY_TIMEOUT": "60s"})
+    assert job.wait() == 0, job.describe()
+    return job.report().problems
+
+
+def test_wrong_operator_is_found_after_a_clean_exit(start, mpi):
+    [finding] = finish(start, mpi, "collectives:wrong_operator", 3)
+    assert (finding["kind"], finding["ranks"]) == ("collective-mismatch", [1])
+    assert "MPI_MAX" in finding["summary"] and shows(finding, "collectives.c", "sum")
+
+
+def test_mismatch_older_than_the_ring_is_bracketed(start, mpi):
+    [finding] = finish(start, mpi, "collectives:wrong_operator_long_ago", 3)
+    assert finding["ranks"] == [1]
+    assert "between collectives #65 and #128" in finding["summary"]
+
+
+def test_legal_differences_are_no_finding(start, each_mpi):
+    assert finish(start, each_mpi, "collectives:legal_differences", 4) == []
+
+
+def test_leftovers_are_warnings(start, mpi):
+    messages, requests = finish(start, mpi, "messages:leftovers", 2)
+    assert (messages["severity"], requests["severity"]) == ("warning", "warning")
+    assert shows(messages, "messages.c", "unreceived")
+    assert shows(requests, "messages.c", "uncompleted")
+
+
+def test_seeming_cycle_with_a_second_thread_is_left_to_finish(start, mpi):
+    job = launch(start, mpi, "outside:rescued_by_a_thread", 2, mode="run",
+                 options=["--timeout=1s", "--kill=certain"])
+    job.wait_until(lambda: "still-stalled" in job.log(0) and "still-stalled" in job.log(1))
+    report = job.wait_for_report(lambda report: report.problems)
+    assert not report.problems[0]["certain"]
+
+    (job.cwd / "go").touch()
+    assert job.wait() == 0, job.describe()
+    assert job.report().problems == [] and job.report().of_kind("long-wait")
+
+
+def test_python_exception_gets_its_own_hint(start, openmpi):
+    python = "/usr/bin/python3"
+    if not openmpi.is_system or subprocess.run([python, "-c", "import mpi4py"]).returncode:
+        pytest.skip("mpi4py is not installed for this MPI")
+    job = start(openmpi, 2, python, SOURCES / "exception.py")
+    [finding] = job.wait_for_report(lambda report: any(
+        finding["certain"] for finding in report.problems)).problems
+    assert (finding["kind"], finding["ranks"]) == ("finished-peer", [1])
+    assert "python -m mpi4py" in finding["hint"] and shows(finding, "exception.py", "exception")
