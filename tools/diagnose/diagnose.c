@@ -89,26 +89,25 @@ static bool died_in_dispute(const struct hang *hang)
 }
 
 /* Lower comes first. Findings of equal rank keep the order in which they were made. */
-static int precedence(const struct finding *finding, bool dispute_killed)
+static int precedence(const struct finding *finding, bool mismatch_first)
 {
     int within = 1;
     if (finding->follows)
         within = 2;
-    else if (finding->hang && finding->certain && finding->kind < KIND_STALLED_RANK)
+    else if ((finding->hang && finding->certain && finding->kind < KIND_STALLED_RANK) ||
+             (finding->kind == KIND_COLLECTIVE_MISMATCH && mismatch_first))
         within = 0;
-    else if (finding->kind == KIND_COLLECTIVE_MISMATCH)
-        within = dispute_killed ? 0 : 1;
     return (int)finding->severity * 3 + within;
 }
 
-static void put_in_order(struct findings *findings, bool dispute_killed)
+static void put_in_order(struct findings *findings, bool mismatch_first)
 {
     struct finding **list = findings->list.items;
     for (size_t i = 1; i < findings->list.count; i++) {
         struct finding *moving = list[i];
         size_t at = i;
         for (; at > 0 &&
-               precedence(list[at - 1], dispute_killed) > precedence(moving, dispute_killed);
+               precedence(list[at - 1], mismatch_first) > precedence(moving, mismatch_first);
              at--)
             list[at] = list[at - 1];
         list[at] = moving;
@@ -137,12 +136,13 @@ void diagnose(const struct job *job, struct findings *findings)
 
     waits_build(&waits, &census);
     struct hang hang = { .job = job, .census = &census, .waits = &waits, .findings = findings };
-    diagnose_waits(&hang, explains_waits(findings));
+    bool explained = explains_waits(findings);
+    diagnose_waits(&hang, explained);
     diagnose_io(job, findings);
     diagnose_environment(job, findings);
     long_wait_report(&hang);
     diagnose_imbalance(job, findings);
-    put_in_order(findings, died_in_dispute(&hang));
+    put_in_order(findings, !explained || died_in_dispute(&hang));
 
     if (waits.reading == READING_PROVEN && waits.list.count > 0)
         hang_solve(&hang, READING_LIKELY);

@@ -2,7 +2,7 @@
 
 #include "support/random.h"
 
-enum { OPERATIONS_MAX = 2 * SIM_RANKS_MAX * SIM_STEPS_MAX, SLOW_BYTES = 4 << 20 };
+enum { OPERATIONS_MAX = 2 * SIM_RANKS_MAX * SIM_STEPS_MAX, SLOW_BYTES = 1 << 29 };
 
 enum role { SENDING, RECEIVING, JOINING };
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { EXCHANGES_MAX = 9, TAGS = 3, SMALL = 8, LARGE = 8 << 20 };
+enum { EXCHANGES_MAX = 9, TAGS = 3, SMALL = 8, LARGE = 1 << 30 };
 
 #define PICK(seed, array) ((array)[random_below(seed, COUNT_OF(array))])
 
@@ -36,7 +36,7 @@ static void add_message(struct sim_program *program, uint64_t *seed, bool wildca
     call.peer = wildcards && !random_below(seed, 3) ? PEER_ANY : from;
     call.tag = wildcards && !random_below(seed, 3) ? TAG_ANY : call.tag;
     call.call = PICK(seed, receives);
-    call.bytes = LARGE >> (call.bytes == SMALL && !wildcards ? 20 : 0);
+    call.bytes = wildcards ? LARGE : call.bytes;
     append(program, to, call);
 }
 

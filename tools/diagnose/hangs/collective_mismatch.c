@@ -195,7 +195,6 @@ static const char *say_party(struct vote *vote, const struct party *party)
 static void sum_up_calls(struct vote *vote, struct finding *finding, const struct party *few,
                          const struct party *many)
 {
-    struct hang *hang = vote->hang;
     const struct state_call *a = few->call, *b = many->call;
     const char *these = say_party(vote, few), *those = say_party(vote, many);
     const char *name = call_name(a->call);
@@ -214,9 +213,9 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
         finding_hint(finding, "every rank must give the same operator. MPI does not check, and the "
                               "result is wrong.");
     } else if (calls_differ_in_bytes(a, b)) {
-        finding_summary(finding, "%s gave %s %s of data where %s gave %s", these, name,
-                        words(hang, "%s bytes", human_count(a->bytes).text), those,
-                        words(hang, "%s bytes", human_count(b->bytes).text));
+        finding_summary(finding, "%s gave %s %s byte%s of data where %s gave %s", these, name,
+                        human_count(a->bytes).text, human_plural(a->bytes), those,
+                        human_count(b->bytes).text);
         finding_hint(finding, "count times datatype must come to the same size on every rank. For "
                               "amounts that differ, use the call's v form if it has one.");
     } else {
@@ -364,14 +363,29 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
     free_vote(&vote);
 }
 
+/* MPI may have paired up two different calls, and left one side a collective short. */
+static struct dispute *dispute_behind(const struct hang *hang, const struct wait *wait,
+                                      const struct need *need)
+{
+    enum root root = need->kind == NEED_MEMBERS ? hang_root(hang, wait, need) : ROOT_NONE;
+    struct dispute *dispute =
+        root ? map_get(&hang->waits->disputes.by_group, need->call->group) : NULL;
+    if (!dispute || need->call->collective.number < dispute->number)
+        return NULL;
+    return root == ROOT_DISPUTE || dispute->out_of_step ? dispute : NULL;
+}
+
 void collective_mismatch_report(struct hang *hang)
 {
     struct map holding_up = { 0 }, causes = { 0 };
     HANG_FOR_EACH_WAIT (wait, hang)
-        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
-            if (hang_root(hang, wait, need) == ROOT_DISPUTE)
-                map_put(&holding_up, need->call->group,
-                        map_get(&hang->waits->dispute_nodes, need->on));
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+            struct dispute *dispute = dispute_behind(hang, wait, need);
+            if (dispute) {
+                map_put(&holding_up, dispute->group->id, dispute);
+                hang_explain(hang, wait, need);
+            }
+        }
 
     for (size_t i = 0; i < holding_up.count; i++)
         report(hang, holding_up.entries[i].value, true, &causes);

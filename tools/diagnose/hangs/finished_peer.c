@@ -117,6 +117,7 @@ void finished_peer_report(struct hang *hang)
                     waiters == 1 ? words(hang, "%s still waits", say_rank(hang, first->rank))
                                  : words(hang, "%s ranks still wait", human_count(waiters).text),
                     finding->ranks.count == 1 ? "it" : "them");
-    hang_add_bystanders(hang, finding);
+    if (hang->waits->list.count > 1)
+        hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);
 }

@@ -170,13 +170,10 @@ static struct need *find_need(const struct hang *hang, const struct wait *wait,
 {
     if (!wait)
         return NULL;
-    const struct message *message = pair->message;
     WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
         const struct state_call *call = need->call;
-        bool same = kind == NEED_MESSAGE
-                        ? call == pair->posting->call
-                        : call->peer == message->to->number && call->group == message->group &&
-                              call->tag == message->tag;
+        bool same = kind == NEED_MESSAGE ? call == pair->posting->call
+                                         : call_has_envelope(call, pair->message);
         if (need->kind == kind && same)
             return need;
     }

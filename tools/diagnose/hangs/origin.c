@@ -4,8 +4,8 @@
 
 static bool could_be(const struct state_call *call, const struct message *message)
 {
-    return call_sends(call) && call->peer == message->to->number &&
-           (message->unclear || (call->group == message->group && call->tag == message->tag));
+    return message->unclear ? call_sends(call) && call->peer == message->to->number
+                            : call_has_envelope(call, message);
 }
 
 static const struct state_call *find_call(const struct message *message)

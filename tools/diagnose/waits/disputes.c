@@ -215,6 +215,7 @@ static void find_jams(struct disputes *disputes, const struct cohorts *cohorts,
         const struct state_call *call = disputes_call_at(disputes, member, dispute->number);
         if (first && call && calls_clash(dispute->group, first, call))
             dispute->jams[0] = dispute->number;
+        dispute->out_of_step |= first && call && first->call != call->call;
         first = first ? first : call;
 
         call = current_call(member);

@@ -14,8 +14,9 @@ enum dispute_kind {
 struct dispute {
     const struct job_group *group;
     enum dispute_kind kind;
-    uint64_t agreed; /* the last collective known to be the same on all */
-    uint64_t number; /* the first known to differ, or to come after one that did */
+    uint64_t agreed;  /* the last collective known to be the same on all */
+    uint64_t number;  /* the first known to differ, or to come after one that did */
+    bool out_of_step; /* that one is not even the same call on all */
     /* Collectives that differ in a way that can keep them from completing; 0 for none. */
     uint64_t jams[2];
 };

@@ -173,6 +173,33 @@ static bool identify(struct workbench *bench, const struct channel *channel, con
     return try_guesses(bench, channel, to);
 }
 
+bool call_has_envelope(const struct state_call *call, const struct message *message)
+{
+    return call_sends(call) && call->peer == message->to->number && call->group == message->group &&
+           call->tag == message->tag;
+}
+
+/* 0 if its sends have returned; otherwise higher for a later one. */
+static uint64_t recency_of(const struct message *message)
+{
+    const struct rank *from = message->from;
+    for (size_t i = 0; i < from->thread_count; i++)
+        if (thread_is_blocked(&from->threads[i]) &&
+            call_has_envelope(&from->threads[i].call, message))
+            return UINT64_MAX;
+    for (size_t i = from->request_count; i-- > 0;)
+        if (request_is_pending(&from->requests[i]) &&
+            call_has_envelope(&from->requests[i].call, message))
+            return from->requests[i].order + 1;
+    return 0;
+}
+
+/* A wildcard is likely to have taken a message whose sender no longer waits. */
+static bool is_older(const struct message *a, const struct message *b)
+{
+    return (a->strays > 1 ? 0 : recency_of(a)) < (b->strays > 1 ? 0 : recency_of(b));
+}
+
 static void add_messages(struct workbench *bench, const struct channel *channel,
                          const struct rank *to)
 {
@@ -231,6 +258,7 @@ static void match_posting(struct ledger *ledger, const struct rank *rank, struct
     bool exact = source && posting->tag != TAG_ANY && posting->call->group;
     bool takes = takes_message(posting), unclear = false;
     uint64_t fitting = 0, unclaimed = 0;
+    struct message *match = NULL;
 
     for (struct message *message = span.first; message != span.end; message++) {
         if (!could_take(posting, message))
@@ -242,11 +270,12 @@ static void match_posting(struct ledger *ledger, const struct rank *rank, struct
         message->claims += takes && exact;
         /* On one host, a message that fitted would have arrived. */
         bool likely = !message->unclear || message->from->host != rank->host;
-        if (likely && !posting->match && message->strays > 0) {
-            posting->match = message;
-            message->strays -= takes;
-        }
+        if (likely && message->strays > 0 && (!match || is_older(message, match)))
+            match = message;
     }
+    if (match)
+        match->strays -= takes;
+    posting->match = match;
     posting->surely_open =
         !unclear && !posting->match &&
         (unclaimed == 0 || fitting <= count_earlier_twins(ledger_mailbox(ledger, rank), posting));

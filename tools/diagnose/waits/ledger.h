@@ -58,6 +58,7 @@ const struct posting *mailbox_find_posting(const struct mailbox *mailbox,
                                            const struct state_call *call);
 
 bool call_sends(const struct state_call *call);
+bool call_has_envelope(const struct state_call *call, const struct message *message);
 bool send_is_synchronous(const struct state_call *send);
 bool request_is_pending(const struct state_request_entry *request);
 

@@ -1,11 +1,20 @@
 #include "diagnose/waits/needs.h"
 
 enum {
-    /* On one host, a matched message up to this size arrives long before a rank has settled. */
-    QUICK_BYTES = 1 << 20,
+    /* Far below what even a crowded host copies. */
+    SLOWEST_BYTES_PER_SECOND = 16 << 20,
     /* Up to this size a send may only be waiting for the network, and not for its receive. */
     EAGER_BYTES = 256 << 10,
 };
+
+/* Whether a matched message would have arrived by now, provided that the peer is in MPI. */
+static bool has_had_time(const struct rank *rank, const struct rank *peer, uint64_t bytes)
+{
+    bool peer_in_mpi_longer = peer->summary->stage == STATE_FINALIZED ||
+                              rank_idle_seconds(peer) > rank_idle_seconds(rank);
+    double seconds = rank_idle_seconds(peer_in_mpi_longer ? rank : peer);
+    return peer->host == rank->host && (double)bytes <= seconds * SLOWEST_BYTES_PER_SECOND;
+}
 
 static void add_met(struct waits *waits, const struct rank *rank, const struct state_call *call,
                     enum need_kind kind, const struct rank *peer)
@@ -13,7 +22,7 @@ static void add_met(struct waits *waits, const struct rank *rank, const struct s
     bool second_half = kind == NEED_MESSAGE && call_kind(call->call) == CALL_KIND_SENDRECV;
     uint64_t bytes = second_half ? call->receive.bytes : call->bytes;
     struct need *need = needs_add(waits, call, kind, NEED_MET, waits_node_of(waits, peer));
-    if (peer->host != rank->host || bytes > QUICK_BYTES)
+    if (!has_had_time(rank, peer, bytes))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }
 
@@ -152,10 +161,11 @@ static void add_send(struct waits *waits, const struct rank *rank, const struct 
         add_met(waits, rank, send, NEED_RECEIVER, to);
     } else {
         struct need *need = needs_add(waits, send, NEED_RECEIVER, NEED_DOUBTFUL, node);
-        bool quick = rank->host == to->host && send->bytes <= QUICK_BYTES;
+
         need->weak = may_await_network(rank, send, to);
         if (need->weak || !is_surely_untaken(rank, send, message))
-            need->state[READING_PROVEN] = quick ? NEED_MET : NEED_UNKNOWN;
+            need->state[READING_PROVEN] =
+                has_had_time(rank, to, send->bytes) ? NEED_MET : NEED_UNKNOWN;
     }
 }
 

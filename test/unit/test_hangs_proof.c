@@ -1,0 +1,289 @@
+/* Jobs that look deadlocked. Each is certain only when nothing could still free it. */
+#include "support/verdict.h"
+#include "unit.h"
+
+#include <string.h>
+
+enum { HUGE_BYTES = 1 << 30, WINDOW = 50 };
+
+#define SIZED(amount) .flags = STATE_CALL_SAME_BYTES, .bytes = (amount)
+
+static void receive_from_each_other(void)
+{
+    verdict_start(2);
+    builder_enter(built, 0, CALL(Recv, .peer = 1));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+}
+
+static void move_to_second_host(int rank)
+{
+    strcpy(builder_state(built, rank)->header.host, "node1");
+}
+
+START_TEST(a_cycle_is_certain_before_the_timeout)
+{
+    receive_from_each_other();
+    for (int rank = 0; rank < 2; rank++) {
+        builder_alive(built, rank, false);
+        builder_state(built, rank)->watch.timeout_ticks *= 100;
+    }
+    ASSERT_VERDICT("deadlock 0-1 certain");
+    ck_assert(!verdict_all()->stalled);
+    ck_assert_ptr_nonnull(findings_certain_hang(verdict_all()));
+}
+END_TEST
+
+static void spoil(int how, struct state *state)
+{
+    static const uint32_t gaps[] = { STATE_GAP_THREADS, STATE_GAP_REQUESTS, STATE_GAP_PEERS,
+                                     STATE_GAP_UNKNOWN_GROUP, STATE_GAP_TALLIES };
+    if (how < UNIT_COUNT(gaps)) {
+        state->summary.gaps = gaps[how];
+    } else if (how == UNIT_COUNT(gaps)) {
+        state->summary.requests_spilled = 1;
+    } else {
+        state->summary.thread_level = STATE_MULTIPLE;
+        state->watch.program_threads = how == UNIT_COUNT(gaps) + 1 ? 2 : 0;
+    }
+}
+
+START_TEST(a_gap_or_another_thread_prevents_the_proof)
+{
+    receive_from_each_other();
+    spoil(_i, builder_state(built, 1));
+    ASSERT_VERDICT("deadlock 0-1");
+}
+END_TEST
+
+START_TEST(threads_count_only_where_they_may_call_mpi)
+{
+    receive_from_each_other();
+    builder_state(built, 0)->summary.thread_level = STATE_MULTIPLE;
+    builder_state(built, 1)->summary.thread_level = STATE_SERIALIZED;
+    builder_state(built, 1)->watch.program_threads = 8;
+    ASSERT_VERDICT("deadlock 0-1 certain");
+}
+END_TEST
+
+START_TEST(a_rank_that_moves_is_in_no_hang)
+{
+    receive_from_each_other();
+    builder_alive(built, 0, false);
+    builder_alive(built, 1, _i);
+    if (!_i)
+        builder_busy(built, 1);
+    ASSERT_VERDICT("none");
+}
+END_TEST
+
+START_TEST(a_rank_with_no_heartbeat_is_stopped_and_proves_nothing)
+{
+    receive_from_each_other();
+    builder_alive(built, 0, false);
+    ASSERT_VERDICT("stalled-rank 1");
+    ASSERT_SAYS("stopped");
+}
+END_TEST
+
+START_TEST(a_rank_with_no_record_proves_nothing)
+{
+    verdict_start(3);
+    builder_enter(built, 0, CALL(Recv, .peer = PEER_ANY));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    builder_lose(built, 2, false);
+    ck_assert_ptr_null(findings_certain_hang(verdict_all()));
+    ASSERT_VERDICT("unexplained 2");
+}
+END_TEST
+
+START_TEST(a_small_isend_may_have_been_buffered)
+{
+    verdict_start(3);
+    struct state_request_entry *requests[] = {
+        builder_call(built, 0, CALL(Isend, .peer = 1, .tag = 1, .bytes = 8)),
+        builder_call(built, 0, CALL(Irecv, .peer = 2)),
+    };
+    builder_wait(built, 0, CALL(Waitall), requests, 2);
+    builder_enter(built, 1, CALL(Recv, .peer = 0, .tag = 2));
+    ASSERT_VERDICT("stalled-rank 2");
+}
+END_TEST
+
+START_TEST(a_matched_transfer_may_be_what_takes_the_time)
+{
+    uint64_t bytes = _i ? HUGE_BYTES : 8;
+    verdict_start(2);
+    builder_call(built, 1, CALL(Isend, .peer = 0, .bytes = bytes));
+    struct state_request_entry *requests[] = {
+        builder_call(built, 0, CALL(Isend, .peer = 1, .tag = 1, .bytes = 8)),
+        builder_call(built, 0, CALL(Irecv, .peer = 1, .bytes = bytes)),
+    };
+    builder_wait(built, 0, CALL(Waitall), requests, 2);
+    builder_enter(built, 1, CALL(Barrier));
+    ASSERT_VERDICT(_i ? "deadlock 0-1" : "deadlock 0-1 certain");
+}
+END_TEST
+
+START_TEST(a_small_send_to_another_host_may_be_waiting_for_the_network)
+{
+    verdict_start(2);
+    move_to_second_host(1);
+    for (int rank = 0; rank < 2; rank++)
+        builder_enter(built, rank, CALL(Send, .peer = 1 - rank, .bytes = _i ? HUGE_BYTES : 8));
+    ASSERT_VERDICT(_i ? "deadlock 0-1 certain" : "deadlock 0-1");
+}
+END_TEST
+
+START_TEST(a_posted_request_is_all_that_a_peer_needs)
+{
+    verdict_start(2);
+    builder_call(built, 1, _i ? CALL(Irecv, .peer = 0) : CALL(Ibarrier));
+    builder_enter(built, 1, CALL(Recv, .peer = 0, .tag = 9));
+    struct state_request_entry *request =
+        builder_call(built, 0, _i ? CALL(Issend, .peer = 1) : CALL(Ibarrier));
+    builder_wait(built, 0, CALL(Wait), &request, 1);
+    ASSERT_VERDICT(_i ? "transport 0-1" : "transport 0");
+}
+END_TEST
+
+START_TEST(a_broadcast_need_not_wait_for_every_absent_member)
+{
+    verdict_start(3);
+    builder_enter(built, 0, CALL(Bcast, SIZED(8)));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT("stalled-rank 2");
+    builder_enter(built, 2, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT("deadlock 0-2 certain");
+}
+END_TEST
+
+START_TEST(a_reduction_needs_every_member_unless_it_is_empty)
+{
+    verdict_start(3);
+    builder_enter(built, 0, CALL(Allreduce, SIZED(_i ? 0 : 8)));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT(_i ? "stalled-rank 2" : "deadlock 0-1 certain");
+}
+END_TEST
+
+START_TEST(a_member_that_has_gone_past_is_not_absent)
+{
+    verdict_start(3);
+    builder_call(built, 1, CALL(Reduce, SIZED(8)));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    builder_enter(built, 0, CALL(Reduce, SIZED(8)));
+    ASSERT_VERDICT("stalled-rank 2");
+}
+END_TEST
+
+START_TEST(one_request_frees_a_waitany)
+{
+    verdict_start(3);
+    struct state_request_entry *requests[] = {
+        builder_call(built, 0, CALL(Irecv, .peer = 1)),
+        builder_call(built, 0, CALL(Irecv, .peer = 2)),
+    };
+    builder_wait(built, 0, _i ? CALL(Waitall) : CALL(Waitany), requests, 2);
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT(_i ? "deadlock 0-1 certain" : "stalled-rank 2");
+}
+END_TEST
+
+START_TEST(a_request_that_is_being_cancelled_may_complete)
+{
+    verdict_start(2);
+    struct state_request_entry *request = builder_call(built, 0, CALL(Irecv, .peer = 1));
+    request->status = STATE_REQUEST_CANCELLING;
+    builder_wait(built, 0, CALL(Wait), &request, 1);
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT("deadlock 0-1");
+}
+END_TEST
+
+static void hold_lock(int rank, int target, enum state_lock lock)
+{
+    struct state *state = builder_state(built, rank);
+    state->epochs[state->summary.epochs++] =
+        (struct state_epoch){ .window = WINDOW, .peer = target, .lock = lock };
+}
+
+static void make_window(int size)
+{
+    verdict_start(size);
+    for (int rank = 0; rank < size; rank++)
+        builder_group(built, rank,
+                      (struct state_group){
+                          .id = WINDOW, .kind = STATE_GROUP_WINDOW, .rank = rank, .size = size });
+}
+
+START_TEST(a_lazy_lock_blocks_in_the_unlock)
+{
+    make_window(2);
+    hold_lock(0, 0, _i ? STATE_LOCK_SHARED : STATE_LOCK_EXCLUSIVE);
+    builder_enter(built, 0, CALL(Barrier));
+    hold_lock(1, 0, STATE_LOCK_SHARED);
+    builder_enter(built, 1, CALL(Win_unlock, .group = WINDOW, .peer = 0));
+    ASSERT_VERDICT(_i ? "transport 0-1" : "deadlock 0-1 certain");
+}
+END_TEST
+
+START_TEST(a_seeming_holder_may_not_have_the_lock)
+{
+    make_window(3);
+    hold_lock(0, 0, STATE_LOCK_EXCLUSIVE);
+    builder_enter(built, 0, CALL(Recv, .peer = 1));
+    builder_enter(built, 1, CALL(Win_lock, .group = WINDOW, .flags = STATE_CALL_EXCLUSIVE));
+    hold_lock(2, 0, STATE_LOCK_EXCLUSIVE);
+    ASSERT_VERDICT("stalled-rank 2");
+}
+END_TEST
+
+START_TEST(messages_between_worlds_are_not_counted)
+{
+    enum { BRIDGE = 60, FLAGS = STATE_GROUP_INTER | STATE_GROUP_FOREIGN };
+    verdict_start(1);
+    builder_spawn(built, 0, 1, BRIDGE);
+    for (int rank = 0; rank < 2; rank++) {
+        struct state_group bridge = { .id = BRIDGE, .size = 1, .remote_size = 1, .flags = FLAGS };
+        bridge.flags |= rank ? STATE_GROUP_SIDE_B | STATE_GROUP_PARENT : 0;
+        builder_group(built, rank, bridge);
+        builder_enter(built, rank, CALL(Recv, .group = BRIDGE, .peer = peer_foreign(0)));
+    }
+    ASSERT_VERDICT("deadlock 0");
+    ASSERT_SAYS("spawned world 1");
+}
+END_TEST
+
+START_TEST(another_operator_does_not_block_a_long_reduction)
+{
+    verdict_start(3);
+    for (int rank = 0; rank < 3; rank++)
+        builder_enter(built, rank, CALL(Allreduce, SIZED(HUGE_BYTES), .op = rank ? 2 : 3));
+    ck_assert_int_eq(verdict_first()->kind, KIND_COLLECTIVE_MISMATCH);
+    ck_assert_ptr_null(findings_certain_hang(verdict_all()));
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, NULL, verdict_tear_down);
+    tcase_add_test(tests, a_cycle_is_certain_before_the_timeout);
+    tcase_add_loop_test(tests, a_gap_or_another_thread_prevents_the_proof, 0, 8);
+    tcase_add_test(tests, threads_count_only_where_they_may_call_mpi);
+    tcase_add_loop_test(tests, a_rank_that_moves_is_in_no_hang, 0, 2);
+    tcase_add_test(tests, a_rank_with_no_heartbeat_is_stopped_and_proves_nothing);
+    tcase_add_test(tests, a_rank_with_no_record_proves_nothing);
+    tcase_add_test(tests, a_small_isend_may_have_been_buffered);
+    tcase_add_loop_test(tests, a_matched_transfer_may_be_what_takes_the_time, 0, 2);
+    tcase_add_loop_test(tests, a_small_send_to_another_host_may_be_waiting_for_the_network, 0, 2);
+    tcase_add_loop_test(tests, a_posted_request_is_all_that_a_peer_needs, 0, 2);
+    tcase_add_test(tests, a_broadcast_need_not_wait_for_every_absent_member);
+    tcase_add_loop_test(tests, a_reduction_needs_every_member_unless_it_is_empty, 0, 2);
+    tcase_add_test(tests, a_member_that_has_gone_past_is_not_absent);
+    tcase_add_loop_test(tests, one_request_frees_a_waitany, 0, 2);
+    tcase_add_test(tests, a_request_that_is_being_cancelled_may_complete);
+    tcase_add_loop_test(tests, a_lazy_lock_blocks_in_the_unlock, 0, 2);
+    tcase_add_test(tests, a_seeming_holder_may_not_have_the_lock);
+    tcase_add_test(tests, messages_between_worlds_are_not_counted);
+    tcase_add_test(tests, another_operator_does_not_block_a_long_reduction);
+}
