@@ -77,7 +77,7 @@ static void add_to_row(struct vote *vote, const struct party *party,
 
 static void add_member(struct vote *vote, const struct job_member *member)
 {
-    uint64_t key;
+    uint64_t key = 0;
     bool in_world = member->rank->world->index == vote->world;
     if (!rank_is_steady(member->rank) || !party_key(vote, member, &key)) {
         if (in_world && member->record->collectives < vote->dispute->number)

@@ -163,8 +163,8 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
         hint = "call MPI_Win_post before MPI_Win_start, and MPI_Win_complete before MPI_Win_wait, "
                "with groups that name each other.";
     else if (count_steps(cycle, NEED_MESSAGE) == count)
-        hint = "all of them receive first, so none sends. Use MPI_Sendrecv, or have one rank send "
-               "first; or look for a send that was left out.";
+        hint = "each would send only after it has received. Look for a send that was left out; or "
+               "have one rank send first, or use MPI_Sendrecv.";
     else if (count_steps(cycle, NEED_RECEIVER) == count)
         hint = "a synchronous send waits for its receive. Post the receives with MPI_Irecv first.";
     else if (note_loose_collective(finding, cycle))
@@ -191,6 +191,14 @@ static size_t blame_cycles(struct hang *hang, struct finding *finding)
     return cycles;
 }
 
+static const char *how_they_wait(const struct finding *finding, const struct cycle *cycle)
+{
+    if (cycle->steps.count == 1)
+        return finding->ranks.count == 1 ? "waits for itself" : "wait for themselves";
+    return finding->ranks.count == 1 ? "and a rank of another world wait for each other"
+                                     : "wait for each other";
+}
+
 void deadlock_report(struct hang *hang)
 {
     uint32_t first = 0;
@@ -204,15 +212,10 @@ void deadlock_report(struct hang *hang)
 
     struct cycle cycle = { 0 };
     trace_cycle(hang, first, &cycle);
-    const char *who = say_ranks(hang, finding->world, &finding->ranks);
-    if (cycle.steps.count == 1)
-        finding_summary(finding, "%s %s", who,
-                        finding->ranks.count == 1 ? "waits for itself" : "wait for themselves");
-    else if (finding->ranks.count == 1)
-        finding_summary(finding, "%s and a rank of another world wait for each other", who);
-    else
-        finding_summary(finding, "%s wait for each other%s", who,
-                        cycles > 1 ? words(hang, ", in %s cycles", human_count(cycles).text) : "");
+    finding_summary(finding, "%sdeadlock: %s %s%s", finding->certain ? "" : "probable ",
+                    say_ranks(hang, finding->world, &finding->ranks),
+                    how_they_wait(finding, &cycle),
+                    cycles > 1 ? words(hang, ", in %s cycles", human_count(cycles).text) : "");
     describe_cycle(hang, finding, &cycle);
     for (size_t i = 0; i < cycle.steps.count; i++)
         if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)

@@ -85,15 +85,13 @@ bool hang_blames(const struct finding *finding, const struct rank *rank)
 
 const struct place *call_place(const struct rank *rank, const struct state_call *call)
 {
-    const struct place *place = rank_place(rank, call->site);
-    const struct place *user = place_user_place(place);
-    return user ? user : place;
+    return place_user_place(rank_place(rank, call->site));
 }
 
 const struct place *wait_place(const struct wait *wait)
 {
     const struct place *place = call_place(wait->rank, wait->call);
-    if ((place && place->owner == OWNER_USER && place->line) || !thread_is_blocked(wait->thread))
+    if ((place && place->line) || !thread_is_blocked(wait->thread))
         return place;
     const struct rank_stack *stack = rank_find_stack(wait->rank, wait->thread->tid);
     const struct place *user = stack ? stack_user_place(stack->stack) : NULL;
@@ -195,7 +193,7 @@ static const char *reason_for_doubt(const struct wait *wait)
     if (!rank_is_steady(rank))
         return "has a record that is damaged or out of date";
     if (rank_idle_seconds(rank) < SETTLED_SECONDS)
-        return "has not waited for long";
+        return "has waited for less than 2 s";
     if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads != 1)
         return "has other threads, which could still call MPI";
     return "made calls that could not all be recorded";

@@ -42,7 +42,7 @@ static const char *say_done(const struct need *need)
     case NEED_RECEIVER:
         return ", and the receive has been posted";
     case NEED_MEMBERS:
-        return ", and all members on record have entered it";
+        return ", though all its members have entered it";
     case NEED_POST:
     case NEED_COMPLETE:
         return ", which has been called";
@@ -70,11 +70,24 @@ static const char *hint_for(const struct need *need)
 static void add_wait(struct hang *hang, struct finding *finding, const struct wait *wait,
                      const struct need *need)
 {
-    size_t sites = finding->sites.count;
     hang_add_wait_site(finding, wait);
-    bool is_news = finding->sites.count > sites || need->kind != NEED_MEMBERS;
-    if (is_news && finding->evidence.count < WAITS_SHOWN)
+    /* One member speaks for a whole collective. */
+    if (finding->evidence.count < (need->kind == NEED_MEMBERS ? 1 : WAITS_SHOWN))
         finding_evidence(finding, "%s%s", say_wait(hang, wait, need), say_done(need));
+}
+
+/* The other ends have done their part, and may by now be waiting for an answer. */
+static void add_other_ends(struct hang *hang, struct finding *finding)
+{
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        if (!hang_blames(finding, wait->rank))
+            continue;
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait)
+            if (need->open) {
+                add_wait(hang, finding, wait, need);
+                break;
+            }
+    }
 }
 
 static bool is_plain(const struct hang *hang)
@@ -141,6 +154,7 @@ bool transport_report(struct hang *hang, bool plain_only)
     }
     if (finding) {
         rankset_add_many(&finding->ranks, ends.items, ends.count);
+        add_other_ends(hang, finding);
         if (!(in_file_call && storage_explain(hang->job, finding)))
             network_explain(hang->job, finding);
         hang_add_bystanders(hang, finding);
