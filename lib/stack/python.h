@@ -17,8 +17,8 @@ uint64_t python_site(void);
 uint64_t python_frame_of_self(void);
 uint64_t python_frame_of_thread(pid_t tid);
 
-/* Stores the lines that one native call of the evaluator runs, and moves `frame` past them. */
-size_t python_take_lines(uint64_t *frame, uint64_t *lines, size_t max);
+/* Stores the lines of one native call of the evaluator, and moves the frame's `address` on. */
+size_t python_take_lines(uint64_t *address, uint64_t *lines, size_t max);
 
 bool python_is_evaluator(uint64_t address);
 bool python_is_interpreter(uint64_t address);

@@ -12,6 +12,7 @@
 #include "format/names.h"
 #include "record/recorder.h"
 #include "record/store.h"
+#include "support/stacks.h"
 #include "unit.h"
 #include "watch/call_text.h"
 #include "watch/pause.h"
@@ -242,7 +243,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_program_can_change_the_timeout);
     tcase_add_test(tests, a_rank_with_no_descriptors_claims_nothing_about_its_threads);
     tcase_add_test(tests, a_forked_child_has_no_watchdog);
-#ifndef __SANITIZE_THREAD__ /* which has a thread that never ends */
-    tcase_add_test(tests, the_watchdog_does_not_keep_a_process_alive);
-#endif
+    /* TSan has a thread that never ends, and ASan takes what Check's main held for a leak. */
+    if (!IS_SANITIZED)
+        tcase_add_test(tests, the_watchdog_does_not_keep_a_process_alive);
 }
