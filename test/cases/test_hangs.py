@@ -91,6 +91,8 @@ MORE = [
     Hang("windows:lock_all_never_released", 2, "deadlock", [0, 1], "lock_all_never_released"),
     Hang("windows:fence_left_out", 2, "deadlock", [0, 1], "fence_left_out"),
     Hang("windows:start_before_post", 2, "deadlock", [0, 1], "", "MPI_Win_post"),
+    Hang("outside:loops_in_an_operator", 2, "stalled-rank", [1], "loops_in_an_operator", "looping",
+         certain=False),
     Hang("outside:sleeps_before_finalize", 2, "stalled-rank", [1], "await_go", "sleeping",
          certain=False),
     Hang("outside:waits_for_a_mutex", 2, "stalled-rank", [1], "waits_for_a_mutex",

@@ -57,6 +57,43 @@ START_TEST(an_old_mismatch_is_found_between_ranks_that_are_far_apart)
 }
 END_TEST
 
+START_TEST(a_last_collective_that_one_rank_left_out_is_found_at_the_end)
+{
+    verdict_start(3);
+    for (int rank = 0; rank < 3; rank++) {
+        if (rank != 1)
+            builder_call(built, rank, CALL(Bcast));
+        builder_finalize(built, rank);
+    }
+    ASSERT_VERDICT("collective-mismatch 1 certain");
+    ASSERT_SAYS("rank 1 called MPI_Finalize where 2 other ranks called MPI_Bcast");
+    ck_assert_ptr_null(findings_certain_hang(verdict_all()));
+}
+END_TEST
+
+START_TEST(detaching_a_buffer_waits_for_the_messages_in_it)
+{
+    verdict_start(2);
+    builder_call(built, 0, CALL(Bsend, .peer = 1));
+    builder_enter(built, 0, CALL(Buffer_detach));
+    builder_enter(built, 1, CALL(Barrier));
+    ASSERT_VERDICT("deadlock 0-1");
+}
+END_TEST
+
+START_TEST(a_rank_that_stopped_inside_a_call_is_known_after_the_kill)
+{
+    const uint64_t second = 1000 * 1000 * 1000;
+    verdict_start(2);
+    for (int rank = 0; rank < 2; rank++) {
+        builder_enter(built, rank, CALL(Barrier));
+        builder_state(built, rank)->end.ready_ns = second;
+        builder_state(built, rank)->end.alive_ns = rank ? 20 * second : 60 * second;
+    }
+    ASSERT_VERDICT("stalled-rank 1");
+}
+END_TEST
+
 START_TEST(one_line_that_upsets_many_communicators_is_one_finding)
 {
     verdict_start(30);
@@ -266,6 +303,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_tie_blames_all_and_a_majority_the_rest, 0, 3);
     tcase_add_test(tests, a_mismatch_that_mpi_let_pass_explains_the_wait_after_it);
     tcase_add_test(tests, an_old_mismatch_is_found_between_ranks_that_are_far_apart);
+    tcase_add_test(tests, a_last_collective_that_one_rank_left_out_is_found_at_the_end);
+    tcase_add_test(tests, detaching_a_buffer_waits_for_the_messages_in_it);
+    tcase_add_test(tests, a_rank_that_stopped_inside_a_call_is_known_after_the_kill);
     tcase_add_test(tests, one_line_that_upsets_many_communicators_is_one_finding);
     tcase_add_loop_test(tests, several_old_strays_are_told_apart, 0, 2);
     tcase_add_loop_test(tests, a_send_misses_a_receive_that_is_not_awaited, 0, 2);

@@ -9,7 +9,8 @@ static bool is_waiting_in_mpi(const struct rank *rank, uint32_t tid)
     const struct state_call *calls;
     for (size_t i = 0; i < rank->thread_count; i++)
         if (rank->threads[i].tid == tid)
-            return thread_waits(&rank->threads[i], &calls) > 0;
+            return thread_waits(&rank->threads[i], &calls) > 0 &&
+                   !thread_runs_callback(rank, &rank->threads[i]);
     return false;
 }
 

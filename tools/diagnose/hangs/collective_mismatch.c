@@ -36,16 +36,32 @@ struct vote {
     int world;
 };
 
+/* NULL if it is no longer on record. */
+static const struct state_call *disputed_call(struct vote *vote, const struct job_member *member)
+{
+    const struct dispute *dispute = vote->dispute;
+    if (dispute->kind != DISPUTE_MISSING || member->record->collectives >= dispute->number)
+        return disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
+    struct state_call *finalize = ARENA_NEW(&vote->hang->words, struct state_call);
+    finalize->call = CALL_Finalize;
+    finalize->site = member->rank->summary->finalize_site;
+    return finalize;
+}
+
 static bool party_key(struct vote *vote, const struct job_member *member, uint64_t *key)
 {
     struct disputes *disputes = &vote->hang->waits->disputes;
     uint32_t hash = 0;
+    if (vote->dispute->kind == DISPUTE_MISSING) {
+        *key = member->record->collectives >= vote->dispute->number;
+        return true;
+    }
     if (vote->dispute->kind == DISPUTE_SEQUENCE) {
         bool known = disputes_hash_at(disputes, member, vote->dispute->number, &hash);
         *key = hash;
         return known;
     }
-    const struct state_call *call = disputes_call_at(disputes, member, vote->dispute->number);
+    const struct state_call *call = disputed_call(vote, member);
     if (call)
         *key = hash_mix(hash_mix((uint32_t)call->tag, call->bytes),
                         call->flags & STATE_CALL_SIDES_DIFFER);
@@ -59,7 +75,7 @@ static void add_to_row(struct vote *vote, const struct party *party,
     const struct state_call *call = NULL;
     if (group_size(dispute->group) <= MEMBERS_READ_MAX ||
         member->record->collectives == dispute->number)
-        call = disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
+        call = disputed_call(vote, member);
     const struct rank *rank = call ? member->rank : party->rank;
     call = call ? call : party->call;
     struct state_call last = { .site = member->record->last_site };
@@ -89,7 +105,7 @@ static void add_member(struct vote *vote, const struct job_member *member)
     if (!party) {
         *slot = party = ARENA_NEW(&vote->hang->words, struct party);
         party->rank = member->rank;
-        party->call = disputes_call_at(&vote->hang->waits->disputes, member, vote->dispute->number);
+        party->call = disputed_call(vote, member);
     }
     party->size++;
     if (member->rank->world == party->rank->world)

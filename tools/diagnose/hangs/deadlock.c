@@ -80,7 +80,8 @@ static bool note_buffering(struct hang *hang, struct finding *finding, const str
     for (size_t i = 0; i < cycle->steps.count; i++) {
         const struct step *step = &cycle->steps.items[i];
         const struct state_call *send = step->need->call;
-        if (step->need->kind != NEED_RECEIVER || call_has(send->call, CALL_SYNCHRONOUS))
+        if (step->need->kind != NEED_RECEIVER ||
+            call_has(send->call, CALL_SYNCHRONOUS | CALL_BUFFERED))
             continue;
         finding_evidence(finding, "the program relies on buffering: %s",
                          send->flags & STATE_CALL_STRICT
@@ -166,7 +167,7 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
         hint = "each would send only after it has received. Look for a send that was left out; or "
                "have one rank send first, or use MPI_Sendrecv.";
     else if (count_steps(cycle, NEED_RECEIVER) == count)
-        hint = "a synchronous send waits for its receive. Post the receives with MPI_Irecv first.";
+        hint = "these sends wait for their receives. Post the receives with MPI_Irecv first.";
     else if (note_loose_collective(finding, cycle))
         return;
     finding_hint(finding, "%s", hint);

@@ -212,4 +212,8 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
     if (doubted)
         finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),
                          reason_for_doubt(doubted));
+    else
+        finding_evidence(finding,
+                         "this is not certain: the records do not rule out that one of these "
+                         "calls completes after all");
 }

@@ -134,7 +134,8 @@ const char *say_need(struct hang *hang, const struct wait *wait, const struct ne
         return say_message(hang, wait, need);
     case NEED_RECEIVER:
         return words(hang, "%s to receive %s with %s%s",
-                     say_peer(hang, rank, call->group, call->peer), human_bytes(call->bytes).text,
+                     say_peer(hang, rank, call->group, call->peer),
+                     call->bytes ? human_bytes(call->bytes).text : "a message",
                      say_tag(hang, call->tag), say_on(hang, rank, call->group));
     case NEED_MEMBERS:
         return say_members(hang, wait, need);

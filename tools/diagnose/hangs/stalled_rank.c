@@ -5,8 +5,11 @@
 
 enum { ROWS_MAX = 3 };
 
-static bool has_pending_request(const struct rank *rank)
+static bool is_still_taking_part(const struct rank *rank)
 {
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (thread_runs_callback(rank, &rank->threads[i]))
+            return true;
     for (size_t i = 0; i < rank->request_count; i++)
         if (request_is_pending(&rank->requests[i]))
             return true;
@@ -28,7 +31,7 @@ static void mark_awaited(const struct hang *hang, bool *awaited)
         }
     }
     for (uint32_t i = 0; i < hang->census->count; i++)
-        awaited[i] |= partners[i] && has_pending_request(hang->census->ranks[i].rank);
+        awaited[i] |= partners[i] && is_still_taking_part(hang->census->ranks[i].rank);
     free(partners);
 }
 

@@ -32,6 +32,12 @@ static bool is_in_file_call(const struct need *need)
     return call_kind(need->call->call) == CALL_KIND_FILE;
 }
 
+/* The program may still be at fault: by an address, or by a partner that never comes. */
+static bool has_unchecked_arguments(const struct need *need)
+{
+    return need->kind == NEED_TARGET || call_kind(need->call->call) == CALL_KIND_CONNECT;
+}
+
 static const char *say_done(const struct need *need)
 {
     if (need->state[READING_LIKELY] != NEED_MET)
@@ -132,7 +138,7 @@ bool transport_report(struct hang *hang, bool plain_only)
     if (plain_only && !is_plain(hang))
         return false;
     struct finding *finding = NULL;
-    bool in_file_call = false;
+    bool in_file_call = false, arguments_unchecked = false;
     ARRAY(int) ends = { 0 };
     HANG_FOR_EACH_WAIT (wait, hang) {
         const struct need *need = find_overdue(hang, wait);
@@ -150,6 +156,7 @@ bool transport_report(struct hang *hang, bool plain_only)
         if (peer && peer->world->index == finding->world)
             ARRAY_PUSH(&ends, peer->number);
         in_file_call |= is_in_file_call(need);
+        arguments_unchecked |= has_unchecked_arguments(need);
         add_wait(hang, finding, wait, need);
     }
     if (finding) {
@@ -157,6 +164,8 @@ bool transport_report(struct hang *hang, bool plain_only)
         add_other_ends(hang, finding);
         if (!(in_file_call && storage_explain(hang->job, finding)))
             network_explain(hang->job, finding);
+        if (arguments_unchecked && finding->layer == LAYER_MPI)
+            finding->layer = LAYER_UNKNOWN;
         hang_add_bystanders(hang, finding);
     }
     ARRAY_FREE(&ends);

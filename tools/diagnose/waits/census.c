@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "diagnose/death.h"
 
+#include <math.h>
+
 /* How much shorter than the longest a rank's life must be for it to have frozen. A buffered state
  * is written once a minute or so. */
 #define FROZEN_MAPPED_SECONDS 2.0
@@ -56,11 +58,32 @@ static bool thread_is_busy(const struct rank *rank, const struct rank_thread *th
            stack->activity != STATE_ACTIVITY_JOIN && stack->activity != STATE_ACTIVITY_WAITING;
 }
 
+bool thread_runs_callback(const struct rank *rank, const struct rank_thread *thread)
+{
+    const struct rank_stack *look = rank_find_stack(rank, thread->tid);
+    if (!look || !thread_is_blocked(thread))
+        return false;
+    const struct place *const *frame = look->stack->frames, *const *end =
+                                                                frame + look->stack->depth;
+    while (frame != end && (*frame)->owner == OWNER_SYSTEM)
+        frame++;
+    if (frame == end || (*frame)->owner != OWNER_USER)
+        return false;
+
+    /* A library of MPI's that we do not know is taken for the user's, so compare the binaries. */
+    const struct place *inner = *frame, *caller = rank_place(rank, thread->call.site);
+    while (frame != end && (*frame)->owner != OWNER_MPI)
+        frame++;
+    return frame != end && caller && hash_text(0, caller->object) == hash_text(0, inner->object);
+}
+
 static bool is_waiting(const struct rank *rank)
 {
     bool waiting = false;
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct state_call *calls;
+        if (thread_runs_callback(rank, &rank->threads[i]))
+            return false;
         if (thread_waits(&rank->threads[i], &calls) > 0)
             waiting = true;
         else if (rank->summary->thread_level == STATE_MULTIPLE &&
@@ -77,17 +100,23 @@ static double lifetime(const struct rank *rank)
     return known ? (double)(end->alive_ns - end->ready_ns) / 1e9 : 0;
 }
 
-static bool is_frozen(const struct rank *rank, double longest_life)
+/* Seconds since MPI_Init, as the greatest over a world's ranks. */
+struct horizon {
+    double heartbeat, progress;
+};
+
+static bool is_frozen(const struct rank *rank, struct horizon latest)
 {
     if (rank->life != RANK_SILENT || rank->moved || (rank->watch->flags & STATE_WATCH_STOPPED))
         return false;
-    double lag = longest_life - lifetime(rank);
+    double lag = latest.heartbeat - lifetime(rank);
     if (rank->buffered)
         return rank->stale && lag > FROZEN_BUFFERED_SECONDS;
     if (rank->world->job->running)
         return true;
     /* One that had long been waiting may just have been the first that the launcher ended. */
-    return lag > FROZEN_MAPPED_SECONDS && rank_idle_seconds(rank) < SETTLED_SECONDS;
+    return lag > FROZEN_MAPPED_SECONDS &&
+           (rank_idle_seconds(rank) < SETTLED_SECONDS || latest.progress > lifetime(rank));
 }
 
 /* A rank that was told to end, or lost its launcher, is still taken to be where it was. */
@@ -99,7 +128,7 @@ static bool died_by_itself(const struct rank *rank)
            !orphaned;
 }
 
-static enum stance stance_of(const struct rank *rank, double longest_life)
+static enum stance stance_of(const struct rank *rank, struct horizon latest)
 {
     if (rank->life == RANK_NO_STATE)
         return STANCE_UNKNOWN;
@@ -109,7 +138,7 @@ static enum stance stance_of(const struct rank *rank, double longest_life)
         return STANCE_DEAD;
     if (rank->summary->stage == STATE_INITIALIZING)
         return STANCE_STARTING;
-    if (is_frozen(rank, longest_life))
+    if (is_frozen(rank, latest))
         return STANCE_FROZEN;
     return is_waiting(rank) ? STANCE_WAITING : STANCE_OUTSIDE;
 }
@@ -204,14 +233,16 @@ static void judge_lone_stale_rank(struct census *census)
 
 static void add_world(struct census *census, const struct world *world)
 {
-    double longest_life = 0;
-    for (int i = 0; i < world->size; i++)
-        if (lifetime(&world->ranks[i]) > longest_life)
-            longest_life = lifetime(&world->ranks[i]);
+    struct horizon latest = { 0 };
+    for (int i = 0; i < world->size; i++) {
+        const struct rank *rank = &world->ranks[i];
+        latest.heartbeat = fmax(latest.heartbeat, lifetime(rank));
+        latest.progress = fmax(latest.progress, lifetime(rank) - rank_idle_seconds(rank));
+    }
 
     for (int i = 0; i < world->size; i++) {
         const struct rank *rank = &world->ranks[i];
-        enum stance stance = stance_of(rank, longest_life);
+        enum stance stance = stance_of(rank, latest);
         census->ranks[census_index(census, rank)] =
             (struct standing){ rank, stance, is_proven(rank, stance) };
         census->finished &= stance == STANCE_FINISHED || stance == STANCE_UNKNOWN;

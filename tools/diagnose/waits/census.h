@@ -51,6 +51,9 @@ bool rank_is_steady(const struct rank *rank);
 
 bool thread_is_blocked(const struct rank_thread *thread);
 
+/* The thread is inside a call, but there MPI has called the program: its operator, for one. */
+bool thread_runs_callback(const struct rank *rank, const struct rank_thread *thread);
+
 /* Points `calls` at the call that the thread is blocked in, or at the polls that it repeats. */
 size_t thread_waits(const struct rank_thread *thread, const struct state_call **calls);
 

@@ -288,14 +288,35 @@ static struct dispute check_sides(const struct job_group *group)
     return (struct dispute){ 0 };
 }
 
-static void examine(struct disputes *disputes, const struct job_group *group,
-                    const struct cohorts *cohorts)
+static struct dispute check_counts(const struct census *census, const struct job_group *group)
+{
+    uint64_t least = UINT64_MAX, most = 0;
+    for (int i = 0; census->finished && i < group_size(group); i++) {
+        const struct job_member *member = group_member(group, i);
+        if (!member->rank)
+            continue;
+        if (!census->ranks[census_index(census, member->rank)].proven ||
+            (member->record->flags & STATE_GROUP_FOREIGN))
+            return (struct dispute){ 0 };
+        uint64_t count = member->record->collectives;
+        least = count < least ? count : least;
+        most = count > most ? count : most;
+    }
+    if (least >= most)
+        return (struct dispute){ 0 };
+    return (struct dispute){ .kind = DISPUTE_MISSING, .agreed = least, .number = least + 1 };
+}
+
+static void examine(struct disputes *disputes, const struct census *census,
+                    const struct job_group *group, const struct cohorts *cohorts)
 {
     if (cohorts->list.count == 0)
         return;
     struct dispute found = compare_sequences(disputes, cohorts);
     if (!found.number)
         found = is_inter(group) ? check_roots(disputes, group, cohorts) : check_sides(group);
+    if (!found.number)
+        found = check_counts(census, group);
     if (!found.number)
         return;
     found.group = group;
@@ -316,13 +337,13 @@ void disputes_find(struct disputes *disputes, const struct census *census)
             continue;
         list_cohorts(group, &cohorts);
         if (cohorts.list.count == 1 || plainly_differ(&cohorts))
-            examine(disputes, group, &cohorts);
+            examine(disputes, census, group, &cohorts);
         else
             ARRAY_PUSH(&later, group);
     }
     for (size_t i = 0; i < later.count; i++) {
         list_cohorts(later.items[i], &cohorts);
-        examine(disputes, later.items[i], &cohorts);
+        examine(disputes, census, later.items[i], &cohorts);
     }
     ARRAY_FREE(&cohorts.list);
     ARRAY_FREE(&later);

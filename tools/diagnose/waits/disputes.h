@@ -8,6 +8,7 @@
 enum dispute_kind {
     DISPUTE_SEQUENCE, /* the running hashes differ */
     DISPUTE_ROOTS,    /* the roles or amounts in a rooted call on an intercommunicator do not fit */
+    DISPUTE_MISSING,  /* the job has finished, and some members made fewer than others */
     DISPUTE_SIDES,    /* a member sends another amount than it receives */
 };
 

@@ -7,6 +7,8 @@
 
 /* Both halves of a send, receive or probe. */
 void needs_add_message(struct waits *waits, const struct rank *rank, const struct state_call *call);
+/* MPI_Buffer_detach, which awaits the messages that are still in the buffer. */
+void needs_add_buffered(struct waits *waits, const struct rank *rank);
 void needs_add_collective(struct waits *waits, const struct rank *rank,
                           const struct state_call *call);
 /* A call on a window that is not collective. */
@@ -15,6 +17,10 @@ void needs_add_window(struct waits *waits, const struct rank *rank, const struct
 /* Adds a need with this state in both readings. The pointer lasts until the next is added. */
 struct need *needs_add(struct waits *waits, const struct state_call *call, enum need_kind kind,
                        enum need_state state, uint32_t on);
+
+/* Adds a need that is unknown to a proof. */
+void needs_add_unproven(struct waits *waits, const struct state_call *call, enum need_kind kind,
+                        enum need_state likely, uint32_t on);
 
 enum side { SIDE_A, SIDE_B, SIDE_BOTH };
 

@@ -138,8 +138,7 @@ static void add_untallied_send(struct waits *waits, const struct rank *rank,
                                const struct state_call *send, const struct rank *to)
 {
     enum need_state state = is_taking(waits, to, rank, send) ? NEED_MET : NEED_DOUBTFUL;
-    needs_add(waits, send, NEED_RECEIVER, state, waits_node_of(waits, to))->state[READING_PROVEN] =
-        NEED_UNKNOWN;
+    needs_add_unproven(waits, send, NEED_RECEIVER, state, waits_node_of(waits, to));
 }
 
 static void add_send(struct waits *waits, const struct rank *rank, const struct state_call *send)
@@ -177,4 +176,19 @@ void needs_add_message(struct waits *waits, const struct rank *rank, const struc
         add_receive(waits, rank, posting);
     if (call_sends(call))
         add_send(waits, rank, call);
+}
+
+void needs_add_buffered(struct waits *waits, const struct rank *rank)
+{
+    const struct message *stray = ledger_mailbox(&waits->ledger, rank)->strays_sent;
+    for (; stray; stray = stray->next_stray) {
+        if (stray->unclear)
+            continue;
+        struct state_call *send = ARENA_NEW(&waits->arena, struct state_call);
+        *send = (struct state_call){
+            .call = CALL_Bsend, .group = stray->group, .peer = stray->to->number, .tag = stray->tag
+        };
+        needs_add_unproven(waits, send, NEED_RECEIVER, NEED_DOUBTFUL,
+                           waits_node_of(waits, stray->to));
+    }
 }

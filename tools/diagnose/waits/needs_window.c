@@ -157,5 +157,5 @@ void needs_add_window(struct waits *waits, const struct rank *rank, const struct
     const struct rank *target = rank_peer(rank, call->group, call->peer);
     uint32_t on =
         target ? waits_node_of(waits, target) : needs_any_member(waits, window, SIDE_BOTH);
-    needs_add(waits, call, NEED_TARGET, NEED_MET, on)->state[READING_PROVEN] = NEED_UNKNOWN;
+    needs_add_unproven(waits, call, NEED_TARGET, NEED_MET, on);
 }

@@ -12,6 +12,12 @@ struct need *needs_add(struct waits *waits, const struct state_call *call, enum 
     return &waits->needs.items[waits->needs.count - 1];
 }
 
+void needs_add_unproven(struct waits *waits, const struct state_call *call, enum need_kind kind,
+                        enum need_state likely, uint32_t on)
+{
+    needs_add(waits, call, kind, likely, on)->state[READING_PROVEN] = NEED_UNKNOWN;
+}
+
 bool needs_make_set(struct waits *waits, uint64_t key, enum gate gate, uint32_t *node)
 {
     size_t known;
@@ -35,8 +41,11 @@ static void add_operation(struct waits *waits, const struct rank *rank,
     else if (kind == CALL_KIND_WINDOW || kind == CALL_KIND_ACCESS)
         needs_add_window(waits, rank, call);
     else if (kind == CALL_KIND_FILE)
-        needs_add(waits, call, NEED_STORAGE, NEED_MET, NO_NODE)->state[READING_PROVEN] =
-            NEED_UNKNOWN;
+        needs_add_unproven(waits, call, NEED_STORAGE, NEED_MET, NO_NODE);
+    else if (kind == CALL_KIND_CLAIMED)
+        needs_add_unproven(waits, call, NEED_UNNAMED, NEED_MET, NO_NODE);
+    else if (call->call == CALL_Buffer_detach)
+        needs_add_buffered(waits, rank);
     else
         needs_add(waits, call, NEED_UNNAMED, NEED_UNKNOWN, NO_NODE);
 }

@@ -17,6 +17,22 @@ static void never_converges(void)
     MPI_Barrier(WORLD);
 }
 
+static void endless_operator(void *a, void *b, int *count, MPI_Datatype *type)
+{
+    (void)a, (void)b, (void)count, (void)type;
+    while (residual > 0) /* @ loops_in_an_operator */
+        continue;
+}
+
+static void loops_in_an_operator(void)
+{
+    MPI_Op op;
+    MPI_Op_create(endless_operator, 1, &op);
+    int total;
+    MPI_Reduce(&rank, &total, 1, MPI_INT, op, 1, WORLD);
+    MPI_Barrier(WORLD);
+}
+
 static void reads_a_silent_pipe(void)
 {
     char byte;
@@ -90,6 +106,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(never_converges),
+        SCENARIO(loops_in_an_operator),
         SCENARIO(reads_a_silent_pipe),
         SCENARIO(sleeps_before_finalize),
         SCENARIO(stops),
