@@ -143,6 +143,14 @@ def test_job_outlives_the_process_that_reads_its_logs(start):
     assert job.wait() == 3
 
 
+def test_job_without_logs_is_remarked_on_but_never_ended(start):
+    job = start.command(TOOL, "run", "--timeout=1", "--kill=timeout", "--", "sh", "-c",
+                        "until test -e go; do sleep 0.1; done")
+    job.wait_until(lambda: "not being watched yet" in job.stderr)
+    (job.cwd / "go").touch()
+    assert job.wait() == 0
+
+
 def test_failed_job_leaves_nothing_behind_even_if_it_ignores_signals(start):
     job = start.command(TOOL, "run", "sh", "-c", "trap '' TERM; setsid sleep 600 & exit 1")
     assert job.wait() == 1 and not job.pids()

@@ -18,6 +18,7 @@ enum {
     SAMPLE_MS = 500,
     FIRST_SAMPLE_MS = 50,
     SUSPENSION_SECONDS = 2,
+    START_SECONDS = 5,
     UNCERTAIN_REPORTS_MAX = 5, /* a job that stalls at every step must not flood its output */
 };
 
@@ -30,6 +31,7 @@ struct monitor {
     double awake_since;
     struct words reported; /* the causes printed so far */
     double reported_stall; /* the age of a stall that was printed and may yet end; or 0 */
+    bool said_no_logs;
     bool ended_the_job;
 };
 
@@ -108,12 +110,23 @@ static void examine(struct monitor *monitor, const struct watcher_sample *sample
     job_destroy(job);
 }
 
+/* The job may be waiting in a queue, so this never ends it. */
+static void await_logs(struct monitor *monitor)
+{
+    sighting_update(&monitor->sighting, getppid());
+    double waited = clock_seconds() - monitor->awake_since;
+    if (monitor->said_no_logs || waited < monitor->pace.timeout || waited < START_SECONDS)
+        return;
+    monitor->said_no_logs = true;
+    silence_remark(monitor->plan, &monitor->sighting, waited);
+}
+
 /* Returns whether the job has any logs yet. */
 static bool look(struct monitor *monitor)
 {
     struct watcher_sample sample = watcher_sample(monitor->watcher);
     if (!sample.found) {
-        sighting_update(&monitor->sighting, getppid());
+        await_logs(monitor);
         return false;
     }
     if (sample.stalled_seconds < monitor->reported_stall / 2 && sample.ended == 0) {
@@ -169,6 +182,7 @@ enum monitor_verdict monitor_run(const struct plan *plan, int channel)
     struct load_request request = { .paths = &directory, .path_count = 1, .job = plan->job };
     struct monitor monitor = { .plan = plan,
                                .channel = channel,
+                               .awake_since = clock_seconds(),
                                .watcher = watcher_create(&request),
                                .pace = { .timeout = plan->options.timeout_ms / 1000.0 } };
 

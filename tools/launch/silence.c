@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/human.h"
 #include "base/text.h"
 #include "launch/descendants.h"
 #include "launch/preload.h"
@@ -110,6 +111,16 @@ static void explain(const struct plan *plan, const struct sighting *sighting,
             "hosts that do not share %s and %s with this one",
             name, status ? "failed" : "ended", program->calls_init ? "" : " (which it never names)",
             preload_entry(), directory);
+}
+
+void silence_remark(const struct plan *plan, const struct sighting *sighting, double seconds)
+{
+    if (*sighting->program && !sighting->preloaded)
+        say("the job is not being watched: the preload was not passed on to %s", sighting->program);
+    else
+        say("no logs in %s after %s, so the job is not being watched yet: no rank has reached "
+            "MPI_Init, or the ranks' hosts do not share that directory",
+            plan->options.dir, human_duration(seconds).text);
 }
 
 void silence_explain(const struct plan *plan, const struct sighting *sighting, int status)

@@ -16,7 +16,10 @@ struct sighting {
 /* Looks among the descendants of `supervisor`, until it has seen one. */
 void sighting_update(struct sighting *sighting, pid_t supervisor);
 
-/* `status` is the launcher's. */
+/* For a job that still runs. */
+void silence_remark(const struct plan *plan, const struct sighting *sighting, double seconds);
+
+/* For one that has ended; `status` is the launcher's. */
 void silence_explain(const struct plan *plan, const struct sighting *sighting, int status);
 
 #endif

@@ -144,7 +144,9 @@ static void end_job(struct supervisor *self)
     if (!self->launcher || self->kill_launcher_at > 0)
         return;
     kill(self->launcher, SIGTERM);
-    kill(self->launcher, SIGCONT);
+    siginfo_t stop = { 0 };
+    if (waitid(P_PID, (id_t)self->launcher, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+        kill(self->launcher, SIGCONT);
     self->kill_launcher_at = clock_seconds() + LAUNCHER_GRACE_SECONDS;
 }
 
