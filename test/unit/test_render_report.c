@@ -122,6 +122,16 @@ START_TEST(the_odd_wait_in_a_ring_gets_its_own_row)
 }
 END_TEST
 
+START_TEST(scattered_ranks_are_counted)
+{
+    b = builder_create(200);
+    for (int rank = 0; rank < 200; rank += 2)
+        receive(rank, 1, 3, 9);
+    rendered(render_text);
+    EXPECT("0,2,4,6,... (100 in all) in MPI_Recv at main.c:9");
+}
+END_TEST
+
 START_TEST(ends_are_shown_with_their_statuses)
 {
     b = builder_create(4);
@@ -269,10 +279,10 @@ START_TEST(a_healthy_job_gets_three_lines_however_many_notes)
     ck_assert_int_eq(lines(), 2);
     findings.io_checks = "MPI-IO: checked";
     for (int i = 0; i < 4; i++)
-        blame(i, SEVERITY_NOTE);
+        blame(i, SEVERITY_NOTE)->kind = i == 2 ? KIND_IMBALANCE : KIND_ENVIRONMENT;
     rendered(render_text);
     ck_assert_int_eq(lines(), 3);
-    EXPECT(": no problem found MPI-IO: checked note: rank 0 is at fault (3 more notes");
+    EXPECT(": no problem found MPI-IO: checked note: rank 2 is at fault (3 more notes");
 }
 END_TEST
 
@@ -332,6 +342,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wait_names_its_open_requests);
     tcase_add_loop_test(tests, ranks_at_one_place_are_one_row, 0, UNIT_COUNT(patterns));
     tcase_add_test(tests, the_odd_wait_in_a_ring_gets_its_own_row);
+    tcase_add_test(tests, scattered_ranks_are_counted);
     tcase_add_test(tests, ends_are_shown_with_their_statuses);
     tcase_add_test(tests, stacks_merge_into_a_tree);
     tcase_add_test(tests, events_fold_and_ignore_the_skew_between_hosts);

@@ -75,12 +75,12 @@ void html_findings(struct strbuf *out, const struct findings *findings, time_t j
                open ? " open" : "");
         write_title(out, finding);
         write_evidence(out, finding);
+        if (finding->hint)
+            markup(out, "<p class=hint><b>What to do:</b> %s</p>", finding->hint);
         for (size_t site = 0; site < finding->sites.count && site < MOST_SITES; site++)
             write_site(out, &finding->sites.items[site], job_started);
         if (finding->file.path && files++ < MOST_FILES)
             html_file(out, finding);
-        if (finding->hint)
-            markup(out, "<p class=hint><b>What to do:</b> %s</p>", finding->hint);
         markup(out, "</details>\n");
     }
     if (count > MOST_FINDINGS)

@@ -7,6 +7,7 @@ enum {
     GUTTER = 2,
     WIDEST_ALIGNED_CELL = 56, /* one long name must not push every row off the page */
     NARROWEST_LAST_COLUMN = 36,
+    DEEPEST_HANG = 20,
 };
 
 void page_printf(const struct page *page, enum style style, const char *format, ...)
@@ -136,7 +137,8 @@ static void write_last_cell(const struct page *page, const struct layout *layout
             strbuf_printf(page->out, "%*s%s\n", column - page_column(page), "", cell.text);
         return;
     }
-    int below = layout->indent + layout->widths[0] + 2 * GUTTER;
+    int first = layout->widths[0] < DEEPEST_HANG ? layout->widths[0] : DEEPEST_HANG;
+    int below = layout->indent + first + 2 * GUTTER;
     int room = page_width(page) - column;
     bool fits_below = below + cell_width(cell) <= page_width(page);
     if (cell_width(cell) > room && below < column && (fits_below || room < NARROWEST_LAST_COLUMN)) {

@@ -96,7 +96,7 @@ const char *section_profile_total(struct arena *arena, const struct profile *pro
     if (profile->seconds < 1)
         return strbuf_finish(&words, arena);
     strbuf_printf(&words, "; %.0f%% of the time in MPI", 100 * profile->share.mean);
-    if (profile->ranks > 1)
+    if (profile->share.most - profile->share.least >= 0.01)
         strbuf_printf(&words, " (%.0f%% to %.0f%% by rank)", 100 * profile->share.least,
                       100 * profile->share.most);
     return strbuf_finish(&words, arena);

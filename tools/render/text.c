@@ -192,9 +192,17 @@ static void write_brief(struct report *report)
         page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(&report->arena, &profile));
         profile_free(&profile);
     }
-    size_t shown = 0;
-    while (shown < notes && page_lines(page) < BRIEF_ROOM)
-        text_finding_title(page, findings->list.items[shown++]);
+    /* A job that is slow for a known reason must say so, whatever else is noted. */
+    const struct finding *imbalance = findings_find(findings, KIND_IMBALANCE);
+    size_t shown = imbalance != NULL;
+    if (imbalance)
+        text_finding_title(page, imbalance);
+    for (size_t i = 0; i < notes && page_lines(page) < BRIEF_ROOM; i++) {
+        if (findings->list.items[i] != imbalance) {
+            text_finding_title(page, findings->list.items[i]);
+            shown++;
+        }
+    }
     if (shown < notes) {
         strbuf_truncate(page->out, page->out->length - 1);
         page_printf(page, STYLE_DIM, "  (%zu more note%s: mpiwhy merge --all)\n", notes - shown,

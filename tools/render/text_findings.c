@@ -108,7 +108,8 @@ static size_t write_in_full(const struct page *page, const struct findings *find
     for (size_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = findings->list.items[i];
         bool wanted = page->options->all || i == 0 ||
-                      (page->options->profile && finding->kind == KIND_IMBALANCE);
+                      (page->options->profile && findings_find(findings, KIND_IMBALANCE) &&
+                       finding->severity == SEVERITY_NOTE);
         if (!wanted && finding->severity == SEVERITY_NOTE)
             return i;
         size_t start = page->out->length;

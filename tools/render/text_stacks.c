@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { KEPT_OUTER_FRAMES = 2, KEPT_INNER_FRAMES = 6, MOST_STACKS = 10, WIDEST_RANKS = 24 };
+enum { KEPT_OUTER_FRAMES = 2, KEPT_INNER_FRAMES = 6, MOST_STACKS = 10, WIDEST_RANKS = 32 };
 
 struct glyphs {
     const char *branch, *last_branch, *trunk, *step;

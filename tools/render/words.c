@@ -1,22 +1,39 @@
 #include "render/words.h"
 
+#include "base/human.h"
 #include "base/text.h"
 
 #include <string.h>
 
+enum { LONGEST_RANGES = 30 };
+
 static const char *in_world(struct arena *arena, int world, const char *ranks)
 {
-    return world ? arena_printf(arena, "%s of world %d", ranks, world) : arena_strdup(arena, ranks);
+    return world ? arena_printf(arena, "%s of world %d", ranks, world) : ranks;
+}
+
+/* Briefer than rankset_brief, since a table's first column must leave room for the others. */
+static const char *ranges_text(struct arena *arena, const struct rankset *ranks)
+{
+    const char *brief = arena_strdup(arena, rankset_brief(ranks).text);
+    if (strlen(brief) <= LONGEST_RANGES && !strchr(brief, '.'))
+        return brief;
+    size_t kept = strcspn(brief, ",");
+    for (size_t i = kept; i <= LONGEST_RANGES / 3 && brief[i] != '.'; i++)
+        kept = brief[i] == ',' ? i : kept;
+    return arena_printf(arena, "%.*s,... (%s in all)", (int)kept, brief,
+                        human_count(ranks->count).text);
 }
 
 const char *words_ranks(struct arena *arena, int world, const struct rankset *ranks)
 {
-    return in_world(arena, world, rankset_brief(ranks).text);
+    return in_world(arena, world, ranges_text(arena, ranks));
 }
 
 const char *words_ranks_noun(struct arena *arena, int world, const struct rankset *ranks)
 {
-    return in_world(arena, world, rankset_phrase(ranks).text);
+    return arena_printf(arena, "rank%s %s", human_plural(ranks->count),
+                        words_ranks(arena, world, ranks));
 }
 
 const char *words_rank(struct arena *arena, const struct rank *rank)

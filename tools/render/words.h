@@ -5,7 +5,7 @@
 #include "model/findings.h"
 #include "model/job.h"
 
-/* "0-3,7", or in a spawned world "0-3,7 of world 1". */
+/* "0-3,7", "0,2,4,... (256 in all)", or in a spawned world "0-3,7 of world 1". */
 const char *words_ranks(struct arena *arena, int world, const struct rankset *ranks);
 
 /* The same after "rank" or "ranks". */
