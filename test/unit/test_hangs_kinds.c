@@ -94,6 +94,20 @@ START_TEST(a_rank_that_stopped_inside_a_call_is_known_after_the_kill)
 }
 END_TEST
 
+START_TEST(a_delivered_send_that_a_library_never_awaits_is_only_a_note)
+{
+    verdict_start(2);
+    struct state_call send = CALL(Isend, .peer = 1);
+    send.site = _i ? send.site : 0;
+    builder_call(built, 0, send);
+    builder_call(built, 1, CALL(Recv, .peer = 0));
+    for (int rank = 0; rank < 2; rank++)
+        builder_finalize(built, rank);
+    ck_assert_int_eq(findings_find(verdict_all(), KIND_MESSAGE_MISMATCH)->severity,
+                     _i ? SEVERITY_WARNING : SEVERITY_NOTE);
+}
+END_TEST
+
 START_TEST(one_line_that_upsets_many_communicators_is_one_finding)
 {
     verdict_start(30);
@@ -306,6 +320,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_last_collective_that_one_rank_left_out_is_found_at_the_end);
     tcase_add_test(tests, detaching_a_buffer_waits_for_the_messages_in_it);
     tcase_add_test(tests, a_rank_that_stopped_inside_a_call_is_known_after_the_kill);
+    tcase_add_loop_test(tests, a_delivered_send_that_a_library_never_awaits_is_only_a_note, 0, 2);
     tcase_add_test(tests, one_line_that_upsets_many_communicators_is_one_finding);
     tcase_add_loop_test(tests, several_old_strays_are_told_apart, 0, 2);
     tcase_add_loop_test(tests, a_send_misses_a_receive_that_is_not_awaited, 0, 2);

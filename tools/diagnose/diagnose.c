@@ -124,6 +124,14 @@ static bool explains_waits(const struct findings *findings)
     return false;
 }
 
+static bool all_waits_are_stuck(const struct hang *hang)
+{
+    HANG_FOR_EACH_WAIT (wait, hang)
+        if (!waits_is_stuck(hang->waits, wait->node))
+            return false;
+    return true;
+}
+
 void diagnose(const struct job *job, struct findings *findings)
 {
     struct census census;
@@ -144,7 +152,7 @@ void diagnose(const struct job *job, struct findings *findings)
     diagnose_imbalance(job, findings);
     put_in_order(findings, !explained || died_in_dispute(&hang));
 
-    if (waits.reading == READING_PROVEN && waits.list.count > 0)
+    if (waits.reading == READING_PROVEN && !all_waits_are_stuck(&hang))
         hang_solve(&hang, READING_LIKELY);
     const struct finding *first = findings->list.count ? findings->list.items[0] : NULL;
     picture_draw(&hang, first && (first->hang || first->severity == SEVERITY_ERROR) ? first : NULL);

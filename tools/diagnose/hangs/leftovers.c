@@ -3,6 +3,8 @@
 #include "diagnose/hangs/origin.h"
 #include "diagnose/hangs/say.h"
 
+#include <string.h>
+
 enum { SHOWN_MAX = 3 };
 
 static bool counts_are_whole(const struct hang *hang, const struct rank *rank)
@@ -10,12 +12,13 @@ static bool counts_are_whole(const struct hang *hang, const struct rank *rank)
     return hang->census->ranks[census_index(hang->census, rank)].proven;
 }
 
-static struct finding *add_warning(struct hang *hang, const struct rank *first)
+static struct finding *add_warning(struct hang *hang, const struct rank *first, const char *heading)
 {
     struct finding *finding =
         findings_add(hang->findings, KIND_MESSAGE_MISMATCH, SEVERITY_WARNING, LAYER_APPLICATION);
     finding->world = first->world->index;
     finding->certain = true;
+    finding_evidence(finding, "%s", heading);
     return finding;
 }
 
@@ -45,13 +48,13 @@ static void report_messages(struct hang *hang)
         for (; message; message = message->next_stray) {
             if (!counts_are_whole(hang, from) || !counts_are_whole(hang, message->to))
                 continue;
-            finding = finding ? finding : add_warning(hang, from);
+            finding = finding ? finding : add_warning(hang, from, "never received:");
             total += message->strays;
             if (from->world->index == finding->world) {
                 ARRAY_PUSH(&ends, from->number);
                 ARRAY_PUSH(&ends, message->to->number);
             }
-            if (finding->evidence.count < SHOWN_MAX)
+            if (finding->evidence.count <= SHOWN_MAX)
                 add_message(hang, finding, message);
         }
     }
@@ -72,7 +75,7 @@ static void add_request(struct hang *hang, struct finding *finding, const struct
     const struct place *place = call_place(rank, call);
     finding_site_in(finding, rank->world->index, rank->number,
                     call->call ? call_name(call->call) : NULL, place);
-    if (finding->sites.count > sites && finding->evidence.count < SHOWN_MAX)
+    if (finding->sites.count > sites && finding->evidence.count <= SHOWN_MAX)
         finding_evidence(finding, "%s\t%s\t%s", say_rank(hang, rank),
                          call->call ? say_call(hang, rank, call) : "a small send, such as this one",
                          say_place(hang, place));
@@ -86,15 +89,38 @@ static uint64_t count_pending(const struct rank *rank)
     return count;
 }
 
+/* Some libraries, BLACS for one, wait for a send only when they need its buffer again. */
+static bool is_library_call(const struct rank *rank, const struct state_call *call)
+{
+    const struct place *place = call_place(rank, call);
+    return !place ||
+           (!place->line && place->object && strcmp(place->object, rank->world->program) != 0);
+}
+
+static bool has_harmful_request(const struct hang *hang, const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->request_count; i++) {
+        const struct state_call *call = &rank->requests[i].call;
+        if (request_is_pending(&rank->requests[i]) &&
+            (call_kind(call->call) != CALL_KIND_SEND || !is_library_call(rank, call)))
+            return true;
+    }
+    struct state_call instant = { .site = rank->summary->instant_site };
+    return ledger_mailbox(&hang->waits->ledger, rank)->strays_sent ||
+           (rank->summary->instant_requests > 0 && !is_library_call(rank, &instant));
+}
+
 static void report_requests(struct hang *hang)
 {
+    bool harmful = false;
     struct finding *finding = NULL;
     uint64_t total = 0;
     for (uint32_t i = 0; i < hang->census->count; i++) {
         const struct rank *rank = hang->census->ranks[i].rank;
         if (!counts_are_whole(hang, rank) || count_pending(rank) == 0)
             continue;
-        finding = finding ? finding : add_warning(hang, rank);
+        finding = finding ? finding : add_warning(hang, rank, "never completed:");
+        harmful |= has_harmful_request(hang, rank);
         total += count_pending(rank);
         hang_blame(finding, rank);
         for (size_t n = 0; n < rank->request_count; n++)
@@ -108,6 +134,12 @@ static void report_requests(struct hang *hang)
         return;
     finding_summary(finding, "%s request%s never completed before MPI_Finalize",
                     human_count(total).text, total == 1 ? " was" : "s were");
+    if (!harmful) {
+        finding->severity = SEVERITY_NOTE;
+        finding_hint(finding,
+                     "these are a library's sends, and they were received: no harm was done.");
+        return;
+    }
     finding_hint(finding, "complete every request with MPI_Wait or MPI_Test, after MPI_Cancel if "
                           "need be. Until then its buffer may be neither read nor changed.");
 }

@@ -90,6 +90,7 @@ void long_wait_report(struct hang *hang)
                         first[0] ? " while others waited" : "");
     else
         finding_summary(finding, "%s waited for up to %s, and then went on", who, time.text);
+    finding_evidence(finding, "during the pause:");
     for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
         const struct finding_site *site = &finding->sites.items[i];
         finding_evidence(finding, "%s\t%s\t%s", say_ranks(hang, site->world, &site->ranks),

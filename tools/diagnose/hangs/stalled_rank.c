@@ -152,6 +152,7 @@ static void describe_outside(struct hang *hang, struct finding *finding, const s
         finding_summary(finding, "the others wait for %s, which have made no MPI call for %s",
                         say_ranks(hang, finding->world, &finding->ranks),
                         human_duration(hang->census->idle_seconds).text);
+        finding_evidence(finding, "outside MPI:");
         for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
             const struct finding_site *site = &finding->sites.items[i];
             const struct world *world = hang->job->worlds.items[site->world];

@@ -5,11 +5,6 @@
 
 enum { WAITS_SHOWN = 3 };
 
-static bool is_suspect(const struct hang *hang, const struct rank *rank)
-{
-    return rank && network_suspect(hang->job, rank->world->index, rank->number);
-}
-
 /* The operation that ought to have completed, if the wait depends on no other rank's next call. */
 static const struct need *find_overdue(const struct hang *hang, const struct wait *wait)
 {
@@ -18,8 +13,8 @@ static const struct need *find_overdue(const struct hang *hang, const struct wai
         enum need_state state = need->state[READING_LIKELY];
         if (need->open || state == NEED_UNKNOWN)
             return NULL;
-        bool held_up =
-            state == NEED_MET || (state == NEED_DOUBTFUL && is_suspect(hang, wait->rank));
+        bool held_up = state == NEED_MET ||
+                       (state == NEED_DOUBTFUL && waits_on_sick_network(hang->waits, wait->rank));
         /* A send may be complete without our knowing, so it is the last choice. */
         if (held_up && (!overdue || overdue->kind == NEED_RECEIVER))
             overdue = need;
@@ -100,8 +95,8 @@ static bool is_plain(const struct hang *hang)
 {
     HANG_FOR_EACH_WAIT (wait, hang) {
         const struct need *need = find_overdue(hang, wait);
-        if (need && (is_in_file_call(need) || is_suspect(hang, wait->rank) ||
-                     is_suspect(hang, waits_rank_at(hang->waits, need->on))))
+        if (need && (is_in_file_call(need) || waits_on_sick_network(hang->waits, wait->rank) ||
+                     waits_on_sick_network(hang->waits, waits_rank_at(hang->waits, need->on))))
             return true;
     }
     return false;

@@ -101,6 +101,7 @@ void waits_build(struct waits *waits, const struct census *census)
         digraph_add_node(&waits->graph, GATE_ALL);
     waits->first_set = waits->free_node = digraph_add_node(&waits->graph, GATE_ALL);
 
+    waits->networks = ARENA_ARRAY(&waits->arena, enum health, census->count + 1);
     waits->first_waits = ARENA_ARRAY(&waits->arena, uint32_t, census->count + 1);
     for (uint32_t i = 0; i < census->count; i++) {
         if (census->ranks[i].stance == STANCE_WAITING)
@@ -113,9 +114,16 @@ void waits_build(struct waits *waits, const struct census *census)
         waits->list.items[i].node = digraph_add_node(&waits->graph, GATE_ALL);
 }
 
-static bool is_on_sick_network(const struct waits *waits, const struct rank *rank)
+bool waits_on_sick_network(const struct waits *waits, const struct rank *rank)
 {
-    return rank && network_suspect(waits->census->job, rank->world->index, rank->number);
+    if (!rank)
+        return false;
+    enum health *health = &waits->networks[waits_node_of(waits, rank)];
+    if (*health == HEALTH_UNASKED)
+        *health = network_suspect(waits->census->job, rank->world->index, rank->number)
+                      ? HEALTH_SICK
+                      : HEALTH_SOUND;
+    return *health == HEALTH_SICK;
 }
 
 /* The call has not returned, so one of its operations is incomplete. That is a doubtful one only if
@@ -126,13 +134,13 @@ static bool doubt_holds(const struct waits *waits, const struct wait *wait)
     WAIT_FOR_EACH_NEED (need, waits, wait) {
         enum need_state state = need->state[waits->reading];
         if (state == NEED_UNKNOWN ||
-            (state == NEED_MET && is_on_sick_network(waits, waits_rank_at(waits, need->on))))
+            (state == NEED_MET && waits_on_sick_network(waits, waits_rank_at(waits, need->on))))
             return false;
         met |= state == NEED_MET;
         doubtful |= state == NEED_DOUBTFUL;
         credible |= state == NEED_DOUBTFUL && !need->weak;
     }
-    return doubtful && (credible || !met) && !is_on_sick_network(waits, wait->rank);
+    return doubtful && (credible || !met) && !waits_on_sick_network(waits, wait->rank);
 }
 
 static void open_need(struct waits *waits, const struct wait *wait, struct need *need)
@@ -168,7 +176,7 @@ static enum gate wire_any(struct waits *waits, const struct wait *wait)
     WAIT_FOR_EACH_NEED (need, waits, wait) {
         enum need_state state = need->state[waits->reading];
         if (state == NEED_MET || state == NEED_UNKNOWN ||
-            (state == NEED_DOUBTFUL && is_on_sick_network(waits, wait->rank)))
+            (state == NEED_DOUBTFUL && waits_on_sick_network(waits, wait->rank)))
             return GATE_ALL;
     }
     WAIT_FOR_EACH_NEED (need, waits, wait)

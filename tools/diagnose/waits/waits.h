@@ -56,6 +56,8 @@ struct wait {
     uint32_t first_need, need_count;
 };
 
+enum health { HEALTH_UNASKED, HEALTH_SOUND, HEALTH_SICK };
+
 struct waits {
     const struct census *census;
     struct ledger ledger;
@@ -64,6 +66,7 @@ struct waits {
     ARRAY(struct wait) list; /* by rank */
     ARRAY(struct need) needs;
     uint32_t *first_waits; /* for each rank, and one past the last */
+    enum health *networks; /* for each rank */
     enum reading reading;
     /* Set nodes have numbers from `first_set` to below `set_end`, and point at lower numbers. */
     uint32_t first_set, set_end;
@@ -101,6 +104,9 @@ static inline bool waits_is_stuck(const struct waits *waits, uint32_t node)
 {
     return node != NO_NODE && waits->graph.nodes.items[node].stuck;
 }
+
+/* Whether what the rank has sent may be held up in the network. Accepts NULL. */
+bool waits_on_sick_network(const struct waits *waits, const struct rank *rank);
 
 bool waits_has_open_need(const struct waits *waits, const struct wait *wait);
 
