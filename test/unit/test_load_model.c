@@ -211,6 +211,26 @@ START_TEST(without_a_state_the_log_gives_the_stacks)
     ck_assert_uint_eq(load_rank(2)->stack_count, 0);
 }
 
+START_TEST(a_large_job_shares_its_facts_and_drops_its_details)
+{
+    builder_destroy(b);
+    b = builder_create(JOB_DETAILED_RANKS + 1);
+    for (int rank = 0; rank < 3; rank++) {
+        builder_log(b, rank, "ib-port name=a errors=%d", rank / 2);
+        builder_log(b, rank, "stall waited-ms=1000");
+        builder_log(b, rank, "recent tid=1");
+        builder_log(b, rank, "ib-port name=a errors=7");
+    }
+    const struct rank *ranks = load_rank(0);
+    ck_assert(ranks[0].facts == ranks[1].facts && ranks[0].facts != ranks[2].facts);
+    ck_assert_ptr_null(rank_event(&ranks[2], "recent", NULL));
+    const struct job_event *port = rank_event(&ranks[2], "ib-port", NULL);
+    ck_assert_int_eq(job_event_int(port, "errors", -1), 1);
+    port = rank_event(&ranks[2], "ib-port", port);
+    ck_assert_int_eq(job_event_int(port, "errors", -1), 7);
+    ck_assert_ptr_null(rank_event(&ranks[2], "ib-port", port));
+}
+
 START_TEST(names_from_the_job_stay_text)
 {
     struct state *state = builder_state(b, 0);
@@ -236,5 +256,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits);
     tcase_add_test(tests, counted_events_are_folded);
     tcase_add_test(tests, without_a_state_the_log_gives_the_stacks);
+    tcase_add_test(tests, a_large_job_shares_its_facts_and_drops_its_details);
     tcase_add_test(tests, names_from_the_job_stay_text);
 }

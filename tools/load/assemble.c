@@ -1,5 +1,6 @@
 #include "load/assemble.h"
 
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "load/bridges.h"
@@ -86,8 +87,10 @@ static void read_job(struct reading *reading, enum assemble_pace pace, struct sy
     reading->ranks = xcalloc(reading->count, sizeof *reading->ranks);
     for (int attempt = 0; attempt < READINGS_MAX; attempt++) {
         arena_free(&reading->arena);
+        double started = clock_seconds();
         read_all(reading, symbols);
-        if (pace == ASSEMBLE_AT_REST || liveness_check(reading->ranks, reading->count))
+        if (pace == ASSEMBLE_AT_REST ||
+            liveness_check(reading->ranks, reading->count, clock_seconds() - started))
             break;
     }
 }
@@ -136,7 +139,8 @@ static const char *share_host(struct map *hosts, const char *host)
     return *slot;
 }
 
-static void seat_rank(struct job *job, struct world *world, const struct rank *rank)
+/* Returns false for a rank that has no place in a world of this size. */
+static bool admit_rank(struct job *job, const struct rank *rank, int size)
 {
     const struct rank_details *details = rank->details;
     const struct rank_input *input = &details->input;
@@ -144,22 +148,14 @@ static void seat_rank(struct job *job, struct world *world, const struct rank *r
     if (!rank->moved)
         add_problem(job, input->state.path, details->state_problem);
     add_problem(job, input->log.path, details->log_problem);
-    if (rank->number >= world->size || (details->size && details->size != world->size)) {
-        if (has_files(rank))
-            add_problem(job, rank->life == RANK_NO_STATE ? input->log.path : input->state.path,
-                        arena_printf(&job->arena, "does not fit a world of %d; it was left out",
-                                     world->size));
-        return;
-    }
-    world->ranks[rank->number] = *rank;
-    job->running |= rank->life == RANK_ALIVE;
-    const struct job_event *program = *world->program ? NULL : rank_event(rank, "program", NULL);
-    if (program && job_event_text(program, "path"))
-        world->program = job_event_text(program, "path");
+    bool fits = rank->number < size && (!details->size || details->size == size);
+    if (!fits && has_files(rank))
+        add_problem(job, rank->life == RANK_NO_STATE ? input->log.path : input->state.path,
+                    arena_printf(&job->arena, "does not fit a world of %d; it was left out", size));
+    return fits;
 }
 
-static struct world *make_world(struct job *job, const struct world_input *input,
-                                const struct rank *ranks, struct map *hosts)
+static struct world *add_world(struct job *job, const struct world_input *input, int size)
 {
     struct world *world = ARENA_NEW(&job->arena, struct world);
     *world = (struct world){
@@ -168,31 +164,75 @@ static struct world *make_world(struct job *job, const struct world_input *input
         .key = input->key,
         .folder = text_safe(&job->arena, input->folder),
         .program = "",
-        .size = vote_on_size(ranks, input->ranks.count),
+        .size = size,
         .parent = input->parent >= 0 ? job->worlds.items[input->parent] : NULL,
         .parent_comm = input->parent_comm,
     };
-    world->ranks = xcalloc((size_t)world->size, sizeof *world->ranks);
-    for (int number = 0; number < world->size; number++)
-        world->ranks[number] = rank_without_files(number);
-    for (size_t i = 0; i < input->ranks.count; i++)
-        seat_rank(job, world, &ranks[i]);
-    for (int number = 0; number < world->size; number++) {
-        world->ranks[number].world = world;
-        world->ranks[number].host = share_host(hosts, world->ranks[number].host);
-    }
+    ARRAY_PUSH(&job->worlds, world);
     return world;
 }
 
-static void make_worlds(struct job *job, const struct reading *reading)
+/* Closes up the row around the ranks that do not fit. Returns how many seats the worlds have. */
+static size_t make_worlds(struct job *job, struct reading *reading)
 {
-    struct map hosts = { 0 };
+    size_t seats = 0;
+    const struct rank *next = reading->ranks;
+    reading->count = 0;
     for (size_t w = 0; w < reading->input->worlds.count; w++) {
         const struct world_input *input = &reading->input->worlds.items[w];
-        const struct rank *ranks = reading->ranks + reading->world_ends[w] - input->ranks.count;
-        struct world *world = make_world(job, input, ranks, &hosts);
-        ARRAY_PUSH(&job->worlds, world);
+        int size = vote_on_size(next, input->ranks.count);
+        if (seats + (size_t)size > JOB_RANKS_MAX) {
+            add_problem(job, input->folder,
+                        "takes the job past the limit on ranks; it was left out");
+            size = 0;
+        }
+        const struct world *world = add_world(job, input, size);
+        seats += (size_t)size;
+        for (const struct rank *end = next + input->ranks.count; next < end; next++) {
+            if (admit_rank(job, next, size)) {
+                reading->ranks[reading->count] = *next;
+                reading->ranks[reading->count++].world = world;
+            }
+        }
     }
+    return seats;
+}
+
+/* Spreads the row out in place, from its end, so that every rank has a seat. */
+static void seat_ranks(struct job *job, struct reading *reading, size_t seats)
+{
+    struct rank *row = xreallocarray(reading->ranks, seats, sizeof *row);
+    size_t left = reading->count;
+    for (size_t w = job->worlds.count; w-- > 0;) {
+        struct world *world = job->worlds.items[w];
+        seats -= (size_t)world->size;
+        world->ranks = row + seats;
+        for (int number = world->size - 1; number >= 0; number--) {
+            bool read = left && row[left - 1].world == world && row[left - 1].number == number;
+            world->ranks[number] = read ? row[--left] : rank_without_files(number);
+            world->ranks[number].world = world;
+        }
+    }
+}
+
+static void sum_up_world(struct job *job, struct world *world, struct map *hosts)
+{
+    for (struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
+        rank->host = share_host(hosts, rank->host);
+        job->running |= rank->life == RANK_ALIVE;
+        const struct job_event *program =
+            *world->program ? NULL : rank_event(rank, "program", NULL);
+        if (program && job_event_text(program, "path"))
+            world->program = job_event_text(program, "path");
+    }
+}
+
+static void place_ranks(struct job *job, struct reading *reading)
+{
+    seat_ranks(job, reading, make_worlds(job, reading));
+    struct map hosts = { 0 };
+    for (size_t w = 0; w < job->worlds.count; w++)
+        sum_up_world(job, job->worlds.items[w], &hosts);
     map_free(&hosts);
 }
 
@@ -240,8 +280,7 @@ struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struc
 
     struct reading reading = { .input = input, .request = request };
     read_job(&reading, pace, symbols);
-    make_worlds(job, &reading);
-    free(reading.ranks);
+    place_ranks(job, &reading);
     free(reading.world_ends);
     arena_adopt(&job->arena, &reading.arena);
     arena_adopt(&job->arena, &input->arena);

@@ -12,7 +12,7 @@ struct world_input {
     uint64_t key;                   /* 0 accepts files of any world */
     int parent;                     /* index of an earlier world, or -1 */
     uint64_t parent_comm;           /* 0 if unknown */
-    ARRAY(struct rank_input) ranks; /* no number twice */
+    ARRAY(struct rank_input) ranks; /* by rising number */
 };
 
 struct job_input {

@@ -4,7 +4,7 @@
 #include "load/file.h"
 #include "load/file_name.h"
 #include "load/lineage.h"
-#include "load/rank_log.h"
+#include "load/log_file.h"
 #include "load/state_file.h"
 
 #include <dirent.h>
@@ -75,7 +75,7 @@ static bool probe(struct scan *scan, const char *path, bool is_state, struct ori
 {
     struct input input = { .path = path };
     if (!is_state)
-        return rank_log_origin(&input, origin, complaint);
+        return log_file_origin(&input, origin, complaint);
     struct state_file file;
     if (!state_file_open(&file, &input, scan->scratch, complaint))
         return false;

@@ -1,10 +1,17 @@
 #include "load/input.h"
 
+#include "base/array.h"
 #include "load/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
+
+int rank_input_compare(const void *a, const void *b)
+{
+    return COMPARE(((const struct rank_input *)a)->number, ((const struct rank_input *)b)->number);
+}
 
 bool input_open(const struct input *input, struct open_input *opened)
 {
@@ -49,6 +56,12 @@ bool input_read(struct open_input *opened, void *buffer, size_t size, size_t off
         done += count;
     }
     return true;
+}
+
+void input_expect_skips(const struct open_input *opened)
+{
+    if (opened->descriptor >= 0)
+        posix_fadvise(opened->descriptor, 0, 0, POSIX_FADV_RANDOM);
 }
 
 void input_close(struct open_input *opened)

@@ -68,11 +68,6 @@ static void add_folder(struct listing *listing, const char *folder)
     closedir(entries);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(((const struct rank_input *)a)->number, ((const struct rank_input *)b)->number);
-}
-
 static void add_world(struct job_input *input, const struct catalog_world *world, int parent)
 {
     struct listing listing = { .input = input };
@@ -90,7 +85,7 @@ static void add_world(struct job_input *input, const struct catalog_world *world
             add_file(&listing, arena_strdup(&input->arena, part->path), part->rank,
                      part->kind == PART_STATE);
     }
-    ARRAY_SORT(&listing.world.ranks, compare_numbers);
+    ARRAY_SORT(&listing.world.ranks, rank_input_compare);
     ARRAY_PUSH(&input->worlds, listing.world);
     map_free(&listing.by_number);
 }

@@ -98,7 +98,7 @@ static bool living_live_on(struct check *check, struct rank *ranks, size_t count
                                                       check->waiting.count, RANK_SILENT_SECONDS);
 }
 
-bool liveness_check(struct rank *ranks, size_t count)
+bool liveness_check(struct rank *ranks, size_t count, double reading_seconds)
 {
     struct check check = { 0 };
     for (size_t i = 0; i < count; i++)
@@ -109,8 +109,10 @@ bool liveness_check(struct rank *ranks, size_t count)
     for (size_t i = 0; i < check.workers; i++)
         check.scratch[i] = state_scratch_create();
 
+    /* Half of the ranks have already had half of the first reading's time. */
+    double patience = JOB_SILENT_SECONDS - reading_seconds / 2;
     bool steady = true;
-    if (sample_shows_life(&check, check.waiting.items, check.waiting.count, JOB_SILENT_SECONDS)) {
+    if (sample_shows_life(&check, check.waiting.items, check.waiting.count, patience)) {
         reread_all(&check);
         steady = !check.waiting.count || living_live_on(&check, ranks, count);
     }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "load/listing.h"
-#include "load/rank_log.h"
+#include "load/log_file.h"
 
 struct job *load_job(const struct load_request *request, struct strbuf *error)
 {
@@ -19,7 +19,7 @@ static struct job_summary summarize(const struct catalog *catalog, const struct 
     struct job_summary summary = {
         .id = arena_strdup(arena, root->origin.job),
         .folder = text_safe(arena, root->folder),
-        .program = rank_log_program(&(struct input){ .path = log }, arena),
+        .program = log_file_program(&(struct input){ .path = log }, arena),
         .size = root->origin.size,
         .started = root->origin.started_ms / 1000,
     };

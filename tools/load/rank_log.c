@@ -1,13 +1,11 @@
 #include "load/rank_log.h"
 
-#include "base/text.h"
-#include "load/file.h"
+#include "load/log_file.h"
 
 #include <limits.h>
 #include <string.h>
 
-/* The `start` line may come after a mail's header or the like, but within this many bytes. */
-enum { START_BYTES = 2 * EVENT_LINE_MAX, MAPPINGS_MAX = 4096 };
+enum { MAPPINGS_MAX = 4096 };
 
 /* Addresses wait for the end of the log, since an object may be named after its first use. */
 struct unresolved {
@@ -17,13 +15,15 @@ struct unresolved {
 };
 
 struct log_scratch {
-    ARRAY(char) text;
+    struct log_file file;
     ARRAY(struct job_event) events;
     ARRAY(struct unresolved) unresolved;
     ARRAY(uint64_t) frames;
     ARRAY(struct mapping) mappings;
     ARRAY(struct script_line) scripts;
     struct map repeated; /* from repeat-key to event */
+    ARRAY(const struct job_event *) facts;
+    struct map fact_lines, fact_lists; /* of all ranks so far */
 };
 
 struct log_scratch *log_scratch_create(void)
@@ -33,7 +33,10 @@ struct log_scratch *log_scratch_create(void)
 
 void log_scratch_destroy(struct log_scratch *scratch)
 {
-    ARRAY_FREE(&scratch->text);
+    log_file_free(&scratch->file);
+    ARRAY_FREE(&scratch->facts);
+    map_free(&scratch->fact_lines);
+    map_free(&scratch->fact_lists);
     ARRAY_FREE(&scratch->events);
     ARRAY_FREE(&scratch->unresolved);
     ARRAY_FREE(&scratch->frames);
@@ -41,82 +44,6 @@ void log_scratch_destroy(struct log_scratch *scratch)
     ARRAY_FREE(&scratch->scripts);
     map_free(&scratch->repeated);
     free(scratch);
-}
-
-static bool read_text(struct log_scratch *scratch, const struct input *input, size_t wanted,
-                      struct complaint *complaint)
-{
-    struct open_input opened;
-    if (input_open(input, &opened) && opened.size <= RANK_LOG_BYTES_MAX) {
-        scratch->text.count = opened.size < wanted ? opened.size : wanted;
-        ARRAY_RESERVE(&scratch->text, scratch->text.count);
-        input_read(&opened, scratch->text.items, scratch->text.count, 0);
-    }
-    input_close(&opened);
-    if (opened.error)
-        return complain(complaint, "cannot be read: %s", file_error(opened.error));
-    if (opened.size > RANK_LOG_BYTES_MAX)
-        return complain(complaint, "has %zu bytes, past the limit of %d", opened.size,
-                        RANK_LOG_BYTES_MAX);
-    return opened.size || complain(complaint, "is empty");
-}
-
-/* Leaves `lines` after the `start` line. */
-static bool read_start(struct log_scratch *scratch, struct event_reader *lines,
-                       struct origin *origin, struct complaint *complaint)
-{
-    const char *text = scratch->text.items;
-    if (scratch->text.count >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-        return complain(complaint, "was saved as UTF-16: save it as UTF-8");
-
-    event_reader_init(lines, scratch->text.items, scratch->text.count);
-    struct event_line line;
-    enum event_status status = EVENT_MALFORMED;
-    while (status == EVENT_MALFORMED)
-        status = event_read(lines, &line);
-    if (status == EVENT_OK && strcmp(line.kind, EVENT_KIND_START) == 0)
-        return origin_from_start(origin, &line, complaint);
-    return complain(complaint, status == EVENT_OK ? "has lost its first line"
-                                                  : "is not an mpiwhy log, or is cut short");
-}
-
-bool rank_log_origin(const struct input *input, struct origin *origin, struct complaint *complaint)
-{
-    struct log_scratch *scratch = log_scratch_create();
-    struct event_reader lines;
-    bool found = read_text(scratch, input, START_BYTES, complaint) &&
-                 read_start(scratch, &lines, origin, complaint);
-    log_scratch_destroy(scratch);
-    return found;
-}
-
-static bool is_kind(const struct event_line *line, const char *kind)
-{
-    return line->kind[0] == kind[0] && strcmp(line->kind, kind) == 0;
-}
-
-static const char *program_in(const struct event_line *line)
-{
-    return is_kind(line, "program") ? event_get_text(line, "path") : NULL;
-}
-
-const char *rank_log_program(const struct input *input, struct arena *arena)
-{
-    struct log_scratch *scratch = log_scratch_create();
-    struct complaint ignored = { "" };
-    const char *program = NULL;
-    if (read_text(scratch, input, RANK_LOG_BYTES_MAX, &ignored)) {
-        struct event_reader lines;
-        struct event_line line;
-        event_reader_init(&lines, scratch->text.items, scratch->text.count);
-        for (enum event_status status = EVENT_OK; !program && status != EVENT_END;) {
-            status = event_read(&lines, &line);
-            program = status == EVENT_OK ? program_in(&line) : NULL;
-        }
-    }
-    program = text_safe(arena, program ? program : "");
-    log_scratch_destroy(scratch);
-    return program;
 }
 
 static void add_object(struct reader *reader, const struct event_line *line)
@@ -204,7 +131,8 @@ static const struct event_field *share_fields(struct reader *reader, const struc
 static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64_t *repeats)
 {
     uint64_t key = event_get_hex(line, "repeat-key", 0);
-    if (!remove_field(line, "repeat-key") || is_kind(line, "stall") || is_kind(line, "wait-ended"))
+    if (!remove_field(line, "repeat-key") || log_line_is(line, "stall") ||
+        log_line_is(line, "wait-ended"))
         return false;
     int64_t count = event_get_int(line, "repeat", 1);
     *repeats = count > 1 ? (uint64_t)count : 1;
@@ -216,85 +144,83 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64
             log->events.items[first].repeats = *repeats;
         return true;
     }
-    if (is_kind(line, "repeats"))
+    if (log_line_is(line, "repeats"))
         return true;
     map_put_index(&log->repeated, key, log->events.count);
     return false;
 }
 
-/* The byte after the first `byte`, or NULL. */
-static char *after(char *text, const char *end, char byte)
+static struct job_event make_event(struct reader *reader, const struct event_line *line,
+                                   uint64_t repeats)
 {
-    char *found = text ? memchr(text, byte, (size_t)(end - text)) : NULL;
-    return found ? found + 1 : NULL;
-}
-
-static bool is_detail(const char *kind, size_t left)
-{
-    static const char *const details[] = { "recent ", "thread ", "pending ", "awaits ",
-                                           "in-call " };
-    for (size_t i = 0; i < COUNT_OF(details); i++)
-        if (left > strlen(details[i]) && memcmp(kind, details[i], strlen(details[i])) == 0)
-            return true;
-    return false;
-}
-
-/* They are most of a stalled rank's log, so they are passed over without being parsed. */
-static void skip_details(struct event_reader *lines)
-{
-    for (;;) {
-        char *next = after(lines->next, lines->end, '\n');
-        char *kind = next ? after(after(lines->next, next, ' '), next, ' ') : NULL;
-        if (!kind || !is_detail(kind, (size_t)(next - kind)))
-            return;
-        lines->next = next;
-        lines->line_number++;
-    }
+    return (struct job_event){
+        .time = line->time,
+        .kind = reader_text(reader, line->kind, EVENT_LINE_MAX),
+        .fields = share_fields(reader, line),
+        .field_count = line->field_count,
+        .repeats = repeats,
+    };
 }
 
 static void add_line(struct reader *reader, struct event_line *line)
 {
-    struct job_event event = { .time = line->time, .repeats = 1 };
-    if (is_kind(line, "object")) {
+    uint64_t repeats = 1;
+    if (log_line_is(line, "object")) {
         add_object(reader, line);
-    } else if (is_kind(line, "script")) {
+    } else if (log_line_is(line, "script")) {
         add_script(reader, line);
-    } else if (!fold_repeat(reader->log, line, &event.repeats)) {
+    } else if (!fold_repeat(reader->log, line, &repeats)) {
         take_addresses(reader->log, line);
-        event.kind = reader_text(reader, line->kind, EVENT_LINE_MAX);
-        event.fields = share_fields(reader, line);
-        event.field_count = line->field_count;
-        ARRAY_PUSH(&reader->log->events, event);
+        ARRAY_PUSH(&reader->log->events, make_event(reader, line, repeats));
     }
 }
 
-static void read_lines(struct reader *reader, struct rank *rank, struct event_reader *lines,
-                       struct complaint *complaint)
+/* The ranks of a host log the same facts, so only the first rank's line is parsed. */
+static void take_fact(struct reader *reader, struct log_peek peek)
 {
+    struct log_scratch *log = reader->log;
+    void **known = map_slot(&log->fact_lines, hash_bytes(0, peek.text, peek.length));
     struct event_line line;
-    size_t malformed = 0;
-    size_t first_malformed = 0;
-    bool detailed = reader->detailed || rank->life == RANK_NO_STATE;
-    enum event_status status = EVENT_OK;
-    while ((status = event_read(lines, &line)) != EVENT_END && status != EVENT_CUT) {
-        if (status == EVENT_MALFORMED) {
-            first_malformed = malformed++ ? first_malformed : lines->line_number;
-        } else if (is_kind(&line, EVENT_KIND_START)) {
-            complain(complaint, "has another log joined to it at line %zu", lines->line_number);
-            return;
-        } else {
+    if (*known) {
+        log_file_skip(&log->file, peek);
+    } else if (log_file_read_one(&log->file, &line)) {
+        struct job_event fact = make_event(reader, &line, 1);
+        *known = arena_copy(&reader->arena, &fact, 1, sizeof fact);
+    }
+    if (*known)
+        ARRAY_PUSH(&log->facts, *known);
+}
+
+/* Most lines of a large job are facts that its hosts share, or details that its states hold. */
+static void read_lines(struct reader *reader, bool in_full)
+{
+    struct log_file *file = &reader->log->file;
+    struct event_line line;
+    for (bool stalled = false; log_file_has_more(file);) {
+        struct log_peek peek = in_full ? (struct log_peek){ 0 } : log_file_peek(file);
+        if (peek.sort == LOG_DETAIL) {
+            log_file_skip(file, peek);
+        } else if (peek.sort == LOG_FACT && !stalled) {
+            take_fact(reader, peek);
+        } else if (log_file_read_one(file, &line)) {
+            stalled |= log_line_is(&line, "stall");
             add_line(reader, &line);
         }
-        if (!detailed)
-            skip_details(lines);
     }
-    if (malformed == 1)
-        complain(complaint, "has a line that is no event: line %zu", first_malformed);
-    if (malformed > 1)
-        complain(complaint, "has %zu lines that are no events, from line %zu on", malformed,
-                 first_malformed);
-    if (status == EVENT_CUT)
-        complain(complaint, "is cut short in its last line, line %zu", lines->line_number);
+}
+
+static const struct job_event *share_facts(struct reader *reader)
+{
+    struct log_scratch *log = reader->log;
+    void **list = map_slot(&log->fact_lists,
+                           hash_bytes(0, log->facts.items, log->facts.count * sizeof(void *)));
+    if (!*list) {
+        struct job_event *facts = ARENA_ARRAY(&reader->arena, struct job_event, log->facts.count);
+        for (size_t i = 0; i < log->facts.count; i++)
+            facts[i] = *log->facts.items[i];
+        *list = facts;
+    }
+    return *list;
 }
 
 #define KEEP(reader, array)                                                                        \
@@ -322,24 +248,24 @@ static void keep_log(struct reader *reader, struct rank *rank)
     }
     rank->events = KEEP(reader, &log->events);
     rank->event_count = log->events.count;
+    rank->facts = share_facts(reader);
+    rank->fact_count = log->facts.count;
 }
 
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
     struct log_scratch *log = reader->log;
-    struct event_reader lines;
-    struct origin origin;
-    if (!read_text(log, &rank->details->input.log, RANK_LOG_BYTES_MAX, complaint) ||
-        !read_start(log, &lines, &origin, complaint) ||
-        !origin_is(&origin, rank->details->world, rank->number, complaint))
+    if (!log_file_open(&log->file, &rank->details->input.log, LOG_FILE_BYTES_MAX, complaint) ||
+        !origin_is(&log->file.origin, rank->details->world, rank->number, complaint))
         return false;
     if (rank->life == RANK_NO_STATE)
-        reader_set_origin(reader, rank, &origin);
+        reader_set_origin(reader, rank, &log->file.origin);
 
     log->events.count = log->unresolved.count = log->frames.count = 0;
-    log->mappings.count = log->scripts.count = 0;
+    log->mappings.count = log->scripts.count = log->facts.count = 0;
     map_free(&log->repeated);
-    read_lines(reader, rank, &lines, complaint);
+    read_lines(reader, reader->detailed || rank->life == RANK_NO_STATE);
+    log_file_is_whole(&log->file, complaint);
     keep_log(reader, rank);
     return true;
 }

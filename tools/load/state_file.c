@@ -38,6 +38,7 @@ bool state_file_open(struct state_file *file, const struct input *input, struct 
     file->state = state;
     if (!input_open(input, &file->input))
         return state_file_is_whole(file, complaint);
+    input_expect_skips(&file->input);
     if (read_head(file, complaint))
         return true;
     state_file_close(file);

@@ -292,5 +292,7 @@ struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error)
                                     copy_input(&input.arena, rank->log_path) };
         ARRAY_PUSH(&input.worlds.items[rank->world].ranks, files);
     }
+    for (size_t w = 0; w < input.worlds.count; w++)
+        ARRAY_SORT(&input.worlds.items[w].ranks, rank_input_compare);
     return assemble_job(&input, ASSEMBLE_LIVE, watcher->symbols, NULL, error);
 }

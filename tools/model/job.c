@@ -9,8 +9,7 @@ void job_destroy(struct job *job)
     if (!job)
         return;
     job->source->destroy(job->source);
-    for (size_t i = 0; i < job->worlds.count; i++)
-        free(job->worlds.items[i]->ranks);
+    free(job->worlds.items[0]->ranks); /* all worlds' are in one array */
     ARRAY_FREE(&job->worlds);
     ARRAY_FREE(&job->groups);
     ARRAY_FREE(&job->problems);
@@ -47,13 +46,24 @@ uint64_t job_event_hex(const struct job_event *event, const char *key, uint64_t 
     return event_get_hex(field_as_line(event, key, &line), key, fallback);
 }
 
+static const struct job_event *find_event(const struct job_event *events, size_t first,
+                                          size_t count, const char *kind)
+{
+    for (size_t i = first; i < count; i++)
+        if (events[i].kind[0] == kind[0] && strcmp(events[i].kind, kind) == 0)
+            return &events[i];
+    return NULL;
+}
+
 const struct job_event *rank_event(const struct rank *rank, const char *kind,
                                    const struct job_event *after)
 {
-    for (size_t i = after ? (size_t)(after - rank->events) + 1 : 0; i < rank->event_count; i++)
-        if (rank->events[i].kind[0] == kind[0] && strcmp(rank->events[i].kind, kind) == 0)
-            return &rank->events[i];
-    return NULL;
+    size_t at = ((uintptr_t)after - (uintptr_t)rank->events) / sizeof *after;
+    if (after && at < rank->event_count)
+        return find_event(rank->events, at + 1, rank->event_count, kind);
+    size_t first = after ? (size_t)(after - rank->facts) + 1 : 0;
+    const struct job_event *fact = find_event(rank->facts, first, rank->fact_count, kind);
+    return fact ? fact : find_event(rank->events, 0, rank->event_count, kind);
 }
 
 const struct job_group *job_find_group(const struct job *job, uint64_t id)

@@ -104,10 +104,11 @@ struct rank {
     size_t epoch_count;
     const struct state_site *sites;
     size_t site_count;
-    /* Without `start`, `object` and `script`. In a job of over JOB_DETAILED_RANKS, also without the
-     * lines that spell out the state at a stall: `in-call`, `awaits`, `recent` and `thread`. */
-    const struct job_event *events;
-    size_t event_count;
+    /* Without `start`, `object` and `script`. A job of over JOB_DETAILED_RANKS also lacks the lines
+     * that spell out the state at a stall (`recent`, `thread` and the like), and keeps the facts
+     * logged at the start apart: ranks share those, with the times of any one of them. */
+    const struct job_event *events, *facts;
+    size_t event_count, fact_count;
     bool has_io;
     struct rank_details *details; /* the loader's own */
 };
@@ -170,7 +171,8 @@ const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t pe
 /* Where an address in one of `rank`'s records lies. NULL for 0. */
 const struct place *rank_place(const struct rank *rank, uint64_t address);
 
-/* The rank's first event of this kind, or the next one after `after`; NULL if there is none. */
+/* The rank's first fact or event of this kind, or the next one after `after`; NULL if there is
+ * none. */
 const struct job_event *rank_event(const struct rank *rank, const char *kind,
                                    const struct job_event *after);
 

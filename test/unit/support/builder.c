@@ -18,7 +18,8 @@ static struct state *new_state(int world, int rank, int size)
     /* Not calloc, which would touch all of it: a test may want thousands of ranks. */
     struct state *state =
         mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    ck_assert_ptr_ne(state, MAP_FAILED);
+    if (state == MAP_FAILED)
+        out_of_memory();
     state->header = (struct state_header){
         .flags = world ? STATE_SPAWNED : 0,
         .rank = rank,
