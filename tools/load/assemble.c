@@ -186,6 +186,7 @@ static size_t make_worlds(struct job *job, struct reading *reading)
                         "takes the job past the limit on ranks; it was left out");
             size = 0;
         }
+        size += size == 0 && w > 0; /* a spawned world stays, since others may name it as parent */
         const struct world *world = add_world(job, input, size);
         seats += (size_t)size;
         for (const struct rank *end = next + input->ranks.count; next < end; next++) {
