@@ -22,7 +22,7 @@ const struct python_layout *python_layout_for(const char *version)
 {
     char *rest;
 
-    if (strncmp(version, "3.", 2) != 0)
+    if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || strncmp(version, "3.", 2) != 0)
         return NULL;
     long minor = strtol(version + 2, &rest, 10);
     bool free_threaded = strstr(version, "free-threading") != NULL;

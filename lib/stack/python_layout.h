@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Offsets in bytes, on a 64-bit processor. */
+/* Offsets in bytes, on a 64-bit, little-endian processor. */
 struct python_layout {
     uint8_t minor;
     bool free_threaded;

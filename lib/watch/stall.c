@@ -194,13 +194,14 @@ static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
     if (is_said || !store_folder())
         return;
     is_said = true;
-    snprintf(line, sizeof line, "rank %d has %s%s for %lld %s; see `mpiwhy merge %s`",
+    const char *quote = strpbrk(store_directory(), " \t$&;()*?") ? "'" : "";
+    snprintf(line, sizeof line, "rank %d has %s%s for %lld %s; see `mpiwhy merge %s%s%s`",
              store_identity()->rank,
              stall->posture == STALL_INSIDE    ? "waited in "
              : stall->posture == STALL_POLLING ? "polled with "
                                                : "made no MPI call",
              stall->posture == STALL_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
-             ms < 1000 ? "ms" : "s", store_directory());
+             ms < 1000 ? "ms" : "s", quote, store_directory(), quote);
     log_say_once("stall", line);
 }
 
