@@ -76,7 +76,8 @@ static void tallies_add(struct tallies *tallies, const struct rank *rank,
     size_t index = tallies->list.count;
     if (!map_get_index(&tallies->index, key, &index)) {
         map_put_index(&tallies->index, key, index);
-        ARRAY_PUSH(&tallies->list, (struct tally){ .entry = { site->call, place } });
+        ARRAY_PUSH(&tallies->list,
+                   (struct tally){ .entry = { .call = site->call, .place = place } });
     }
     struct tally *tally = &tallies->list.items[index];
     tally->entry.calls += site->calls;

@@ -70,10 +70,12 @@ void section_profile(struct table *table, enum profile_view view, const struct p
                      const struct job *job, const struct rankset *only, size_t limit)
 {
     static const struct table layouts[PROFILE_VIEWS] = {
-        [PROFILE_BY_CALL] = { "time\tleast\tmost\ton\tcalls\tbytes\tby call", 0x37 },
-        [PROFILE_BY_SITE] = { "time\tleast\tmost\ton\tcalls\tbytes\tby call site", 0x37 },
-        [PROFILE_BY_RANK] = { "time\tby rank", 0x1 },
-        [PROFILE_BY_HOST] = { "time\tleast\tmost\ton\tranks\tby host", 0x17 },
+        [PROFILE_BY_CALL] = { .heading = "time\tleast\tmost\ton\tcalls\tbytes\tby call",
+                              .numeric = 0x37 },
+        [PROFILE_BY_SITE] = { .heading = "time\tleast\tmost\ton\tcalls\tbytes\tby call site",
+                              .numeric = 0x37 },
+        [PROFILE_BY_RANK] = { .heading = "time\tby rank", .numeric = 0x1 },
+        [PROFILE_BY_HOST] = { .heading = "time\tleast\tmost\ton\tranks\tby host", .numeric = 0x17 },
     };
     struct arena arena = { 0 };
     *table = layouts[view];

@@ -39,7 +39,7 @@ static struct stack_node *descend(struct stack_tree *tree, struct stack_node *pa
         parent->recursive |= place && place->line;
         return parent;
     }
-    void **slot = map_slot(&tree->by_parent, hash_text((uintptr_t)parent, label));
+    void **slot = map_slot(&tree->by_label, hash_text((uintptr_t)parent, label));
     if (!*slot) {
         struct stack_node *node = add_node(tree, parent, parent->world);
         node->label = arena_strdup(&tree->arena, label);
@@ -51,22 +51,30 @@ static struct stack_node *descend(struct stack_tree *tree, struct stack_node *pa
 
 /* Outside the user's code the offset is left out, or ranks that spin in one loop would all differ.
  */
+static void format_frame(const struct place *place, bool all_frames, struct strbuf *label)
+{
+    bool exact = place->owner == OWNER_USER || !place->function || (all_frames && place->line);
+    if (exact && place->function && place->line)
+        strbuf_printf(label, "%s at ", place->function);
+    if (exact)
+        place_format_short(place, label);
+    else if (all_frames && place->object)
+        strbuf_printf(label, "%s in %s", place->function, text_basename(place->object));
+    else
+        strbuf_add(label, place->function + (all_frames ? 0 : strspn(place->function, "_")));
+}
+
 static struct stack_node *descend_frame(struct stack_tree *tree, struct stack_node *parent,
                                         const struct place *place)
 {
-    struct strbuf label = { 0 };
-    bool exact = place->owner == OWNER_USER || !place->function;
-    if (place->function && place->line && (exact || tree->all_frames))
-        strbuf_printf(&label, "%s at ", place->function);
-    if (exact || (place->line && tree->all_frames))
-        place_format_short(place, &label);
-    else if (place->object && tree->all_frames)
-        strbuf_printf(&label, "%s in %s", place->function, text_basename(place->object));
-    else
-        strbuf_add(&label, place->function + (tree->all_frames ? 0 : strspn(place->function, "_")));
-    struct stack_node *node = descend(tree, parent, strbuf_text(&label), place);
-    strbuf_free(&label);
-    return node;
+    void **slot = map_slot(&tree->by_place, hash_mix((uintptr_t)parent, (uintptr_t)place));
+    if (!*slot) {
+        struct strbuf label = { 0 };
+        format_frame(place, tree->all_frames, &label);
+        *slot = descend(tree, parent, strbuf_text(&label), place);
+        strbuf_free(&label);
+    }
+    return *slot;
 }
 
 /* How many of the innermost frames are not the user's. */
@@ -242,7 +250,8 @@ void stack_tree_free(struct stack_tree *tree)
     }
     ARRAY_FREE(&tree->nodes);
     ARRAY_FREE(&tree->roots);
-    map_free(&tree->by_parent);
+    map_free(&tree->by_label);
+    map_free(&tree->by_place);
     map_free(&tree->by_stack);
     arena_free(&tree->arena);
 }

@@ -24,7 +24,8 @@ struct stack_tree {
     bool all_frames;
     ARRAY(struct stack_node *) roots; /* one for each world that has a stack */
     ARRAY(struct stack_node *) nodes; /* all, parents first */
-    struct map by_parent, by_stack;
+    struct map by_label;              /* the children of all nodes */
+    struct map by_place, by_stack;    /* short cuts, so that a frame is put into words once */
     struct arena arena;
 };
 
