@@ -3,8 +3,6 @@
 import shutil
 import subprocess
 
-import pytest
-
 from harness import TOOL, require
 
 
