@@ -293,20 +293,30 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
     }
 }
 
-static void blame(const struct vote *vote, struct finding *finding)
+/* One finding, for all the groups that one line of code has put out of step. */
+struct cause {
+    struct finding *finding;
+    size_t more_groups;
+    ARRAY(int) ranks; /* that are to be added to the finding's */
+};
+
+static void gather_blamed(const struct vote *vote, struct cause *cause)
 {
-    ARRAY(int) ranks = { 0 };
     for (size_t i = 0; i < vote->parties.count; i++) {
         const struct party *party = vote->parties.entries[i].value;
-        if (is_blamed(vote, party) && party->rank->world->index == finding->world)
+        if (is_blamed(vote, party) && party->rank->world->index == cause->finding->world)
             RANKSET_FOR_EACH (rank, &party->ranks)
-                ARRAY_PUSH(&ranks, rank);
+                ARRAY_PUSH(&cause->ranks, rank);
     }
-    rankset_add_many(&finding->ranks, ranks.items, ranks.count);
-    ARRAY_FREE(&ranks);
 }
 
-static struct finding *describe(struct vote *vote, bool holds_up)
+static void blame_gathered(struct cause *cause)
+{
+    rankset_add_many(&cause->finding->ranks, cause->ranks.items, cause->ranks.count);
+    ARRAY_FREE(&cause->ranks);
+}
+
+static void describe(struct vote *vote, bool holds_up, struct cause *cause)
 {
     struct hang *hang = vote->hang;
     const struct dispute *dispute = vote->dispute;
@@ -317,7 +327,9 @@ static struct finding *describe(struct vote *vote, bool holds_up)
     finding->severity = SEVERITY_ERROR;
     finding->hang = holds_up;
     finding->certain |= !holds_up;
-    blame(vote, finding);
+    cause->finding = finding;
+    gather_blamed(vote, cause);
+    blame_gathered(cause);
 
     const char *group = say_group(hang, first->rank, dispute->group->id);
     sum_up(vote, finding, group);
@@ -339,10 +351,8 @@ static struct finding *describe(struct vote *vote, bool holds_up)
         hang_add_bystanders(hang, finding);
         hang_note_doubt(hang, finding);
     }
-    return finding;
 }
 
-/* The same for all groups that one line of code has put out of step. */
 static uint64_t cause_key(const struct vote *vote, bool holds_up)
 {
     uint64_t key = hash_mix(holds_up, (uint64_t)vote->world);
@@ -353,11 +363,6 @@ static uint64_t cause_key(const struct vote *vote, bool holds_up)
     }
     return key;
 }
-
-struct cause {
-    struct finding *finding;
-    size_t more_groups;
-};
 
 static void report(struct hang *hang, const struct dispute *dispute, bool holds_up,
                    struct map *causes)
@@ -370,10 +375,10 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
         cause = causes->entries[FINDINGS_MAX - 1].value;
     if (cause) {
         cause->more_groups++;
-        blame(&vote, cause->finding);
+        gather_blamed(&vote, cause);
     } else if (vote.rival || (vote.largest && is_blamed(&vote, vote.largest))) {
         cause = ARENA_NEW(&hang->words, struct cause);
-        cause->finding = describe(&vote, holds_up);
+        describe(&vote, holds_up, cause);
         map_put(causes, key, cause);
     }
     free_vote(&vote);
@@ -411,7 +416,8 @@ void collective_mismatch_report(struct hang *hang)
             report(hang, all->entries[i].value, false, &causes);
 
     for (size_t i = 0; i < causes.count; i++) {
-        const struct cause *cause = causes.entries[i].value;
+        struct cause *cause = causes.entries[i].value;
+        blame_gathered(cause);
         if (cause->more_groups)
             finding_evidence(cause->finding, "collectives also differ in %s more group%s of ranks",
                              human_count(cause->more_groups).text,
