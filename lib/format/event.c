@@ -194,7 +194,8 @@ size_t event_format(const struct event *event, struct event_time time, char *lin
     if (line) {
         memcpy(line, buffer, times.length);
         memcpy(line + times.length, event->text, event->length);
-        memcpy(line + times.length + event->length, CUT_MARK, mark);
+        if (event->cut)
+            memcpy(line + times.length + event->length, CUT_MARK, sizeof CUT_MARK);
         line[length - 1] = '\n';
     }
     return length;

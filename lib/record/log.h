@@ -32,7 +32,8 @@ void log_append_reserved(const struct event *event);
  * store_finish logs the totals as `repeats repeat-key=KEY repeat=N`. */
 bool log_begin_counted(struct event *event, const char *kind, uint64_t key);
 
-/* Prints "mpiwhy: TEXT\n" on standard error in one write, with control characters replaced. */
+/* Prints "mpiwhy: TEXT\n" on standard error in one write, with control characters replaced. If
+ * the program has put another file in its place, the line goes to the original. */
 void log_say(const char *text);
 
 /* As log_say, but only the first rank of the world to raise `topic`, a word, prints; where ranks

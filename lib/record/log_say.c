@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,6 +25,9 @@ static struct notice {
     char topic[TOPIC_MAX];
     char text[SAY_MAX];
 } notices[NOTICES_MAX];
+
+static struct stat first_stderr;
+static atomic_bool started;
 
 /* A closed pipe or a size limit on standard error must not end a job that would not have
  * written there. */
@@ -53,9 +57,25 @@ static void replace_controls(char *text)
     }
 }
 
-void log_say(const char *text)
+void log_say_start(void)
 {
-    int saved = errno;
+    fstat(STDERR_FILENO, &first_stderr);
+    atomic_store(&started, true);
+}
+
+/* A program that has closed all its descriptors may have a data file at number 2. */
+static bool is_stderr_replaced(void)
+{
+    struct stat now;
+    return atomic_load(&started) &&
+           (fstat(STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.st_dev ||
+            now.st_ino != first_stderr.st_ino);
+}
+
+static bool print(const char *text)
+{
+    if (is_stderr_replaced())
+        return false;
     char buffer[SAY_MAX];
     struct textbuf line = textbuf_on(buffer, sizeof buffer);
     textbuf_add(&line, "mpiwhy: ");
@@ -63,7 +83,7 @@ void log_say(const char *text)
     replace_controls(buffer);
     buffer[line.length] = '\n';
     write_without_signals(buffer, line.length + 1);
-    errno = saved;
+    return true;
 }
 
 static void copy_text(char *buffer, size_t size, const char *text)
@@ -72,7 +92,8 @@ static void copy_text(char *buffer, size_t size, const char *text)
     textbuf_add(&copy, text);
 }
 
-/* Returns NULL if the topic has been raised before, or too many have. */
+/* Returns NULL if the topic has been raised before, or too many have. An empty topic is nobody
+ * else's. */
 static struct notice *new_notice(const char *topic)
 {
     for (struct notice *notice = notices; notice < notices + NOTICES_MAX; notice++) {
@@ -81,10 +102,26 @@ static struct notice *new_notice(const char *topic)
             copy_text(notice->topic, sizeof notice->topic, topic);
             return notice;
         }
-        if (stage != NOTICE_FILLING && strncmp(notice->topic, topic, TOPIC_MAX - 1) == 0)
+        if (*topic && stage != NOTICE_FILLING && strncmp(notice->topic, topic, TOPIC_MAX - 1) == 0)
             break;
     }
     return NULL;
+}
+
+static void hand_to_thread(struct notice *notice, const char *text)
+{
+    copy_text(notice->text, sizeof notice->text, text);
+    atomic_store(&notice->stage, NOTICE_WAITING);
+    store_thread_ask(STORE_TASK_ROUND);
+}
+
+void log_say(const char *text)
+{
+    int saved = errno;
+    struct notice *notice = print(text) ? NULL : new_notice("");
+    if (notice)
+        hand_to_thread(notice, text);
+    errno = saved;
 }
 
 void log_say_once(const char *topic, const char *text)
@@ -93,9 +130,7 @@ void log_say_once(const char *topic, const char *text)
     if (!notice)
         return;
     if (store_thread_is_answering()) {
-        copy_text(notice->text, sizeof notice->text, text);
-        atomic_store(&notice->stage, NOTICE_WAITING);
-        store_thread_ask(STORE_TASK_ROUND);
+        hand_to_thread(notice, text);
         return;
     }
     atomic_store(&notice->stage, NOTICE_DONE);
@@ -128,7 +163,7 @@ void log_say_waiting(bool (*is_first)(const char *topic))
     for (struct notice *notice = notices; notice < notices + NOTICES_MAX; notice++) {
         int stage = NOTICE_WAITING;
         if (atomic_compare_exchange_strong(&notice->stage, &stage, NOTICE_DONE) &&
-            is_first(notice->topic))
-            log_say(notice->text);
+            (!*notice->topic || is_first(notice->topic)))
+            print(notice->text);
     }
 }

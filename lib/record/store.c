@@ -12,6 +12,7 @@
 #include "format/textbuf.h"
 #include "record/log.h"
 #include "record/log_repeats.h"
+#include "record/log_say.h"
 #include "record/store_mount.h"
 #include "record/store_shared.h"
 #include "record/store_thread.h"
@@ -103,6 +104,7 @@ struct state *store_open(const char *directory, enum store_mode mode)
     struct event_time now = log_now();
     store.launched.start = (struct event_time){ .wall_ms = now.wall_ms - now.elapsed_ms };
     identity_find(&store.launched.identity);
+    log_say_start();
     set_directory(directory);
     store.mode = mode;
     store.on_fuse = store_mount_is_listed_as_fuse("/proc/self/mounts", store.directory);

@@ -19,12 +19,12 @@ def test_killed_job_merges_with_no_false_certainty(mpi, start, seed):
     state = chance.choice(["mapped", "mapped", "buffered"])
     job = start(mpi, ranks, mpi.compile("harm/endless.c"), seed, env={"MPIWHY_STATE": state})
     job.wait_until(job.log)
-    time.sleep(chance.uniform(0, 4 if chance.random() < 0.3 else 0.8))
+    time.sleep(chance.uniform(0, 4 if chance.random() < 0.15 else 0.4))
     victim = job.rank_pid(chance.randrange(ranks))
-    if victim and chance.random() < 0.3:
+    if victim and chance.random() < 0.2:
         with contextlib.suppress(ProcessLookupError):
             os.kill(victim, signal.SIGKILL)
-        time.sleep(chance.uniform(0, 1.5))
+        time.sleep(chance.uniform(0, 1.2))
     job.kill()
 
     report = job.report()

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -379,6 +380,18 @@ START_TEST(one_rank_speaks_for_the_world)
 }
 END_TEST
 
+START_TEST(file_in_the_place_of_standard_error_is_left_alone)
+{
+    open_as_rank_0(STORE_MAPPED);
+    ck_assert_ptr_nonnull(freopen("data", "w", stderr));
+    log_say("heard");
+    store_finish();
+    ck_assert_str_eq(text_of("data"), "");
+    bool thread_has_own_table = syscall(SYS_close_range, INT_MAX, INT_MAX, 0) == 0;
+    ck_assert_str_eq(text_of("said"), thread_has_own_table ? "mpiwhy: heard\n" : "");
+}
+END_TEST
+
 START_TEST(closed_standard_error_raises_no_signal)
 {
     int ends[2];
@@ -421,6 +434,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, full_log_keeps_room_for_objects_and_the_end);
     tcase_add_test(tests, repeats_are_counted);
     tcase_add_test(tests, one_rank_speaks_for_the_world);
+    tcase_add_test(tests, file_in_the_place_of_standard_error_is_left_alone);
     tcase_add_test(tests, closed_standard_error_raises_no_signal);
     tcase_add_test(tests, innermost_mount_tells_fuse);
 }
