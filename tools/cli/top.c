@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/human.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/screen.h"
@@ -12,7 +13,13 @@
 
 #include <poll.h>
 
-enum { EXIT_NO_JOB = 2, USUAL_INTERVAL_MS = 1000, SHORTEST_INTERVAL_MS = 100, RATE_SPAN_MS = 400 };
+enum {
+    EXIT_NO_JOB = 2,
+    USUAL_INTERVAL_MS = 1000,
+    SHORTEST_INTERVAL_MS = 100,
+    RATE_SPAN_MS = 400,
+    STALE_SECONDS = 3
+};
 
 static const char HELP[] =
     "Usage: mpiwhy top [OPTION...] [DIR...]\n"
@@ -35,6 +42,7 @@ struct top {
     struct job *job; /* NULL until there is one; `error` then says why */
     struct findings findings;
     bool whole; /* `job` is not a sample, and has been diagnosed */
+    double loaded_at;
     struct strbuf error;
 };
 
@@ -83,11 +91,24 @@ static void load(struct top *top, bool whole)
     strbuf_truncate(&top->error, 0);
     top->whole = whole;
     top->job = (whole ? watcher_load : watcher_load_sample)(top->watcher, &top->error);
+    top->loaded_at = clock_seconds();
     if (top->job && whole)
         diagnose(top->job, &top->findings);
 }
 
-/* A large job is read whole only when its sample has stalled or died, and then seldom. */
+/* `pace` looks out for stalls. A job that is over, or is looked at just once, need not wait for it.
+ */
+static bool is_worth_reading_now(struct top *top, const struct watcher_sample *sample)
+{
+    bool over = sample->ended > 0 && sample->alive == 0;
+    if (!(over || (top->once && sample->quiet > 0)) || clock_seconds() < top->pace.not_before)
+        return false;
+    top->pace.not_before = clock_seconds() + (double)sample->size / PACE_RANKS_PER_SECOND;
+    return true;
+}
+
+/* A large job is read whole only when its sample has stalled or ended. That picture then stays
+ * until it is read again, or moves. */
 static void refresh(struct top *top)
 {
     struct watcher_sample sample = watcher_sample(top->watcher);
@@ -98,7 +119,7 @@ static void refresh(struct top *top)
     else if (moving || !top->job)
         load(top, false);
     else if (!top->whole)
-        load(top, top->once || sample.alive == 0);
+        load(top, is_worth_reading_now(top, &sample));
 }
 
 static char *compose(struct top *top, int height)
@@ -143,7 +164,12 @@ static int follow(struct top *top)
         }
         /* The footer takes a line, and a long verdict one more. */
         char *text = compose(top, screen_height() > 3 ? screen_height() - 2 : 1);
-        screen_draw(text, "q: quit");
+        double age = clock_seconds() - top->loaded_at;
+        char *footer = age < STALE_SECONDS
+                           ? xstrdup("q: quit")
+                           : xasprintf("q: quit    (as read %s ago)", human_duration(age).text);
+        screen_draw(text, footer);
+        free(footer);
         free(text);
         event = screen_wait(due - clock_seconds());
     }

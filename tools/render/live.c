@@ -85,9 +85,11 @@ static void write_verdict(const struct page *page, const struct job *job,
 
 static void write_sample_notice(const struct page *page, const struct job *job, size_t sampled)
 {
-    page_printf(page, STYLE_PLAIN, "mpiwhy: job %s (%s ranks) is making progress\n", job->id,
-                human_count((uint64_t)job->worlds.items[0]->size).text);
-    page_printf(page, STYLE_DIM, "a sample of %zu ranks; all are read when these stall\n", sampled);
+    page_printf(page, STYLE_PLAIN, "mpiwhy: job %s (%s ranks)%s\n", job->id,
+                human_count((uint64_t)job->worlds.items[0]->size).text,
+                job->running ? " is running" : "");
+    page_printf(page, STYLE_PLAIN,
+                "no stall in a sample of %zu ranks, which is all that is shown\n", sampled);
 }
 
 void live_render(struct live *live, const struct job *job, const struct findings *findings,
