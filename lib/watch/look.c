@@ -61,22 +61,35 @@ static void measure_cpu(struct state_stack *thread)
     }
 }
 
+static const struct state_stack *find_previous(uint32_t tid)
+{
+    for (size_t i = 0; i < previous.count; i++)
+        if (previous.threads[i].tid == tid && previous.threads[i].depth > 0)
+            return &previous.threads[i];
+    return NULL;
+}
+
+static uint16_t count_steady(const struct state_stack *before, const struct state_stack *now)
+{
+    uint16_t same = 0;
+
+    while (same < before->steady && same < now->depth &&
+           before->frames[before->depth - 1 - same] == now->frames[now->depth - 1 - same])
+        same++;
+    return same;
+}
+
 static void compare_with_previous(struct state_stack *thread)
 {
-    thread->looks = thread->depth > 0;
-    thread->steady = (uint16_t)thread->depth;
-    for (size_t i = 0; i < previous.count && thread->depth > 0; i++) {
-        const struct state_stack *before = &previous.threads[i];
-        uint16_t same = 0;
+    const struct state_stack *before = find_previous(thread->tid);
 
-        if (before->tid != thread->tid || before->depth == 0)
-            continue;
-        while (same < before->steady && same < thread->depth &&
-               before->frames[before->depth - 1 - same] == thread->frames[thread->depth - 1 - same])
-            same++;
-        thread->steady = same;
-        thread->looks += before->looks;
+    thread->looks = (thread->depth > 0) + (before ? before->looks : 0);
+    /* On an overloaded host a running thread is often missed. */
+    if (before && thread->depth == 0) {
+        thread->depth = before->depth;
+        memcpy(thread->frames, before->frames, sizeof thread->frames);
     }
+    thread->steady = before ? count_steady(before, thread) : (uint16_t)thread->depth;
 }
 
 static bool has_called_mpi(const struct state *state, uint32_t tid)

@@ -137,12 +137,17 @@ START_TEST(a_running_thread_leaves_the_programs_signals_alone)
 }
 END_TEST
 
-static void spin_deaf(int descriptor)
+static void block_signals(void)
 {
     sigset_t all;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
+}
+
+static void spin_deaf(int descriptor)
+{
+    block_signals();
     spin(descriptor);
 }
 
@@ -331,6 +336,27 @@ START_TEST(looks_tell_how_much_of_a_stack_is_steady)
 }
 END_TEST
 
+static OWN_FRAME void block_then_spin_deaf(int descriptor)
+{
+    block_signals();
+    unoptimised_plain(descriptor);
+    spin(descriptor);
+}
+
+START_TEST(a_thread_that_is_missed_keeps_its_earlier_stack)
+{
+    pid_t tid = start_blocked(block_then_spin_deaf);
+
+    look_for(tid);
+    ck_assert_int_eq(write(never[1], "", 1), 1);
+    while (!rounds)
+        usleep(200);
+    const struct state_stack *thread = look_for(tid);
+    ck_assert_uint_eq(thread->looks, 1);
+    stacks_expect(thread->frames, thread->depth, "unoptimised_plain block_then_spin_deaf");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 #ifdef __SANITIZE_THREAD__
@@ -353,4 +379,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, no_system_call_is_interrupted);
     tcase_add_test(tests, the_odd_one_out_is_saved_from_a_crowd);
     tcase_add_test(tests, looks_tell_how_much_of_a_stack_is_steady);
+    tcase_add_test(tests, a_thread_that_is_missed_keeps_its_earlier_stack);
 }
