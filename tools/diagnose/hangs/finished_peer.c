@@ -1,4 +1,5 @@
 #include "base/human.h"
+#include "base/text.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
 #include "diagnose/rank_facts.h"
@@ -25,7 +26,8 @@ static const struct state_call *last_call(const struct rank *rank)
 static const char *hint_for(const struct rank *finished, const struct place *waiting)
 {
     enum place_language language = waiting ? waiting->language : LANGUAGE_UNKNOWN;
-    if (language == LANGUAGE_PYTHON)
+    if (language == LANGUAGE_PYTHON ||
+        text_starts_with(text_basename(finished->world->program), "python"))
         return "an exception or sys.exit() on one rank takes only that rank to MPI_Finalize: look "
                "for its traceback in the job's output. Run the script with `python -m mpi4py`, "
                "which then ends all ranks.";
