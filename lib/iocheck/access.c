@@ -183,16 +183,12 @@ static void note_overread(struct iocheck_file *file, const struct placement *pla
 
 void iocheck_begin(struct iocheck_file *file, const struct io_access *access)
 {
-    bool reading = access->operation == IO_READ;
-
-    if (reading ? !access->deferred : !iocheck_reads_back())
-        return;
     file_lock(file);
     struct placement placed = view_place(&file->view, access);
-    if (reading)
-        note_overread(file, &placed);
-    else
+    if (access->operation == IO_WRITE)
         readback_before_write(file, &placed, access->collective);
+    else if (access->deferred)
+        note_overread(file, &placed);
     file_unlock(file);
 }
 

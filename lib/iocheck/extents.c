@@ -22,15 +22,14 @@ void extents_init(struct state_io *section)
     atomic_store(&closes, 1);
 }
 
-/* The fence keeps a reader from seeing the serial before the entry's other fields. */
+/* The release keeps a reader from seeing the serial before the entry's other fields. */
 static void publish(uint32_t *serial, uint32_t value, const void *entry_end)
 {
     uint32_t used = (uint32_t)((const char *)entry_end - (const char *)state);
 
     if (state->used_bytes < used)
         state->used_bytes = used;
-    atomic_thread_fence(memory_order_release);
-    *serial = value;
+    __atomic_store_n(serial, value, __ATOMIC_RELEASE);
 }
 
 static bool forget_oldest_closed(void)
@@ -53,7 +52,7 @@ static bool forget_oldest_closed(void)
 }
 
 /* Returns `count` when there is no room to be made. */
-static size_t claim(uint32_t *owners, size_t count, uint32_t serial)
+static size_t claim(uint32_t *owners, size_t count, uint32_t serial, bool may_forget)
 {
     do {
         for (size_t i = 0; i < count; i++) {
@@ -62,7 +61,7 @@ static size_t claim(uint32_t *owners, size_t count, uint32_t serial)
                 return i;
             }
         }
-    } while (forget_oldest_closed());
+    } while (may_forget && forget_oldest_closed());
     return count;
 }
 
@@ -84,7 +83,7 @@ void extents_open(struct extents *extents, const struct state_io_file *file, con
     pthread_mutex_lock(&lock);
     *extents = (struct extents){ .serial = ++last_serial, .spare = *file };
     copy_path(extents->spare.path, path);
-    size_t index = claim(file_owners, STATE_IO_FILES, extents->serial);
+    size_t index = claim(file_owners, STATE_IO_FILES, extents->serial, true);
     if (index < STATE_IO_FILES) {
         file_closed[index] = false;
         extents->entry = &state->files[index];
@@ -145,8 +144,8 @@ static bool repeat(struct state_io_extent *extent, const struct state_io_extent 
         return false;
     extent->stride = stride;
     extent->step = step;
-    atomic_thread_fence(memory_order_release); /* a reader that sees the count sees the stride */
-    extent->repeat = count + 1;
+    /* Release: a reader that sees the count sees the stride. */
+    __atomic_store_n(&extent->repeat, count + 1, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -155,11 +154,14 @@ static struct state_io_extent *append(struct extents *extents, const struct stat
     struct state_io_extent *extent = NULL;
 
     pthread_mutex_lock(&lock);
-    size_t index = claim(extent_owners, STATE_IO_EXTENTS, extents->serial);
+    /* One file with irregular writes must not push out all that came before it. */
+    bool modest = extents->count < STATE_IO_EXTENTS / 2;
+    size_t index = claim(extent_owners, STATE_IO_EXTENTS, extents->serial, modest);
     if (index < STATE_IO_EXTENTS) {
         extent = &state->extents[index];
         *extent = *write;
         extent->repeat = 1;
+        extents->count++;
         publish(&extent->serial, extents->serial, extent + 1);
     } else {
         extents->refused_at = closes;

@@ -12,10 +12,11 @@ enum { EXTENTS_RECENT = 8 };
 /* One file's share of the tables. It must not move between extents_open and extents_close. */
 struct extents {
     uint32_t serial;
+    uint32_t count;              /* of its extents */
     struct state_io_file *entry; /* in the state, or `spare` when that had no room */
-    struct state_io_file spare;
     struct state_io_extent *recent[EXTENTS_RECENT]; /* the latest, by a hash of the site */
     uint64_t refused_at;                            /* the tables were full until they change */
+    struct state_io_file spare;
 };
 
 void extents_init(struct state_io *state);

@@ -3,36 +3,19 @@
 
 #include <stdlib.h>
 
+#include "format/calls.h"
 #include "format/fs_type.h"
 #include "iocheck/no_file.h"
 #include "iocheck/readback.h"
 #include "iocheck/stored.h"
 
-static bool reads_back, locks;
+static bool locks;
 
-void iocheck_init(struct state_io *state, int rank, bool read_back, bool threaded)
+void iocheck_init(struct state_io *state, int rank, bool threaded)
 {
-    reads_back = read_back;
     locks = threaded;
     extents_init(state);
     report_init(rank);
-}
-
-bool iocheck_reads_back(void)
-{
-    return reads_back;
-}
-
-void file_lock(struct iocheck_file *file)
-{
-    if (locks)
-        pthread_mutex_lock(&file->lock);
-}
-
-void file_unlock(struct iocheck_file *file)
-{
-    if (locks)
-        pthread_mutex_unlock(&file->lock);
 }
 
 struct iocheck_file *iocheck_open(const struct io_opening *opening)
@@ -44,6 +27,7 @@ struct iocheck_file *iocheck_open(const struct io_opening *opening)
         return NULL;
     }
     pthread_mutex_init(&file->lock, NULL);
+    file->locks = locks;
     file->reporter.storage = &file->storage;
     file->reporter.file_id = opening->id;
     file->view = (struct io_view){ .layout = IO_CONTIGUOUS, .unit = 1 };
@@ -110,12 +94,13 @@ void iocheck_result(struct iocheck_file *file, struct io_origin origin,
                     const struct io_outcome *outcome)
 {
     bool refused = storage_refused(outcome->error_number);
+    bool flushes = origin.call == CALL_File_sync || origin.call == CALL_File_close;
 
     if (!outcome->failed && !refused)
         return;
     file_lock(file);
     /* What storage refuses at sync or close is data that earlier writes left in a cache. */
-    bool loses = file->extents.entry->written > 0 && !outcome->misuse;
+    bool loses = flushes && file->extents.entry->written > 0 && !outcome->misuse;
     struct io_fault fault = report_fault_at(outcome->failed ? IO_CHECK_RETURN : IO_CHECK_ERRNO,
                                             loses ? IO_WRITE : IO_OTHER, origin);
     fault.misuse = outcome->misuse;

@@ -21,23 +21,34 @@ struct unfinished_write {
     int64_t first, resume, end; /* `end` is 0 if there is none */
 };
 
+/* What every write touches comes first. */
 struct iocheck_file {
-    pthread_mutex_t lock;
-    struct storage storage;
-    struct extents extents;
-    struct reporter reporter;
-    struct io_view view;
-    struct furthest_write furthest;
-    struct unfinished_write unfinished;
-    int64_t known_size;    /* when last looked at; -1 if it never could be */
-    int64_t closing_size;  /* just before the close */
-    int64_t reported_size; /* the last size that was found too small, or -1 */
+    bool locks;
     bool wrote_collectively;
     bool writable, temporary;
+    struct io_view view;
+    struct unfinished_write unfinished;
+    struct furthest_write furthest;
+    struct extents extents;
+    pthread_mutex_t lock;
+    struct storage storage;
+    int64_t known_size;        /* when last looked at; -1 if it never could be */
+    int64_t closing_size;      /* just before the close */
+    int64_t reported_size;     /* the last size that was found too small, or -1 */
     struct readback *readback; /* NULL until something is read back */
+    struct reporter reporter;
 };
 
-void file_lock(struct iocheck_file *file);
-void file_unlock(struct iocheck_file *file);
+static inline void file_lock(struct iocheck_file *file)
+{
+    if (file->locks)
+        pthread_mutex_lock(&file->lock);
+}
+
+static inline void file_unlock(struct iocheck_file *file)
+{
+    if (file->locks)
+        pthread_mutex_unlock(&file->lock);
+}
 
 #endif

@@ -75,8 +75,7 @@ struct io_opening {
 };
 
 /* `state` is where to keep files and extents; it may turn to zeros at any time. */
-void iocheck_init(struct state_io *state, int rank, bool read_back, bool threaded);
-bool iocheck_reads_back(void);
+void iocheck_init(struct state_io *state, int rank, bool threaded);
 
 /* After a successful open. Returns NULL when out of memory. */
 struct iocheck_file *iocheck_open(const struct io_opening *opening);
@@ -90,8 +89,9 @@ void iocheck_set_view(struct iocheck_file *file, const struct io_view *view);
 void iocheck_set_size(struct iocheck_file *file, int64_t size);
 void iocheck_seek_shared(struct iocheck_file *file);
 
-/* Before and after a read or write. `data` may be NULL. */
+/* Before a read or write; needed only for a deferred one, and when writes are read back. */
 void iocheck_begin(struct iocheck_file *file, const struct io_access *access);
+/* After it. A write is read back if there is `data`. */
 void iocheck_end(struct iocheck_file *file, const struct io_access *access,
                  const struct io_outcome *outcome, const struct io_data *data);
 

@@ -10,7 +10,7 @@ enum {
     BLOCK_BYTES = 4096,
     SUSPECTS_MAX = 32768,
     /* MPI takes time in proportion to a view's blocks to locate each one. */
-    RUNS_MAX = 8192,
+    RUNS_MAX = 32768,
 };
 
 /* Bytes within one block. */
@@ -150,7 +150,7 @@ static bool compare_run(struct iocheck_file *file, const struct io_access *acces
 static bool compare_write(struct iocheck_file *file, const struct io_access *access,
                           const struct placement *placed, const struct io_data *data)
 {
-    int64_t at = 0;
+    int64_t at = 0, run = 0;
 
     for (int runs = 0; at < access->bytes && runs < RUNS_MAX; runs += view_is_sparse(placed)) {
         int64_t length = 0;
@@ -158,11 +158,11 @@ static bool compare_write(struct iocheck_file *file, const struct io_access *acc
         const char *expected = data->get(data->context, at, &length);
         if (!expected || offset < placed->first || offset >= placed->end)
             return false;
-        length = view_run(placed, at, length);
-        if (!compare_run(file, access, expected, offset, length, placed->end))
+        run = view_run(placed, at, length, run);
+        if (!compare_run(file, access, expected, offset, run, placed->end))
             return false;
         set_flag(file, STATE_IO_VERIFIED);
-        at += length;
+        at += run;
     }
     return at == access->bytes;
 }

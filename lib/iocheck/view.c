@@ -50,13 +50,17 @@ static bool is_run(const struct placement *placed, int64_t at, int64_t start, in
     return view_offset(placed, at + length - 1) == start + length - 1;
 }
 
-int64_t view_run(const struct placement *placed, int64_t at, int64_t limit)
+int64_t view_run(const struct placement *placed, int64_t at, int64_t limit, int64_t guess)
 {
     if (!view_is_sparse(placed))
         return limit;
     int64_t start = view_offset(placed, at);
     int64_t good = 1, bad = placed->view->unit + 1;
 
+    if (guess > 1 && guess <= limit && is_run(placed, at, start, guess)) {
+        good = guess;
+        bad = guess + 1;
+    }
     /* Most runs are short, so the bound grows from below. */
     while (bad <= limit && is_run(placed, at, start, bad)) {
         good = bad;

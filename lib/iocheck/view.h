@@ -26,7 +26,8 @@ int64_t view_offset(const struct placement *placed, int64_t at);
 /* How many bytes of the access lie before this absolute offset. */
 int64_t view_bytes_before(const struct placement *placed, int64_t offset);
 
-/* How many bytes from `at` on lie side by side in the file: 1 to `limit`. */
-int64_t view_run(const struct placement *placed, int64_t at, int64_t limit);
+/* How many bytes from `at` on lie side by side in the file: 1 to `limit`. A right `guess`, such as
+ * the previous answer, saves time. */
+int64_t view_run(const struct placement *placed, int64_t at, int64_t limit, int64_t guess);
 
 #endif

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "wrap/files_open.h"
-#include "wrap/lifecycle.h"
 
 static struct handle_table files_by_handle;
 static LIST_HEAD(, open_file) open_files;
@@ -20,7 +19,7 @@ static void start_checks(void)
     const struct state_summary *summary = &recorder.state->summary;
 
     if (!started)
-        iocheck_init(&recorder.state->io, summary->mpi_rank, rank_options.verify_io,
+        iocheck_init(&recorder.state->io, summary->mpi_rank,
                      summary->thread_level == STATE_MULTIPLE);
     started = true;
 }

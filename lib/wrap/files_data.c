@@ -80,8 +80,3 @@ const char *file_data_get(void *context, int64_t from, int64_t *length)
     *length = data->end - from;
     return data->packed + (from - data->first);
 }
-
-void file_data_free(struct file_data *data)
-{
-    free(data->packed);
-}

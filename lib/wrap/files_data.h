@@ -25,7 +25,7 @@ void file_buffer_release(struct file_buffer *buffer);
  * time; one of more than FILE_PACKED_MAX bytes cannot be had. */
 struct file_data {
     const struct file_buffer *buffer;
-    char *packed;
+    char *packed;       /* to be freed */
     int64_t first, end; /* the bytes in `packed` */
 };
 
@@ -33,6 +33,5 @@ enum { FILE_PACKED_MAX = 64 << 20 };
 
 /* For struct io_data, with a struct file_data as its context. */
 const char *file_data_get(void *context, int64_t from, int64_t *length);
-void file_data_free(struct file_data *data);
 
 #endif

@@ -5,6 +5,7 @@
 #include "format/names.h"
 #include "wrap/files.h"
 #include "wrap/files_open.h"
+#include "wrap/lifecycle.h"
 #include "wrap/requests.h"
 #include "wrap/types.h"
 
@@ -33,16 +34,29 @@ static bool is_sized_alike(uint8_t code)
     return code >= TYPE_FIRST_NAMED && !strstr(name, "LONG") && !strstr(name, "WCHAR");
 }
 
+/* Spares the common case a call into MPI. Each ABI fixes these fields. */
+static bool says_bytes(const MPI_Status *status, int64_t bytes)
+{
+#ifdef OPEN_MPI
+    return status->_ucount == (size_t)bytes;
+#else
+    return status->count_lo == bytes && status->count_hi_and_cancelled == 0;
+#endif
+}
+
 static int64_t bytes_done(const struct open_file *file, const struct file_buffer *buffer,
                           const MPI_Status *status)
 {
+    int64_t asked = buffer->count * buffer->size;
     MPI_Count done;
 
+    if (status && says_bytes(status, asked))
+        return asked;
     /* The status counts bytes in the file, and external32 makes some types smaller. */
     if (!status || (file->converted && !is_sized_alike(buffer->code)) ||
         mpi.Get_elements_x(status, MPI_BYTE, &done) != MPI_SUCCESS)
         return -1;
-    return done >= 0 && done <= buffer->count * buffer->size ? done : -1;
+    return done >= 0 && done <= asked ? done : -1;
 }
 
 static void judge(struct frame *frame, struct open_file *file, const struct io_access *access,
@@ -61,8 +75,9 @@ static void judge(struct frame *frame, struct open_file *file, const struct io_a
         file_describe_error(&outcome, ending.result, text);
     else
         outcome.done = bytes_done(file, buffer, ending.status);
-    iocheck_end(file->check, access, &outcome, iocheck_reads_back() ? &data : NULL);
-    file_data_free(&bytes);
+    iocheck_end(file->check, access, &outcome, rank_options.verify_io ? &data : NULL);
+    if (RARELY(bytes.packed))
+        free(bytes.packed);
     frame_returned(frame);
 }
 
@@ -115,7 +130,8 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
         lend_status(frame, status);
     frame_inside(frame);
     access->position = position_of(call->file, offset);
-    iocheck_begin(call->file->check, access);
+    if (RARELY(access->deferred || rank_options.verify_io))
+        iocheck_begin(call->file->check, access);
     frame_returned(frame);
     file_call_clear_errno();
 }
@@ -185,7 +201,7 @@ void file_move_started(struct frame *frame)
                                        .access = call->access,
                                        .buffer = call->buffer,
                                        .error_number = error_number };
-        if (iocheck_reads_back())
+        if (rank_options.verify_io)
             file_buffer_hold(&transfer->buffer);
         LIST_INSERT_HEAD(&file->transfers, transfer, link);
         if (splits)

@@ -8,6 +8,7 @@ import tempfile
 import pytest
 
 from harness import LIBRARY, ROOT, TOOL, Job, installations
+from harness.io import implementation_named
 
 
 def _installation(family=None):
@@ -47,6 +48,13 @@ def two_hosts():
     if trial.returncode != 0:
         pytest.skip(f"network namespaces cannot be made here: {trial.stderr.strip()}")
     return lambda *options: [script, "run", *options]
+
+
+@pytest.fixture(scope="session", params=["ompio", "romio", "mpich"])
+def implementation(request):
+    """Repeats the test for every implementation of MPI-IO."""
+    family = "mpich" if request.param == "mpich" else "openmpi"
+    return implementation_named(request.param, _installation(family))
 
 
 class Starter:

@@ -6,7 +6,7 @@ import pytest
 
 from harness import PROGRAMS
 from harness.disks import with_faultfs
-from harness.io import findings_about, implementation, words  # noqa: F401 (a fixture)
+from harness.io import findings_about, words
 
 SOURCE = "io/scenarios.c"
 CORRECT = re.findall(r"NAMED\((ok_\w+)\)", (PROGRAMS / SOURCE).read_text())
@@ -22,7 +22,7 @@ def line_of(text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-def reads_past_the_end(implementation):  # noqa: F811
+def reads_past_the_end(implementation):
     deferred = [] if implementation.name == "ompio" else ["read_split", "read_nonblocking"]
     return ["read_ignored", "read_ordered", *deferred]
 
@@ -46,7 +46,7 @@ class Played:
 
 
 @pytest.fixture(scope="module")
-def played(module_start, implementation):  # noqa: F811
+def played(module_start, implementation):
     """A rank remembers a limited number of opens, so this takes two jobs."""
     reads = reads_past_the_end(implementation)
     return Played(*(finished(implementation.start(module_start, 3, SOURCE, *names))
@@ -59,7 +59,7 @@ def verdict(finding):
 
 @pytest.mark.parametrize("env", [{"MPIWHY_STATE": "buffered"}, {"MPIWHY_VERIFY_IO": "1"}],
                          ids=["buffered", "verified"])
-def test_correct_programs_get_no_finding(start, implementation, env):  # noqa: F811
+def test_correct_programs_get_no_finding(start, implementation, env):
     job = finished(implementation.start(start, 3, SOURCE, *CORRECT, env=env))
     report = job.report()
     assert not [found for found in report["findings"] if found["kind"] != "environment"
@@ -84,7 +84,7 @@ def test_gap_is_a_note(played):
     assert finding["severity"] == "note" and "bytes 8192-12,287" in words(finding)
 
 
-def test_unnoticed_short_reads_are_warnings(played, implementation):  # noqa: F811
+def test_unnoticed_short_reads_are_warnings(played, implementation):
     for name in reads_past_the_end(implementation):
         finding = played.about(name)
         assert verdict(finding)[:3] == ("short-read", "warning", "application"), name
@@ -135,7 +135,7 @@ def test_counts_and_offsets_past_32_bits(played):
     assert "bytes 5,369,757,696-8,589,934,591 of" in words(finding)
 
 
-def test_the_program_sees_no_difference(start, implementation):  # noqa: F811
+def test_the_program_sees_no_difference(start, implementation):
     bare = finished(implementation.start(start, 3, SOURCE, "show_effects", mode="bare"))
     checked = finished(implementation.start(start, 3, SOURCE, "show_effects",
                                             env={"MPIWHY_VERIFY_IO": "1"}))

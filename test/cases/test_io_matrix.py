@@ -8,7 +8,7 @@ import re
 import pytest
 
 from harness.disks import with_faultfs, with_small_disk
-from harness.io import findings_about, implementation, words  # noqa: F401 (a fixture)
+from harness.io import findings_about, words
 
 PLACED = ["write", "write_at", "write_all", "write_at_all", "write_all_begin", "write_at_all_begin",
           "iwrite", "iwrite_at", "iwrite_all", "iwrite_at_all"]
@@ -19,7 +19,7 @@ LOSSES = {"short-write", "data-loss", "io-error"}
 VERIFY = {"MPIWHY_VERIFY_IO": "yes"}
 
 
-def play(start, implementation, folder, names, prefix=(), env=None):  # noqa: F811
+def play(start, implementation, folder, names, prefix=(), env=None):
     """Returns the job, its report, and the finding for each file that differs."""
     names = [name for name in names if implementation.survives(name, folder)]
     job = implementation.start(start, 2, "io/matrix.c", folder, *names, prefix=prefix, env=env)
@@ -44,7 +44,7 @@ def ending(names, suffix):
 
 
 @pytest.mark.parametrize("env", [{}, VERIFY], ids=["default", "verified"])
-def test_whole_files_get_no_finding(start, implementation, env):  # noqa: F811
+def test_whole_files_get_no_finding(start, implementation, env):
     job, report, losses = play(start, implementation, ".", ending(EVERY_CALL + STRIDED, ".dat"),
                                env=env)
     assert not losses and "lost write" not in job.stderr
@@ -54,7 +54,7 @@ def test_whole_files_get_no_finding(start, implementation, env):  # noqa: F811
 
 @pytest.mark.parametrize("names", [EVERY_CALL, STRIDED, ending(PLACED[:4] + STRIDED[:4], "+sized")],
                          ids=["contiguous", "strided", "sized"])
-def test_full_disk(start, implementation, names):  # noqa: F811
+def test_full_disk(start, implementation, names):
     _, _, losses = play(start, implementation, "small", ending(names, ".dat"), with_small_disk())
     assert len(losses) >= 4
     for name, finding in losses.items():
@@ -62,7 +62,7 @@ def test_full_disk(start, implementation, names):  # noqa: F811
             assert "disk is full" in finding["summary"] and "tmpfs" in words(finding)
 
 
-def test_size_limit(start, implementation):  # noqa: F811
+def test_size_limit(start, implementation):
     names = ending(PLACED + STRIDED[:4], "+limit.dat")
     _, _, losses = play(start, implementation, ".", names)
     assert len(losses) >= 10
@@ -75,7 +75,7 @@ def test_size_limit(start, implementation):  # noqa: F811
     + ["write+sync.late", "write_all+strided+sync.late", "write_at.late", "iwrite.late"],
     ending(PLACED[:6] + STRIDED[:4], ".dribble") + ending(STRIDED[:6], "+sync.tail"),
 ], ids=["tail", "refusals", "dribble"])
-def test_faulty_file_system(start, implementation, names):  # noqa: F811
+def test_faulty_file_system(start, implementation, names):
     _, _, losses = play(start, implementation, "fuse", names, with_faultfs(implementation.mpi))
     assert losses
     for name, finding in losses.items():
@@ -85,7 +85,7 @@ def test_faulty_file_system(start, implementation, names):  # noqa: F811
         assert "quota" in losses["write_all.quota"]["summary"]
 
 
-def test_dropped_middle_shows_on_reading_back(start, implementation):  # noqa: F811
+def test_dropped_middle_shows_on_reading_back(start, implementation):
     names = ending(PLACED + STRIDED[:4] + STRIDED[6:7], ".middle") + ["write_all+sized.tail"]
     job, report, losses = play(start, implementation, "fuse", names,
                                with_faultfs(implementation.mpi), VERIFY)
@@ -96,3 +96,10 @@ def test_dropped_middle_shows_on_reading_back(start, implementation):  # noqa: F
         if name.endswith(".middle") and "strided" not in name:
             assert finding["ranks"] == [1] and "bytes 98,304-106,495 of" in words(finding)
     assert job.stderr.count("/write.middle") == 1
+
+
+def test_nonblocking_write_that_crashes_ompio(start, openmpi):
+    job = start(openmpi, 2, openmpi.compile("io/matrix.c"), "small", "iwrite_at.dat",
+                prefix=with_small_disk(), mpirun=["--mca", "io", "ompio"])
+    assert job.wait() != 0
+    assert "MPI_File_iwrite_at on file iwrite_at.dat" in words(job.report().problems[0])

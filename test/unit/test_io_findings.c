@@ -125,7 +125,9 @@ START_TEST(two_causes_are_two_findings)
     open_everywhere(2, 0, 0);
     add_fault(0, "check=count op=write asked=9 done=0 first=0 end=9 errno=28");
     add_fault(1, "check=count op=write asked=9 done=0 first=9 end=18 errno=27");
+    add_fault(1, "check=size op=write offset=9 first=0 end=18 errno=27");
     ck_assert_uint_eq(count_findings(), 2);
+    ck_assert_uint_eq(findings.list.items[1]->file.extents.count, 1);
     ck_assert_int_eq(findings.list.items[1]->file.extents.items[0].state, EXTENT_LOST);
 }
 

@@ -84,22 +84,28 @@ START_TEST(extents_say_what_was_written_and_when)
     ck_assert(state_io_validate(&io));
 }
 
-START_TEST(a_full_table_takes_the_room_of_closed_files_and_then_says_so)
+static void add_irregular(struct extents *extents, int64_t count)
 {
-    struct extents old, busy;
+    for (int64_t i = 0; i < count; i++)
+        add(extents, 1000 * i, 1 + i, 0);
+}
+
+START_TEST(a_new_file_takes_the_room_of_closed_ones_but_not_without_end)
+{
+    struct extents old, newer, busy;
 
     open_file(&old, "/old");
-    add(&old, 0, 1, 0);
+    add_irregular(&old, STATE_IO_EXTENTS - 1);
     extents_close(&old);
+    open_file(&newer, "/newer");
+    add_irregular(&newer, 2);
+    ck_assert(io.files_dropped == 1 && io.files[0].serial == 0 && newer.entry->flags == 0);
+    extents_close(&newer);
     open_file(&busy, "/busy");
-    for (int64_t i = 0; i < STATE_IO_EXTENTS; i++)
-        add(&busy, 1000 * i, 1 + i, 0);
-    ck_assert_uint_eq(io.files_dropped, 1);
-    ck_assert_uint_eq(io.files[0].serial, 0);
-    ck_assert_uint_eq(busy.entry->flags, 0);
-    add(&busy, 5, 1, 0);
+    add_irregular(&busy, STATE_IO_EXTENTS);
     ck_assert_uint_eq(busy.entry->flags, STATE_IO_EXTENTS_FULL);
-    ck_assert_uint_eq(count_extents(&busy), STATE_IO_EXTENTS);
+    ck_assert_uint_eq(count_extents(&busy), STATE_IO_EXTENTS - 2);
+    ck_assert_uint_eq(count_extents(&newer), 2);
 }
 
 START_TEST(open_files_are_never_forgotten)
@@ -136,8 +142,7 @@ static void *use_files(void *kept)
     for (int i = 0; i < 200; i++) {
         struct extents extents;
         open_file(&extents, "/threads");
-        for (int64_t k = 1; k <= 20; k++)
-            add(&extents, 100 * k, k, 0);
+        add_irregular(&extents, 20);
         *(size_t *)kept += count_extents(&extents);
         extents_close(&extents);
     }
@@ -191,7 +196,7 @@ START_TEST(bisection_agrees_with_walking_the_view)
     ck_assert_int_eq(placed.end, of_byte[BYTES - 1] + 1);
     for (int at = BYTES - 1, run = 0; at >= 0; at--) {
         run = at < BYTES - 1 && of_byte[at + 1] == of_byte[at] + 1 ? run + 1 : 1;
-        ck_assert_int_eq(view_run(&placed, at, BYTES - at), run);
+        ck_assert_int_eq(view_run(&placed, at, BYTES - at, at % 13), run);
         ck_assert_int_eq(view_bytes_before(&placed, of_byte[at]), at);
     }
 }
@@ -246,7 +251,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, regular_writes_take_one_entry);
     tcase_add_loop_test(tests, extents_say_what_was_written_and_when, 0, 20);
-    tcase_add_test(tests, a_full_table_takes_the_room_of_closed_files_and_then_says_so);
+    tcase_add_test(tests, a_new_file_takes_the_room_of_closed_ones_but_not_without_end);
     tcase_add_test(tests, open_files_are_never_forgotten);
     tcase_add_test(tests, a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end);
     tcase_add_test(tests, threads_share_the_tables);

@@ -14,7 +14,10 @@ void diagnose_io(const struct job *job, struct findings *findings)
     struct io_report report = { .findings = findings, .write_budget = WRITE_BUDGET };
     struct io_files files = { 0 };
     size_t earlier = findings->list.count;
+    struct finding *crash = findings_find(findings, KIND_CRASH);
 
+    if (crash)
+        io_explain_crash(job, crash);
     io_files_gather(job, &files);
     for (size_t i = 0; i < files.list.count; i++)
         io_confirm_events(&files, files.list.items[i], &report.write_budget);

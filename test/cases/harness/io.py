@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from .mpi import Mpi, installations
+from .mpi import Mpi
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,11 @@ def _romio_component(mpi):
     return found[1]
 
 
-@pytest.fixture(scope="session", params=["ompio", "romio", "mpich"])
-def implementation(request):
-    family = "mpich" if request.param == "mpich" else "openmpi"
-    mpi = next((found for found in installations() if found.family == family), None)
-    if not mpi:
-        pytest.skip(f"{family} is not among the installations under test")
-    if family == "mpich":
-        return Implementation(request.param, mpi)
-    component = "ompio" if request.param == "ompio" else _romio_component(mpi)
-    return Implementation(request.param, mpi, ("--mca", "io", component))
+def implementation_named(name, mpi):
+    if name == "mpich":
+        return Implementation(name, mpi)
+    component = "ompio" if name == "ompio" else _romio_component(mpi)
+    return Implementation(name, mpi, ("--mca", "io", component))
 
 
 def findings_about(findings, name):

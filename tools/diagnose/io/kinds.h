@@ -22,6 +22,9 @@ void io_find_gaps(struct io_report *report, const struct io_file *file);
  * findings there were before those about I/O. */
 void io_mark_consequences(struct findings *findings, size_t count, const struct io_file *file);
 
+/* Adds to a crash what is known of a nonblocking write that the rank was completing. */
+void io_explain_crash(const struct job *job, struct finding *crash);
+
 /* "checked codes, counts, ...", and which checks were partial; NULL if no file was opened. */
 const char *io_describe_checks(const struct io_files *files, struct arena *arena);
 

@@ -85,6 +85,25 @@ static void summarise(struct finding *finding, const struct io_file *file, const
     strbuf_free(&amount);
 }
 
+/* Several checks may see the same bytes, which are marked once for each rank. */
+static void draw_loss(struct finding *finding, const struct io_file *file, const io_events *events)
+{
+    byte_ranges lost = { 0 };
+
+    io_picture_begin(finding, file);
+    for (size_t i = 0; i < events->count; i++) {
+        const struct rank *rank = events->items[i]->caller.rank;
+        io_add_own_range(&lost, &events->items[i]->fault);
+        if (i + 1 < events->count && events->items[i + 1]->caller.rank == rank)
+            continue;
+        ranges_join(&lost);
+        for (size_t k = 0; k < lost.count; k++)
+            io_picture_mark(finding, rank->number, lost.items[k], EXTENT_LOST);
+        lost.count = 0;
+    }
+    ARRAY_FREE(&lost);
+}
+
 static void report_loss(struct io_report *report, const struct io_file *file, enum io_cause cause,
                         io_events *events, const io_events *all)
 {
@@ -113,14 +132,11 @@ static void report_loss(struct io_report *report, const struct io_file *file, en
     finding_hint(finding, "%s",
                  too_large ? "write less than 2 GiB in each call, or use a newer MPI."
                            : hints[cause]);
-    io_picture_begin(finding, file);
+    draw_loss(finding, file, events);
     finding->certain = false;
     for (size_t i = 0; i < events->count; i++) {
         const struct io_fault *fault = &events->items[i]->fault;
-        int64_t first = fault->first > fault->offset ? fault->first : fault->offset;
         finding->certain |= !fault->unsettled && fault->check != IO_CHECK_ERRNO;
-        io_picture_mark(finding, events->items[i]->caller.rank->number,
-                        (struct byte_range){ first, fault->end }, EXTENT_LOST);
     }
     ARRAY_FREE(&lost);
 }

@@ -55,6 +55,12 @@ void io_report_storage(struct finding *finding, const io_events *events);
  */
 bool io_events_ranges(const io_events *events, byte_ranges *ranges);
 
+/* A file that is too short also lacks other ranks' bytes, before this rank's own. */
+static inline void io_add_own_range(byte_ranges *ranges, const struct io_fault *fault)
+{
+    ranges_add(ranges, fault->first > fault->offset ? fault->first : fault->offset, fault->end);
+}
+
 /* Starts the picture with what each rank wrote; then marks a range in it. */
 void io_picture_begin(struct finding *finding, const struct io_file *file);
 void io_picture_mark(struct finding *finding, int rank, struct byte_range range,

@@ -1,7 +1,8 @@
-/* A rank that is stuck inside a file call. */
+/* A rank that is stuck inside a file call, or has crashed there. */
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/io.h"
+#include "diagnose/io/kinds.h"
 #include "model/describe.h"
 
 #include <string.h>
@@ -161,6 +162,21 @@ static bool explain_overread(const struct world *world, struct finding *finding)
                           "MPI_File_get_size allows, or use a blocking read.");
     rankset_free(&held);
     return true;
+}
+
+void io_explain_crash(const struct job *job, struct finding *crash)
+{
+    const struct world *world = job->worlds.items[crash->world];
+    int number = rankset_first(&crash->ranks);
+    struct stuck stuck = number < 0 ? (struct stuck){ 0 } : look_at(&world->ranks[number]);
+
+    if (!stuck.call || !call_has(stuck.call->call, CALL_WRITES) ||
+        !call_has(stuck.call->call, CALL_NONBLOCKING))
+        return;
+    finding_evidence(crash,
+                     "its %s on %s had not completed; OMPIO crashes like this when storage "
+                     "refuses such a write, so check free space, quota and `ulimit -f`",
+                     call_name(stuck.call->call), file_name(crash, &stuck));
 }
 
 bool storage_explain(const struct job *job, struct finding *transport)

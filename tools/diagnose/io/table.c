@@ -99,12 +99,8 @@ void io_report_table(struct finding *finding, const io_events *events)
         if (k == count)
             rows[count++] = next;
         rankset_add(&rows[k].ranks, next.event->caller.rank->number);
-        /* The size of the file says nothing about whose bytes lay before this rank's own. */
-        for (size_t e = i; e < end; e++) {
-            const struct io_fault *fault = &events->items[e]->fault;
-            ranges_add(&rows[k].lacking,
-                       fault->first > fault->offset ? fault->first : fault->offset, fault->end);
-        }
+        for (size_t e = i; e < end; e++)
+            io_add_own_range(&rows[k].lacking, &events->items[e]->fault);
     }
     for (size_t k = 0; k < count; k++) {
         add_row(finding, &rows[k]);
