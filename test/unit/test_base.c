@@ -96,8 +96,7 @@ START_TEST(rank_sets_are_read_and_shown)
 static uint64_t bits_of(const struct rankset *set)
 {
     uint64_t bits = 0;
-    RANKSET_FOR_EACH(rank, set)
-    {
+    RANKSET_FOR_EACH (rank, set) {
         ck_assert(rankset_has(set, rank));
         bits |= UINT64_C(1) << rank;
     }

@@ -31,8 +31,10 @@ bool rankset_equal(const struct rankset *a, const struct rankset *b);
 /* The lowest rank, and the lowest above `rank`; -1 when there is none. */
 int rankset_first(const struct rankset *set);
 int rankset_next(const struct rankset *set, int rank);
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be bracketed */
 #define RANKSET_FOR_EACH(rank, set)                                                                \
     for (int rank = rankset_first(set); (rank) >= 0; (rank) = rankset_next(set, rank))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Adds "0-3,7" as people type it: blanks are allowed. False, with the set unchanged, otherwise. */
 bool rankset_parse(struct rankset *set, const char *text);
