@@ -5,6 +5,7 @@
 #include "render/markup.h"
 #include "render/page.h"
 #include "render/source.h"
+#include "render/words.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -67,6 +68,13 @@ START_TEST(markup_escapes_only_its_arguments)
 {
     markup(&out, "<b title='%s'>%d %zu %.2f%%</b>", "<\"&'>%s", -1, (size_t)2, 0.5);
     ck_assert_str_eq(strbuf_text(&out), "<b title='&#60;&#34;&#38;&#39;&#62;%s'>-1 2 0.50%</b>");
+}
+END_TEST
+
+START_TEST(long_text_loses_its_middle)
+{
+    ck_assert_str_eq(words_shortened(&arena, "größer<int, int> at ü.c:12", 15), "größer...ü.c:12");
+    ck_assert_str_eq(words_shortened(&arena, "größer", 6), "größer");
 }
 END_TEST
 
@@ -149,6 +157,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, tables_align_and_skip_empty_columns);
     tcase_add_test(tests, a_last_column_without_room_goes_below);
     tcase_add_test(tests, markup_escapes_only_its_arguments);
+    tcase_add_test(tests, long_text_loses_its_middle);
     tcase_add_test(tests, source_is_quoted_as_editors_save_it);
     tcase_add_test(tests, only_source_files_are_quoted);
     tcase_add_test(tests, the_blamed_the_commonest_and_the_rarest_are_chosen);

@@ -9,6 +9,7 @@
 #include "render/page.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -221,6 +222,7 @@ static int list_jobs(const struct merge *merge)
                   jobs[i].spawned_worlds ? " (and spawned worlds)" : "");
     }
     struct render_options options = options_of(merge);
+    options.width = INT_MAX; /* a job to a line, for grep */
     struct strbuf text = { 0 };
     page_table(&(struct page){ &text, &options }, 0, &table);
     if (count == 0)

@@ -39,13 +39,18 @@ static int *write_legend(struct strbuf *out, struct host_map *map,
     int *colours = ARENA_ARRAY(&map->arena, int, count);
     activities_choose(activities, map->cause, COLOURS, chosen);
     markup(out, "<p class=legend>");
-    int used = 0;
+    struct map by_words = { 0 };
     for (size_t i = 0; i < count; i++) {
-        colours[i] = chosen[i] ? used++ : OTHER;
-        if (chosen[i])
-            markup(out, "<span class=key><i class=g%d></i>%s</span>\n", colours[i],
-                   activity_words(&map->arena, &activities->list.items[i]));
+        const char *words = activity_words(&map->arena, &activities->list.items[i]);
+        size_t colour = OTHER;
+        if (!map_get_index(&by_words, hash_text(0, words), &colour) && chosen[i]) {
+            colour = by_words.count;
+            map_put_index(&by_words, hash_text(0, words), colour);
+            markup(out, "<span class=key><i class=g%zu></i>%s</span>\n", colour, words);
+        }
+        colours[i] = (int)colour;
     }
+    map_free(&by_words);
     if (count > COLOURS)
         markup(out, "<span class=key><i class=g%d></i>elsewhere</span>\n", OTHER);
     if (map->cause && map->cause->ranks.count > 0)

@@ -3,7 +3,7 @@
 #include "render/markup.h"
 #include "render/words.h"
 
-enum { MOST_STACKS = 60, LONGEST_LABEL = 400 };
+enum { MOST_STACKS = 40, LONGEST_LABEL = 160 };
 
 static void write_children(struct strbuf *out, const struct stack_node *parent,
                            struct arena *arena);

@@ -10,6 +10,15 @@ static bool is_hung(const struct findings *findings)
     return findings->stalled || findings_certain_hang(findings);
 }
 
+/* Ranks also stand still behind a death, while the launcher gets round to ending them. */
+static bool ended_in_a_hang(const struct findings *findings, const struct finding *cause)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i]->hang)
+            return true;
+    return !cause && findings->stalled;
+}
+
 static enum job_status status_of(const struct job *job, const struct findings *findings)
 {
     size_t recorded = 0, finished = 0, unheard = 0;
@@ -76,7 +85,7 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "had made no progress for %s when last recorded", stalled.text);
     else if (overview->status == JOB_UNHEARD)
         strbuf_printf(line, "had run for %s when last recorded", ran.text);
-    else if (is_hung(findings) && (!overview->cause || overview->cause->hang))
+    else if (ended_in_a_hang(findings, overview->cause))
         strbuf_printf(line, "had made no progress for %s when it ended", stalled.text);
     else
         strbuf_printf(line, "ended after %s, unfinished", ran.text);

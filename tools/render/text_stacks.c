@@ -6,7 +6,13 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { KEPT_OUTER_FRAMES = 2, KEPT_INNER_FRAMES = 6, MOST_STACKS = 10, WIDEST_RANKS = 32 };
+enum {
+    LONGEST_LABEL = 80,
+    KEPT_OUTER_FRAMES = 2,
+    KEPT_INNER_FRAMES = 6,
+    MOST_STACKS = 10,
+    WIDEST_RANKS = 32
+};
 
 struct glyphs {
     const char *branch, *last_branch, *trunk, *step;
@@ -45,8 +51,11 @@ static void write_chain(struct drawing *drawing, const struct stack_node *node, 
     int column = page_column(drawing->page);
 
     for (int i = 0; i < length; i++) {
-        const char *label = arena_printf(&drawing->arena, "%s%s", node->label,
-                                         node->recursive ? " (recursive)" : "");
+        const char *name = drawing->whole_chains
+                               ? node->label
+                               : words_shortened(&drawing->arena, node->label, LONGEST_LABEL);
+        const char *label =
+            arena_printf(&drawing->arena, "%s%s", name, node->recursive ? " (recursive)" : "");
         if (i == 0)
             strbuf_add(drawing->page->out, label);
         else if (skipped < 2 || i < KEPT_OUTER_FRAMES || i >= KEPT_OUTER_FRAMES + skipped)

@@ -66,13 +66,20 @@ const char *words_verdict(struct arena *arena, const struct finding *finding)
                         layer_name(finding->layer), finding->certain ? ", certain" : "");
 }
 
+static const char *skip_characters(const char *text, size_t count)
+{
+    while (count-- > 0)
+        while ((*++text & 0xc0) == 0x80)
+            continue;
+    return text;
+}
+
 const char *words_shortened(struct arena *arena, const char *text, size_t characters)
 {
-    if (text_width(text) <= characters)
+    size_t width = text_width(text), kept = characters - strlen("...");
+    if (width <= characters)
         return text;
-    const char *end = text;
-    for (size_t i = strlen("..."); i < characters; i++)
-        while ((*++end & 0xc0) == 0x80)
-            continue;
-    return arena_printf(arena, "%.*s...", (int)(end - text), text);
+    const char *cut = skip_characters(text, kept / 2);
+    return arena_printf(arena, "%.*s...%s", (int)(cut - text), text,
+                        skip_characters(cut, width - kept));
 }

@@ -19,7 +19,7 @@ const char *words_place_short(struct arena *arena, const struct place *place);
 /* "application, certain", "layer unknown". */
 const char *words_verdict(struct arena *arena, const struct finding *finding);
 
-/* At most `characters` of `text`, ending in "..." if it is cut. */
+/* At most `characters` of `text`. The middle becomes "...", so a long C++ name keeps its line. */
 const char *words_shortened(struct arena *arena, const char *text, size_t characters);
 
 #endif
