@@ -42,6 +42,25 @@ static inline uint64_t group_mix(uint64_t hash, uint64_t value)
     return mixed + !mixed;
 }
 
+/* The fields have only just been stored, and a load that spans two of them would wait for both to
+ * reach the cache. Volatile keeps the compiler from joining the loads. */
+static inline void collective_copy(struct state_call *to, const volatile struct state_call *from)
+{
+    to->site = from->site;
+    to->group = from->group;
+    to->bytes = from->bytes;
+    to->tick = from->tick;
+    to->call = from->call;
+    to->flags = from->flags;
+    to->peer = from->peer;
+    to->tag = from->tag;
+    to->count = from->count;
+    to->type = from->type;
+    to->op = from->op;
+    to->collective.number = from->collective.number;
+    to->collective.hash = from->collective.hash;
+}
+
 /* Numbers `call` as the group's next collective, and copies it to the ring of collectives.
  * `shared` stands for whatever all members must agree on, apart from which call it is. */
 static inline void group_collective(struct group *group, struct state_call *call, uint64_t shared)
@@ -53,12 +72,14 @@ static inline void group_collective(struct group *group, struct state_call *call
     call->group = group->id;
     call->collective.number = record->collectives = number;
     call->collective.hash = record->hash = (uint32_t)group->hash;
-    record->last_site = call->site;
-    record->last_call = call->call;
+    if (record->last_site != call->site || record->last_call != call->call) {
+        record->last_site = call->site;
+        record->last_call = call->call;
+    }
     if (RARELY((number & (number - 1)) == 0) && group->checkpoints &&
         __builtin_ctzll(number) < STATE_CHECKPOINTS)
         group->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)group->hash;
-    recorder.state->collectives[groups_collectives % STATE_COLLECTIVES] = *call;
+    collective_copy(&recorder.state->collectives[groups_collectives % STATE_COLLECTIVES], call);
     recorder.state->summary.collectives = ++groups_collectives;
 }
 

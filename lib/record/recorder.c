@@ -36,7 +36,6 @@ static void take_slot(struct recorder_thread *thread, struct state_thread *slot,
     thread->slot = slot;
     thread->ring = thread->current = ring;
     thread->mask = length - 1;
-    thread->progress = slot->progress; /* the sum over slots never falls */
     ring[0] = (struct state_call){ 0 };
     slot->entries = 0;
     slot->current = 0;
@@ -54,7 +53,7 @@ static void thread_leave(void *value)
         thread->scratch_destroy(thread->scratch);
     thread->slot->tid = 0;
     if (later) {
-        entries_of_ended += thread->entries;
+        entries_of_ended += thread->slot->entries;
         holders[later->index] = NULL;
         recorder.state->summary.threads_spilled -= later->index == 0;
     }
@@ -155,11 +154,12 @@ struct recorder_thread *recorder_join(void)
 
 uint64_t recorder_entries(void)
 {
-    uint64_t entries = first.entries + entries_of_ended + recorder.state->summary.spilled_progress;
+    uint64_t entries =
+        first.slot->entries + entries_of_ended + recorder.state->summary.spilled_progress;
 
     if (__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED))
         for (uint32_t index = 1; index < STATE_THREADS; index++)
-            entries += holders[index] ? holders[index]->thread.entries : 0;
+            entries += holders[index] ? holders[index]->thread.slot->entries : 0;
     return entries;
 }
 
@@ -181,9 +181,9 @@ void recorder_unlock(struct recorder_thread *thread)
 
     /* The watchdog cannot see a slot that is not in the state. */
     if (later && later->index == 0) {
-        __atomic_fetch_add(&recorder.state->summary.spilled_progress, thread->progress,
+        __atomic_fetch_add(&recorder.state->summary.spilled_progress, thread->slot->progress,
                            __ATOMIC_RELAXED);
-        thread->progress = 0;
+        thread->slot->progress = 0;
     }
     thread->locked = false;
     pthread_mutex_unlock(&tables);
@@ -192,8 +192,8 @@ void recorder_unlock(struct recorder_thread *thread)
 struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
                                  uint64_t group, int32_t peer, int32_t tag)
 {
-    for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->entries; back++) {
-        uint32_t index = (uint32_t)(thread->entries - back) & thread->mask;
+    for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->slot->entries; back++) {
+        uint32_t index = (uint32_t)(thread->slot->entries - back) & thread->mask;
         struct state_call *entry = &thread->ring[index];
 
         if (!(entry->flags & STATE_CALL_FRUITLESS))

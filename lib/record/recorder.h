@@ -3,7 +3,7 @@
  * A thread changes the tables only between recorder_edit and recorder_rest. While one thread calls
  * MPI, that costs a store each. The second thread turns a mutex on for good.
  *
- * The state can turn to zeros at any moment (record/store.h), so every index and list that the
+ * The state can turn to zeros at any moment (record/store.h), so every list and pointer that the
  * recorder follows is kept in private memory.
  */
 #ifndef MPIWHY_RECORD_RECORDER_H
@@ -25,8 +25,6 @@ struct recorder_thread {
     struct state_thread *slot;
     struct state_call *ring;
     struct state_call *current;
-    uint64_t entries;
-    uint64_t progress;
     uint32_t mask;
     bool locked;
     bool knows_shared;
@@ -35,6 +33,7 @@ struct recorder_thread {
     struct frame_head *frame;
     struct repeatable_poll {
         uint64_t site; /* 0: none */
+        uint64_t progress;
         uint64_t handle;
         uint64_t envelope;
         struct state_site *profile;
@@ -103,16 +102,18 @@ static inline uint32_t recorder_tick(void)
 
 static inline void recorder_progress(struct recorder_thread *thread)
 {
-    __atomic_store_n(&thread->slot->progress, ++thread->progress, __ATOMIC_RELAXED);
+    struct state_thread *slot = thread->slot;
+
+    __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
 }
 
 /* Takes the ring's next entry as the current call, for the caller to fill. */
 static inline struct state_call *recorder_push(struct recorder_thread *thread)
 {
-    uint32_t index = (uint32_t)thread->entries & thread->mask;
+    struct state_thread *slot = thread->slot;
+    uint32_t index = (uint32_t)slot->entries++ & thread->mask;
 
-    thread->slot->entries = ++thread->entries;
-    thread->slot->current = index;
+    slot->current = index;
     return thread->current = &thread->ring[index];
 }
 

@@ -30,7 +30,8 @@ static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
 
 static inline void site_sent(struct state_site *site, uint64_t group, int32_t peer, int32_t tag)
 {
-    site->group = group;
+    if (RARELY(site->group != group))
+        site->group = group;
     site->peer = peer;
     if (RARELY(tag < site->low_tag))
         site->low_tag = tag;

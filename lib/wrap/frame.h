@@ -106,7 +106,6 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
     uint32_t entry;
 
     thread->frame = &frame->head;
-    thread->repeatable.site = 0;
     recorder_edit(thread);
     if (RARELY(!sites_find(site, id, &entry)))
         entry = frame_find_site(site, id);
@@ -126,6 +125,8 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
             .site = site, .tick = recorder_tick(), .call = id, .peer = PEER_NONE
         };
         recorder_progress(thread);
+    } else {
+        thread->repeatable.site = 0;
     }
     return true;
 }

@@ -15,7 +15,6 @@ static void adopt(struct frame *frame, struct recorder_thread *thread, int resul
     frame->result = result;
     frame->completion = NULL;
     thread->frame = &frame->head;
-    thread->repeatable.site = 0;
 }
 
 void quick_unwound(struct recorder_thread *thread)

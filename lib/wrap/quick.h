@@ -5,6 +5,8 @@
 #ifndef MPIWHY_WRAP_QUICK_H
 #define MPIWHY_WRAP_QUICK_H
 
+#include <string.h>
+
 #include "wrap/collectives.h"
 #include "wrap/waits.h"
 
@@ -21,6 +23,7 @@ struct quick {
     struct recorder_thread *thread;
     uint64_t site;
     uint32_t site_entry;
+    const struct type_facts *type;
     struct state_peer *tallies;
     MPI_Request handle;
 };
@@ -57,10 +60,13 @@ static inline bool quick_find_caller(struct quick *quick)
     return true;
 }
 
-static inline bool quick_enter(struct quick *quick)
+static inline bool quick_enter(struct quick *quick, int count, MPI_Datatype type)
 {
-    return quick_find_caller(quick) && recorder_edit_alone(quick->thread) &&
-           sites_find(quick->site, quick->id, &quick->site_entry);
+    if (RARELY(!quick_find_caller(quick) || !recorder_edit_alone(quick->thread)))
+        return false;
+    quick->type = type_cached(type);
+    return sites_find(quick->site, quick->id, &quick->site_entry) && quick->type->type == type &&
+           count >= 0;
 }
 
 static inline bool quick_inside(struct quick *quick)
@@ -71,98 +77,107 @@ static inline bool quick_inside(struct quick *quick)
     return quick->open = true;
 }
 
-static inline void quick_record(struct quick *quick, const struct state_call *call)
+/* Field by field: stores are what a call costs, and an initialiser would make each one twice. */
+static inline void quick_describe(const struct quick *quick, struct state_call *call,
+                                  uint64_t group, int count, int32_t peer, int tag)
 {
-    struct recorder_thread *thread = quick->thread;
+    call->site = quick->site;
+    call->group = group;
+    call->bytes = (uint32_t)count * quick->type->size;
+    call->call = quick->id;
+    call->flags = quick->traits & CALL_COLLECTIVE ? STATE_CALL_SAME_BYTES : 0;
+    call->peer = peer;
+    call->tag = tag;
+    call->count = (uint32_t)count;
+    call->type = quick->type->code;
+    call->op = OP_NONE;
+    call->tick = recorder_tick();
+}
+
+static inline struct state_call *quick_push(struct quick *quick)
+{
+    recorder_progress(quick->thread);
+    quick->thread->slot->site = quick->site_entry;
+    return recorder_push(quick->thread);
+}
+
+static inline struct state_site *quick_profile(const struct quick *quick,
+                                               const struct state_call *call)
+{
     struct state_site *profile = &recorder.state->sites[quick->site_entry];
 
-    *recorder_push(thread) = *call;
-    recorder_progress(thread);
-    thread->slot->site = quick->site_entry;
-    thread->repeatable.site = 0;
     profile->calls++;
     profile->bytes += call->bytes;
+    return profile;
 }
 
-/* False if the datatype is not at hand. */
-static inline bool quick_describe(const struct quick *quick, struct state_call *call, int count,
-                                  MPI_Datatype type)
+/* Returns the call's entry, or NULL. */
+static inline struct state_call *quick_message(struct quick *quick, int count, MPI_Datatype type,
+                                               int rank, int tag, MPI_Comm comm)
 {
-    const struct type_facts *facts = type_cached(type);
-
-    *call = (struct state_call){ .site = quick->site,
-                                 .bytes = (uint32_t)count * facts->size,
-                                 .tick = recorder_tick(),
-                                 .call = quick->id,
-                                 .peer = PEER_NONE,
-                                 .count = (uint32_t)count,
-                                 .type = facts->code };
-    return facts->type == type && count >= 0;
-}
-
-static inline bool quick_message(struct quick *quick, struct state_call *call, int count,
-                                 MPI_Datatype type, int rank, int tag, MPI_Comm comm)
-{
-    if (RARELY(!quick_enter(quick)))
-        return false;
+    if (RARELY(!quick_enter(quick, count, type)))
+        return NULL;
 
     const struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
 
     if (RARELY(!group))
-        return false;
+        return NULL;
 
     const struct known_peer *known = peer_cached(group, rank, true);
 
-    if (RARELY(known->key != peer_key(group, rank, true) ||
-               !quick_describe(quick, call, count, type)))
-        return false;
-    call->group = group->id;
-    call->peer = known->peer;
-    call->tag = tag;
+    if (RARELY(known->key != peer_key(group, rank, true)))
+        return NULL;
+
+    struct state_call *call = quick_push(quick);
+
     quick->tallies = known->tallies;
-    return true;
+    quick_describe(quick, call, group->id, count, known->peer, tag);
+    memset(&call->receive, 0, sizeof call->receive);
+    return call;
 }
 
 static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type, int dest, int tag,
                               MPI_Comm comm)
 {
-    struct state_call call;
+    const struct state_call *call =
+        RARELY(recorder.strict) ? NULL : quick_message(quick, count, type, dest, tag, comm);
 
-    if (RARELY(recorder.strict || !quick_message(quick, &call, count, type, dest, tag, comm)))
+    if (RARELY(!call))
         return false;
-    quick_record(quick, &call);
-    tally_add(&quick->tallies->sent, call.group, tag);
+    tally_add(&quick->tallies->sent, call->group, tag);
     return quick_inside(quick);
 }
 
 static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype type, int source,
                                  int tag, MPI_Comm comm)
 {
-    struct state_call call;
+    const struct state_call *call = RARELY(source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG)
+                                        ? NULL
+                                        : quick_message(quick, count, type, source, tag, comm);
 
-    if (RARELY(source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG ||
-               !quick_message(quick, &call, count, type, source, tag, comm)))
+    if (RARELY(!call))
         return false;
-    quick_record(quick, &call);
+    quick_profile(quick, call);
     return quick_inside(quick);
 }
 
 static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
                                    MPI_Comm comm)
 {
-    struct state_call call;
-
-    if (RARELY(recorder.strict || !quick_enter(quick)))
+    if (RARELY(recorder.strict || !quick_enter(quick, count, type)))
         return false;
 
     struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
 
-    if (RARELY(!group || is_inter(group) || !quick_describe(quick, &call, count, type)))
+    if (RARELY(!group || is_inter(group)))
         return false;
-    call.op = operator_code(op);
-    call.flags = STATE_CALL_SAME_BYTES;
-    group_collective(group, &call, collective_shared(&call));
-    quick_record(quick, &call);
+
+    struct state_call *call = quick_push(quick);
+
+    quick_describe(quick, call, group->id, count, PEER_NONE, 0);
+    call->op = operator_code(op);
+    quick_profile(quick, call);
+    group_collective(group, call, collective_shared(call));
     return quick_inside(quick);
 }
 
@@ -184,9 +199,12 @@ static inline int quick_close(struct quick *quick)
     return MPI_SUCCESS;
 }
 
+/* With no table to change, there is no edit. */
 static inline int quick_leave(struct quick *quick)
 {
-    return quick_returned(quick) ? quick_close(quick) : quick_failed(quick->thread, quick->result);
+    quick->open = false;
+    return RARELY(quick->result != MPI_SUCCESS) ? quick_failed(quick->thread, quick->result)
+                                                : quick_close(quick);
 }
 
 static inline int quick_received(struct quick *quick)
@@ -219,13 +237,13 @@ static inline int quick_sent(struct quick *quick, const MPI_Request *handle)
 
     const struct state_call *call = quick->thread->current;
 
-    site_sent(&recorder.state->sites[quick->site_entry], call->group, call->peer, call->tag);
+    site_sent(quick_profile(quick, call), call->group, call->peer, call->tag);
     return quick->traits & CALL_NONBLOCKING ? quick_keep_request(quick, handle)
                                             : quick_close(quick);
 }
 
 /* A poll that repeats the thread's last call, which found nothing, changes no table: hooks of the
- * long way say which poll that would be, and every other call forgets it. */
+ * long way say which poll that would be, and it holds until the next poll or progress. */
 
 static inline uint64_t probe_envelope(int source, int tag)
 {
@@ -236,7 +254,8 @@ static inline void poll_repeatable(struct frame *frame, uint64_t handle, uint64_
 {
     if (frame->result == MPI_SUCCESS && !frame->found && !frame->thread->depth && !recorder.shared)
         frame->thread->repeatable =
-            (struct repeatable_poll){ frame->site, handle, envelope, frame->profile };
+            (struct repeatable_poll){ frame->site, frame->thread->slot->progress, handle, envelope,
+                                      frame->profile };
 }
 
 static inline void probe_repeatable(struct frame *frame, int source, int tag, MPI_Comm comm)
@@ -256,7 +275,8 @@ static inline void test_repeatable(struct frame *frame)
 static inline bool quick_repeats(struct quick *quick, uint64_t handle)
 {
     return quick_find_caller(quick) && quick->thread->repeatable.site == quick->site &&
-           quick->thread->repeatable.handle == handle;
+           quick->thread->repeatable.handle == handle &&
+           quick->thread->repeatable.progress == quick->thread->slot->progress;
 }
 
 static inline bool quick_probe(struct quick *quick, int source, int tag, MPI_Comm comm)

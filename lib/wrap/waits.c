@@ -192,32 +192,70 @@ FLAT void wait_complete_all(struct frame *frame, const MPI_Status *statuses)
 }
 
 /* After an error, only the handles say reliably which requests are gone. */
+static void end_after_error(struct frame *frame, int index, int error)
+{
+    struct request *request = frame->awaited.requests[index];
+    bool gone = frame->awaited.given[index] == MPI_REQUEST_NULL;
+
+    if (request && gone)
+        request_abandon(frame, request, error);
+    else if (gone)
+        wait_complete(frame, index, NULL);
+    else if (request && (request->flags & REQUEST_PERSISTENT))
+        recorder_gap(STATE_GAP_TALLIES);
+}
+
 void wait_failed(struct frame *frame)
 {
-    for (int i = 0; i < frame->awaited.count; i++) {
-        struct request *request = frame->awaited.requests[i];
-        bool gone = frame->awaited.given[i] == MPI_REQUEST_NULL;
+    for (int i = 0; i < frame->awaited.count; i++)
+        end_after_error(frame, i, frame->result);
+}
 
-        if (request && gone)
-            request_abandon(frame, request, frame->result);
-        else if (gone)
-            wait_complete(frame, i, NULL);
-        else if (request && (request->flags & REQUEST_PERSISTENT))
-            recorder_gap(STATE_GAP_TALLIES);
+static bool failed_in_status(const struct frame *frame, const MPI_Status *statuses)
+{
+    return frame->result == MPI_ERR_IN_STATUS && statuses != MPI_STATUSES_IGNORE;
+}
+
+static void end_by_status(struct frame *frame, int index, const MPI_Status *status)
+{
+    if (status->MPI_ERROR == MPI_SUCCESS)
+        wait_complete(frame, index, status);
+    else if (status->MPI_ERROR != MPI_ERR_PENDING)
+        end_after_error(frame, index, status->MPI_ERROR);
+}
+
+void wait_failed_all(struct frame *frame, const MPI_Status *statuses)
+{
+    if (!failed_in_status(frame, statuses)) {
+        wait_failed(frame);
+        return;
     }
+    /* MPI_Testall may report one failure while it completes nothing. */
+    for (int i = 0; i < frame->awaited.count; i++)
+        if (frame->awaited.given[i] == MPI_REQUEST_NULL)
+            end_by_status(frame, i, &statuses[i]);
+        else
+            end_after_error(frame, i, frame->result);
 }
 
 void wait_end_some(struct frame *frame, const int *done, const int *indices,
                    const MPI_Status *statuses)
 {
-    if (RARELY(frame->result != MPI_SUCCESS)) {
+    bool failed = frame->result != MPI_SUCCESS;
+
+    if (RARELY(failed && !failed_in_status(frame, statuses))) {
         wait_failed(frame);
         return;
     }
     frame->found = *done > 0;
-    for (int i = 0; i < *done; i++)
-        if (indices[i] >= 0 && indices[i] < frame->awaited.count)
+    for (int i = 0; i < *done; i++) {
+        if (indices[i] < 0 || indices[i] >= frame->awaited.count)
+            continue;
+        if (RARELY(failed))
+            end_by_status(frame, indices[i], &statuses[i]);
+        else
             wait_complete(frame, indices[i], status_at(statuses, i));
+    }
 }
 
 void wait_end_peek(struct frame *frame, const int *flag, const MPI_Status *status)

@@ -87,13 +87,14 @@ static inline bool wait_complete(struct frame *frame, int index, const MPI_Statu
 }
 
 void wait_failed(struct frame *frame);
+void wait_failed_all(struct frame *frame, const MPI_Status *statuses);
 void wait_complete_all(struct frame *frame, const MPI_Status *statuses);
 
 /* `flag` is NULL for a call that always completes. */
 static inline void wait_end_all(struct frame *frame, const int *flag, const MPI_Status *statuses)
 {
     if (RARELY(frame->result != MPI_SUCCESS))
-        wait_failed(frame);
+        wait_failed_all(frame, statuses);
     else if (flag && !*flag)
         return;
     else if (frame->awaited.count == 1)
