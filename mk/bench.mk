@@ -1,21 +1,34 @@
-# Benchmarks of the preload, on Open MPI with a core for each of two ranks. PEER=LIBRARY measures
-# another preload in the same way.
+# Benchmarks of the preload, on Open MPI with a processor for each of two ranks. PEER=LIBRARY
+# measures another preload in the same way.
 
 BENCH = $(BUILD)/bench
 BENCH_PRELOAD = $(abspath $(or $(PEER),$(LIBRARY)))
-BENCH_MPIRUN = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
-	timeout 900 $(subst mpicc,mpirun,$(MPICC_openmpi)) -np 2 --bind-to hwthread --use-hwthread-cpus
+BENCH_MPIRUN = $(subst mpicc,mpirun,$(MPICC_openmpi))
+WHOLE_JOB = MPIRUN=$(BENCH_MPIRUN) $(PYTHON) $(abspath test/bench/whole_job.py) $(BENCH_PRELOAD)
+# Peers leave their profiles where they run.
+in_scratch = rm -rf $(BENCH)/scratch && mkdir -p $(BENCH)/scratch && cd $(BENCH)/scratch &&
+PAIRS ?= 5
 
+$(BENCH)/hot_path: BENCH_LIBS = -Wl,--no-as-needed -lmpi_mpifh -ldl
 $(BENCH)/hot_path $(BENCH)/footprint: $(BENCH)/%: test/bench/%.c
 	$(if $(MPICC_openmpi),,$(error the benchmarks need Open MPI))
-	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $< -Wl,--no-as-needed -lmpi_mpifh -ldl -o $@
+	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $< $(BENCH_LIBS) -o $@
 
 $(BENCH)/fortran-copy.so: $(BENCH)/hot_path
 	@cp "$$(ldd $< | awk '/libmpi_mpifh/ { print $$3 }')" $@
 
-.PHONY: bench bench-calls
-bench: bench-calls ## run all benchmarks
+.PHONY: bench bench-calls bench-footprint bench-application
+bench: bench-calls bench-footprint ## run all benchmarks
+bench-calls bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES)
 
-bench-calls: $(LIBRARY) $(BACKEND_LIBRARIES) $(BENCH)/hot_path $(BENCH)/fortran-copy.so ## the cost of a call; ONLY=WORD picks rows
-	@rm -rf $(BENCH)/calls && mkdir $(BENCH)/calls && cd $(BENCH)/calls && \
-		$(BENCH_MPIRUN) -x LD_PRELOAD=$(BENCH_PRELOAD) ../hot_path ../fortran-copy.so $(ONLY)
+bench-calls: $(BENCH)/fortran-copy.so ## what a call costs; ONLY=WORD picks rows
+	@$(in_scratch) OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 900 \
+		$(BENCH_MPIRUN) -np 2 --bind-to hwthread --use-hwthread-cpus \
+		-x LD_PRELOAD=$(BENCH_PRELOAD) ../hot_path ../fortran-copy.so $(if $(ONLY),'$(ONLY)')
+
+bench-footprint: $(BENCH)/footprint ## what a rank costs in start-up, memory and files
+	@$(in_scratch) $(WHOLE_JOB) footprint ../footprint
+
+bench-application: ## what a whole run of APP='COMMAND' costs, in the folder APP_DIR
+	$(if $(APP),,$(error give a command, as in "make bench-application APP='lmp -in in.melt'"))
+	@cd $(or $(APP_DIR),.) && $(WHOLE_JOB) application $(PAIRS) $(APP)

@@ -1,0 +1,74 @@
+"""Runs whole jobs with and without a preload, in turn, and prints what it adds.
+
+    whole_job.py PRELOAD footprint PROGRAM
+    whole_job.py PRELOAD application PAIRS COMMAND...
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ENVIRONMENT = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+                            "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def run(preload, ranks, command):
+    """Returns the seconds, the output, and the size of rank 0's files by their ending."""
+    with tempfile.TemporaryDirectory() as logs:
+        variables = ["-x", f"LD_PRELOAD={preload}", "-x", f"MPIWHY_DIR={logs}"] if preload else []
+        start = time.monotonic()
+        output = subprocess.check_output([os.environ.get("MPIRUN", "mpirun"), "-np", str(ranks),
+                                          "--use-hwthread-cpus", *variables, *command],
+                                         text=True, env=ENVIRONMENT, timeout=3600)
+        seconds = time.monotonic() - start
+        sizes = {path.suffix: path.stat().st_size for path in Path(logs).glob("*/rank-0.*")}
+        return seconds, output, sizes
+
+
+def figures(preload, program, what):
+    _, output, sizes = run(preload, 1, [program, what])
+    pairs = [line.split() for line in output.splitlines()]
+    return {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2} | sizes
+
+
+def footprint(preload, program):
+    def added(pairs, name):
+        return statistics.median(wrapped[name] - bare[name] for bare, wrapped in pairs)
+
+    def measure(what, times):
+        return [(figures(None, program, what), figures(preload, program, what))
+                for _ in range(times)]
+
+    starts = measure("start", 15)
+    print(f"start-up added      {added(starts, 'init-ms'):8.1f} ms")
+    print(f"memory added        {added(starts, 'end-resident-kib'):8.0f} KiB resident, "
+          f"{added(starts, 'end-private-kib'):.0f} KiB of it not shared between ranks")
+    print(f"state, log          {starts[0][1].get('.state', 0):8} bytes, "
+          f"{starts[0][1].get('.log', 0)} bytes")
+    print(f"background threads  {figures(preload, program, 'idle')['threads-percent']:8.3f}% "
+          "of a core, MPI's own included")
+    churn = figures(preload, program, "churn")
+    print(f"over 100 million calls and a million communicators, types and tags: memory grew by "
+          f"{churn['end-resident-kib'] - churn['early-resident-kib']:.0f} KiB, "
+          f"and the log has {churn.get('.log', 0)} bytes")
+
+
+def application(preload, pairs, *command):
+    times = {None: [], preload: []}
+    for turn in range(int(pairs)):
+        for library in (None, preload) if turn % 2 else (preload, None):
+            times[library].append(run(library, 2, command)[0])
+    bare = times[None]
+    ratios = [wrapped / plain for plain, wrapped in zip(bare, times[preload])]
+    print(f"{command[0]}: bare {statistics.median(bare):.2f} s ({min(bare):.2f}-{max(bare):.2f}), "
+          f"ratio {statistics.median(ratios):.3f} ({min(ratios):.3f}-{max(ratios):.3f})")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 4 or sys.argv[2] not in ("footprint", "application"):
+        sys.exit(__doc__)
+    {"footprint": footprint, "application": application}[sys.argv[2]](sys.argv[1], *sys.argv[3:])
