@@ -8,7 +8,7 @@ static bool is_root(const struct group *group, int root)
 /* With no elements the datatype is not looked at, as some programs pass none. */
 static void note_amount(struct frame *frame, int64_t count, MPI_Datatype type)
 {
-    if (count > 0)
+    if (count != 0)
         frame_amount(frame, count, type);
 }
 

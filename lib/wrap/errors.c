@@ -20,6 +20,8 @@ static bool started;
 static MPI_Errhandler for_default, for_comm, for_window, for_file;
 static bool world_is_fatal = true;
 
+static _Thread_local char bad_argument[80];
+
 struct error {
     int error_class;
     char text[MPI_MAX_ERROR_STRING];
@@ -35,6 +37,24 @@ static struct error error_of(int code)
     return error;
 }
 
+void errors_note_rank(int rank, int size)
+{
+    struct textbuf text = textbuf_on(bad_argument, sizeof bad_argument);
+
+    textbuf_add(&text, "; rank ");
+    textbuf_add_int(&text, rank);
+    textbuf_add(&text, " was given, and the last is ");
+    textbuf_add_int(&text, size - 1);
+}
+
+void errors_note_count(int64_t count)
+{
+    struct textbuf text = textbuf_on(bad_argument, sizeof bad_argument);
+
+    textbuf_add(&text, "; the count given was ");
+    textbuf_add_int(&text, count);
+}
+
 /* `function` is MPI's own word for the call, for one that we do not wrap; it may be NULL. */
 static void record_fatal(int code, const char *function)
 {
@@ -48,6 +68,7 @@ static void record_fatal(int code, const char *function)
         call_text(recorder.state, call, &text);
     else if (function)
         textbuf_add(&text, function);
+    textbuf_add(&text, bad_argument);
     ending_mpi_error(error.error_class, error.text, words, call ? call->site : 0);
 }
 
@@ -201,6 +222,7 @@ void errors_log_returned(const struct state_call *call, int code)
     struct error error = error_of(code);
     struct event event;
 
+    bad_argument[0] = '\0';
     if (log_begin_counted(&event, "mpi-error",
                           group_mix(call->site, (uint64_t)error.error_class))) {
         uint64_t frames[STACK_MAX_FRAMES];

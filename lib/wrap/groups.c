@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "stack/stack.h"
+#include "wrap/errors.h"
 
 /* Numberings are even, which leaves peer_key a bit, and far apart, which spreads them over the
  * cache of peers. They come round again after 2^31 communicators. */
@@ -202,6 +203,7 @@ MPI_Group members_of_world(void)
 static int32_t find_peer(struct group *group, int rank)
 {
     bool inter = group->facts.flags & STATE_GROUP_INTER;
+    int size = inter ? group->facts.remote_size : group->facts.size;
 
     if (rank == MPI_ANY_SOURCE)
         return PEER_ANY;
@@ -209,8 +211,11 @@ static int32_t find_peer(struct group *group, int rank)
         return PEER_NONE;
     if (rank == MPI_ROOT && inter)
         return PEER_ROOT;
-    if (rank < 0 || rank >= (inter ? group->facts.remote_size : group->facts.size))
+    if (rank < 0 || rank >= size) {
+        if (group != &group_unknown)
+            errors_note_rank(rank, size);
         return PEER_UNKNOWN;
+    }
     if (group->numbering == NUMBERING_WORLD)
         return rank;
 

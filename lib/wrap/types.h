@@ -3,6 +3,7 @@
 #define MPIWHY_WRAP_TYPES_H
 
 #include "format/names.h"
+#include "wrap/errors.h"
 #include "wrap/frame.h"
 
 enum { TYPE_CACHE_BITS = 8 };
@@ -44,8 +45,12 @@ static inline uint64_t type_bytes(int64_t count, MPI_Datatype type)
 static inline void frame_amount(struct frame *frame, int64_t count, MPI_Datatype type)
 {
     const struct type_facts *facts = type_facts(type);
-    uint64_t elements = RARELY(count < 0) ? 0 : (uint64_t)count;
+    uint64_t elements = (uint64_t)count;
 
+    if (RARELY(count < 0)) {
+        errors_note_count(count);
+        elements = 0;
+    }
     frame->call->count = elements > UINT32_MAX ? UINT32_MAX : (uint32_t)elements;
     frame->call->type = facts->code;
     frame->call->bytes = elements * facts->size;

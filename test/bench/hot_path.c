@@ -14,10 +14,11 @@
 
 enum { BLOCKS = 301, WINDOW = 64, MANY = 10000, NEVER_SENT = 99 };
 
+/* clang-format off */
 #define C_CALLS(X)                                                                                 \
-    X(Send)                                                                                        \
-    X(Recv) X(Allreduce) X(Isend) X(Irecv) X(Waitall) X(Test) X(Iprobe) X(Waitany) X(Testany)      \
-        X(Cancel) X(Barrier)
+    X(Send) X(Recv) X(Allreduce) X(Isend) X(Irecv) X(Waitall) X(Test) X(Iprobe) X(Waitany)         \
+    X(Testany) X(Cancel) X(Barrier)
+/* clang-format on */
 #define FORTRAN_CALLS(X) X(send) X(recv) X(allreduce) X(isend) X(irecv) X(waitall)
 
 typedef void fortran_call(void *, void *, void *, void *, void *, void *, void *, void *);

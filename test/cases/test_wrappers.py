@@ -77,7 +77,8 @@ def test_every_family_of_calls_is_recorded_alike_by_all_ranks(start, each_mpi, e
 
 
 def test_threads_share_requests_and_slots(start, each_mpi):
-    states = finish(each_mpi, start(each_mpi, 2, each_mpi.compile("wrappers/threads.c", "-fopenmp")))
+    program = each_mpi.compile("wrappers/threads.c", "-fopenmp")
+    states = finish(each_mpi, start(each_mpi, 2, program))
     assert_whole(states)
     assert [state["threads"] for state in states] == [32, 32]
     assert calls_of(states[0])["Wait"] == 2000
