@@ -147,24 +147,27 @@ static void forget_fault_if_left_behind(void)
     forget_fault();
 }
 
+static void take_own_stack(void)
+{
+    depth = signal_stack_has_room() ? stack_of_self(frames, STACK_MAX_FRAMES) : 0;
+}
+
 /* Takes the caller's stack, and says whether this is the rank's first cause of death. */
 static bool is_first_cause(void)
 {
     if (how != STATE_END_NONE && !open_fault.signal)
         return false;
-    depth = signal_stack_has_room() ? stack_of_self(frames, STACK_MAX_FRAMES) : 0;
+    take_own_stack();
     forget_fault_if_left_behind();
     return how == STATE_END_NONE;
 }
 
 static void take_signal_stack(const struct signal_seen *seen)
 {
-    if (!signal_stack_has_room())
-        depth = 0;
-    else if (seen->context)
+    if (seen->context && signal_stack_has_room())
         depth = stack_of_signal(seen->context, frames, STACK_MAX_FRAMES);
     else
-        depth = stack_of_self(frames, STACK_MAX_FRAMES);
+        take_own_stack();
 }
 
 static void record_fault(const struct signal_seen *seen)
@@ -288,6 +291,13 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
     errno = saved_errno;
 }
 
+static void log_exit(int status)
+{
+    event_begin(&event, "exit");
+    event_add_int(&event, "status", status);
+    log_with_stack(0);
+}
+
 void ending_exit(int status)
 {
     int saved_errno = errno;
@@ -296,12 +306,13 @@ void ending_exit(int status)
         if (is_first_cause()) {
             set_end(STATE_END_EXIT, 0, status, 0);
             memory_count_kills(&end->memory);
-            event_begin(&event, "exit");
-            event_add_int(&event, "status", status);
-            log_with_stack(0);
+            log_exit(status);
+        } else if (how == STATE_END_FINALIZED && status != 0 && end->code == 0) {
+            /* MPI ends a rank that calls it after MPI_Finalize, and only the stack shows that. */
+            take_own_stack();
+            set_end(STATE_END_FINALIZED, 0, status, 0);
+            log_exit(status);
         } else {
-            if (how == STATE_END_FINALIZED)
-                end->code = status;
             store_finish();
         }
         unlock();

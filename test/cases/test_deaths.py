@@ -29,6 +29,8 @@ def alone(start, program, *arguments, preload=True, prefix=()):
     ("recursion", "crash", "(ulimit -s) is 2 MiB"),
     ("mpi-abort", "abort", "code 9"),
     ("bad-rank", "mpi-error", "77"),
+    ("bad-buffer", "crash", "it was in MPI_Allreduce"),
+    ("late-call", "mpi-error", "after MPI_Finalize"),
     ("early-exit", "no-finalize", "status 3"),
     ("quiet-exit", "no-finalize", "status 0"),
 ])

@@ -10,7 +10,7 @@ const struct stack *death_stack(const struct rank *rank)
     static const char *const events[] = {
         [STATE_END_FAULT] = "fault", [STATE_END_SIGNAL] = "signal",
         [STATE_END_ABORT] = "abort", [STATE_END_MPI_ERROR] = "fatal-error",
-        [STATE_END_EXIT] = "exit",
+        [STATE_END_EXIT] = "exit",   [STATE_END_FINALIZED] = "exit",
     };
     uint32_t how = rank->end->how;
     const char *kind = how < COUNT_OF(events) ? events[how] : NULL;
@@ -35,9 +35,10 @@ bool death_is_in_call(const struct rank *rank)
 
 bool death_is_library_exit(const struct rank *rank)
 {
-    const struct stack *stack = death_stack(rank);
-    if (rank->end->how != STATE_END_EXIT)
+    bool failed_late = rank->end->how == STATE_END_FINALIZED && rank->end->code != 0;
+    if (rank->end->how != STATE_END_EXIT && !failed_late)
         return false;
+    const struct stack *stack = death_stack(rank);
     for (size_t i = 0; stack && i < stack->depth; i++) {
         enum place_owner owner = stack->frames[i]->owner;
         if (owner == OWNER_USER || owner == OWNER_MPI)

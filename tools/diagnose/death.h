@@ -22,6 +22,7 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
 struct finding *abort_explain(const struct death *death, struct findings *findings);
 struct finding *mpi_error_explain(const struct death *death, struct findings *findings);
 struct finding *library_exit_explain(const struct death *death, struct findings *findings);
+struct finding *late_call_explain(const struct death *death, struct findings *findings);
 struct finding *no_finalize_explain(const struct death *death, struct findings *findings);
 
 /* Errors that MPI returned to the program, but for file calls and spawns. */

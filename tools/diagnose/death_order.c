@@ -56,7 +56,8 @@ static bool has_settled(const struct job *job)
 static bool classify(const struct rank *rank, bool settled, struct ending *ending)
 {
     const struct state_end *end = rank->end;
-    if (rank->life == RANK_NO_STATE || end->how == STATE_END_FINALIZED ||
+    if (rank->life == RANK_NO_STATE ||
+        (end->how == STATE_END_FINALIZED && !death_is_library_exit(rank)) ||
         (end->how == STATE_END_NONE && rank->summary->stage == STATE_FINALIZED) ||
         (end->how == STATE_END_NONE && rank->life == RANK_ALIVE) ||
         (!settled && may_yet_recover(end)))

@@ -174,6 +174,8 @@ static struct finding *explain(const struct death *death, struct findings *findi
         return abort_explain(death, findings);
     case STATE_END_MPI_ERROR:
         return mpi_error_explain(death, findings);
+    case STATE_END_FINALIZED:
+        return late_call_explain(death, findings);
     case STATE_END_EXIT:
         return death_is_library_exit(death->rank) ? library_exit_explain(death, findings)
                                                   : no_finalize_explain(death, findings);

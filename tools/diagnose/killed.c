@@ -139,9 +139,9 @@ static void explain_vanished(struct finding *finding, const struct death *death)
     }
     finding_hint(finding,
                  "the usual sender is the kernel's out-of-memory killer or the batch system's "
-                 "memory limit: see `dmesg -T` on %s and the job's accounting. A stack overflow in "
-                 "a thread that never calls MPI looks the same: if the launcher spoke of signal "
-                 "11, raise OMP_STACKSIZE.",
+                 "memory limit: see `dmesg -T` on %s and the job's accounting. If the launcher "
+                 "spoke of signal 11, it was a crash that could not be recorded, such as a stack "
+                 "overflow in an OpenMP thread: raise OMP_STACKSIZE.",
                  rank->host);
 }
 

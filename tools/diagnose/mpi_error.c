@@ -151,6 +151,21 @@ struct finding *library_exit_explain(const struct death *death, struct findings 
     return finding;
 }
 
+struct finding *late_call_explain(const struct death *death, struct findings *findings)
+{
+    const struct rank *rank = death->rank;
+    struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_APPLICATION);
+
+    finding_summary(finding, "%s called MPI after MPI_Finalize%s", death_who(finding),
+                    death_where(finding, death_place(rank)));
+    death_add_callers(finding, rank);
+    finding_evidence(finding, "the MPI library then ended it with status %d",
+                     rank->end->code & 0xff);
+    finding_hint(finding, "move the call before MPI_Finalize. A destructor or an exit handler that "
+                          "frees MPI objects should ask MPI_Finalized first.");
+    return finding;
+}
+
 static bool is_reported_elsewhere(const struct job_event *error)
 {
     const char *call = event_text(error, "call");

@@ -1,4 +1,5 @@
-/* Rank 1, or the only rank, ends in the way that the argument names, while the others wait in a barrier. */
+/* Rank 1, or the only rank, ends in the way that the argument names, while the others wait in a
+ * barrier. */
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -62,6 +63,12 @@ static void bad_rank(void)
     MPI_Send(&value, 1, MPI_INT, 77, 5, MPI_COMM_WORLD); /* at: bad-rank */
 }
 
+static void bad_buffer(void)
+{
+    double numbers[100] = { 0 };
+    MPI_Allreduce(numbers, (void *)8, 100, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF); /* at: bad-buffer */
+}
+
 static void early_exit(void)
 {
     exit(3); /* at: early-exit */
@@ -108,17 +115,12 @@ static const struct {
     const char *name;
     void (*die)(void);
 } deaths[] = {
-    { "null-pointer", null_pointer },
-    { "failed-check", failed_check },
-    { "recursion", recursion },
-    { "thread-overflow", thread_overflow },
-    { "mpi-abort", mpi_abort },
-    { "bad-rank", bad_rank },
-    { "early-exit", early_exit },
-    { "quiet-exit", quiet_exit },
-    { "sigkill", sigkill },
-    { "cpu-limit", cpu_limit },
-    { "leak", leak },
+    { "null-pointer", null_pointer },   { "failed-check", failed_check },
+    { "recursion", recursion },         { "thread-overflow", thread_overflow },
+    { "mpi-abort", mpi_abort },         { "bad-rank", bad_rank },
+    { "bad-buffer", bad_buffer },       { "early-exit", early_exit },
+    { "quiet-exit", quiet_exit },       { "sigkill", sigkill },
+    { "cpu-limit", cpu_limit },         { "leak", leak },
     { "wait-for-ever", wait_for_ever },
 };
 
@@ -137,5 +139,7 @@ int main(int argc, char **argv)
     }
     MPI_Barrier(MPI_COMM_WORLD); /* at: waiting */
     MPI_Finalize();
+    if (rank == 1 && strcmp(argv[1], "late-call") == 0)
+        MPI_Barrier(MPI_COMM_WORLD); /* at: late-call */
     return 0;
 }
