@@ -237,6 +237,17 @@ START_TEST(a_job_in_which_nothing_agrees_gets_a_short_report)
 }
 END_TEST
 
+START_TEST(a_verdict_is_wrapped_only_for_a_terminal)
+{
+    b = builder_create(1);
+    blame(0, SEVERITY_ERROR)->certain = true;
+    ck_assert(strstr(rendered(render_text), "error: rank 0 is at fault  [application, certain]\n"));
+    options.width = 40;
+    ck_assert(
+        strstr(rendered(render_text), "error: rank 0 is at fault\n  [application, certain]\n"));
+}
+END_TEST
+
 START_TEST(a_screen_fits_its_terminal)
 {
     build_chaos(200);
@@ -347,6 +358,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, stacks_merge_into_a_tree);
     tcase_add_test(tests, events_fold_and_ignore_the_skew_between_hosts);
     tcase_add_test(tests, a_job_in_which_nothing_agrees_gets_a_short_report);
+    tcase_add_test(tests, a_verdict_is_wrapped_only_for_a_terminal);
     tcase_add_test(tests, a_screen_fits_its_terminal);
     tcase_add_test(tests, calls_per_second_are_those_since_the_last_screen);
     tcase_add_test(tests, a_healthy_job_gets_three_lines_however_many_notes);

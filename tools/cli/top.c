@@ -162,8 +162,7 @@ static int follow(struct top *top)
             refresh(top);
             due = clock_seconds() + top->interval_ms / 1000.0;
         }
-        /* The footer takes a line, and a long verdict one more. */
-        char *text = compose(top, screen_height() > 3 ? screen_height() - 2 : 1);
+        char *text = compose(top, screen_height() > 1 ? screen_height() - 1 : 1);
         double age = clock_seconds() - top->loaded_at;
         char *footer = age < STALE_SECONDS
                            ? xstrdup("q: quit")

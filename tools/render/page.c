@@ -100,6 +100,11 @@ void page_wrap(const struct page *page, int indent, const char *text)
     strbuf_add_char(page->out, '\n');
 }
 
+void page_resume_line(const struct page *page)
+{
+    strbuf_truncate(page->out, page->out->length - 1);
+}
+
 struct layout {
     int indent;
     unsigned numeric;

@@ -22,6 +22,9 @@ void page_heading(const struct page *page, const char *name);
  * and commands between backquotes, are never broken. */
 void page_wrap(const struct page *page, int indent, const char *text);
 
+/* Takes back the last newline. */
+void page_resume_line(const struct page *page);
+
 /* A table that is too wide for the page has its last column wrapped, or put on lines of its own. */
 void page_table(const struct page *page, int indent, const struct table *table);
 

@@ -204,7 +204,7 @@ static void write_brief(struct report *report)
         }
     }
     if (shown < notes) {
-        strbuf_truncate(page->out, page->out->length - 1);
+        page_resume_line(page);
         page_printf(page, STYLE_DIM, "  (%zu more note%s: mpiwhy merge --all)\n", notes - shown,
                     human_plural(notes - shown));
     }

@@ -13,7 +13,7 @@
 void text_findings(const struct page *page, const struct findings *findings, time_t job_started,
                    int room);
 
-/* "error: summary  [layer]", on one line. */
+/* "error: summary  [layer]", on one line for grep unless the options give a width. */
 void text_finding_title(const struct page *page, const struct finding *finding);
 
 /* The stacks of the ranks of `cause`, which may be NULL, are the last to be left out. */

@@ -17,13 +17,24 @@ void text_finding_title(const struct page *page, const struct finding *finding)
     };
     bool note = finding->severity == SEVERITY_NOTE;
     page_printf(page, styles[finding->severity], "%s: ", severity_name(finding->severity));
-    page_printf(page, note ? STYLE_PLAIN : STYLE_BOLD, "%s", finding->summary);
-    if (!note) {
-        struct arena arena = { 0 };
-        page_printf(page, STYLE_DIM, "  [%s]", words_verdict(&arena, finding));
-        arena_free(&arena);
+    struct arena arena = { 0 };
+    struct strbuf summary = { 0 };
+    page_printf(&(struct page){ &summary, page->options }, note ? STYLE_PLAIN : STYLE_BOLD, "%s",
+                finding->summary);
+    const char *verdict =
+        note ? "" : arena_printf(&arena, "  [%s]", words_verdict(&arena, finding));
+    if (page->options->width == 0) {
+        strbuf_add(page->out, strbuf_text(&summary));
+    } else {
+        page_wrap(page, INDENT, strbuf_text(&summary));
+        page_resume_line(page);
+        if (!note && page_column(page) + (int)strlen(verdict) > page_width(page))
+            strbuf_add_char(page->out, '\n');
     }
+    page_printf(page, note ? STYLE_PLAIN : STYLE_DIM, "%s", verdict);
     strbuf_add_char(page->out, '\n');
+    strbuf_free(&summary);
+    arena_free(&arena);
 }
 
 static void flush_table(const struct page *page, int indent, struct table *table)
