@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from harness import PROGRAMS, require
+from harness import LIBRARY, PROGRAMS, require
 from harness.events import wait_for_stall
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has stacks")
@@ -27,6 +27,14 @@ def line_of(source, words):
 def tags_and_lines(events, kind):
     return [(int(re.search(r"tag (\d+)", event["what"])[1]), events.line(event["site"]))
             for event in events.of(kind)]
+
+
+def check_reductions(events, source):
+    reductions = [event for event in events.of("recent") if "Allreduce" in event["what"]]
+    assert len(reductions) == 6
+    for event in reductions:
+        count = int(re.search(r"\((\d+) x", event["what"])[1])
+        assert events.line(event["site"]) == (source, count)
 
 
 def script_stacks(events):
@@ -49,14 +57,18 @@ def test_fortran_calls_have_the_users_line(each_mpi, start, binding):
     posted = tags_and_lines(events, "awaits")
     assert len(posted) == 2
     assert all(line == ("lines.F90", tag) for tag, line in posted)
-    reductions = [event for event in events.of("recent") if "Allreduce" in event["what"]]
-    assert len(reductions) == 6
-    for event in reductions:
-        count = int(re.search(r"\((\d+) x", event["what"])[1])
-        assert events.line(event["site"]) == ("lines.F90", count)
+    check_reductions(events, "lines.F90")
     wait = ("lines.F90", line_of("lines.F90", "MPI_Waitall"))
     assert events.line(events.of("stall")[0]["site"]) == wait
     assert events.of("stall")[0]["site"] in events.of("thread")[0]["stack"].split(",")
+
+
+def test_a_tool_in_front_of_us_does_not_hide_the_line(mpi, start):
+    require("addr2line")
+    tool = mpi.compile("harm/counter.c", "-shared", "-fPIC")
+    job = start(mpi, 1, mpi.compile("stack/lines.c"),
+                env=QUICK | {"LD_PRELOAD": f"{tool}:{LIBRARY}"})
+    check_reductions(wait_for_stall(job, call="MPI_Recv"), "lines.c")
 
 
 def test_a_binding_frame_that_changes_size_gives_no_wrong_line(mpi, start, tmp_path):

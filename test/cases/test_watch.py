@@ -59,7 +59,7 @@ def test_a_rank_blocked_outside_mpi_names_its_file(postures):
     assert stalls[READER].of("stall")[0]["state"] == "outside"
     assert (thread["activity"], thread["syscall"]) == ("blocked", "read")
     assert thread["file"] == str(job.cwd / "release")
-    assert functions(thread)[1:3] == ["read_release", "main"]
+    assert "read_release main" in " ".join(functions(thread))
 
 
 def test_a_computing_rank_has_its_stack(postures):

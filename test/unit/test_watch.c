@@ -111,6 +111,12 @@ static void await_flag(enum state_watch_flag flag, bool on)
         usleep(2000);
 }
 
+static void await_long_waits(uint32_t count)
+{
+    while (LOAD(state->watch.long_waits) < count)
+        usleep(2000);
+}
+
 static int count_in_log(const char *words)
 {
     char line[8192];
@@ -132,13 +138,12 @@ START_TEST(a_stall_is_logged_and_then_its_end)
     await_flag(STATE_WATCH_LOOKED, true);
     ck_assert(LOAD(state->watch.flags) & STATE_WATCH_STALLED);
     recorder_progress(recorder_self);
-    await_flag(STATE_WATCH_LOOKED, false);
+    await_long_waits(1);
     watch_stop();
 
     ck_assert_int_ge(count_in_log("what=\"MPI_Recv(from rank 2, tag 6)\""), 3);
     ck_assert_int_ge(count_in_log("state=inside call=MPI_Recv phase=\"set up\" step=4"), 2);
     ck_assert_int_eq(count_in_log(" wait-ended "), count_in_log(" stall "));
-    ck_assert_uint_ge(state->watch.long_waits, 1);
     ck_assert_uint_ge(state->watch.stacks, 1);
     ck_assert(state->stacks[0].flags & STATE_STACK_MAIN);
     ck_assert(state->watch.flags & STATE_WATCH_STOPPED);
@@ -156,8 +161,7 @@ START_TEST(a_stall_that_keeps_coming_back_is_logged_more_rarely)
     for (uint32_t i = 0; i < STALLS; i++) {
         await_flag(STATE_WATCH_STALLED, true);
         recorder_progress(recorder_self);
-        while (LOAD(state->watch.long_waits) <= i)
-            usleep(2000);
+        await_long_waits(i + 1);
     }
     watch_stop();
     ck_assert_int_eq(count_in_log(" repeat=4 waited-ms="), 1);
