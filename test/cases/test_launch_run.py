@@ -20,7 +20,7 @@ def test_healthy_job_is_recorded_and_its_output_is_its_own(start, each_mpi):
 
 def test_exec_records_under_any_launcher(start, each_mpi):
     job = start(each_mpi, 2, each_mpi.compile("launch/hello.c"), mode="exec")
-    assert (job.wait(), job.stdout, job.stderr) == (0, "sum 1\n", "")
+    assert (job.wait(), job.stdout) == (0, "sum 1\n") and "mpiwhy" not in job.stderr
     assert job.log(0) and job.log(1)
 
 

@@ -165,7 +165,19 @@ static bool extend_env_list(struct words *command, size_t first, const struct wo
     return true;
 }
 
-/* An -x holds only for the program that it precedes. */
+static bool has_dash_x(const struct words *command, size_t from, const char *name)
+{
+    for (size_t at = from, end = launcher_options_end(command, from); at + 1 < end; at++) {
+        const char *value = command->items[at + 1];
+        if (strcmp(command->items[at], "-x") == 0 && text_starts_with(value, name) &&
+            value[strlen(name)] == '=')
+            return true;
+    }
+    return false;
+}
+
+/* Of two -x for one name, Open MPI 4 takes the last and Open MPI 5 the first, so there must be one.
+ * An -x holds only for the program that it precedes. */
 static void add_for_open_mpi(struct words *command, size_t first, const struct words *names)
 {
     for (size_t at = first, end = launcher_options_end(command, first); at < end; at++)
@@ -176,6 +188,8 @@ static void add_for_open_mpi(struct words *command, size_t first, const struct w
         return;
     for (size_t at = first; at; at = launcher_next_part(command, at)) {
         for (size_t i = 0; i < names->count; i++) {
+            if (has_dash_x(command, at, names->items[i]))
+                continue;
             char *pair = xasprintf("%s=%s", names->items[i], getenv(names->items[i]));
             words_insert(command, at++, "-x");
             words_insert(command, at++, pair);

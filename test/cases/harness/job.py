@@ -24,6 +24,15 @@ def _processes():
                 yield int(directory.name), int(parent), environment
 
 
+def _children_first(pids):
+    """The kernel sends SIGHUP and SIGCONT to a stopped process whose parent dies before it."""
+    parents = {pid: parent for pid, parent, _ in _processes()}
+
+    def depth(pid):
+        return 1 + depth(parents.get(pid)) if pid in pids else 0
+    return sorted(pids, key=depth, reverse=True)
+
+
 class Job:
     def __init__(self, command, directory, logs, env=None, cwd=None):
         self.command = [str(word) for word in command]
@@ -110,7 +119,7 @@ class Job:
     def kill(self):
         """SIGKILL for every process at once, as from a scheduler: none sees another die."""
         def kill_remaining():
-            pids = self.pids()
+            pids = _children_first(self.pids())
             for number in (signal.SIGSTOP, signal.SIGKILL):
                 for pid in pids:
                     with contextlib.suppress(ProcessLookupError):
