@@ -1,11 +1,13 @@
 #include "base/alloc.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { STATUS_CANNOT_READ = 2 };
+enum { STATUS_CANNOT_READ = 2, HUGE_PAGE_BYTES = 2 << 20 };
 
 void out_of_memory(void)
 {
@@ -20,6 +22,17 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* A large job is walked many times over, and with small pages most of that time is page faults and
+ * misses of the address cache. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (size >= 2 * HUGE_PAGE_BYTES)
+        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+    return memory;
+}
+
 void *xmalloc(size_t size)
 {
     return checked(malloc(size ? size : 1));
@@ -27,7 +40,7 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return with_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)

@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 64 * 1024, OWN_BLOCK_BYTES = BLOCK_BYTES / 8 };
+/* The large size is one that malloc always takes fresh from the system, and leaves untouched. */
+enum {
+    BLOCK_BYTES = 64 << 10,
+    OWN_BLOCK_BYTES = BLOCK_BYTES / 8,
+    LARGE_ARENA_BYTES = 2 << 20,
+    LARGE_BLOCK_BYTES = 32 << 20,
+};
 
 struct arena_block {
     struct arena_block *next;
@@ -31,8 +37,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->next || bytes > arena->left) {
-        arena->next = add_block(arena, BLOCK_BYTES);
-        arena->left = BLOCK_BYTES;
+        arena->left = arena->total < LARGE_ARENA_BYTES ? BLOCK_BYTES : LARGE_BLOCK_BYTES;
+        arena->total += arena->left;
+        arena->next = add_block(arena, arena->left);
     }
     char *memory = arena->next;
     arena->next += bytes;

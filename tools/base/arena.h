@@ -11,7 +11,7 @@
 struct arena {
     struct arena_block *blocks;
     char *next;
-    size_t left;
+    size_t left, total;
 };
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -94,14 +94,30 @@ static void read_threads(struct reading *reading)
     reading->rank->thread_count = count;
 }
 
-static void read_groups(struct reading *reading)
+/* In a large job, each rank's own MPI_COMM_SELF would be a group to assemble, to no purpose. */
+static bool is_unused_self(const struct reading *reading, const struct state_group *group)
+{
+    const struct rank *rank = reading->rank;
+    if (!(group->flags & STATE_GROUP_SELF) || group->collectives)
+        return false;
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (rank->threads[i].call.group == group->id || rank->threads[i].poll_count)
+            return false;
+    for (size_t i = 0; i < rank->request_count; i++)
+        if (rank->requests[i].call.group == group->id)
+            return false;
+    return !rank_find_peer(rank, rank->number);
+}
+
+static void read_groups(struct reading *reading, bool all)
 {
     struct state_group *groups = reading->state->groups;
     size_t read = STATE_FILE_READ(&reading->file, groups, reading->state->summary.groups);
     uint8_t slots[STATE_GROUPS];
     size_t count = 0;
     for (size_t slot = 0; slot < read; slot++) {
-        if (check_group(&reading->check, &groups[slot])) {
+        if (check_group(&reading->check, &groups[slot]) &&
+            (all || !is_unused_self(reading, &groups[slot]))) {
             slots[count] = (uint8_t)slot;
             groups[count++] = groups[slot];
         }
@@ -166,8 +182,8 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
         reading.check.world_size = origin->size;
         read_head(&reading);
         read_threads(&reading);
-        read_groups(&reading);
         read_messages(&reading);
+        read_groups(&reading, reader->detailed);
         read_other_tables(&reading);
         state_file_is_whole(&reading.file, complaint);
         if (reading.check.invalid)

@@ -1,5 +1,5 @@
-/* A made-up job of any size, for timing `mpiwhy merge`. Each rank is a short-lived process that
- * uses the library's own recorder and file writer; only MPI and the watchdog are played. */
+/* A made-up job of any size, for timing `mpiwhy merge`. Its files come from
+ * the library's own recorder and file writer; only MPI and the watchdog are played. */
 #ifndef MPIWHY_BENCH_GENERATE_H
 #define MPIWHY_BENCH_GENERATE_H
 
@@ -23,11 +23,10 @@ struct player {
 /* The address of a call to it: a real line of the generator, in a binary with debug information. */
 uint64_t player_here(const struct player *player);
 
-/* Runs a few steps of a halo exchange, and then hangs. Returns the call that it is in. */
-const struct state_call *play_calls(const struct player *player);
+/* Runs a few steps of a halo exchange, and then hangs. */
+void play_calls(const struct player *player);
 
 /* Fills in what the watchdog would, and writes the log that the rank would have. */
-int play_watchdog(const struct player *player, const struct state_call *stuck,
-                  const struct store_files *files);
+int play_watchdog(const struct player *player, const struct store_files *files);
 
 #endif

@@ -138,7 +138,7 @@ static void hang(void)
         enter_collective(CALL_Allreduce, HERE, world);
 }
 
-const struct state_call *play_calls(const struct player *player)
+void play_calls(const struct player *player)
 {
     self = player;
     start();
@@ -151,5 +151,4 @@ const struct state_call *play_calls(const struct player *player)
         leave();
     }
     hang();
-    return recorder_self->current;
 }

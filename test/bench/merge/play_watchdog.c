@@ -44,19 +44,42 @@ static void begin_line(const char *kind, const char *fields)
     }
 }
 
-static void log_object(const struct player *player, void (*function)(void))
+/* Looked up once, since that is slow. */
+struct object {
+    uint64_t start;
+    struct event as_object, as_program;
+};
+
+static void find_object(struct object *object, void (*function)(void))
 {
     void *address = NULL;
     memcpy(&address, &function, sizeof address);
-    Dl_info object = { 0 };
-    dladdr(address, &object);
-    uint64_t start = (uintptr_t)object.dli_fbase + player->shift;
-    event_begin(&event, "object");
-    event_add_hex(&event, "start", start);
-    event_add_hex(&event, "end", start + OBJECT_BYTES);
-    event_add_hex(&event, "bias", start);
-    objects_describe(&event, (uintptr_t)address);
+    Dl_info found = { 0 };
+    dladdr(address, &found);
+    object->start = (uintptr_t)found.dli_fbase;
+    event_begin(&object->as_object, "object");
+    objects_describe(&object->as_object, (uintptr_t)address);
+    event_begin(&object->as_program, "program");
+    objects_describe(&object->as_program, (uintptr_t)address);
+}
+
+static void log_objects(const struct player *player)
+{
+    static struct object objects[2];
+    if (!objects[0].start) {
+        find_object(&objects[0], (void (*)(void))player_here);
+        find_object(&objects[1], (void (*)(void))poll);
+    }
+    event = objects[0].as_program;
     end_line();
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        uint64_t start = objects[i].start + player->shift;
+        event = objects[i].as_object;
+        event_add_hex(&event, "start", start);
+        event_add_hex(&event, "end", start + OBJECT_BYTES);
+        event_add_hex(&event, "bias", start);
+        end_line();
+    }
 }
 
 static void log_start(const struct player *player)
@@ -72,9 +95,7 @@ static void log_start(const struct player *player)
         { "mpi", "version=Open MPI v4.1.4|path=/opt/openmpi/lib/libmpi.so.40" },
         { "log-storage", "file-system=ext4|type=0xef53|state=mapped" },
     };
-    event_begin(&event, "program");
-    objects_describe(&event, (uintptr_t)player_here);
-    end_line();
+    log_objects(player);
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         begin_line(facts[i][0], facts[i][1]);
         end_line();
@@ -88,8 +109,6 @@ static void log_start(const struct player *player)
     event_begin(&event, "binding");
     event_add_int(&event, "cpus", player->state->end.binding.first);
     end_line();
-    log_object(player, (void (*)(void))player_here);
-    log_object(player, (void (*)(void))poll);
 }
 
 /* Where a progress engine happens to be differs from rank to rank. */
@@ -186,9 +205,10 @@ static void log_stall(const struct state *state, const struct state_call *stuck)
     end_line();
 }
 
-int play_watchdog(const struct player *player, const struct state_call *stuck,
-                  const struct store_files *files)
+int play_watchdog(const struct player *player, const struct store_files *files)
 {
+    const struct state_call *stuck = &player->state->rings[player->state->threads[0].current];
+    length = 0;
     now = files->start;
     fill_state(player, stuck);
     log_start(player);
