@@ -11,6 +11,7 @@ enum { VARIANTS_MAX = 4 };
 struct variants {
     size_t count;
     struct {
+        const char *value;
         const struct rank *example;
         struct rankset ranks;
     } items[VARIANTS_MAX];
@@ -24,13 +25,14 @@ static void sort_by_fact(const struct world *world, const char *kind, const char
         const struct rank *rank = &world->ranks[number];
         const char *value = rank_fact(rank, kind, key);
         size_t i = 0;
-        while (i < variants->count &&
-               strcmp(rank_fact(variants->items[i].example, kind, key), value) != 0)
+        while (i < variants->count && strcmp(variants->items[i].value, value) != 0)
             i++;
         if (!*value || i == VARIANTS_MAX)
             continue;
-        if (i == variants->count)
+        if (i == variants->count) {
+            variants->items[i].value = value;
             variants->items[variants->count++].example = rank;
+        }
         rankset_add(&variants->items[i].ranks, number);
     }
 }
@@ -43,14 +45,14 @@ static void variants_free(struct variants *variants)
 
 /* Blames all but the commonest variant. */
 static struct finding *add_variants(const struct variants *variants, const char *kind,
-                                    const char *key, struct findings *findings)
+                                    struct findings *findings)
 {
     struct finding *finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, LAYER_SYSTEM);
     size_t commonest = 0;
     for (size_t i = 0; i < variants->count; i++) {
         const struct rank *rank = variants->items[i].example;
         finding_evidence(finding, "%s:\t%s\t%.40s", rankset_phrase(&variants->items[i].ranks).text,
-                         rank_fact(rank, kind, "path"), rank_fact(rank, kind, key));
+                         rank_fact(rank, kind, "path"), variants->items[i].value);
         if (variants->items[i].ranks.count > variants->items[commonest].ranks.count)
             commonest = i;
     }
@@ -78,7 +80,7 @@ static void check_programs(const struct world *world, struct findings *findings)
     sort_by_fact(world, "program", "build-id", &variants);
     if (variants.count > 1) {
         bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, "program", "build-id", findings);
+        struct finding *finding = add_variants(&variants, "program", findings);
         if (share_a_name(&variants)) {
             finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
             finding_summary(finding, "the ranks run different builds of the program");
@@ -97,7 +99,7 @@ static void check_libraries(const struct world *world, struct findings *findings
     sort_by_fact(world, "mpi", "version", &variants);
     if (variants.count > 1) {
         bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, "mpi", "version", findings);
+        struct finding *finding = add_variants(&variants, "mpi", findings);
         finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
         finding_summary(finding, "the ranks use different MPI libraries");
         finding_hint(finding, "load the same MPI on every host: compare LD_LIBRARY_PATH and the "

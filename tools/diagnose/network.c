@@ -91,12 +91,11 @@ bool network_suspect(const struct job *job, int world, int rank)
     const struct rank *subject = &members->ranks[rank];
     /* Whether ranks are placed in blocks or in turn, one of these is on another host. */
     const int others[] = { 0, members->size > 1, members->size / 2, members->size - 1 };
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        if (shared_address_between(subject, &members->ranks[others[i]]) &&
-            shared_address_harms(subject))
-            return true;
-    }
-    return shows_trouble(subject);
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(others) && members->ranks[others[i]].host == subject->host)
+        i++;
+    return shows_trouble(subject) || (shared_address_between(subject, &members->ranks[others[i]]) &&
+                                      shared_address_harms(subject));
 }
 
 static void inspect_socket(struct inquiry *inquiry, const struct rank *rank,

@@ -92,10 +92,10 @@ static bool spawns_alone(const struct rank *rank)
 /* A failed spawn may end the job before the slower masters have got as far. */
 static void check_many_masters(const struct world *world, struct findings *findings)
 {
-    int masters = 0;
-    for (int number = 0; number < world->size; number++)
-        masters += spawns_alone(&world->ranks[number]);
     bool in_r = rank_runs_r(&world->ranks[0]);
+    int masters = 0;
+    for (int number = 0; number < world->size && (in_r || masters == number); number++)
+        masters += spawns_alone(&world->ranks[number]);
     bool cut_short = in_r && masters > 0 && job_has_failed(findings) &&
                      !*rank_fact(&world->ranks[0], "r-session", "rmpi-profile");
     if (world->size < 2 || (masters < world->size && !cut_short))
