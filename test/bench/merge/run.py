@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -34,9 +35,12 @@ def time_merge(tool, logs):
 
 
 def measure(options, shape, size):
-    with tempfile.TemporaryDirectory(prefix="merge-bench-", dir=options.dir) as logs:
-        subprocess.run([options.build / "bench/generate", shape, str(size), logs], check=True)
-        os.sync()
+    with tempfile.TemporaryDirectory(prefix="merge-bench-", dir=options.dir) as scratch:
+        logs = Path(options.keep or scratch) / f"{shape}-{size}"
+        if not logs.exists():
+            generator = options.build / "bench/generate"
+            subprocess.run([generator, shape, str(size), logs], check=True)
+            shutil.copy(generator, logs)
         tool = options.build / "bin/mpiwhy"
         report = subprocess.run([tool, "merge", "--format=json", logs], stdout=subprocess.PIPE)
         if fault := verdict_fault(json.loads(report.stdout), shape, size):
@@ -49,6 +53,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build")
     parser.add_argument("--dir", help="where the logs go, at 60 KiB a rank (default: TMPDIR)")
+    parser.add_argument("--keep", metavar="DIR", help="keep the logs there, and use them again")
     parser.add_argument("--ranks", type=int, default=131072)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--shape", choices=KINDS, action="append")
