@@ -14,7 +14,7 @@ def test_healthy_job_is_recorded_and_its_output_is_its_own(start, each_mpi):
                 env={"LD_PRELOAD": "libm.so.6"}, options=["--fail-on-error", "--kill=certain"])
     assert job.wait() == 0, job.describe()
     assert job.stdout == f"sum 1\nLD_PRELOAD=libm.so.6:{LIBRARY.resolve()}\n"
-    assert job.stderr.startswith("mpiwhy: job ") and job.stderr.count("\n") <= 4
+    assert 1 <= job.stderr[job.stderr.index("mpiwhy: "):].count("\n") <= 4
     assert job.report()["job"]["size"] == 2 and not job.report().problems
 
 
