@@ -43,6 +43,8 @@ static const struct {
     { OWNER_USER, { .object = "/home/a/libmpiutils.so" } },
     { OWNER_USER, { .object = "/home/a/python_bridge" } },
     { OWNER_USER, { .file = "/usr/lib/python3/dist-packages/solver/run.py" } },
+    { OWNER_USER, { .file = "/home/a/mpi4py/ring.py" } },
+    { OWNER_USER, { .object = "/home/a/mca_solver", .function = "MPI_Setup" } },
     { OWNER_MPI, { .object = "/usr/lib/libmpi.so.40" } },
     { OWNER_MPI, { .object = "/usr/lib/libmpi_usempif08.so.40" } },
     { OWNER_MPI, { .object = "/usr/lib/openmpi/mca_pml_ob1.so" } },

@@ -68,14 +68,17 @@ static void add_object(struct reader *reader, const struct event_line *line)
 
 static void add_script(struct reader *reader, const struct event_line *line)
 {
+    const char *function = event_get_text(line, "function");
+    const char *file = event_get_text(line, "file");
     int64_t number = event_get_int(line, "line", 0);
-    struct script_line script = {
-        .address = event_get_hex(line, "address", 0),
-        .place = symbols_script(reader->symbols, LANGUAGE_PYTHON, event_get_text(line, "function"),
-                                event_get_text(line, "file"),
-                                number > 0 && number <= INT_MAX ? (int)number : 0),
-    };
-    ARRAY_PUSH(&reader->log->scripts, script);
+    number = number > 0 && number <= INT_MAX ? number : 0;
+    void **place =
+        map_slot(&reader->scripts, hash_text(hash_text((uint64_t)number, function), file));
+    if (!*place)
+        *place =
+            (void *)symbols_script(reader->symbols, LANGUAGE_PYTHON, function, file, (int)number);
+    ARRAY_PUSH(&reader->log->scripts,
+               (struct script_line){ event_get_hex(line, "address", 0), *place });
 }
 
 /* Takes the field out of the line, and returns whether it was there. */

@@ -23,6 +23,7 @@ void reader_finish(struct reader *reader, struct arena *keeper)
     map_free(&reader->texts);
     map_free(&reader->fields);
     map_free(&reader->objects);
+    map_free(&reader->scripts);
     map_free(&reader->stacks);
     log_scratch_destroy(reader->log);
     free(reader->state);

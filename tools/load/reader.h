@@ -25,7 +25,7 @@ struct reader {
     struct arena arena; /* holds all that the ranks point to */
     struct state *state;
     /* Ranks are much alike, and share whatever is equal. */
-    struct map texts, fields, objects, stacks;
+    struct map texts, fields, objects, scripts, stacks;
     struct log_scratch *log;
 };
 
