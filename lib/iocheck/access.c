@@ -95,7 +95,7 @@ static void record_write(struct iocheck_file *file, const struct io_access *acce
         entry->flags |= STATE_IO_STRIDED;
     if (placed->end > file->furthest.end)
         file->furthest = (struct furthest_write){ *access, placed->first, placed->end, sparse };
-    const struct state_io_extent write = {
+    const struct extent_write write = {
         .call = access->origin.call,
         .flags = sparse ? STATE_IO_EXTENT_SPARSE : 0,
         .site = access->origin.site,

@@ -113,7 +113,7 @@ static bool marks_equal(struct state_io_mark a, struct state_io_mark b)
 }
 
 /* One write that carries on from another, or repeats part of it, with nothing in between. */
-static bool join(struct state_io_extent *extent, const struct state_io_extent *write)
+static bool join(struct state_io_extent *extent, const struct extent_write *write)
 {
     if (extent->repeat != 1 || write->first < extent->first ||
         write->first > extent->first + extent->length)
@@ -127,7 +127,7 @@ static bool join(struct state_io_extent *extent, const struct state_io_extent *w
 }
 
 /* One more write at the same distance, in the file and in the order of events. */
-static bool repeat(struct state_io_extent *extent, const struct state_io_extent *write)
+static bool repeat(struct state_io_extent *extent, const struct extent_write *write)
 {
     uint32_t count = extent->repeat;
     int64_t distance = write->first - extent->first;
@@ -149,7 +149,7 @@ static bool repeat(struct state_io_extent *extent, const struct state_io_extent 
     return true;
 }
 
-static struct state_io_extent *append(struct extents *extents, const struct state_io_extent *write)
+static struct state_io_extent *append(struct extents *extents, const struct extent_write *write)
 {
     struct state_io_extent *extent = NULL;
 
@@ -159,8 +159,14 @@ static struct state_io_extent *append(struct extents *extents, const struct stat
     size_t index = claim(extent_owners, STATE_IO_EXTENTS, extents->serial, modest);
     if (index < STATE_IO_EXTENTS) {
         extent = &state->extents[index];
-        *extent = *write;
-        extent->repeat = 1;
+        *extent = (struct state_io_extent){ .call = write->call,
+                                            .flags = write->flags,
+                                            .site = write->site,
+                                            .first = write->first,
+                                            .length = write->length,
+                                            .repeat = 1,
+                                            .begin = write->begin,
+                                            .end = write->end };
         extents->count++;
         publish(&extent->serial, extents->serial, extent + 1);
     } else {
@@ -171,7 +177,7 @@ static struct state_io_extent *append(struct extents *extents, const struct stat
     return extent;
 }
 
-void extents_add(struct extents *extents, const struct state_io_extent *write)
+void extents_add(struct extents *extents, const struct extent_write *write)
 {
     uint64_t hash = write->site * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     struct state_io_extent **recent = &extents->recent[hash % EXTENTS_RECENT];

@@ -24,8 +24,15 @@ void extents_init(struct state_io *state);
 /* `file` needs neither its serial nor its path. */
 void extents_open(struct extents *extents, const struct state_io_file *file, const char *path);
 
-/* `write` is a single one; it needs no serial, stride, repeat or step. */
-void extents_add(struct extents *extents, const struct state_io_extent *write);
+/* One write, as in struct state_io_extent. */
+struct extent_write {
+    uint64_t site;
+    int64_t first, length;
+    struct state_io_mark begin, end;
+    uint16_t call, flags;
+};
+
+void extents_add(struct extents *extents, const struct extent_write *write);
 
 /* Copies the file's next extent, from index `*next` on. Returns false after the last. */
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent);

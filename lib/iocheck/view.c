@@ -6,7 +6,7 @@ int64_t view_offset(const struct placement *placed, int64_t at)
     const struct io_view *view = placed->view;
 
     if (view->layout == IO_CONTIGUOUS)
-        return view->displacement + placed->position * view->unit + at;
+        return placed->first + at;
     int64_t offset = view->locate(view->context, placed->position + at / view->unit);
     return offset < 0 || offset > STATE_IO_OFFSET_MAX ? -1 : offset + at % view->unit;
 }
@@ -20,8 +20,11 @@ struct placement view_place(const struct io_view *view, const struct io_access *
         __builtin_mul_overflow(access->position, view->unit, &skipped) ||
         skipped > STATE_IO_OFFSET_MAX || access->bytes > STATE_IO_OFFSET_MAX)
         return placed;
-    int64_t first = view_offset(&placed, 0);
-    int64_t end = view_offset(&placed, access->bytes - 1) + 1;
+    int64_t first = view->displacement + skipped, end = first + access->bytes;
+    if (view->layout == IO_STRIDED) {
+        first = view_offset(&placed, 0);
+        end = view_offset(&placed, access->bytes - 1) + 1;
+    }
     if (first >= 0 && end - first >= access->bytes && end <= STATE_IO_OFFSET_MAX) {
         placed.first = first;
         placed.end = end;

@@ -85,7 +85,7 @@ struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
     call->saved_errno = errno;
     call->file = handle_find(&files_by_handle, HANDLE_KEY(handle));
     call->access.operation = operation_of(frame);
-    frame->group = group_of(frame, HANDLE_KEY(handle));
+    frame->group = call->file ? call->file->group : group_of(frame, HANDLE_KEY(handle));
     if (frame->traits & CALL_COLLECTIVE) {
         frame_collective(frame, frame->group, 0);
     } else {

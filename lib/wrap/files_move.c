@@ -128,11 +128,12 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
     access->begin.file -= access->collective;
     if (status)
         lend_status(frame, status);
-    frame_inside(frame);
     access->position = position_of(call->file, offset);
-    if (RARELY(access->deferred || rank_options.verify_io))
+    if (RARELY(access->deferred || rank_options.verify_io)) {
+        frame_inside(frame);
         iocheck_begin(call->file->check, access);
-    frame_returned(frame);
+        frame_returned(frame);
+    }
     file_call_clear_errno();
 }
 

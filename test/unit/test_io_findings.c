@@ -109,6 +109,15 @@ START_TEST(bytes_that_another_rank_replaced_are_not_lost)
     ck_assert_int_eq(only_finding()->kind, KIND_DATA_LOSS);
 }
 
+START_TEST(bytes_that_another_rank_cut_off_are_not_lost)
+{
+    open_everywhere(2, STATE_IO_RESIZED, 10);
+    add_fault(1, "check=read-back op=write first=10 end=20 size=10");
+    ck_assert_uint_eq(count_findings(), 0);
+    add_fault(1, "check=read-back op=write first=2 end=4 size=10");
+    ck_assert_int_eq(only_finding()->kind, KIND_DATA_LOSS);
+}
+
 START_TEST(errno_alone_is_not_certain_and_blames_no_aggregator)
 {
     open_everywhere(2, 0, 0);
@@ -214,6 +223,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_size_that_lags_on_one_host_is_no_finding);
     tcase_add_test(tests, a_hole_in_a_strided_write_counts_only_where_the_views_leave_no_gap);
     tcase_add_test(tests, bytes_that_another_rank_replaced_are_not_lost);
+    tcase_add_test(tests, bytes_that_another_rank_cut_off_are_not_lost);
     tcase_add_test(tests, errno_alone_is_not_certain_and_blames_no_aggregator);
     tcase_add_test(tests, two_causes_are_two_findings);
     tcase_add_test(tests, a_write_cut_at_one_system_call_is_the_fault_of_mpi);

@@ -25,7 +25,7 @@ static void add(struct extents *extents, int64_t first, int64_t length, uint32_t
 {
     const struct state_io_mark mark = { .world = world };
 
-    extents_add(extents, &(struct state_io_extent){
+    extents_add(extents, &(struct extent_write){
                              .first = first, .length = length, .begin = mark, .end = mark });
 }
 

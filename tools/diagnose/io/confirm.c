@@ -68,7 +68,7 @@ static void facts_turn_to(struct open_facts *facts, struct io_open *open)
     facts->writes.count = 0;
 }
 
-/* Bytes that differ because another rank wrote over them are not lost. */
+/* Bytes that differ because another rank wrote over them, or cut them off, are not lost. */
 static bool differs_by_no_other_write(struct open_facts *facts, struct io_event *event)
 {
     struct io_fault *fault = &event->fault;
@@ -78,6 +78,8 @@ static bool differs_by_no_other_write(struct open_facts *facts, struct io_event 
         fault->unsettled = true;
         return true;
     }
+    if (facts->open->flags & STATE_IO_RESIZED && fault->size >= 0 && fault->first >= fault->size)
+        return false;
     if (!facts->listed)
         writes_list(facts->open, facts->budget, &facts->writes);
     facts->listed = true;

@@ -150,6 +150,7 @@ static void ok_own_opens(void)
 static void ok_truncate(void)
 {
     put(rank);
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_File_set_size(file, SLAB + 10);
 }
 
