@@ -33,7 +33,6 @@ enum state_sender {
 
 #define STATE_UNLIMITED UINT64_MAX
 #define STATE_MEMORY_SAMPLES 16
-#define STATE_END_TEXT 256
 
 struct state_fault {
     int32_t signal;
@@ -94,11 +93,8 @@ struct state_end {
     struct state_request request;
     struct state_binding binding;
     struct state_memory memory;
-
-    char error_text[STATE_END_TEXT]; /* for STATE_END_MPI_ERROR */
-    char error_call[STATE_END_TEXT];
 };
 
-_Static_assert(sizeof(struct state_end) == 960, "the layout is part of the file format");
+_Static_assert(sizeof(struct state_end) == 448, "the layout is part of the file format");
 
 #endif

@@ -1,6 +1,5 @@
 #include "watch/ending.h"
 
-#include "format/textbuf.h"
 #include "record/log.h"
 #include "record/store.h"
 #include "stack/objects.h"
@@ -28,6 +27,7 @@ enum {
     /* A runtime that faults by design, for its garbage collector, is then left to it. */
     SURVIVED_FAULTS_MAX = 16,
     REQUESTS_LOGGED_MAX = 8,
+    ERROR_TEXT_MAX = 512, /* leaves room in the line for the stack */
     /* Open MPI sends SIGKILL to all once one rank has obeyed its SIGTERM. A rank that had no time
      * to record the request would then look like the first to die. */
     SIBLINGS_GRACE_NS = 100000000,
@@ -266,24 +266,16 @@ void ending_abort(int code, uint64_t site)
     errno = saved_errno;
 }
 
-static void copy_text(char to[STATE_END_TEXT], const char *text)
-{
-    struct textbuf copy = textbuf_on(to, STATE_END_TEXT);
-    textbuf_add(&copy, text ? text : "");
-}
-
 void ending_mpi_error(int error_class, const char *text, const char *call, uint64_t site)
 {
     int saved_errno = errno;
     if (lock()) {
         if (is_first_cause()) {
-            copy_text(end->error_text, text);
-            copy_text(end->error_call, call);
             set_end(STATE_END_MPI_ERROR, 0, error_class, site);
             event_begin(&event, "fatal-error");
             event_add_int(&event, "class", error_class);
-            event_add_text_n(&event, "call", call, STATE_END_TEXT);
-            event_add_text_n(&event, "text", text, 4 * STATE_END_TEXT);
+            event_add_text_n(&event, "call", call, ENDING_CALL_MAX);
+            event_add_text_n(&event, "text", text, ERROR_TEXT_MAX);
             log_with_stack(site);
         }
         unlock();

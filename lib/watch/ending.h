@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+enum { ENDING_CALL_MAX = 256 }; /* of the text of a failed call */
+
 /* Before PMPI_Init, once the state and the log are open. `end` lasts as long as the process. */
 void ending_start(struct state_end *end);
 

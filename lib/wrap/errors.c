@@ -61,7 +61,7 @@ static void record_fatal(int code, const char *function)
     const struct recorder_thread *thread = recorder_self;
     const struct state_call *call = thread && thread->frame ? thread->current : NULL;
     struct error error = error_of(code);
-    char words[STATE_END_TEXT];
+    char words[ENDING_CALL_MAX];
     struct textbuf text = textbuf_on(words, sizeof words);
 
     if (call)

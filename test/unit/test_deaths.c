@@ -125,6 +125,27 @@ START_TEST(a_stopped_rank_in_a_job_killed_later_is_no_death)
 }
 END_TEST
 
+START_TEST(a_rank_that_the_launcher_never_missed_is_no_death)
+{
+    builder_busy(b, 1);
+    cluster_vanish(b, 1, 5);
+    terminate_all_but(1, 600);
+    expect_no_error();
+}
+END_TEST
+
+START_TEST(a_closed_terminal_ends_the_whole_job)
+{
+    terminate_all_but(-1, 6);
+    for (int rank = 0; rank < 4; rank++) {
+        builder_state(b, rank)->end.request.signal = SIGHUP;
+        builder_state(b, rank)->end.request.sender = STATE_SENDER_KERNEL;
+    }
+    expect_no_error();
+    expect_finding(KIND_KILLED, SEVERITY_NOTE, "0-3");
+}
+END_TEST
+
 START_TEST(buffered_silence_is_not_a_kill)
 {
     for (int rank = 0; rank < 4; rank++)
@@ -132,6 +153,8 @@ START_TEST(buffered_silence_is_not_a_kill)
     ck_assert_uint_eq(cluster_diagnose(b)->list.count, 0);
 
     builder_busy(b, 2);
+    struct state_watch *waiter = &builder_state(b, 0)->watch;
+    waiter->progress_tick = waiter->tick - 1000 / STATE_TICK_MS;
     terminate_all_but(2, 60);
     expect_error(KIND_KILLED, "2", false);
 }
@@ -196,7 +219,8 @@ START_TEST(a_truncation_shows_the_send)
                                       .bytes = 320,
                                       .site = builder_site(b, "main", "a.c", 13) });
     builder_enter(b, 1, (struct state_call){ .call = CALL_Recv, .peer = 0, .bytes = 256 });
-    strcpy(cluster_end(b, 1, STATE_END_MPI_ERROR, 5)->error_text, "message truncated");
+    cluster_end(b, 1, STATE_END_MPI_ERROR, 5);
+    builder_log(b, 1, "fatal-error text=\"message truncated\"");
     terminate_all_but(1, 6);
     struct finding *finding = expect_error(KIND_MPI_ERROR, "1", true);
     expect_words(finding, "rank 0 sent 320 bytes");
@@ -227,6 +251,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, handlers_that_abort_on_sigterm_do_not_hide_a_kill);
     tcase_add_test(tests, an_exit_on_request_is_not_a_missing_finalize);
     tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
+    tcase_add_test(tests, a_rank_that_the_launcher_never_missed_is_no_death);
+    tcase_add_test(tests, a_closed_terminal_ends_the_whole_job);
     tcase_add_test(tests, buffered_silence_is_not_a_kill);
     tcase_add_test(tests, a_neighbour_counts_the_kill_while_the_job_lives_on);
     tcase_add_test(tests, a_fault_in_a_handler_is_no_crash_yet);

@@ -5,6 +5,7 @@
 #include "diagnose/rank_facts.h"
 
 #include <math.h>
+#include <signal.h>
 
 #define INIT_SPREAD_SECONDS 0.2 /* between the hosts' returns from MPI_Init */
 #define CLOCK_DRIFT 1e-4
@@ -16,11 +17,16 @@ static double seconds_between(uint64_t from_ns, uint64_t to_ns)
     return to_ns >= from_ns ? (double)(to_ns - from_ns) / 1e9 : -(double)(from_ns - to_ns) / 1e9;
 }
 
+static bool is_from_outside(const struct state_request *request)
+{
+    if (request->sender == STATE_SENDER_KERNEL) /* on behalf of a terminal */
+        return request->signal == SIGHUP || request->signal == SIGINT || request->signal == SIGQUIT;
+    return request->signal && request->sender != STATE_SENDER_SELF;
+}
+
 static bool was_told(const struct state_end *end)
 {
-    bool from_outside =
-        end->request.sender == STATE_SENDER_PARENT || end->request.sender == STATE_SENDER_OTHER;
-    if (!end->request.signal || !from_outside || end->how == STATE_END_FAULT)
+    if (!is_from_outside(&end->request) || end->how == STATE_END_FAULT)
         return false;
     if (end->how == STATE_END_NONE)
         return seconds_between(end->request.at_ns, end->alive_ns) < SHUTDOWN_SECONDS;

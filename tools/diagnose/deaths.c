@@ -6,8 +6,12 @@
 #include "diagnose/killed.h"
 #include "diagnose/rank_facts.h"
 
+#include <signal.h>
+
 /* A launcher that sees a rank die waits a quarter of a second or more before it sends SIGTERM. */
 #define LAUNCHER_PAUSE_SECONDS 0.15
+/* A rank that has been silent for longer was not missed by the launcher: it may only be stopped. */
+#define LAUNCHER_PAUSE_MAX_SECONDS 10
 #define HEARTBEAT_LAG_SECONDS 0.5 /* on a busy host */
 #define SAME_MOMENT_SECONDS 0.3
 #define SAME_CAUSE_SECONDS 2
@@ -62,7 +66,8 @@ static bool surely_vanished_before(const struct ending *ending, const struct end
 {
     double gap = next->fate == FATE_TOLD ? LAUNCHER_PAUSE_SECONDS : HEARTBEAT_LAG_SECONDS;
     return ending->fate == FATE_VANISHED && !ending->rank->buffered &&
-           !rank_is_starting(ending->rank) && ending_precedes(ending, next, gap);
+           !rank_is_starting(ending->rank) && ending_precedes(ending, next, gap) &&
+           !ending_precedes(ending, next, LAUNCHER_PAUSE_MAX_SECONDS);
 }
 
 static void add_to_death(struct death *death, const struct rank *rank)
@@ -127,8 +132,9 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
     const struct ending *told = order->earliest[FATE_TOLD];
     bool others_waited = false;
     DEATH_ORDER_FOR_EACH (ending, order) {
-        others_waited |=
-            ending->fate == FATE_TOLD && rank_idle_seconds(ending->rank) >= LAUNCHER_PAUSE_SECONDS;
+        double idle = rank_idle_seconds(ending->rank);
+        others_waited |= ending->fate == FATE_TOLD && idle >= LAUNCHER_PAUSE_SECONDS &&
+                         idle < LAUNCHER_PAUSE_MAX_SECONDS;
     }
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
@@ -145,11 +151,12 @@ static bool find_first(const struct job *job, const struct death_order *order, s
 {
     const struct ending *own = order->earliest[FATE_OWN] ? first_own_end(order) : NULL;
     const struct ending *told = order->earliest[FATE_TOLD];
+    bool launcher_reacted = told && told->rank->end->request.signal == SIGTERM;
 
     /* A handler that was installed after ours may answer the launcher's SIGTERM with MPI_Abort. */
-    if (own && told && ending_precedes(told, own, 0) && told->rank->end->request.signal)
+    if (own && told && told->rank->end->request.signal && ending_precedes(told, own, 0))
         own = NULL;
-    if ((own || told) && gather_vanished(order, own ? own : told, death))
+    if ((own || launcher_reacted) && gather_vanished(order, own ? own : told, death))
         return true;
     if (own) {
         gather_own_end(order, own, death);
@@ -162,7 +169,7 @@ static bool find_first(const struct job *job, const struct death_order *order, s
         add_to_death(death, starved);
         return true;
     }
-    return told && gather_unheard(order, death);
+    return launcher_reacted && gather_unheard(order, death);
 }
 
 static struct finding *explain(const struct death *death, struct findings *findings)

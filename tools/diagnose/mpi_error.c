@@ -103,6 +103,12 @@ static bool explain_truncation(struct finding *finding, const struct rank *rank)
     return false;
 }
 
+/* MPICH goes on with ", error stack:" and several lines. */
+static size_t headline_length(const char *text)
+{
+    return strcspn(text, ",\\");
+}
+
 static const char *current_call(const struct rank *rank)
 {
     return death_is_in_call(rank) ? call_name(death_thread(rank)->call.call) : "an MPI call";
@@ -112,13 +118,17 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
 {
     const struct rank *rank = death->rank;
     struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_UNKNOWN);
-    const char *text = arena_strndup(&findings->arena, rank->end->error_text, STATE_END_TEXT);
-    const char *call = arena_strndup(&findings->arena, rank->end->error_call, STATE_END_TEXT);
+    const char *text = rank_fact(rank, "fatal-error", "text");
+    const char *call = rank_fact(rank, "fatal-error", "call");
     const struct error_class *known = class_of(text);
 
     finding->layer = known->layer;
-    finding_summary(finding, "%s failed on %s%s: %.*s", current_call(rank), death_who(finding),
-                    death_where(finding, death_place(rank)), (int)strcspn(text, ",\n"), text);
+    size_t headline = headline_length(text);
+    finding_summary(finding, "%s failed on %s%s%s%.*s", current_call(rank), death_who(finding),
+                    death_where(finding, death_place(rank)), headline ? ": " : "", (int)headline,
+                    text);
+    if (text[headline])
+        finding_evidence(finding, "in MPI's words: %s", text);
     bool shown = known == &classes[0] && explain_truncation(finding, rank);
     if (*call && !shown)
         finding_evidence(finding, "the call was %s", call);
@@ -180,8 +190,10 @@ static struct finding *start_returned(const struct rank *rank, const struct job_
     finding->world = rank->world->index;
     finding->certain = true;
     finding_hint(finding, "%s", known->hint);
-    finding_summary(finding, "%s%s returned an error to the program: %s", event_text(error, "call"),
-                    death_where(finding, event_place(error)), event_text(error, "text"));
+    const char *text = event_text(error, "text");
+    finding_summary(finding, "%s%s returned an error to the program: %.*s",
+                    event_text(error, "call"), death_where(finding, event_place(error)),
+                    (int)headline_length(text), text);
     return finding;
 }
 

@@ -55,8 +55,6 @@ static void check_end(struct state_check *check, struct state_end *end)
         end->fault.signal = 0;
     if (!require(check, end->request.signal >= 0 && end->request.signal < NSIG, "ending"))
         end->request.signal = 0;
-    text_make_safe(end->error_text, sizeof end->error_text);
-    text_make_safe(end->error_call, sizeof end->error_call);
 }
 
 void check_head(struct state_check *check, struct state *state)

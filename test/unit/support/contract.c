@@ -79,7 +79,6 @@ static void check_tables(const struct rank *rank)
 static void check_texts(const struct rank *rank)
 {
     PROMISE(is_safe(rank->host) && is_safe(rank->watch->phase));
-    PROMISE(is_safe(rank->end->error_text) && is_safe(rank->end->error_call));
     for (size_t i = 0; i < rank->stack_count; i++) {
         const struct rank_stack *stack = &rank->stacks[i];
         PROMISE(is_safe(stack->name) && is_safe(stack->syscall) && is_safe(stack->file));
