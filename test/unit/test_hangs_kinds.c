@@ -108,6 +108,20 @@ START_TEST(a_delivered_send_that_a_library_never_awaits_is_only_a_note)
 }
 END_TEST
 
+START_TEST(an_earlier_wildcard_may_have_taken_the_message)
+{
+    verdict_start(3);
+    builder_call(built, 0, CALL(Irecv, .peer = PEER_ANY));
+    builder_enter(built, 0, CALL(Recv, .peer = 2));
+    for (int rank = 2; rank > _i; rank--)
+        builder_call(built, rank, CALL(Send, .peer = 0));
+    for (int rank = 1; rank < 3; rank++)
+        builder_enter(built, rank, CALL(Barrier));
+    ASSERT_VERDICT("deadlock 0,2");
+    ASSERT_SAYS("was posted earlier");
+}
+END_TEST
+
 START_TEST(one_line_that_upsets_many_communicators_is_one_finding)
 {
     verdict_start(30);
@@ -321,6 +335,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, detaching_a_buffer_waits_for_the_messages_in_it);
     tcase_add_test(tests, a_rank_that_stopped_inside_a_call_is_known_after_the_kill);
     tcase_add_loop_test(tests, a_delivered_send_that_a_library_never_awaits_is_only_a_note, 0, 2);
+    tcase_add_loop_test(tests, an_earlier_wildcard_may_have_taken_the_message, 0, 2);
     tcase_add_test(tests, one_line_that_upsets_many_communicators_is_one_finding);
     tcase_add_loop_test(tests, several_old_strays_are_told_apart, 0, 2);
     tcase_add_loop_test(tests, a_send_misses_a_receive_that_is_not_awaited, 0, 2);

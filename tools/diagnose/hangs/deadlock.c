@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/near_miss.h"
 #include "diagnose/hangs/say.h"
 
 struct step {
@@ -138,7 +139,7 @@ static bool note_local_causes(struct hang *hang, struct finding *finding, const 
 {
     for (size_t i = 0; i < cycle->steps.count; i++) {
         const struct step *step = &cycle->steps.items[i];
-        if (hang_note_unstarted(hang, finding, step->wait, step->need))
+        if (near_miss_note(hang, finding, step->wait, step->need))
             return true;
         if (activity_note_locks(hang, finding, step->wait->rank)) {
             finding_hint(finding, "do not hold a lock while waiting in MPI for something that "

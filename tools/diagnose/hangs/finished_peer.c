@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/near_miss.h"
 #include "diagnose/hangs/say.h"
 #include "diagnose/rank_facts.h"
 
@@ -78,7 +79,7 @@ static size_t describe_waits(struct hang *hang, struct finding *finding)
 {
     size_t waiters = 0;
     const struct rank *previous = NULL;
-    bool unstarted = false;
+    bool noted = false;
     HANG_FOR_EACH_WAIT (wait, hang)
         WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
             if (hang_root(hang, wait, need) != ROOT_FINISHED || wait->rank == previous)
@@ -91,7 +92,7 @@ static size_t describe_waits(struct hang *hang, struct finding *finding)
                 hang_add_call_site(finding, wait->rank, need->call);
             if (waiters++ == 0 || (is_new_place && finding->evidence.count <= WAITS_SHOWN)) {
                 finding_evidence(finding, "%s", say_wait(hang, wait, need));
-                unstarted = unstarted || hang_note_unstarted(hang, finding, wait, need);
+                noted = noted || near_miss_note(hang, finding, wait, need);
             }
         }
     return waiters;

@@ -147,44 +147,6 @@ const struct posting *need_posting(const struct hang *hang, const struct wait *w
     return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
 }
 
-/* Whether `request` is the missing other half of `need`. */
-static bool completes(const struct hang *hang, const struct wait *wait, const struct need *need,
-                      const struct state_call *request)
-{
-    if (request->group != need->call->group)
-        return false;
-    if (need->kind == NEED_RECEIVER)
-        return call_kind(request->call) == CALL_KIND_RECEIVE &&
-               (request->peer == wait->rank->number || request->peer == PEER_ANY) &&
-               (request->tag == need->call->tag || request->tag == TAG_ANY);
-    int32_t tag = need_posting(hang, wait, need)->tag;
-    return call_sends(request) && request->peer == wait->rank->number &&
-           (tag == request->tag || tag == TAG_ANY);
-}
-
-bool hang_note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
-                         const struct need *need)
-{
-    const struct rank *peer = waits_rank_at(hang->waits, need->on);
-    if (!peer || (need->kind != NEED_MESSAGE && need->kind != NEED_RECEIVER))
-        return false;
-    for (size_t i = 0; i < peer->request_count; i++) {
-        const struct state_request_entry *request = &peer->requests[i];
-        if (request_is_pending(request) || !completes(hang, wait, need, &request->call))
-            continue;
-        finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
-                         say_rank(hang, peer), say_call(hang, peer, &request->call),
-                         say_at(hang, call_place(peer, &request->call)),
-                         request->status == STATE_REQUEST_UNSTARTED ? "never started"
-                                                                    : "not started again");
-        hang_add_call_site(finding, peer, &request->call);
-        finding_hint(finding, "a persistent request does nothing until MPI_Start, and needs a new "
-                              "start after each completion; MPI_Wait on it returns at once.");
-        return true;
-    }
-    return false;
-}
-
 static const char *reason_for_doubt(const struct wait *wait)
 {
     const struct rank *rank = wait->rank;

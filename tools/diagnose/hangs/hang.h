@@ -58,10 +58,6 @@ void hang_add_wait_site(struct finding *finding, const struct wait *wait);
 /* Adds the sites of the waiting ranks that the finding does not blame, and says where they are. */
 void hang_add_bystanders(struct hang *hang, struct finding *finding);
 
-/* Says so if the sender has a persistent send for this receive that is not under way. */
-bool hang_note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
-                         const struct need *need);
-
 /* Says what keeps a finding that is not certain from being so. */
 void hang_note_doubt(struct hang *hang, struct finding *finding);
 

@@ -2,6 +2,7 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/origin.h"
 #include "diagnose/hangs/say.h"
+#include "diagnose/waits/matching.h"
 
 /* A rank with more strays than this is dealing out or collecting, not missing its one partner. */
 enum { STRAYS_SEEN_MAX = 16, PAIRS_SHOWN = 2 };
@@ -190,7 +191,8 @@ static void examine(struct search *search, const struct rank *rank, const struct
     bool is_root = pair.receive && hang_root(hang, pair.receiving, pair.receive);
     /* A wildcard that nobody waits for is a standing order, and no sign of a mistake. */
     if (posting->match || (!is_root && search->sends.count == 0) ||
-        (!source && (!pair.receive || posting->source != PEER_ANY)))
+        (!source && (!pair.receive || posting->source != PEER_ANY)) ||
+        matching_find_thief(ledger_mailbox(&hang->waits->ledger, rank), posting))
         return;
     if (!find_wrong_envelope(search, &pair) && !(source && pair.receive &&
                                                  (find_wrong_source(search, &pair, source) ||

@@ -1,5 +1,6 @@
 #include "diagnose/waits/ledger.h"
 
+#include "diagnose/waits/matching.h"
 #include "diagnose/waits/tally.h"
 
 struct channel {
@@ -22,6 +23,11 @@ bool call_sends(const struct state_call *call)
 {
     enum call_kind kind = call_kind(call->call);
     return (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) && call->peer != PEER_NONE;
+}
+
+bool call_is_request(const struct state_call *call)
+{
+    return call_has(call->call, CALL_NONBLOCKING | CALL_PERSISTENT);
 }
 
 bool send_is_synchronous(const struct state_call *send)
@@ -179,27 +185,6 @@ bool call_has_envelope(const struct state_call *call, const struct message *mess
            call->tag == message->tag;
 }
 
-/* 0 if its sends have returned; otherwise higher for a later one. */
-static uint64_t recency_of(const struct message *message)
-{
-    const struct rank *from = message->from;
-    for (size_t i = 0; i < from->thread_count; i++)
-        if (thread_is_blocked(&from->threads[i]) &&
-            call_has_envelope(&from->threads[i].call, message))
-            return UINT64_MAX;
-    for (size_t i = from->request_count; i-- > 0;)
-        if (request_is_pending(&from->requests[i]) &&
-            call_has_envelope(&from->requests[i].call, message))
-            return from->requests[i].order + 1;
-    return 0;
-}
-
-/* A wildcard is likely to have taken a message whose sender no longer waits. */
-static bool is_older(const struct message *a, const struct message *b)
-{
-    return (a->strays > 1 ? 0 : recency_of(a)) < (b->strays > 1 ? 0 : recency_of(b));
-}
-
 static void add_messages(struct workbench *bench, const struct channel *channel,
                          const struct rank *to)
 {
@@ -217,68 +202,6 @@ static void add_messages(struct workbench *bench, const struct channel *channel,
         message.count = message.strays = envelope->count;
         ARRAY_PUSH(&bench->messages, message);
     }
-}
-
-static bool may_have_sent_tag(const struct rank *rank, int32_t tag)
-{
-    for (size_t i = 0; i < rank->site_count; i++)
-        if (rank->sites[i].low_tag <= tag && tag <= rank->sites[i].high_tag)
-            return true;
-    return tag == TAG_ANY || rank->site_count == 0 || (rank->summary->gaps & STATE_GAP_SITES);
-}
-
-static bool could_take(const struct posting *posting, const struct message *message)
-{
-    if (message->unclear)
-        return may_have_sent_tag(message->from, posting->tag);
-    return (posting->tag == TAG_ANY || posting->tag == message->tag) &&
-           (posting->call->group == message->group || posting->call->group == 0);
-}
-
-static bool takes_message(const struct posting *posting)
-{
-    return call_kind(posting->call->call) != CALL_KIND_PROBE;
-}
-
-static uint64_t count_earlier_twins(const struct mailbox *mailbox, const struct posting *posting)
-{
-    uint64_t twins = 0;
-    for (const struct posting *other = mailbox->postings; other < posting; other++)
-        twins += other->source == posting->source && other->tag == posting->tag &&
-                 other->call->group == posting->call->group && takes_message(other);
-    return twins;
-}
-
-/* Which message a wildcard took cannot be known. But a receive gets nothing before an equal one
- * that was posted earlier, nor a message that an earlier receive names exactly. */
-static void match_posting(struct ledger *ledger, const struct rank *rank, struct posting *posting)
-{
-    const struct rank *source = rank_peer(rank, posting->call->group, posting->source);
-    struct message_span span = ledger_messages(ledger, source, rank);
-    bool exact = source && posting->tag != TAG_ANY && posting->call->group;
-    bool takes = takes_message(posting), unclear = false;
-    uint64_t fitting = 0, unclaimed = 0;
-    struct message *match = NULL;
-
-    for (struct message *message = span.first; message != span.end; message++) {
-        if (!could_take(posting, message))
-            continue;
-        unclear |= message->unclear;
-        fitting += message->count;
-        unclaimed += message->count > message->claims;
-        message->takers += takes;
-        message->claims += takes && exact;
-        /* On one host, a message that fitted would have arrived. */
-        bool likely = !message->unclear || message->from->host != rank->host;
-        if (likely && message->strays > 0 && (!match || is_older(message, match)))
-            match = message;
-    }
-    if (match)
-        match->strays -= takes;
-    posting->match = match;
-    posting->surely_open =
-        !unclear && !posting->match &&
-        (unclaimed == 0 || fitting <= count_earlier_twins(ledger_mailbox(ledger, rank), posting));
 }
 
 static void fill_mailbox(struct workbench *bench, uint32_t index, const struct channel *channel)
@@ -299,7 +222,7 @@ static void fill_mailbox(struct workbench *bench, uint32_t index, const struct c
                                    sizeof(struct message));
     for (uint32_t i = 0; i < mailbox->posting_count; i++)
         if (mailbox->postings[i].source >= PEER_ANY)
-            match_posting(ledger, rank, &mailbox->postings[i]);
+            matching_assign(ledger, rank, &mailbox->postings[i]);
 
     for (uint32_t i = 0; i < mailbox->message_count; i++) {
         struct message *message = &mailbox->messages[i];

@@ -12,6 +12,7 @@ struct message {
     uint64_t group;
     int32_t tag;
     bool unclear; /* the group and tag are unknown, and so is the count if it is 0 */
+    bool guessed; /* a wildcard that is thought to have taken one had others to choose from */
     uint32_t count;
     uint32_t strays; /* of them, those that no posted receive is likely to have taken */
     uint32_t takers; /* receives that could take one */
@@ -57,6 +58,7 @@ struct message_span ledger_messages(const struct ledger *ledger, const struct ra
 const struct posting *mailbox_find_posting(const struct mailbox *mailbox,
                                            const struct state_call *call);
 
+bool call_is_request(const struct state_call *call);
 bool call_sends(const struct state_call *call);
 bool call_has_envelope(const struct state_call *call, const struct message *message);
 bool send_is_synchronous(const struct state_call *send);

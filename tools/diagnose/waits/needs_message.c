@@ -91,16 +91,11 @@ static void add_receive(struct waits *waits, const struct rank *rank, const stru
     }
 }
 
-static bool is_request(const struct state_call *call)
-{
-    return call_has(call->call, CALL_NONBLOCKING | CALL_PERSISTENT);
-}
-
 /* Messages with one envelope are taken in the order sent, so the strays are the latest. */
 static uint32_t count_later_twins(const struct rank *rank, const struct state_call *send)
 {
     uint32_t later = 0;
-    for (size_t i = rank->request_count; i-- > 0 && is_request(send);) {
+    for (size_t i = rank->request_count; i-- > 0 && call_is_request(send);) {
         const struct state_call *other = &rank->requests[i].call;
         if (other == send)
             break;
@@ -121,10 +116,19 @@ static const struct message *find_message(const struct waits *waits, const struc
     return NULL;
 }
 
+static bool is_likely_taken(const struct rank *rank, const struct state_call *send,
+                            const struct message *message)
+{
+    /* Had the guess been right, the send would have returned by now. */
+    if (message->guessed && !call_is_request(send) && has_had_time(rank, message->to, send->bytes))
+        return false;
+    return message->strays < message->count && message->strays <= count_later_twins(rank, send);
+}
+
 static bool is_surely_untaken(const struct rank *rank, const struct state_call *send,
                               const struct message *message)
 {
-    bool latest = !is_request(send) && rank->thread_count == 1;
+    bool latest = !call_is_request(send) && rank->thread_count == 1;
     return message->takers == 0 || (latest && message->count > message->takers);
 }
 
@@ -155,8 +159,7 @@ static void add_send(struct waits *waits, const struct rank *rank, const struct 
         add_untallied_send(waits, rank, send, to);
     } else if (!message) {
         needs_add(waits, send, NEED_RECEIVER, NEED_MET, node);
-    } else if (message->strays < message->count &&
-               message->strays <= count_later_twins(rank, send)) {
+    } else if (is_likely_taken(rank, send, message)) {
         add_met(waits, rank, send, NEED_RECEIVER, to);
     } else {
         struct need *need = needs_add(waits, send, NEED_RECEIVER, NEED_DOUBTFUL, node);

@@ -1,0 +1,68 @@
+#include "diagnose/hangs/near_miss.h"
+
+#include "diagnose/hangs/say.h"
+#include "diagnose/waits/matching.h"
+
+/* Whether `request` is the missing other half of `need`. */
+static bool completes(const struct hang *hang, const struct wait *wait, const struct need *need,
+                      const struct state_call *request)
+{
+    if (request->group != need->call->group)
+        return false;
+    if (need->kind == NEED_RECEIVER)
+        return call_kind(request->call) == CALL_KIND_RECEIVE &&
+               (request->peer == wait->rank->number || request->peer == PEER_ANY) &&
+               (request->tag == need->call->tag || request->tag == TAG_ANY);
+    int32_t tag = need_posting(hang, wait, need)->tag;
+    return call_sends(request) && request->peer == wait->rank->number &&
+           (tag == request->tag || tag == TAG_ANY);
+}
+
+static bool note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
+                           const struct need *need)
+{
+    const struct rank *peer = waits_rank_at(hang->waits, need->on);
+    if (!peer || (need->kind != NEED_MESSAGE && need->kind != NEED_RECEIVER))
+        return false;
+    for (size_t i = 0; i < peer->request_count; i++) {
+        const struct state_request_entry *request = &peer->requests[i];
+        if (request_is_pending(request) || !completes(hang, wait, need, &request->call))
+            continue;
+        finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
+                         say_rank(hang, peer), say_call(hang, peer, &request->call),
+                         say_at(hang, call_place(peer, &request->call)),
+                         request->status == STATE_REQUEST_UNSTARTED ? "never started"
+                                                                    : "not started again");
+        hang_add_call_site(finding, peer, &request->call);
+        finding_hint(finding, "a persistent request does nothing until MPI_Start, and needs a new "
+                              "start after each completion; MPI_Wait on it returns at once.");
+        return true;
+    }
+    return false;
+}
+
+static bool note_taken(struct hang *hang, struct finding *finding, const struct wait *wait,
+                       const struct need *need)
+{
+    const struct mailbox *mailbox = ledger_mailbox(&hang->waits->ledger, wait->rank);
+    const struct posting *thief = need->kind == NEED_MESSAGE
+                                      ? matching_find_thief(mailbox, need_posting(hang, wait, need))
+                                      : NULL;
+    if (!thief)
+        return false;
+    finding_evidence(finding,
+                     "%s has sent such a message, but %s%s was posted earlier and can "
+                     "have taken it",
+                     say_rank(hang, thief->match->from), say_call(hang, wait->rank, thief->call),
+                     say_at(hang, call_place(wait->rank, thief->call)));
+    hang_add_call_site(finding, wait->rank, thief->call);
+    finding_hint(finding, "a wildcard receive takes the first message that fits. Give it a tag or "
+                          "a communicator of its own.");
+    return true;
+}
+
+bool near_miss_note(struct hang *hang, struct finding *finding, const struct wait *wait,
+                    const struct need *need)
+{
+    return note_unstarted(hang, finding, wait, need) || note_taken(hang, finding, wait, need);
+}
