@@ -2,8 +2,9 @@
 
 #include <errno.h>
 
-/* Groups are told apart by this many of their members, since each costs a search. */
-enum { MEMBERS_SAMPLED = 64, COUNTS_MAX = 1024 };
+/* Open MPI finds each member of a group by a linear search. Past this many steps, some tens of
+ * milliseconds, groups are told apart by a sample of their members. */
+enum { SEARCH_STEPS_MAX = 1 << 24, COUNTS_MAX = 1024 };
 
 static bool was_made(const struct frame *frame, const MPI_Comm *made)
 {
@@ -104,13 +105,17 @@ void comm_merged(struct frame *frame, const MPI_Comm *made)
 /* Sets `outside` if a member is not in `within`. */
 static uint64_t hash_members(MPI_Group members, MPI_Group within, bool *outside)
 {
-    int size = 0;
+    int size = 0, searched = 1;
 
     mpi.Group_size(members, &size);
+    mpi.Group_size(within, &searched);
 
-    int64_t samples = size < MEMBERS_SAMPLED ? size : MEMBERS_SAMPLED;
+    int64_t affordable = 2 + SEARCH_STEPS_MAX / (searched > 0 ? searched : 1);
+    int64_t samples = size < affordable ? size : affordable;
     uint64_t hash = (uint64_t)size;
 
+    if (samples < size)
+        recorder_gap(STATE_GAP_GROUPS);
     for (int64_t i = 0; i < samples; i++) {
         int rank =
             members_translate(members, i ? (int)(i * (size - 1) / (samples - 1)) : 0, within);

@@ -174,8 +174,9 @@ static MPI_Group fetch_members(struct group *group)
     return members;
 }
 
-void group_keep_members(struct group *group)
+void group_hold_members(struct group *group)
 {
+    group_hold(group);
     if (group->numbering > NUMBERING_WORLD && !group->members) {
         int saved_errno = errno;
 

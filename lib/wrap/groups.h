@@ -54,8 +54,8 @@ void group_released(struct frame *frame);
 /* After a local call that names a group. Not while editing. */
 void group_named(int result, uint64_t handle, const char *name);
 
-/* Lets ranks be translated after the program has freed the handle. */
-void group_keep_members(struct group *group);
+/* As group_hold, and ranks can still be translated after the program has freed the handle. */
+void group_hold_members(struct group *group);
 
 /* Rank `rank` of `members` as a rank of `within`, or MPI_UNDEFINED. */
 int members_translate(MPI_Group members, int rank, MPI_Group within);

@@ -25,7 +25,7 @@
     X(Type_size_x) X(Type_get_name)
 /* clang-format on */
 
-#define LIBRARY_FUNCTION(Name) __typeof__(PMPI_##Name) *Name;
+#define LIBRARY_FUNCTION(Name) __typeof__(PMPI_##Name) *(Name);
 struct library_functions {
     LIBRARY_FUNCTIONS(LIBRARY_FUNCTION)
 };
@@ -47,7 +47,7 @@ extern HIDDEN struct backend_host library;
     X(ompi_mpi_op_replace) X(ompi_mpi_op_no_op)
 /* clang-format on */
 
-#define LIBRARY_OBJECT(name) void *name;
+#define LIBRARY_OBJECT(name) void *(name);
 struct library_objects {
     LIBRARY_OBJECTS(LIBRARY_OBJECT)
     void *ompi_request_empty_send; /* since version 5; else as ompi_request_empty */

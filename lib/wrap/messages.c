@@ -19,22 +19,9 @@ int32_t receive_count_matched(struct group *group, const MPI_Status *status)
     return known->peer;
 }
 
-void receive_end_rarely(struct frame *frame, const MPI_Status *status)
+static void count_wildcard(struct frame *frame, const MPI_Status *status)
 {
     struct state_call *call = frame->call;
-
-    /* A truncated message is gone, and one for a call with a bad argument is not. */
-    if (frame->result != MPI_SUCCESS) {
-        recorder_gap(STATE_GAP_TALLIES);
-        return;
-    }
-    if ((frame->traits & CALL_POLL) && !frame->found)
-        return;
-    if (!awaits_wildcard(call, frame->kind)) {
-        tally_add(&frame->received_from->received, call->group, call->tag);
-        return;
-    }
-
     int32_t peer = receive_count_matched(frame->group, status);
 
     if (frame->kind == CALL_KIND_RECEIVE) {
@@ -42,4 +29,20 @@ void receive_end_rarely(struct frame *frame, const MPI_Status *status)
         call->tag = status->MPI_TAG;
         call->flags |= STATE_CALL_WILDCARD;
     }
+}
+
+void receive_end_rarely(struct frame *frame, const MPI_Status *status)
+{
+    bool wildcard = awaits_wildcard(frame->call, frame->kind);
+    bool received = frame->found || !(frame->traits & CALL_POLL);
+
+    /* A truncated message is gone, and one for a call with a bad argument is not. */
+    if (frame->result != MPI_SUCCESS)
+        recorder_gap(STATE_GAP_TALLIES);
+    else if (received && wildcard)
+        count_wildcard(frame, status);
+    else if (received)
+        tally_add(&frame->received_from->received, frame->call->group, frame->call->tag);
+    if (wildcard)
+        group_drop(frame->group);
 }

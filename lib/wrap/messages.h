@@ -89,10 +89,14 @@ static inline bool awaits_wildcard(const struct state_call *call, enum call_kind
     return is_wildcard(awaited_peer(call, kind), awaited_tag(call, kind));
 }
 
-/* Only the status tells what a wildcard has matched. */
+/* Only the status tells what a wildcard has matched. By then another thread may have freed the
+ * communicator. */
 static inline void receive_want_status(struct frame *frame, MPI_Status **status)
 {
-    if (RARELY(awaits_wildcard(frame->call, frame->kind)) && *status == MPI_STATUS_IGNORE)
+    if (!RARELY(awaits_wildcard(frame->call, frame->kind)))
+        return;
+    group_hold_members(frame->group);
+    if (*status == MPI_STATUS_IGNORE)
         *status = &frame->status;
 }
 

@@ -35,7 +35,7 @@ int quick_failed(struct recorder_thread *thread, int result)
         frame.sent_to = peers_find(frame.call->peer);
         send_failed(&frame);
     } else if (frame.id == CALL_Recv) {
-        receive_end_rarely(&frame, NULL);
+        recorder_gap(STATE_GAP_TALLIES);
     }
     return frame_leave(&frame);
 }

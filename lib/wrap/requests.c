@@ -67,8 +67,7 @@ static void describe(struct frame *frame, struct request *request)
         request->tallies = frame->received_from;
     } else if (frame->kind == CALL_KIND_RECEIVE) {
         flags = REQUEST_RECEIVES | REQUEST_WILDCARD;
-        group_keep_members(frame->group);
-        group_hold(request->subject = frame->group);
+        group_hold_members(request->subject = frame->group);
     } else if (receives) {
         recorder_gap(STATE_GAP_TALLIES); /* MPICH leaves the status of MPI_Isendrecv empty */
     } else if (frame->completion) {

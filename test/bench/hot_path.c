@@ -23,8 +23,8 @@ enum { BLOCKS = 301, WINDOW = 64, MANY = 10000, NEVER_SENT = 99 };
 
 typedef void fortran_call(void *, void *, void *, void *, void *, void *, void *, void *);
 
-#define C_POINTER(Name) __typeof__(MPI_##Name) *Name;
-#define FORTRAN_POINTER(name) fortran_call *name;
+#define C_POINTER(Name) __typeof__(MPI_##Name) *(Name);
+#define FORTRAN_POINTER(name) fortran_call *(name);
 struct calls {
     C_CALLS(C_POINTER)
     FORTRAN_CALLS(FORTRAN_POINTER)
