@@ -209,7 +209,7 @@ static void build_chaos(int size)
         builder_log(b, rank, "abort code=%d", rank);
         struct finding *finding = blame((rank + 177) % size, SEVERITY_ERROR);
         for (int i = 0; i < 30; i++)
-            finding_evidence(finding, "%*s%d", 150, "long ", i);
+            finding_evidence(finding, "%0*d %0*d %0*d %0*d", 90, i, 90, i, 90, i, 90, i);
         finding_hint(finding, "%*s", 400, "do something");
     }
 }

@@ -49,6 +49,8 @@ static void add_waiting_sites(struct finding *finding, const struct world *world
         const struct profile_entry *entry = &waiting->by_site.items[i];
         if (entry->share.mean < SMALLEST_SITE_SHARE || !entry->call)
             return;
+        if (i == 0)
+            finding_evidence(finding, "the longest waits of %s:", rankset_phrase(ranks).text);
         struct strbuf place = { 0 };
         place_format(entry->place, &place);
         finding_evidence(finding, "%s\t%s\t%.0f%% of their time", call_name(entry->call),
@@ -96,18 +98,13 @@ static void report(const struct world *world, const struct profile *all, struct 
     struct profile busy, waiting;
     profile_build(&busy, world->job, world, &finding->ranks);
     profile_build(&waiting, world->job, world, &others);
-    finding_summary(finding,
-                    "the others wait for %s, which spent %.0f%% of the time in MPI to their "
-                    "%.0f%%",
-                    rankset_phrase(&finding->ranks).text, 100 * busy.share.mean,
-                    100 * waiting.share.mean);
+    finding_summary(
+        finding, "the others wait for %s: they spent %.0f%% of their time in MPI, against %.0f%%",
+        rankset_phrase(&finding->ranks).text, 100 * waiting.share.mean, 100 * busy.share.mean);
     finding_evidence(finding,
                      "with the work spread evenly, the job could take up to %.0f%% less time",
                      100 * (all->share.mean - all->share.least));
     add_hint(finding, &busy, &waiting);
-    finding_evidence(finding,
-                     "%s spent %.0f%% to %.0f%% of the time in MPI:", rankset_phrase(&others).text,
-                     100 * waiting.share.least, 100 * waiting.share.most);
     add_waiting_sites(finding, world, &waiting, &others);
     profile_free(&busy);
     profile_free(&waiting);

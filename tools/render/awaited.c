@@ -131,9 +131,11 @@ static bool is_world(const struct rank *rank, uint64_t group)
     return record && record->flags & STATE_GROUP_WORLD;
 }
 
-static void format_item(const struct rank *rank, const struct awaited_item *item,
-                        enum peer_naming naming, struct strbuf *out)
+static void format_item(const struct awaited *awaited, size_t index, enum peer_naming naming,
+                        struct strbuf *out)
 {
+    const struct rank *rank = awaited->rank;
+    const struct awaited_item *item = &awaited->items[index];
     const struct state_call *call = item->call;
     bool message = item->kind == AWAITED_MESSAGE || item->kind == AWAITED_RECEIVER;
     if (message) {
@@ -149,7 +151,10 @@ static void format_item(const struct rank *rank, const struct awaited_item *item
     }
     if (call->group && !(message && is_world(rank, call->group))) {
         strbuf_add(out, " on ");
-        describe_group(rank, call->group, out);
+        if (index > 0 && item[-1].call->group == call->group && message)
+            strbuf_add(out, "the same");
+        else
+            describe_group(rank, call->group, out);
     }
     const struct place *posted = item->request ? user_place(rank, call->site) : NULL;
     if (posted) {
@@ -168,7 +173,7 @@ void awaited_format(const struct awaited *awaited, enum peer_naming naming, stru
             strbuf_printf(out, ", %s ", conjunction);
         if (i == 0 || sending != (awaited->items[i - 1].kind == AWAITED_RECEIVER))
             strbuf_add(out, sending ? "sending to " : "waiting for ");
-        format_item(awaited->rank, &awaited->items[i], naming, out);
+        format_item(awaited, i, naming, out);
     }
     if (awaited->count > AWAITED_KEPT)
         strbuf_printf(out, ", %s %s more", conjunction,

@@ -132,6 +132,16 @@ static void measure_row(struct layout *layout, const char *row)
     }
 }
 
+/* Whichever takes fewer lines; on a tie, whichever leaves the text in one piece. */
+static bool is_better_below(int width, int room, int room_below)
+{
+    if (width <= room)
+        return false;
+    if (room < NARROWEST_LAST_COLUMN || width <= room_below)
+        return true;
+    return 1 + (width - 1) / room_below < (width - 1) / room;
+}
+
 static void write_last_cell(const struct page *page, const struct layout *layout, int column,
                             struct cell cell)
 {
@@ -144,9 +154,8 @@ static void write_last_cell(const struct page *page, const struct layout *layout
     }
     int first = layout->widths[0] < DEEPEST_HANG ? layout->widths[0] : DEEPEST_HANG;
     int below = layout->indent + first + 2 * GUTTER;
-    int room = page_width(page) - column;
-    bool fits_below = below + cell_width(cell) <= page_width(page);
-    if (cell_width(cell) > room && below < column && (fits_below || room < NARROWEST_LAST_COLUMN)) {
+    if (below < column &&
+        is_better_below(cell_width(cell), page_width(page) - column, page_width(page) - below)) {
         column = below;
         if (page_column(page) + GUTTER > column)
             strbuf_add_char(page->out, '\n');

@@ -19,7 +19,7 @@ void section_activities(struct table *table, const struct activities *activities
     struct arena arena = { 0 };
     size_t count = activities->list.count, hidden_groups = 0, hidden_ranks = 0;
     bool *chosen = ARENA_ARRAY(&arena, bool, count);
-    activities_choose(activities, cause, count <= limit ? limit : limit - 1, chosen);
+    activities_choose(activities, cause, count <= limit || limit == 1 ? limit : limit - 1, chosen);
     for (size_t i = 0; i < count; i++) {
         if (chosen[i]) {
             add_activity(table, &activities->list.items[i], &arena);
@@ -29,8 +29,9 @@ void section_activities(struct table *table, const struct activities *activities
         }
     }
     if (hidden_groups > 0)
-        table_row(table, "(%s more groups, with %s ranks)", human_count(hidden_groups).text,
-                  human_count(hidden_ranks).text);
+        table_row(table, "(%s more group%s, with %s rank%s)", human_count(hidden_groups).text,
+                  human_plural(hidden_groups), human_count(hidden_ranks).text,
+                  human_plural(hidden_ranks));
     arena_free(&arena);
 }
 

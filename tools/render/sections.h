@@ -1,5 +1,5 @@
-/* The tables that the text and the HTML report share. Each fills an empty table with at most
- * `limit` rows, the last of which says what was left out. */
+/* The tables that the text and the HTML report share. Each fills an empty table with about
+ * `limit` rows, one of which says what was left out. */
 #ifndef MPIWHY_RENDER_SECTIONS_H
 #define MPIWHY_RENDER_SECTIONS_H
 

@@ -12,7 +12,7 @@
 /* In lines, unless they count rows. */
 enum {
     REPORT_ROOM = 58,
-    FINDINGS_ROOM = 42,
+    FINDINGS_ROOM = 36,
     ACTIVITIES_ROOM = 12,
     EVENTS_ROOM = 9,
     BRIEF_ROOM = 3,

@@ -9,7 +9,7 @@
 
 #include <time.h>
 
-/* Errors and warnings in full while there is room; the rest, and notes, by their summaries. */
+/* Errors and warnings at length while there is room; the rest, and notes, by their summaries. */
 void text_findings(const struct page *page, const struct findings *findings, time_t job_started,
                    int room);
 

@@ -4,6 +4,7 @@
 #include "render/source.h"
 #include "render/words.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { INDENT = 2, MOST_EVIDENCE = 12, MOST_SITES = 4, MOST_TITLES = 4 };
@@ -43,10 +44,10 @@ static void flush_table(const struct page *page, int indent, struct table *table
     table_free(table);
 }
 
-static void write_evidence(const struct page *page, const struct finding *finding)
+static void write_evidence(const struct page *page, const struct finding *finding, size_t limit)
 {
     size_t count = finding->evidence.count;
-    size_t shown = page->options->all || count <= MOST_EVIDENCE + 1 ? count : MOST_EVIDENCE;
+    size_t shown = count <= limit + 1 ? count : limit;
     struct table table = { 0 };
     bool tabular = false;
     for (size_t i = 0; i < shown; i++) {
@@ -99,36 +100,48 @@ static void write_sites(const struct page *page, const struct finding *finding, 
     arena_free(&arena);
 }
 
-static void write_finding(const struct page *page, const struct finding *finding,
-                          time_t job_started)
+/* Takes the finding back, and returns false, if it runs past `last_line`. */
+static bool write_finding(const struct page *page, const struct finding *finding,
+                          time_t job_started, size_t evidence, int last_line)
 {
+    size_t start = page->out->length;
     strbuf_add_char(page->out, '\n');
     text_finding_title(page, finding);
-    write_evidence(page, finding);
+    write_evidence(page, finding, evidence);
     write_sites(page, finding, job_started);
     if (finding->hint) {
         page_printf(page, STYLE_BOLD, "%*shint: ", INDENT, "");
         page_wrap(page, page_column(page), finding->hint);
     }
+    if (last_line == INT_MAX || page_lines(page) <= last_line)
+        return true;
+    strbuf_truncate(page->out, start);
+    return false;
 }
 
-/* Returns how many findings it wrote. The cause is written whatever it takes. */
-static size_t write_in_full(const struct page *page, const struct findings *findings,
+static bool write_what_fits(const struct page *page, const struct finding *finding,
                             time_t job_started, int last_line)
 {
+    for (size_t evidence = MOST_EVIDENCE; evidence > 0; evidence /= 2)
+        if (write_finding(page, finding, job_started, evidence, last_line))
+            return true;
+    return false;
+}
+
+/* Returns how many findings it wrote. The first is written whatever it takes. */
+static size_t write_at_length(const struct page *page, const struct findings *findings,
+                              time_t job_started, int last_line)
+{
+    bool notes_wanted = page->options->profile && findings_find(findings, KIND_IMBALANCE);
     for (size_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = findings->list.items[i];
-        bool wanted = page->options->all || i == 0 ||
-                      (page->options->profile && findings_find(findings, KIND_IMBALANCE) &&
-                       finding->severity == SEVERITY_NOTE);
-        if (!wanted && finding->severity == SEVERITY_NOTE)
+        bool note = finding->severity == SEVERITY_NOTE;
+        if (page->options->all || (note && notes_wanted))
+            write_finding(page, finding, job_started, finding->evidence.count, INT_MAX);
+        else if (i == 0 && !write_what_fits(page, finding, job_started, last_line))
+            write_finding(page, finding, job_started, 1, INT_MAX);
+        else if (i > 0 && (note || !write_what_fits(page, finding, job_started, last_line)))
             return i;
-        size_t start = page->out->length;
-        write_finding(page, finding, job_started);
-        if (!wanted && page_lines(page) > last_line) {
-            strbuf_truncate(page->out, start);
-            return i;
-        }
     }
     return findings->list.count;
 }
@@ -137,7 +150,8 @@ void text_findings(const struct page *page, const struct findings *findings, tim
                    int room)
 {
     size_t count = findings->list.count;
-    size_t next = write_in_full(page, findings, job_started, page_lines(page) + room - MOST_TITLES);
+    size_t next =
+        write_at_length(page, findings, job_started, page_lines(page) + room - MOST_TITLES);
     size_t end = count - next <= MOST_TITLES ? count : next + MOST_TITLES - 1;
     if (next < count)
         strbuf_add_char(page->out, '\n');
