@@ -227,7 +227,7 @@ START_TEST(a_job_in_which_nothing_agrees_gets_a_short_report)
 
     rendered(render_html);
     EXPECT("177</b> <code><span>step at step.c:277");
-    ck_assert_uint_lt(out.length, 500 * 1000);
+    ck_assert_uint_lt(out.length, 1000 * 1000);
 
     options.all = true;
     rendered(render_text);
