@@ -10,10 +10,11 @@
 #include "wrap/frame.h"
 
 #ifdef OPEN_MPI
-enum { FALLS_BACK_ON_WORLD = false };
+enum { FALLS_BACK_ON_WORLD = false, FILES_KEEP_HANDLERS = true };
 #else
-/* In MPICH, whatever was never given a handler uses the one that MPI_COMM_WORLD has at the time. */
-enum { FALLS_BACK_ON_WORLD = true };
+/* In MPICH, whatever was never given a handler uses the one that MPI_COMM_WORLD has at the time.
+ * And a new file takes the default handler with no reference, but drops one when it is closed. */
+enum { FALLS_BACK_ON_WORLD = true, FILES_KEEP_HANDLERS = false };
 #endif
 
 static bool started;
@@ -182,7 +183,7 @@ void errors_substitute_window(MPI_Errhandler *handler)
 /* Made late, since it would start MPI's I/O in programs that have none. */
 void errors_substitute_file(MPI_Errhandler *handler)
 {
-    if (started && *handler == MPI_ERRORS_ARE_FATAL &&
+    if (FILES_KEEP_HANDLERS && started && *handler == MPI_ERRORS_ARE_FATAL &&
         (for_file || mpi.File_create_errhandler(on_file_error, &for_file) == MPI_SUCCESS))
         *handler = for_file;
 }

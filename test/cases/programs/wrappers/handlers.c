@@ -20,6 +20,21 @@ static void expect_handler(MPI_Comm comm, MPI_Errhandler expected)
     MPI_Errhandler_free(&handler);
 }
 
+static void reopen_with_fatal_errors(void)
+{
+    MPI_Errhandler handler;
+    MPI_File file;
+
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+    for (int i = 0; i < 4; i++) {
+        MPI_File_open(MPI_COMM_WORLD, "empty", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                      &file);
+        MPI_File_get_errhandler(file, &handler);
+        EXPECT(handler == MPI_ERRORS_ARE_FATAL);
+        MPI_File_close(&file);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Errhandler handler;
@@ -38,6 +53,7 @@ int main(int argc, char **argv)
     MPI_Win_get_errhandler(win, &handler);
     EXPECT(handler == MPI_ERRORS_ARE_FATAL);
     MPI_Win_free(&win);
+    reopen_with_fatal_errors();
 
     MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
     for (int i = 0; i < 3; i++) {

@@ -4,7 +4,7 @@
 
 #include "expect.h"
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 static void hold_back(int rank, const char *signal_file)
 {
     while (rank == 1 && unlink(signal_file) != 0)
