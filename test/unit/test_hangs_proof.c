@@ -85,6 +85,19 @@ START_TEST(a_rank_with_no_heartbeat_is_stopped_and_proves_nothing)
 }
 END_TEST
 
+START_TEST(a_buffered_rank_that_alone_is_not_written_out_may_still_be_busy)
+{
+    receive_from_each_other();
+    for (int rank = 0; rank < 2; rank++)
+        builder_state(built, rank)->header.flags |= STATE_BUFFERED;
+    ASSERT_VERDICT("deadlock 0-1 certain");
+    builder_busy(built, 1);
+    ASSERT_VERDICT("stalled-rank 1");
+    ck_assert_int_eq(verdict_first()->severity, SEVERITY_WARNING);
+    ck_assert(!verdict_all()->stalled);
+}
+END_TEST
+
 START_TEST(a_rank_with_no_record_proves_nothing)
 {
     verdict_start(3);
@@ -272,6 +285,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, threads_count_only_where_they_may_call_mpi);
     tcase_add_loop_test(tests, a_rank_that_moves_is_in_no_hang, 0, 2);
     tcase_add_test(tests, a_rank_with_no_heartbeat_is_stopped_and_proves_nothing);
+    tcase_add_test(tests, a_buffered_rank_that_alone_is_not_written_out_may_still_be_busy);
     tcase_add_test(tests, a_rank_with_no_record_proves_nothing);
     tcase_add_test(tests, a_small_isend_may_have_been_buffered);
     tcase_add_loop_test(tests, a_matched_transfer_may_be_what_takes_the_time, 0, 2);

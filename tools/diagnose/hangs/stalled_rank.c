@@ -58,13 +58,13 @@ static bool *choose(const struct hang *hang, enum suspects suspects)
 
 static void note_last_call(struct hang *hang, struct finding *finding, const struct rank *rank)
 {
-    if (rank->thread_count == 0 || !rank->threads[0].call.call)
+    if (rank->stale || rank->thread_count == 0 || !rank->threads[0].call.call)
         return;
     const struct rank_thread *thread = &rank->threads[0];
     if (thread_is_blocked(thread) && rank->thread_count > 1)
         return;
-    finding_evidence(finding, "%s was last %s %s%s", say_rank(hang, rank),
-                     thread_is_blocked(thread) ? "seen inside" : "in MPI for",
+    finding_evidence(finding, "%s %s %s%s", say_rank(hang, rank),
+                     thread_is_blocked(thread) ? "is inside" : "last called",
                      say_call(hang, rank, &thread->call),
                      say_at(hang, call_place(rank, &thread->call)));
 }
@@ -175,7 +175,7 @@ static void add_site(struct finding *finding, const struct rank *rank)
     const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
     if (place)
         finding_site_in(finding, rank->world->index, rank->number, NULL, place);
-    else if (rank->thread_count > 0)
+    else if (rank->thread_count > 0 && !rank->stale)
         hang_add_call_site(finding, rank, &rank->threads[0].call);
 }
 

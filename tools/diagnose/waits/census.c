@@ -215,7 +215,7 @@ static void judge_lone_stale_rank(struct census *census)
         struct standing *standing = &census->ranks[i];
         if (!could_progress(standing) || !standing->rank->stale)
             continue;
-        if (lone || standing->stance == STANCE_STARTING || standing->stance == STANCE_FINISHED)
+        if (lone || standing->stance == STANCE_FINISHED)
             return;
         lone = standing;
     }
