@@ -19,6 +19,7 @@ enum {
 enum { FRAME_BYTES_MAX = 1 << 20, GROWING_FRAME_BYTES_MAX = 2048, STEPS_MAX = 32 };
 
 static struct memo known;
+_Atomic uint64_t caller_shortcuts[CALLER_SHORTCUTS];
 
 void caller_init(void)
 {
@@ -27,12 +28,6 @@ void caller_init(void)
     stack_init();
     bindings_find();
     errno = saved_errno;
-}
-
-/* The caller's site, read from the end of a frame. ASan has no say in other functions' frames. */
-__attribute__((no_sanitize("address"))) static inline uint64_t site_before(uint64_t frame_end)
-{
-    return ((const uint64_t *)(uintptr_t)frame_end)[-1] - 1;
 }
 
 /* The size of the frame that starts at `sp`, by unwinding from here with every register. */
@@ -69,6 +64,16 @@ static uint64_t learn_frame(uint64_t site, uint64_t sp)
     return is_sound ? size : SITE_FINAL;
 }
 
+/* The first site to want a slot keeps it, so that two of them do not write it in turn. */
+static void add_shortcut(uint64_t site, uint64_t size)
+{
+    uint64_t unused = 0;
+
+    if (size >> CALLER_SIZE_BITS == 0 && site >> (64 - CALLER_SIZE_BITS) == 0)
+        atomic_compare_exchange_strong(&caller_shortcuts[site % CALLER_SHORTCUTS], &unused,
+                                       site << CALLER_SIZE_BITS | size);
+}
+
 static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
 {
     int saved_errno = errno;
@@ -80,6 +85,8 @@ static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
                      : binding == BINDING_PYTHON ? SITE_PYTHON
                                                  : SITE_FINAL;
     memo_put(&known, site, facts);
+    if (!(facts & SITE_MARKS))
+        add_shortcut(site, facts);
     errno = saved_errno;
     return facts;
 }
@@ -87,7 +94,7 @@ static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
 /* A size is believed for callers that it has been right about before. Once wrong, never again. */
 static bool has_not_grown(uint64_t site, uint64_t sp, uint64_t size)
 {
-    uint64_t pair = memo_mix(memo_mix(0, site), site_before(sp + size)) | STACK_SCRIPT_BIT;
+    uint64_t pair = memo_mix(memo_mix(0, site), caller_before(sp + size)) | STACK_SCRIPT_BIT;
 
     if (memo_get(&known, pair))
         return true;
@@ -98,7 +105,7 @@ static bool has_not_grown(uint64_t site, uint64_t sp, uint64_t size)
     return is_right;
 }
 
-static __attribute__((noinline)) uint64_t follow_any_frames(uint64_t site, uint64_t sp)
+uint64_t caller_site_slowly(uint64_t site, uint64_t sp)
 {
     for (int i = 0; i < STEPS_MAX && bindings_may_hold(site); i++) {
         uint64_t facts = memo_get(&known, site);
@@ -114,24 +121,7 @@ static __attribute__((noinline)) uint64_t follow_any_frames(uint64_t site, uint6
         if (facts == SITE_FINAL || ((facts & SITE_MAY_GROW) && !has_not_grown(site, sp, size)))
             break;
         sp += size;
-        site = site_before(sp);
+        site = caller_before(sp);
     }
-    return site;
-}
-
-/* Frames of a known, fixed size are followed here, where no call forces registers to be saved. */
-uint64_t caller_site_beyond_bindings(void *return_address, void *cfa)
-{
-    uint64_t site = (uintptr_t)return_address - 1;
-    uint64_t sp = (uintptr_t)cfa;
-
-    do {
-        uint64_t facts = memo_get(&known, site);
-
-        if (__builtin_expect(!facts || (facts & SITE_MARKS), 0))
-            return facts == SITE_FINAL ? site : follow_any_frames(site, sp);
-        sp += facts;
-        site = site_before(sp);
-    } while (bindings_may_hold(site));
     return site;
 }

@@ -9,7 +9,18 @@
 /* Finds the bindings and the interpreter. Call once, on entry to MPI_Init, before caller_site(). */
 void caller_init(void);
 
-uint64_t caller_site_beyond_bindings(void *return_address, void *cfa);
+enum { CALLER_SHORTCUTS = 1024, CALLER_SIZE_BITS = 16 };
+
+/* By a site's low bits: that site in a binding, and below it the fixed size of its frame. */
+extern _Atomic uint64_t caller_shortcuts[CALLER_SHORTCUTS] __attribute__((visibility("hidden")));
+
+uint64_t caller_site_slowly(uint64_t site, uint64_t sp);
+
+/* The caller's site, read from the end of a frame. ASan has no say in other functions' frames. */
+__attribute__((no_sanitize("address"))) static inline uint64_t caller_before(uint64_t frame_end)
+{
+    return ((const uint64_t *)(uintptr_t)frame_end)[-1] - 1;
+}
 
 /* Where the user's code made this call, as a frame of stack.h: past Fortran's bindings, or the line
  * of a Python script. Pass __builtin_return_address(0) and __builtin_dwarf_cfa() of the function
@@ -18,10 +29,18 @@ uint64_t caller_site_beyond_bindings(void *return_address, void *cfa);
 static inline uint64_t caller_site(void *return_address, void *cfa)
 {
     uint64_t site = (uintptr_t)return_address - 1;
+    uint64_t sp = (uintptr_t)cfa;
 
-    if (__builtin_expect(!bindings_may_hold(site), 1))
-        return site;
-    return caller_site_beyond_bindings(return_address, cfa);
+    while (__builtin_expect(bindings_may_hold(site), 0)) {
+        uint64_t shortcut =
+            atomic_load_explicit(&caller_shortcuts[site % CALLER_SHORTCUTS], memory_order_relaxed);
+
+        if (__builtin_expect(shortcut >> CALLER_SIZE_BITS != site, 0))
+            return caller_site_slowly(site, sp);
+        sp += (uint16_t)shortcut;
+        site = caller_before(sp);
+    }
+    return site;
 }
 
 #endif
