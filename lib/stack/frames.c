@@ -1,10 +1,10 @@
 #include "stack/frames.h"
 
 #include <string.h>
+#include <ucontext.h>
 
 #include "stack/objects.h"
 #include "stack/python.h"
-#include "stack/stack.h"
 #include "stack/unwinder.h"
 
 enum { STEPS_MAX = 16 * STACK_MAX_FRAMES };
@@ -47,6 +47,15 @@ size_t frames_unwind(const struct registers *registers, uint64_t python_frame, u
         }
     }
     return insert_lines(python_frame, frames, count, place < count ? place : count, max);
+}
+
+size_t frames_of_self(uint64_t frames[STACK_MAX_FRAMES])
+{
+    ucontext_t context = { 0 };
+
+    getcontext(&context);
+    struct registers registers = arch_registers_of_context(&context);
+    return frames_unwind(&registers, 0, frames, STACK_MAX_FRAMES);
 }
 
 void frames_note(const uint64_t *frames, size_t count)

@@ -12,14 +12,11 @@
 
 static void init_once(void)
 {
-    ucontext_t context = { 0 };
-    uint64_t frames[2];
+    uint64_t frames[STACK_MAX_FRAMES];
 
     unwinder_init();
     /* libunwind sets itself up, and has its calls bound, on first use: not in a handler, then. */
-    getcontext(&context);
-    struct registers registers = arch_registers_of_context(&context);
-    frames_unwind(&registers, 0, frames, 2);
+    frames_of_self(frames);
     python_init();
 }
 

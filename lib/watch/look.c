@@ -4,6 +4,7 @@
 
 #include "record/doze.h"
 #include "watch/activity.h"
+#include "watch/call_stack.h"
 #include "watch/origin.h"
 #include "watch/task.h"
 
@@ -92,6 +93,18 @@ static void compare_with_previous(struct state_stack *thread)
     thread->steady = before ? count_steady(before, thread) : (uint16_t)thread->depth;
 }
 
+static void take_stack(struct state_stack *thread, thread_stack_patience *patience)
+{
+    enum { WAIT_MS = 2000, WAIT_IN_CALL_MS = 200 };
+    pid_t tid = (pid_t)thread->tid;
+    size_t depth = thread_stack(tid, thread->frames, STATE_STACK_FRAMES,
+                                call_stack_is_open(tid) ? WAIT_IN_CALL_MS : WAIT_MS, patience);
+
+    if (depth == 0 && !find_previous(thread->tid))
+        depth = call_stack(tid, thread->frames);
+    thread->depth = (uint32_t)depth;
+}
+
 static bool has_called_mpi(const struct state *state, uint32_t tid)
 {
     for (size_t i = 0; i < STATE_THREADS; i++)
@@ -118,7 +131,7 @@ static bool look_at(pid_t tid, const struct state *state, thread_stack_patience 
     memcpy(thread->name, status.name, sizeof thread->name);
     measure_cpu(thread);
     activity_read(thread, &status);
-    thread->depth = (uint32_t)thread_stack(tid, thread->frames, STATE_STACK_FRAMES, patience);
+    take_stack(thread, patience);
     compare_with_previous(thread);
     if (tid == getpid())
         thread->flags |= STATE_STACK_MAIN;

@@ -11,7 +11,7 @@
 #include "stack/python.h"
 #include "watch/task.h"
 
-enum { SLICE_MS = 10, WAIT_MS = 2000, WAIT_WITHOUT_SIGNAL_MS = 30, HOLD_MS = 500 };
+enum { SLICE_MS = 10, WAIT_WITHOUT_SIGNAL_MS = 30, HOLD_MS = 500 };
 
 /* 0, or the id of the thread that is wanted, or the address of its context while it is held. */
 static _Atomic uintptr_t meeting;
@@ -168,7 +168,8 @@ static size_t await_stack(pid_t tid, uint64_t *frames, size_t max, int64_t wait_
     }
 }
 
-size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, thread_stack_patience *patience)
+size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, int wait_ms,
+                    thread_stack_patience *patience)
 {
     struct summons summons = { 0 };
     size_t count = 0;
@@ -177,7 +178,7 @@ size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, thread_stack_patien
         return 0;
     if (!read_blocked(tid, frames, max, &count)) {
         summon(tid, &summons);
-        count = await_stack(tid, frames, max, summons.signal ? WAIT_MS : WAIT_WITHOUT_SIGNAL_MS,
+        count = await_stack(tid, frames, max, summons.signal ? wait_ms : WAIT_WITHOUT_SIGNAL_MS,
                             patience);
         dismiss(&summons);
     }

@@ -14,8 +14,9 @@
 /* Called every few milliseconds of waiting. Returns false to give up. */
 typedef bool thread_stack_patience(void);
 
-/* As the captures of stack/stack.h. There is no stack for a thread that gets no CPU time in 2 s,
- * or that runs with its signals blocked. */
-size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, thread_stack_patience *patience);
+/* As the captures of stack/stack.h. There is no stack for a thread that gets no CPU time within
+ * `wait_ms`, or that runs with its signals blocked. */
+size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, int wait_ms,
+                    thread_stack_patience *patience);
 
 #endif

@@ -13,6 +13,7 @@
 #include "record/recorder.h"
 #include "record/store.h"
 #include "stack/stack.h"
+#include "watch/call_stack.h"
 #include "watch/origin.h"
 #include "watch/patrol.h"
 
@@ -78,6 +79,7 @@ void watch_start(void)
     options_from_environment(&options, NULL, NULL);
     adopt_early_phase(&state->watch);
     patrol_prepare(state, options.timeout_ms);
+    call_stack_prepare();
     origin_init_begins();
     if (own_thread_start(&watch.thread, "mpiwhy-watch", run) == 0) {
         watch.process = getpid();

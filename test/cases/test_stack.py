@@ -71,6 +71,17 @@ def test_a_tool_in_front_of_us_does_not_hide_the_line(mpi, start):
     check_reductions(wait_for_stall(job, call="MPI_Recv"), "lines.c")
 
 
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_a_call_has_its_stack_when_no_signal_gets_through(mpi, start, optimisation):
+    require("addr2line")
+    job = start(mpi, 1, mpi.compile("stack/lines.c", optimisation), "deaf", env=QUICK)
+    events = wait_for_stall(job, call="MPI_Recv")
+
+    lines = [events.line(address) for address in events.of("thread")[0]["stack"].split(",")]
+    assert [number for file, number in lines if file == "lines.c"] == [
+        line_of("lines.c", "MPI_Recv"), line_of("lines.c", "receive(out)")]
+
+
 def test_a_binding_frame_that_changes_size_gives_no_wrong_line(mpi, start, tmp_path):
     require("addr2line")
     binding = binding_named(mpi, tmp_path / "libmpifort-stand-in.so")

@@ -19,6 +19,8 @@
 #include "watch/look.h"
 #include "watch/origin.h"
 
+enum { WAIT_MS = 1000 };
+
 static struct state state;
 static uint64_t frames[STACK_MAX_FRAMES];
 static int never[2];
@@ -88,7 +90,7 @@ START_TEST(a_blocked_thread_is_read_where_it_lies)
     pid_t tid = start_blocked(SLEEPERS[_i].body);
     uint64_t cpu_ns = task_cpu_ns(tid);
 
-    stacks_expect(frames, thread_stack(tid, frames, STACK_MAX_FRAMES, always),
+    stacks_expect(frames, thread_stack(tid, frames, STACK_MAX_FRAMES, WAIT_MS, always),
                   SLEEPERS[_i].functions);
     ck_assert_uint_eq(task_cpu_ns(tid), cpu_ns);
 }
@@ -115,7 +117,7 @@ static size_t await_stack(pid_t tid)
 {
     size_t depth;
 
-    while ((depth = thread_stack(tid, frames, STACK_MAX_FRAMES, always)) == 0)
+    while ((depth = thread_stack(tid, frames, STACK_MAX_FRAMES, WAIT_MS, always)) == 0)
         continue;
     return depth;
 }
@@ -153,7 +155,8 @@ static void spin_deaf(int descriptor)
 
 START_TEST(a_thread_that_blocks_signals_has_no_stack)
 {
-    ck_assert_uint_eq(thread_stack(start_running(spin_deaf), frames, STACK_MAX_FRAMES, always), 0);
+    ck_assert_uint_eq(
+        thread_stack(start_running(spin_deaf), frames, STACK_MAX_FRAMES, WAIT_MS, always), 0);
 }
 END_TEST
 

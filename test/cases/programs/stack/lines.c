@@ -1,5 +1,12 @@
-/* Ends in a receive that nothing matches. The count of each reduction is its own line. */
+/* Ends in a receive that nothing matches. The count of each reduction is its own line.
+ * With an argument, it blocks all signals first. */
 #include <mpi.h>
+#include <signal.h>
+
+__attribute__((noinline)) static int receive(int *value)
+{
+    return 1 + MPI_Recv(value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
 
 int main(int argc, char **argv)
 {
@@ -10,6 +17,11 @@ int main(int argc, char **argv)
         MPI_Allreduce(in, out, __LINE__, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         MPI_Allreduce(in, out, __LINE__, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     }
-    MPI_Recv(out, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return MPI_Finalize();
+    if (argc > 1) {
+        sigset_t all;
+
+        sigfillset(&all);
+        sigprocmask(SIG_SETMASK, &all, NULL);
+    }
+    return 1 + receive(out);
 }

@@ -1,0 +1,24 @@
+/* The program's part of the stack of the thread that initialised MPI, while it is in a call.
+ *
+ * That part stands still, so it can be read with no registers. It stands in when thread_stack()
+ * fails: a thread that spins on sched_yield beside busy processes runs only between the kernel's
+ * ticks, and never trips a timer. May change errno. */
+#ifndef MPIWHY_WATCH_CALL_STACK_H
+#define MPIWHY_WATCH_CALL_STACK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "stack/stack.h"
+
+/* From that thread, after recorder_start(). */
+void call_stack_prepare(void);
+
+bool call_stack_is_open(pid_t tid);
+
+/* As the captures of stack/stack.h. It starts at the call's site. */
+size_t call_stack(pid_t tid, uint64_t frames[STACK_MAX_FRAMES]);
+
+#endif
