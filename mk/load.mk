@@ -28,3 +28,7 @@ fuzz: ## fuzz the state and log readers for FUZZ_SECONDS each (needs clang and i
 		$(shell setarch -R true 2>/dev/null && echo setarch -R) $(BUILD)/fuzz/fuzz-$$target \
 		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$(BUILD)/fuzz/$$target- \
 		$(BUILD)/fuzz/corpus/$$target test/fuzz/corpus/$$target || exit; done
+
+.PHONY: capture
+capture: all ## keep the logs of a few real jobs in test/captured, for a new format version
+	$(PYTEST) test/cases/capture.py $(PYTEST_FLAGS)

@@ -1,0 +1,77 @@
+"""Folders from real jobs, kept for every version of the formats; and the formats' manual."""
+
+import json
+import re
+import struct
+
+import pytest
+
+from harness import ROOT, merge, mpiwhy
+from harness.captured import CAPTURED, gist, unpack
+
+FOLDERS = sorted(CAPTURED.glob("version-*/*"))
+MANUAL = (ROOT / "man/mpiwhy.5").read_text()
+
+
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture
+def skip_job(tmp_path):
+    """The world's folder of the latest version's job in which rank 2 skips a collective."""
+    latest = [folder for folder in FOLDERS if folder.name == "skip"][-1]
+    return next(unpack(latest, tmp_path).glob("*/rank-0.log")).parent
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_captured_job_gives_its_report(folder, tmp_path):
+    report = merge(unpack(folder, tmp_path))
+    assert gist(report) == expected(folder)
+    assert not [problem for problem in report["problems"] if "/rank-" in problem["path"]]
+
+
+def test_logs_that_came_by_mail_give_the_same_report(skip_job):
+    before = merge(skip_job)
+    for log in skip_job.glob("*.log"):
+        log.write_bytes(b"\xef\xbb\xbf" + log.read_bytes().replace(b"\n", b" \r\n\r\n"))
+    assert merge(skip_job) == before
+
+
+def test_damaged_files_are_named_and_the_rest_is_reported(skip_job):
+    (skip_job / "rank-0.state").write_bytes(b"")
+    log = skip_job / "rank-1.log"
+    log.write_bytes(log.read_bytes()[:-5])
+    assert merge(skip_job).problems[0]["kind"] == "collective-mismatch"
+    text = " ".join(mpiwhy("merge", skip_job).stdout.split())
+    assert "rank-0.state is empty" in text and "rank-1.log is cut short" in text
+
+
+def test_the_manual_has_every_kind_of_event():
+    sources = "".join(path.read_text() for path in ROOT.glob("lib/*/*.[ch]"))
+    kinds = set(re.findall(r'(?:begin|begin_counted|begin_event)\(&event, "([a-z-]+)"', sources))
+    assert "stall" in kinds and not kinds - set(re.findall(r"(?m)^\.It Ic (\S+)", MANUAL))
+
+
+def test_the_manual_has_the_layout_of_the_state(skip_job):
+    state = (skip_job / "rank-0.state").read_bytes()
+    rows = [tuple(map(int, row)) for row in re.findall(r"(?m)^\.It (\d+) Ta (\d+) Ta", MANUAL)]
+    (offset, size), *sections = rows[[row[0] for row in rows].index(208):]
+    assert list(struct.iter_unpack("<II", state[offset:offset + size])) == sections
+    assert f"A file of {len(state)} bytes" in MANUAL
+
+
+def keys_in(value):
+    if isinstance(value, list):
+        return set().union(*map(keys_in, value))
+    if isinstance(value, dict):
+        return set(value).union(*(keys_in(item) for key, item in value.items() if key != "fields"))
+    return set()
+
+
+def test_the_manual_has_every_key_of_the_json(tmp_path):
+    keys = set()
+    for number, folder in enumerate(FOLDERS):
+        logs = unpack(folder, tmp_path / str(number))
+        keys |= keys_in(json.loads(mpiwhy("merge", "-fjson", "--recent=0", "--all", logs).stdout))
+    assert "extents" in keys and not keys - set(re.findall(r"\w+", MANUAL.split(".Sh JSON")[1]))
