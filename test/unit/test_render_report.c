@@ -297,6 +297,15 @@ START_TEST(a_healthy_job_gets_three_lines_however_many_notes)
 }
 END_TEST
 
+START_TEST(without_states_nothing_is_said_of_the_end)
+{
+    b = builder_create(1);
+    builder_lose(b, 0, true);
+    rendered(render_text);
+    EXPECT(") has no state file that can be read ranks: 0 no state, only a log");
+}
+END_TEST
+
 START_TEST(json_names_a_world_only_if_it_was_spawned)
 {
     b = builder_create(1);
@@ -362,6 +371,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_screen_fits_its_terminal);
     tcase_add_test(tests, calls_per_second_are_those_since_the_last_screen);
     tcase_add_test(tests, a_healthy_job_gets_three_lines_however_many_notes);
+    tcase_add_test(tests, without_states_nothing_is_said_of_the_end);
     tcase_add_test(tests, json_names_a_world_only_if_it_was_spawned);
     tcase_add_test(tests, one_lost_byte_among_many_ranks_is_drawn);
     tcase_add_test(tests, dot_quotes_what_graphviz_would_expand);

@@ -27,7 +27,9 @@ static enum job_status status_of(const struct job *job, const struct findings *f
         finished += rank->summary->stage == STATE_FINALIZED;
         unheard += rank->life == RANK_SILENT && rank->buffered;
     }
-    if (recorded > 0 && finished == recorded)
+    if (recorded == 0)
+        return JOB_UNRECORDED;
+    if (finished == recorded)
         return JOB_FINISHED;
     if (job->running)
         return is_hung(findings) ? JOB_STALLED : JOB_RUNNING;
@@ -60,7 +62,7 @@ const char *job_status_name(enum job_status status)
 {
     static const char *const names[] = {
         [JOB_RUNNING] = "running",       [JOB_STALLED] = "stalled", [JOB_FINISHED] = "finished",
-        [JOB_UNFINISHED] = "unfinished", [JOB_UNHEARD] = "unknown",
+        [JOB_UNFINISHED] = "unfinished", [JOB_UNHEARD] = "unknown", [JOB_UNRECORDED] = "unknown",
     };
     return names[status];
 }
@@ -81,6 +83,8 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "has made no progress for %s", stalled.text);
     else if (overview->status == JOB_FINISHED)
         strbuf_printf(line, "finished in %s", ran.text);
+    else if (overview->status == JOB_UNRECORDED)
+        strbuf_add(line, "has no state file that can be read");
     else if (overview->status == JOB_UNHEARD && is_hung(findings))
         strbuf_printf(line, "had made no progress for %s when last recorded", stalled.text);
     else if (overview->status == JOB_UNHEARD)
