@@ -7,12 +7,12 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import BUILD, LIBRARY, PROGRAMS, ROOT
+from harness import BUILD, LIBRARY, PROGRAMS, ROOT, TOOL
 
 
 def read_states(mpi, job):
     dump = mpi.compile("wrappers/dump_state.c", f"-I{ROOT}/lib", f"-I{BUILD}/gen",
-                       f"-DBUILT={LIBRARY.stat().st_mtime_ns}")
+                       f"-DBUILT={TOOL.stat().st_mtime_ns}")
     lines = subprocess.check_output([dump, *sorted(job.logs.rglob("*.state"))], text=True)
     return [json.loads(line) for line in lines.splitlines()]
 
