@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PROGRAMS, require
+from harness import LIBRARY, PROGRAMS, merge, require, wait_until
 from harness.deaths import first_problem, marked_line, no_grace, words
 
 DIE = "deaths/die.c"
@@ -74,6 +74,21 @@ def test_a_worker_that_does_not_exist(start, openmpi):
     assert finding["sites"][0]["line"] == marked_line(SPAWN, "spawn")
 
 
+def test_a_worker_that_never_reaches_init(start, openmpi):
+    job = start(openmpi, 1, openmpi.compile(SPAWN), "stuck")
+    finding = job.wait_for_report(lambda report: report.problems).problems[0]
+    assert finding["kind"] == "startup" and "MPI_Comm_spawn" in finding["summary"]
+    assert finding["sites"][0]["line"] == marked_line(SPAWN, "spawn")
+
+
+def test_many_masters_are_a_note_while_all_goes_well(start, openmpi):
+    job = start(openmpi, 2, openmpi.compile(SPAWN), "each")
+    assert job.wait() == 0
+    report = job.report()
+    assert not report.problems and report["job"]["size"] == 2
+    assert any("spawns its own workers" in note["summary"] for note in report["findings"])
+
+
 @pytest.fixture(scope="module")
 def r_packages(openmpi):
     """The folders of Rmpi and snow."""
@@ -98,6 +113,19 @@ def test_every_rank_spawns_workers_and_finds_no_slot(start, openmpi, r_packages)
     assert "MPI_Comm_spawn failed" in first_problem(job)["summary"]
     assert any("is a master that spawns its own workers" in finding["summary"]
                and "mpirun -n 1" in finding["hint"] for finding in job.report().problems)
+
+
+def test_a_disconnect_that_never_returns(start, openmpi, r_packages):
+    job = start(openmpi, 1, "Rscript", PROGRAMS / "deaths/snow_spawn.R")
+
+    def names_disconnect():
+        report = merge(job.logs)
+        return report and any("MPI_Comm_disconnect" in words(found) for found in report.problems)
+
+    wait_until(lambda: not job.running or names_disconnect(), job.describe)
+    if not job.running and job.wait() == 0:
+        pytest.skip("this Open MPI does return from MPI_Comm_disconnect")
+    assert names_disconnect()
 
 
 def test_snow_under_the_profile_of_rmpi(start, openmpi, r_packages):

@@ -103,7 +103,16 @@ START_TEST(handlers_that_abort_on_sigterm_do_not_hide_a_kill)
     for (int rank = 0; rank < 3; rank++)
         cluster_end(b, rank, STATE_END_ABORT, 6);
     cluster_vanish(b, 3, 5);
-    expect_error(KIND_KILLED, "3", true);
+    expect_error(KIND_KILLED, "3", false);
+}
+END_TEST
+
+START_TEST(a_late_heartbeat_does_not_hide_a_crash)
+{
+    for (int rank = 0; rank < 3; rank++)
+        cluster_vanish(b, rank, 5 + rank * 0.45);
+    crash(3, 6, 10);
+    expect_error(KIND_CRASH, "3", true);
 }
 END_TEST
 
@@ -249,6 +258,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, ends_too_close_to_order_are_said_to_be, 0, 2);
     tcase_add_test(tests, a_rank_killed_with_the_rest_is_not_first);
     tcase_add_test(tests, handlers_that_abort_on_sigterm_do_not_hide_a_kill);
+    tcase_add_test(tests, a_late_heartbeat_does_not_hide_a_crash);
     tcase_add_test(tests, an_exit_on_request_is_not_a_missing_finalize);
     tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
     tcase_add_test(tests, a_rank_that_the_launcher_never_missed_is_no_death);

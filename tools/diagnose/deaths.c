@@ -27,12 +27,14 @@ static bool same_way(const struct rank *a, const struct rank *b)
            (here ? here->source : NULL) == (there ? there->source : NULL);
 }
 
-/* Where time does not decide: an error inside MPI is most often the echo of another's end. */
-static int likelihood_as_cause(const struct rank *rank)
+/* How likely an end is to be a cause, and not the echo of another rank's. */
+enum likelihood { OFTEN_AN_ECHO, SOMETIMES_AN_ECHO, SELDOM_AN_ECHO };
+
+static enum likelihood likelihood_as_cause(const struct rank *rank)
 {
     if (rank->end->how == STATE_END_MPI_ERROR || death_is_library_exit(rank))
-        return 0;
-    return rank->end->how == STATE_END_ABORT ? 1 : 2;
+        return OFTEN_AN_ECHO;
+    return rank->end->how == STATE_END_ABORT ? SOMETIMES_AN_ECHO : SELDOM_AN_ECHO;
 }
 
 static const struct ending *first_own_end(const struct death_order *order)
@@ -90,7 +92,8 @@ static bool gather_vanished(const struct death_order *order, const struct ending
     if (!first)
         return false;
     death->rank = first->rank;
-    death->is_first = true;
+    death->is_first =
+        next->fate == FATE_TOLD && ending_precedes(first, next, HEARTBEAT_LAG_SECONDS);
     DEATH_ORDER_FOR_EACH (ending, order) {
         if (surely_vanished_before(ending, next) &&
             !ending_precedes(first, ending, SAME_MOMENT_SECONDS))
@@ -153,10 +156,12 @@ static bool find_first(const struct job *job, const struct death_order *order, s
     const struct ending *told = order->earliest[FATE_TOLD];
     bool launcher_reacted = told && told->rank->end->request.signal == SIGTERM;
 
-    /* A handler that was installed after ours may answer the launcher's SIGTERM with MPI_Abort. */
+    /* A handler that was installed after ours may answer the launcher's SIGTERM with MPI_Abort, so
+     * an end of a rank's own may still follow a request, or another rank's silent death. */
     if (own && told && told->rank->end->request.signal && ending_precedes(told, own, 0))
         own = NULL;
-    if ((own || launcher_reacted) && gather_vanished(order, own ? own : told, death))
+    bool may_be_echo = own ? likelihood_as_cause(own->rank) < SELDOM_AN_ECHO : launcher_reacted;
+    if (may_be_echo && gather_vanished(order, own ? own : told, death))
         return true;
     if (own) {
         gather_own_end(order, own, death);

@@ -1,4 +1,4 @@
-/* Spawns that failed, and the ways in which R jobs get their workers wrong. */
+/* Spawns that failed or hang, and the ways in which R jobs get their workers wrong. */
 #include "diagnose/death.h"
 #include "diagnose/rank_facts.h"
 #include "diagnose/startup.h"
@@ -26,15 +26,20 @@ static const struct job_event *failed_spawn(const struct rank *rank)
     return NULL;
 }
 
+static void add_request(struct finding *finding, const struct job_event *spawn)
+{
+    finding_evidence(finding, "it asked for %s of %s", event_text(spawn, "asked"),
+                     event_text(spawn, "command"));
+}
+
 static void describe_failure(struct finding *finding, const struct rank *rank)
 {
     const struct job_event *spawn = failed_spawn(rank);
     if (!spawn)
         spawn = rank_last_event(rank, "spawning");
     finding->world = rank->world->index;
-    if (spawn && job_event_text(spawn, "command"))
-        finding_evidence(finding, "it asked for %s of %s", event_text(spawn, "asked"),
-                         event_text(spawn, "command"));
+    if (spawn)
+        add_request(finding, spawn);
     if (failed_spawn(rank))
         death_add_prior_error(finding, rank);
     else
@@ -67,6 +72,42 @@ static void check_failures(const struct world *world, bool cut_short, struct fin
         finding->layer = LAYER_UNKNOWN;
     startup_takes_blame(finding);
     rankset_free(&failed);
+}
+
+static bool all_have_entered(const struct job *job, const struct state_call *spawn)
+{
+    const struct job_group *group = job_find_group(job, spawn->group);
+    if (!group || !group->complete)
+        return false;
+    for (int i = 0; i < group->size[0]; i++) {
+        const struct state_call *theirs = open_spawn(group->members[0][i].rank);
+        if (!theirs || theirs->group != spawn->group)
+            return false;
+    }
+    return true;
+}
+
+/* While a member is missing from the call, it is a hang like any other. */
+static void check_hung_spawn(const struct job *job, struct findings *findings)
+{
+    const struct rank *root = job_next_rank(job, NULL);
+    while (root && !(open_spawn(root) && rank_event(root, "spawning", NULL)))
+        root = job_next_rank(job, root);
+    if (!root || !all_have_entered(job, open_spawn(root)))
+        return;
+    const struct job_event *spawning = rank_last_event(root, "spawning");
+    struct finding *finding = findings_add(findings, KIND_STARTUP, SEVERITY_ERROR, LAYER_UNKNOWN);
+    finding->world = root->world->index;
+    finding->hang = true;
+    rankset_add(&finding->ranks, root->number);
+    finding_summary(finding, "MPI_Comm_spawn on %s waits for workers that have not come up",
+                    death_who(finding));
+    add_request(finding, spawning);
+    finding_site(finding, root->number, "MPI_Comm_spawn", event_place(spawning));
+    finding_hint(finding,
+                 "the call returns only when every worker is through MPI_Init. Check that "
+                 "the command is an MPI program that gets that far, and that the job has a "
+                 "free slot for each worker.");
 }
 
 static bool is_alone_in(const struct rank *rank, uint64_t id)
@@ -143,6 +184,8 @@ void spawn_check(const struct job *job, struct findings *findings)
     bool cut_short = job_has_ended(job) && !job_has_failed(findings);
     for (size_t i = 0; i < job->worlds.count; i++)
         check_failures(job->worlds.items[i], cut_short, findings);
+    if (findings->stalled && !findings_count(findings, SEVERITY_ERROR))
+        check_hung_spawn(job, findings);
     if (job->worlds.count > 0 && job->worlds.items[0]->size > 0) {
         check_many_masters(job->worlds.items[0], findings);
         check_snow_profile(job->worlds.items[0], findings);

@@ -2,11 +2,14 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
     MPI_Comm other;
     int rank;
+    while (getenv("OMPI_PARENT_PORT") && strcmp(argv[1], "stuck") == 0)
+        pause();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_get_parent(&other);
