@@ -9,8 +9,9 @@ $(BUILD)/bench/io: test/bench/io.c
 .PHONY: bench bench-io
 bench: bench-io
 
-bench-io: $(LIBRARY) $(BACKEND_LIBRARIES) $(BUILD)/bench/io ## the cost of checking writes, in BENCH_IO_FOLDER=/dev/shm
-	@rm -rf $(BENCH)/writes && mkdir $(BENCH)/writes && cd $(BENCH)/writes && \
-		for choice in OMPIO:ompio ROMIO:^ompio; do echo "$${choice%:*}"; \
-		$(subst -np 2,-np 1,$(BENCH_MPIRUN)) --mca io "$${choice#*:}" \
-			-x LD_PRELOAD=$(BENCH_PRELOAD) ../io $(BENCH_IO_FOLDER) || exit 1; done
+bench-io: $(LIBRARY) $(BACKEND_LIBRARIES)
+
+bench-io: $(BUILD)/bench/io ## what checking a write costs, in BENCH_IO_FOLDER
+	@$(in_scratch) for choice in OMPIO:ompio ROMIO:^ompio; do echo "$${choice%:*}"; \
+		OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 $(BENCH_MPIRUN) -np 1 \
+		--mca io "$${choice#*:}" -x LD_PRELOAD=$(BENCH_PRELOAD) ../io $(BENCH_IO_FOLDER) || exit 1; done

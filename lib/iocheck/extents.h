@@ -19,7 +19,7 @@ struct extents {
     struct state_io_file spare;
 };
 
-void extents_init(struct state_io *state);
+void extents_init(struct state_io *section);
 
 /* `file` needs neither its serial nor its path. */
 void extents_open(struct extents *extents, const struct state_io_file *file, const char *path);

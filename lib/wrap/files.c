@@ -2,6 +2,7 @@
 #include "wrap/files.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "wrap/files_open.h"
@@ -68,7 +69,11 @@ void file_describe_error(struct io_outcome *outcome, int result, char text[MPI_M
         outcome->error_number = EDQUOT;
     outcome->failed = true;
     outcome->misuse = is_misuse(class);
-    outcome->message = mpi.Error_string(result, text, &length) == MPI_SUCCESS ? text : NULL;
+    if (mpi.Error_string(result, text, &length) != MPI_SUCCESS)
+        return;
+    for (char *newline = text; (newline = strchr(newline, '\n'));)
+        *newline = ' ';
+    outcome->message = text;
 }
 
 static enum io_operation operation_of(const struct frame *frame)
