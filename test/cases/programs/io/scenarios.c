@@ -222,6 +222,16 @@ static void ok_retried(void)
     put(rank);
 }
 
+/* MPICH miscounts the references to a handler that files inherit, unless it is its own. */
+static void ok_fatal_errors(void)
+{
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+    for (int i = 0; i < 3; i++)
+        reopen(MPI_COMM_WORLD, WRITING);
+    put(rank);
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+}
+
 static void skip_slab(void)
 {
     put(rank == 2 ? 3 : rank);
@@ -391,6 +401,7 @@ static const struct {
     { NAMED(ok_nothing) },
     { NAMED(ok_external32) },
     { NAMED(ok_retried) },
+    { NAMED(ok_fatal_errors) },
     { NAMED(skip_slab) },
     { NAMED(read_ignored) },
     { NAMED(read_checked) },
