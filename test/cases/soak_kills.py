@@ -12,23 +12,33 @@ HANGS = {"collective-mismatch", "message-mismatch", "finished-peer", "deadlock",
          "transport", "startup", "unexplained"}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 200))))
-def test_killed_job_merges_with_no_false_certainty(mpi, start, seed):
+def size_of(seed):
+    return 2 + seed % 3
+
+
+def kill_at_random(mpi, start, seed):
     chance = random.Random(seed)
-    ranks = chance.randint(2, 4)
     state = chance.choice(["mapped", "mapped", "buffered"])
-    job = start(mpi, ranks, mpi.compile("harm/endless.c"), seed, env={"MPIWHY_STATE": state})
+    job = start(mpi, size_of(seed), mpi.compile("harm/endless.c"), seed,
+                env={"MPIWHY_STATE": state})
     job.wait_until(job.log)
-    time.sleep(chance.uniform(0, 4 if chance.random() < 0.15 else 0.4))
-    victim = job.rank_pid(chance.randrange(ranks))
-    if victim and chance.random() < 0.2:
+    time.sleep(chance.uniform(0, 4 if chance.random() < 0.1 else 0.6))
+    victim = job.rank_pid(chance.randrange(size_of(seed)))
+    if victim and chance.random() < 0.15:
         with contextlib.suppress(ProcessLookupError):
             os.kill(victim, signal.SIGKILL)
         time.sleep(chance.uniform(0, 1.2))
     job.kill()
+    return job
 
-    report = job.report()
-    assert report["job"]["size"] == ranks
-    for finding in report["findings"]:
-        false = finding["kind"] in HANGS or finding["layer"] == "application"
-        assert not (finding["certain"] and false and finding["severity"] != "note"), job.describe()
+
+def false_certainties(report):
+    return [finding for finding in report.problems if finding["certain"]
+            and (finding["kind"] in HANGS or finding["layer"] == "application")]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 200))))
+def test_killed_job_merges_with_no_false_certainty(mpi, start, seed):
+    report = kill_at_random(mpi, start, seed).report()
+    assert report["job"]["size"] == size_of(seed)
+    assert not false_certainties(report)
