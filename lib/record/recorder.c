@@ -54,7 +54,7 @@ static void thread_leave(void *value)
     thread->slot->tid = 0;
     if (later) {
         entries_of_ended += thread->slot->entries;
-        holders[later->index] = NULL;
+        __atomic_store_n(&holders[later->index], NULL, __ATOMIC_RELAXED);
         recorder.state->summary.threads_spilled -= later->index == 0;
     }
     recorder_rest(thread, STATE_OUTSIDE);
@@ -122,7 +122,7 @@ static void find_slot(struct later_thread *later)
         state->summary.threads_spilled++;
         return;
     }
-    holders[index] = later;
+    __atomic_store_n(&holders[index], later, __ATOMIC_RELAXED);
     later->index = index;
     take_slot(&later->thread, &state->threads[index], &state->rings[state_ring_start(index)],
               STATE_OTHER_RING);
@@ -150,6 +150,13 @@ struct recorder_thread *recorder_join(void)
     }
     errno = saved_errno;
     return recorder_self;
+}
+
+const struct recorder_thread *recorder_holder(uint32_t index)
+{
+    const struct later_thread *later = __atomic_load_n(&holders[index], __ATOMIC_RELAXED);
+
+    return index == 0 ? &first : later ? &later->thread : NULL;
 }
 
 uint64_t recorder_entries(void)

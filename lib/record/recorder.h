@@ -57,6 +57,9 @@ void recorder_close(void);
 /* Sets and returns recorder_self; NULL if the recorder is closed or memory is short. */
 struct recorder_thread *recorder_join(void);
 
+/* Whose slot of the state that is, or NULL. It may be freed at any moment: only peek at it. */
+const struct recorder_thread *recorder_holder(uint32_t index);
+
 /* How many calls all threads have put in their rings. While editing. */
 uint64_t recorder_entries(void);
 

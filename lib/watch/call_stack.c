@@ -5,41 +5,51 @@
 #include "record/recorder.h"
 #include "stack/frames.h"
 #include "stack/python.h"
-#include "watch/task.h"
 
 enum { WRAPPER_AND_BINDING_BYTES = 4096 };
 
-static const struct recorder_thread *first;
-static pid_t first_tid;
-static uint64_t outermost;
+/* The outermost frames of the thread that initialised MPI, and of any that pthread_create made. */
+static uint64_t first_root, later_root;
 
-void call_stack_prepare(void)
+static uint64_t root_of_self(void)
 {
     uint64_t frames[STACK_MAX_FRAMES];
     size_t count = frames_of_self(frames);
 
-    outermost = count ? frames[count - 1] : 0;
-    first = recorder_self;
-    first_tid = task_self();
+    return count ? frames[count - 1] : 0;
 }
 
-/* An address in the wrapper's frame, or 0. */
-static uint64_t open_frame(void)
+void call_stack_prepare(void)
 {
-    return peek_word((uintptr_t)&first->frame);
+    first_root = root_of_self();
 }
 
-static uint64_t current_site(void)
+struct open_call {
+    uint64_t frame; /* an address in the wrapper's frame; 0: there is no call */
+    uint64_t site;
+};
+
+static struct open_call find_call(pid_t tid)
 {
-    return peek_word(peek_word((uintptr_t)&first->current) + offsetof(struct state_call, site));
+    struct recorder_thread thread;
+
+    for (uint32_t i = 0; recorder.state && i < STATE_THREADS; i++) {
+        if (__atomic_load_n(&recorder.state->threads[i].tid, __ATOMIC_RELAXED) == (uint32_t)tid &&
+            peek((uintptr_t)recorder_holder(i), &thread, sizeof thread))
+            return (struct open_call){
+                (uintptr_t)thread.frame,
+                peek_word((uintptr_t)thread.current + offsetof(struct state_call, site)),
+            };
+    }
+    return (struct open_call){ 0 };
 }
 
 bool call_stack_is_open(pid_t tid)
 {
-    return first && tid == first_tid && open_frame();
+    return find_call(tid).frame != 0;
 }
 
-/* 0 unless the walk comes out at the thread's outermost frame, without passing `site` again. */
+/* 0 unless the walk comes out at a thread's outermost frame, without passing `site` again. */
 static size_t try_slot(uint64_t slot, uint64_t site, uint64_t *frames)
 {
     struct registers registers = arch_registers_at(site, slot + sizeof slot);
@@ -48,7 +58,8 @@ static size_t try_slot(uint64_t slot, uint64_t site, uint64_t *frames)
     for (size_t i = 1; i < count; i++)
         if (frames[i] == site)
             return 0;
-    return count > 0 && frames[count - 1] == outermost ? count : 0;
+    return count > 0 && (frames[count - 1] == first_root || frames[count - 1] == later_root) ? count
+                                                                                             : 0;
 }
 
 /* Copies of the return address lie around the true one. If two give different stacks, neither is
@@ -77,15 +88,17 @@ static size_t unwind_from_return(uint64_t site, uint64_t start, uint64_t *frames
 size_t call_stack(pid_t tid, uint64_t frames[STACK_MAX_FRAMES])
 {
     static const struct registers none;
+    struct open_call call = find_call(tid);
 
-    if (!call_stack_is_open(tid))
+    if (!call.frame)
         return 0;
-    uint64_t start = open_frame();
-    uint64_t site = current_site();
-    size_t count = site & STACK_SCRIPT_BIT
+    if (!later_root)
+        later_root = root_of_self();
+    size_t count = call.site & STACK_SCRIPT_BIT
                        ? frames_unwind(&none, python_frame_of_thread(tid), frames, STACK_MAX_FRAMES)
-                       : unwind_from_return(site, start, frames);
-    if (open_frame() != start || current_site() != site)
+                       : unwind_from_return(call.site, call.frame, frames);
+    struct open_call now = find_call(tid);
+    if (now.frame != call.frame || now.site != call.site)
         return 0;
     frames_note(frames, count);
     return count;

@@ -1,4 +1,4 @@
-/* The program's part of the stack of the thread that initialised MPI, while it is in a call.
+/* The program's part of the stack of a thread that is in an MPI call.
  *
  * That part stands still, so it can be read with no registers. It stands in when thread_stack()
  * fails: a thread that spins on sched_yield beside busy processes runs only between the kernel's
@@ -13,7 +13,7 @@
 
 #include "stack/stack.h"
 
-/* From that thread, after recorder_start(). */
+/* From the thread that initialises MPI. The rest is for the watchdog. */
 void call_stack_prepare(void);
 
 bool call_stack_is_open(pid_t tid);

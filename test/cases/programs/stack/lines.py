@@ -1,5 +1,6 @@
-"""Ends in a wait that nothing satisfies. Each tag is the line that it stands on."""
+"""Ends in a wait that nothing satisfies, deaf to signals. Each tag is its own line."""
 
+import signal
 import sys
 import threading
 
@@ -21,5 +22,6 @@ def exchange():
     MPI.Request.Waitall([first, second])
 
 
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 threading.Thread(target=idle, daemon=True).start()
 exchange()  # imports mpi4py, so that MPI starts beside another thread

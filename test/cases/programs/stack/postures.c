@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -60,6 +61,11 @@ static void spin(void)
 
 static void *hold_lock(void *unused)
 {
+    sigset_t all;
+
+    /* As many programs' threads do. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
     pthread_mutex_lock(&lock);
     is_locked = 1;
     receive_release();
