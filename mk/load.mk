@@ -26,7 +26,8 @@ fuzz: ## fuzz the state and log readers for FUZZ_SECONDS each (needs clang and i
 		SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g'
 	for target in $(FUZZ_TARGETS); do mkdir -p $(BUILD)/fuzz/corpus/$$target && \
 		$(shell setarch -R true 2>/dev/null && echo setarch -R) $(BUILD)/fuzz/fuzz-$$target \
-		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$(BUILD)/fuzz/$$target- \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -entropic=0 -len_control=0 \
+		-artifact_prefix=$(BUILD)/fuzz/$$target- \
 		$(BUILD)/fuzz/corpus/$$target test/fuzz/corpus/$$target || exit; done
 
 .PHONY: capture

@@ -80,7 +80,8 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
     for (; length >= sizeof(uint64_t); next += sizeof(uint64_t), length -= sizeof(uint64_t)) {
         uint64_t word = 0;
         memcpy(&word, next, sizeof word);
-        hash = hash_mix(hash, word);
+        hash = (hash ^ word) * 0xd6e8feb86659fd93U;
+        hash ^= hash >> 29;
     }
     uint64_t tail = 0;
     if (length)

@@ -153,7 +153,15 @@ static void read_messages(struct reading *reading)
     rank->peers = KEEP(reading, state->peers, rank->peer_count);
 }
 
-static void read_other_tables(struct reading *reading)
+static bool may_have_used_files(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->site_count; i++)
+        if (call_kind(rank->sites[i].call) == CALL_KIND_FILE)
+            return true;
+    return rank->summary->gaps & STATE_GAP_SITES;
+}
+
+static void read_other_tables(struct reading *reading, bool all)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
@@ -166,8 +174,9 @@ static void read_other_tables(struct reading *reading)
     uint32_t stacks = state->watch.flags & STATE_WATCH_LOOKED ? state->watch.stacks : 0;
     READ_TABLE(reading, state->stacks, stacks, check_stack, rank->stack_count);
 
-    STATE_FILE_READ(&reading->file, &state->io.used_bytes, 1);
-    rank->has_io = state->io.used_bytes != 0;
+    rank->has_io = (all || may_have_used_files(rank)) &&
+                   STATE_FILE_READ(&reading->file, &state->io.used_bytes, 1) &&
+                   state->io.used_bytes;
 }
 
 bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
@@ -184,7 +193,7 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
         read_threads(&reading);
         read_messages(&reading);
         read_groups(&reading, reader->detailed);
-        read_other_tables(&reading);
+        read_other_tables(&reading, reader->detailed);
         state_file_is_whole(&reading.file, complaint);
         if (reading.check.invalid)
             complain(complaint, "holds a torn or damaged %s", reading.check.invalid);

@@ -31,6 +31,8 @@ void reader_finish(struct reader *reader, struct arena *keeper)
 
 const char *reader_text(struct reader *reader, const char *text, size_t limit)
 {
+    if (!*text)
+        return "";
     size_t length = strnlen(text, limit);
     void **slot = map_slot(&reader->texts, hash_bytes(0, text, length));
     if (!*slot) {
