@@ -107,9 +107,8 @@ def words(finding):
 
 def shows(finding, source, mark):
     lines = (SOURCES / source).read_text().splitlines()
-    marked = next(number for number, line in enumerate(lines, 1)
-                  if re.search(rf"@ {mark}\b", line))
-    return any(site.get("line") == marked and site["file"].endswith(source)
+    marked = [number for number, line in enumerate(lines, 1) if re.search(rf"@ {mark}\b", line)]
+    return any(site.get("line") in marked and site["file"].endswith(source)
                for site in finding["sites"])
 
 

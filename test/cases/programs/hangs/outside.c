@@ -13,7 +13,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void never_converges(void)
 {
     while (rank == 1 && residual > 0) /* @ never_converges */
-        continue;
+        continue;                     /* @ never_converges */
     MPI_Barrier(WORLD);
 }
 
@@ -21,7 +21,7 @@ static void endless_operator(void *a, void *b, int *count, MPI_Datatype *type)
 {
     (void)a, (void)b, (void)count, (void)type;
     while (residual > 0) /* @ loops_in_an_operator */
-        continue;
+        continue;        /* @ loops_in_an_operator */
 }
 
 static void loops_in_an_operator(void)
