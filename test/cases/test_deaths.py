@@ -126,7 +126,7 @@ def test_a_cpu_time_limit(start, mpi):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_the_hang_comes_before_the_end_of_the_launcher(start, openmpi, number):
     job = start(openmpi, 2, openmpi.compile(DIE), "wait-for-ever")
-    job.wait_for_report(lambda report: report.problems)
+    job.wait_for_report(lambda report: [found["kind"] for found in report.problems] == ["deadlock"])
     job.process.send_signal(number)
     job.wait_until(lambda: not job.pids())
     report = job.report()

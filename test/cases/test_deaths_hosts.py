@@ -11,7 +11,8 @@ OVER_TCP = ["-H", "alpha,beta", "--mca", "pml", "ob1", "--mca", "btl", "tcp,self
 
 
 def blames_network(report):
-    return report.problems and report.problems[0]["layer"] == "network"
+    return [(found["kind"], found["layer"]) for found in report.problems[:1]] == [
+        ("transport", "network")]
 
 
 def test_a_cut_link_is_blamed_until_it_heals(start, openmpi, two_hosts):
@@ -21,7 +22,7 @@ def test_a_cut_link_is_blamed_until_it_heals(start, openmpi, two_hosts):
     job = start(openmpi, 2, openmpi.compile(EXCHANGE), "/bin/sh", "-c", fault,
                 prefix=two_hosts(), mpirun=OVER_TCP)
     finding = job.wait_for_report(blames_network).problems[0]
-    assert (finding["kind"], finding["certain"]) == ("transport", False)
+    assert not finding["certain"]
     assert "alpha" in finding["summary"] and "beta" in finding["summary"]
     assert "retransmissions" in words(finding)
     assert finding["sites"][0]["line"] == marked_line(EXCHANGE, "waitany")
@@ -74,6 +75,8 @@ def test_an_infiniband_port_that_goes_down(start, openmpi, two_hosts, made_up_in
     fault = f"echo '1: DOWN' >{port}/state; {TWO_HOSTS} unplug"
     job = start(openmpi, 2, *with_port, openmpi.compile(EXCHANGE), "/bin/sh", "-c", fault,
                 prefix=two_hosts(), mpirun=OVER_TCP)
-    said = words(job.wait_for_report(blames_network).problems[0])
+    report = job.wait_for_report(
+        lambda report: blames_network(report) and "InfiniBand" in words(report.problems[0]))
+    said = words(report.problems[0])
     assert "was ACTIVE when the job started, and is DOWN" in said and "mlx5_0:1" in said
     assert "link_downed 3" in said and "symbol_error" not in said

@@ -116,6 +116,19 @@ START_TEST(a_late_heartbeat_does_not_hide_a_crash)
 }
 END_TEST
 
+START_TEST(a_library_that_gives_up_on_a_dead_peer_is_not_first)
+{
+    cluster_place(b, 1, 1);
+    cluster_vanish(b, 1, 5);
+    builder_log(b, 0, "mpi version=\"Open MPI v5\"");
+    builder_enter(b, 0, (struct state_call){ .call = CALL_Barrier, .peer = PEER_NONE });
+    cluster_end(b, 0, STATE_END_EXIT, 5.01);
+    cluster_vanish(b, 2, 5.4);
+    cluster_terminate(b, 3, 5.3);
+    expect_words(expect_error(KIND_KILLED, "1", false), "rank 0 also ended, with MPI giving up");
+}
+END_TEST
+
 START_TEST(an_exit_on_request_is_not_a_missing_finalize)
 {
     terminate_all_but(-1, 6);
@@ -259,6 +272,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_rank_killed_with_the_rest_is_not_first);
     tcase_add_test(tests, handlers_that_abort_on_sigterm_do_not_hide_a_kill);
     tcase_add_test(tests, a_late_heartbeat_does_not_hide_a_crash);
+    tcase_add_test(tests, a_library_that_gives_up_on_a_dead_peer_is_not_first);
     tcase_add_test(tests, an_exit_on_request_is_not_a_missing_finalize);
     tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
     tcase_add_test(tests, a_rank_that_the_launcher_never_missed_is_no_death);

@@ -122,6 +122,14 @@ void death_add_prior_error(struct finding *finding, const struct rank *rank)
     finding_site(finding, rank->number, NULL, event_place(error));
 }
 
+void death_add_spawn_request(struct finding *finding, const struct rank *rank)
+{
+    const struct job_event *spawning = rank_last_event(rank, "spawning");
+    if (spawning)
+        finding_evidence(finding, "it asked for %s of %s", event_text(spawning, "asked"),
+                         event_text(spawning, "command"));
+}
+
 const char *death_who(const struct finding *finding)
 {
     struct strbuf text = { 0 };

@@ -36,6 +36,9 @@ struct finding *death_finding(const struct death *death, struct findings *findin
 void death_add_callers(struct finding *finding, const struct rank *rank);
 void death_add_prior_error(struct finding *finding, const struct rank *rank);
 
+/* Evidence: what the rank last tried to spawn, if anything. */
+void death_add_spawn_request(struct finding *finding, const struct rank *rank);
+
 /* The stack at the end; NULL if there is none. */
 const struct stack *death_stack(const struct rank *rank);
 

@@ -150,6 +150,22 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
     return death->rank;
 }
 
+/* Open MPI 5 gives up at once when a peer's socket closes. Its launcher then asks the living to
+ * end, so one that neither heard that nor was seen later is the peer. */
+static bool gather_lost_peer(const struct death_order *order, const struct ending *own,
+                             struct death *death)
+{
+    const struct rank *rank = own->rank;
+    if (!rank_uses_open_mpi(rank) || !death_is_library_exit(rank) || !death_is_in_call(rank))
+        return false;
+    DEATH_ORDER_FOR_EACH (ending, order) {
+        if (ending->fate == FATE_VANISHED && !ending_precedes(own, ending, 0) &&
+            !rank_is_starting(ending->rank) && !rank_event(ending->rank, "signal", NULL))
+            add_to_death(death, ending->rank);
+    }
+    return death->rank;
+}
+
 static bool find_first(const struct job *job, const struct death_order *order, struct death *death)
 {
     const struct ending *own = order->earliest[FATE_OWN] ? first_own_end(order) : NULL;
@@ -164,7 +180,8 @@ static bool find_first(const struct job *job, const struct death_order *order, s
     if (may_be_echo && gather_vanished(order, own ? own : told, death))
         return true;
     if (own) {
-        gather_own_end(order, own, death);
+        if (!gather_lost_peer(order, own, death))
+            gather_own_end(order, own, death);
         return true;
     }
     if (told && gather_singled_out(order, death))
@@ -231,7 +248,9 @@ static void add_other_ends(struct finding *finding, const struct death_order *or
         shown[count++] = rank;
         finding_evidence(finding, "rank %d%s also ended, with %s%s", rank->number,
                          rank->world->index ? " of a spawned world" : "",
-                         how_in_words(finding, rank->end), death_where(finding, death_place(rank)));
+                         death_is_library_exit(rank) ? "MPI giving up"
+                                                     : how_in_words(finding, rank->end),
+                         death_where(finding, death_place(rank)));
     }
     if (count && !finding->certain)
         finding_evidence(finding, "which of these came first cannot be told");

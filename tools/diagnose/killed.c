@@ -130,7 +130,7 @@ static void explain_vanished(struct finding *finding, const struct death *death)
     if (!death->is_first)
         finding_evidence(finding, "the order of the deaths cannot be told for sure: %s",
                          starved ? "this is the largest rank there that left no word"
-                                 : "the others lived to be asked to end");
+                                 : "the others lived long enough to leave word");
     if (starved) {
         finding->layer = LAYER_SYSTEM;
         finding_hint(finding, "ask for more memory, put fewer ranks on each host, or find what "

@@ -120,7 +120,8 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
     struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_UNKNOWN);
     const char *text = rank_fact(rank, "fatal-error", "text");
     const char *call = rank_fact(rank, "fatal-error", "call");
-    const struct error_class *known = class_of(text);
+    bool in_spawn = text_starts_with(call, "MPI_Comm_spawn");
+    const struct error_class *known = class_of(in_spawn ? "spawn" : text);
 
     finding->layer = known->layer;
     size_t headline = headline_length(text);
@@ -129,6 +130,8 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
                     text);
     if (text[headline])
         finding_evidence(finding, "in MPI's words: %s", text);
+    if (in_spawn)
+        death_add_spawn_request(finding, rank);
     bool shown = known == &classes[0] && explain_truncation(finding, rank);
     if (*call && !shown)
         finding_evidence(finding, "the call was %s", call);

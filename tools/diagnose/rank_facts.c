@@ -1,5 +1,7 @@
 #include "diagnose/rank_facts.h"
 
+#include "base/text.h"
+
 const struct rank *job_next_rank(const struct job *job, const struct rank *rank)
 {
     if (rank && rank->number + 1 < rank->world->size)
@@ -52,6 +54,11 @@ bool job_has_ended(const struct job *job)
             return !job->running;
     }
     return false;
+}
+
+bool rank_uses_open_mpi(const struct rank *rank)
+{
+    return text_starts_with(rank_fact(rank, "mpi", "version"), "Open MPI");
 }
 
 bool rank_runs_r(const struct rank *rank)

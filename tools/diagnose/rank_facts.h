@@ -32,6 +32,7 @@ const struct place *event_place(const struct job_event *event);
 bool job_has_ended(const struct job *job);
 
 bool rank_runs_r(const struct rank *rank);
+bool rank_uses_open_mpi(const struct rank *rank);
 
 /* It has entered MPI_Init, and has not left it. */
 bool rank_is_starting(const struct rank *rank);

@@ -1,6 +1,5 @@
 #include "diagnose/shared_address.h"
 
-#include "base/text.h"
 #include "diagnose/rank_facts.h"
 
 #include <arpa/inet.h>
@@ -62,17 +61,12 @@ bool shared_address_between(const struct rank *a, const struct rank *b)
     return false;
 }
 
-static bool is_open_mpi(const struct rank *rank)
-{
-    return text_starts_with(rank_fact(rank, "mpi", "version"), "Open MPI");
-}
-
 bool shared_address_harms(const struct rank *rank)
 {
     const char *pml = setting(rank, "OMPI_MCA_pml");
     const char *btl = setting(rank, "OMPI_MCA_btl");
     bool names_tcp = strstr(btl, "tcp");
-    if (!is_open_mpi(rank) || strcmp(pml, "ucx") == 0 || strcmp(pml, "cm") == 0)
+    if (!rank_uses_open_mpi(rank) || strcmp(pml, "ucx") == 0 || strcmp(pml, "cm") == 0)
         return false;
     if (*btl && (btl[0] == '^') == names_tcp)
         return false;
@@ -136,7 +130,7 @@ const char *shared_address_text(const struct shared_address *shared, struct aren
 void shared_address_hint(const struct shared_address *shared, struct finding *finding)
 {
     const char *excluded = setting(shared->rank, "OMPI_MCA_btl_tcp_if_exclude");
-    if (*rank_fact(shared->rank, "mpi", "version") && !is_open_mpi(shared->rank))
+    if (*rank_fact(shared->rank, "mpi", "version") && !rank_uses_open_mpi(shared->rank))
         finding_hint(finding,
                      "if the job hangs between hosts, name an interface other than %s, with "
                      "`mpirun -iface`, UCX_NET_DEVICES or FI_TCP_IFACE.",

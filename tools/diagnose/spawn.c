@@ -26,20 +26,10 @@ static const struct job_event *failed_spawn(const struct rank *rank)
     return NULL;
 }
 
-static void add_request(struct finding *finding, const struct job_event *spawn)
-{
-    finding_evidence(finding, "it asked for %s of %s", event_text(spawn, "asked"),
-                     event_text(spawn, "command"));
-}
-
 static void describe_failure(struct finding *finding, const struct rank *rank)
 {
-    const struct job_event *spawn = failed_spawn(rank);
-    if (!spawn)
-        spawn = rank_last_event(rank, "spawning");
     finding->world = rank->world->index;
-    if (spawn)
-        add_request(finding, spawn);
+    death_add_spawn_request(finding, rank);
     if (failed_spawn(rank))
         death_add_prior_error(finding, rank);
     else
@@ -102,7 +92,7 @@ static void check_hung_spawn(const struct job *job, struct findings *findings)
     rankset_add(&finding->ranks, root->number);
     finding_summary(finding, "MPI_Comm_spawn on %s waits for workers that have not come up",
                     death_who(finding));
-    add_request(finding, spawning);
+    death_add_spawn_request(finding, root);
     finding_site(finding, root->number, "MPI_Comm_spawn", event_place(spawning));
     finding_hint(finding,
                  "the call returns only when every worker is through MPI_Init. Check that "
