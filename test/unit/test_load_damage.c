@@ -8,7 +8,7 @@
 #include "support/samples.h"
 #include "unit.h"
 
-enum { SEED_BYTES_MAX = 16384, ROUNDS = 150 };
+enum { SEED_BYTES_MAX = 16384, ROUNDS = 300 };
 
 static size_t read_seed(const char *path, uint8_t *data)
 {

@@ -138,34 +138,40 @@ static void check_lines(const char *text)
     }
 }
 
-void contract_check_reports(const struct job *job)
+static void check_json(const struct job *job, const char *text)
 {
-    static renderer *const renderers[] = { render_text, render_html, render_dot, render_json };
-    struct findings findings = { 0 };
-    struct rankset first = { 0 };
-    rankset_add(&first, 0);
-    const struct render_options all = {
-        .all = true, .all_frames = true, .timeline = true, .profile = true, .recent = &first
-    };
-    diagnose(job, &findings);
-
-    struct strbuf out = { 0 };
-    render_text(job, &findings, &(struct render_options){ 0 }, &out);
-    for (size_t i = 0; i < COUNT_OF(renderers); i++) {
-        check_lines(strbuf_text(&out));
-        strbuf_truncate(&out, 0);
-        renderers[i](job, &findings, &all, &out);
-    }
-    json_t *report = json_loads(strbuf_text(&out), 0, NULL);
-    PROMISE(json_is_array(json_object_get(report, "findings")));
-    for (size_t i = 0; i < json_array_size(json_object_get(report, "findings")); i++) {
-        const json_t *finding = json_array_get(json_object_get(report, "findings"), i);
+    json_t *report = json_loads(text, 0, NULL);
+    const json_t *findings = json_object_get(report, "findings");
+    PROMISE(json_is_array(findings));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
         size_t world = (size_t)json_integer_value(json_object_get(finding, "world"));
         const json_t *ranks = json_object_get(finding, "ranks");
         json_int_t last = json_integer_value(json_array_get(ranks, json_array_size(ranks) - 1));
         PROMISE(world < job->worlds.count && last < job->worlds.items[world]->size);
     }
     json_decref(report);
+}
+
+void contract_check_report(const struct job *job, uint64_t choice)
+{
+    static renderer *const renderers[] = { render_text, render_html, render_dot, render_json };
+    renderer *render = renderers[choice / 2 % COUNT_OF(renderers)];
+    struct rankset first = { 0 };
+    rankset_add(&first, 0);
+    const struct render_options usual = { 0 };
+    const struct render_options all = {
+        .all = true, .all_frames = true, .timeline = true, .profile = true, .recent = &first
+    };
+
+    struct findings findings = { 0 };
+    struct strbuf out = { 0 };
+    diagnose(job, &findings);
+    render(job, &findings, choice % 2 ? &all : &usual, &out);
+    if (render == render_json)
+        check_json(job, strbuf_text(&out));
+    else
+        check_lines(strbuf_text(&out));
     strbuf_free(&out);
     rankset_free(&first);
     findings_free(&findings);

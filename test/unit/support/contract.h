@@ -8,8 +8,8 @@
 /* The promises of model/job.h, for every record of every rank. */
 void contract_check_model(const struct job *job);
 
-/* Diagnoses the job and renders it in every format: the text has no escapes, the JSON parses, and
- * no rank is blamed that does not exist. */
-void contract_check_reports(const struct job *job);
+/* Diagnoses the job and renders it in the format that `choice`, any number, picks: text has no
+ * escapes, JSON parses, and no rank is blamed that does not exist. */
+void contract_check_report(const struct job *job, uint64_t choice);
 
 #endif

@@ -5,11 +5,12 @@
 
 enum { CHANGE_HEAD = 4, LENGTH_MAX = 16 };
 
-static void check(struct builder *b)
+/* One format for each input, since rendering takes longer than all the rest. */
+static void check(struct builder *b, const uint8_t *data, size_t size)
 {
     const struct job *job = builder_spoilt_job(b);
     contract_check_model(job);
-    contract_check_reports(job);
+    contract_check_report(job, hash_bytes(0, data, size));
 }
 
 /* The header counts as a section, and so do the I/O extents, which lie far into theirs. */
@@ -43,7 +44,7 @@ void damage_state(const uint8_t *data, size_t size)
         for (; length && at < size && offset < sizeof(struct state); length--)
             ((uint8_t *)builder_state(b, rank))[offset++] = data[at++];
     }
-    check(b);
+    check(b, data, size);
     builder_destroy(b);
 }
 
@@ -51,8 +52,8 @@ void damage_log(const uint8_t *data, size_t size)
 {
     struct builder *b = sample_build(size % SAMPLES);
     builder_replace_log(b, 1, data, size);
-    check(b);
+    check(b, data, size);
     builder_cut(b, 1, 0);
-    check(b);
+    check(b, data, size);
     builder_destroy(b);
 }
