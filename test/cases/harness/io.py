@@ -26,7 +26,7 @@ class Implementation:
             crashes = refused and name.startswith("iwrite")
             return not crashes and not name.endswith("+sync.late")  # loses step, and hangs
         if refused and re.match(r"i?write(_at)?\+strided", name):
-            return False  # keeps its lock on the file, for which the other rank waits
+            return False  # can hang
         return not (self.name == "romio" and re.match(r"iwrite(_at)?_all", name))  # crashes
 
 
