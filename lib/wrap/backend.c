@@ -1,4 +1,6 @@
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "record/log.h"
 #include "watch/ending.h"
@@ -6,6 +8,17 @@
 #include "wrap/wrappers.h"
 
 __attribute__((visibility("default"))) backend_open_fn mpiwhy_backend_open;
+
+/* From the linker. */
+extern HIDDEN char __bss_start[], _end[];
+
+/* Our tables are large and mostly untouched. One huge page would cost more than all that we use. */
+static void refuse_huge_pages(void)
+{
+    char *start = __bss_start + (-(uintptr_t)__bss_start & ((uintptr_t)sysconf(_SC_PAGESIZE) - 1));
+
+    madvise(start, (size_t)(_end - start), MADV_NOHUGEPAGE);
+}
 
 static int refuse_unsupported(void)
 {
@@ -27,5 +40,6 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
 
     if (strcmp(version, MPIWHY_VERSION) != 0 || export_count != EXPORT_COUNT || !library_open(host))
         return NULL;
+    refuse_huge_pages();
     return &backend;
 }

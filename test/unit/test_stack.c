@@ -256,16 +256,16 @@ END_TEST
 
 START_TEST(script_lines_have_addresses_until_there_is_no_room)
 {
-    uint64_t address = script_address("/work/main.py", 12, "solve");
+    uint64_t address = script_address("/home/app/main.py", 12, "solve");
 
     ck_assert(address & STACK_SCRIPT_BIT);
     ck_assert_str_eq(script_label(address), "solve@main.py:12");
-    ck_assert_uint_ne(script_address("/work/main.py", 13, "solve"), address);
+    ck_assert_uint_ne(script_address("/home/app/main.py", 13, "solve"), address);
     ck_assert_uint_ne(script_address("/other/main.py", 12, "solve"), address);
     for (int line = 0; line < MEMO_ENTRIES; line++)
         script_address("long.py", line, "f");
     ck_assert_uint_eq(script_address("late.py", 1, "f"), STACK_SCRIPT_BIT);
-    ck_assert_uint_eq(script_address("/work/main.py", 12, "solve"), address);
+    ck_assert_uint_eq(script_address("/home/app/main.py", 12, "solve"), address);
 }
 END_TEST
 
