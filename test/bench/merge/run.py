@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--dir", help="where the logs go, at 60 KiB a rank (default: TMPDIR)")
     parser.add_argument("--keep", metavar="DIR", help="keep the logs there, and use them again")
     parser.add_argument("--ranks", type=int, default=131072)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--shape", choices=KINDS, action="append")
     options = parser.parse_args()
 
