@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY
-from harness.deaths import first_problem, marked_line, no_grace, words
+from harness import LIBRARY, words
+from harness.deaths import first_problem, marked_line, no_grace
 
 DIE = "deaths/die.c"
 HANDLERS = "deaths/handlers.c"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import ROOT
-from harness.deaths import first_problem, marked_line, words
+from harness import ROOT, words
+from harness.deaths import first_problem, marked_line
 
 EXCHANGE = "deaths/exchange.c"
 TWO_HOSTS = ROOT / "test/cases/two-hosts"

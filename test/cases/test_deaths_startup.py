@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PROGRAMS, merge, require, wait_until
-from harness.deaths import first_problem, marked_line, no_grace, words
+from harness import LIBRARY, PROGRAMS, merge, require, wait_until, words
+from harness.deaths import first_problem, marked_line, no_grace
 
 DIE = "deaths/die.c"
 SPAWN = "deaths/spawn.c"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import PROGRAMS
+from harness import PROGRAMS, words
 
 ENDED_BY_MPIWHY = 124
 SOURCES = PROGRAMS / "hangs"
@@ -99,10 +99,6 @@ MORE = [
          "mutex held by thread", certain=False),
 ]
 HANGS = CORE + (MORE if os.environ.get("TEST_ALL_HANGS") else [])
-
-
-def words(finding):
-    return "\n".join([finding["summary"], *finding["evidence"], finding.get("hint") or ""])
 
 
 def shows(finding, source, mark):

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from harness import PROGRAMS
+from harness import PROGRAMS, line_of, words
 from harness.disks import with_faultfs
-from harness.io import findings_about, words
+from harness.io import findings_about
 
 SOURCE = "io/scenarios.c"
 CORRECT = re.findall(r"NAMED\((ok_\w+)\)", (PROGRAMS / SOURCE).read_text())
@@ -15,11 +15,6 @@ OVERLAPS = {"overlap_between_barriers": [0, 2], "overlap_collective": [1, 2],
             "overlap_same_view": [0, 2], "overlap_still_pending": [0, 2]}
 OTHERS = ["skip_slab", "read_checked", "read_interleaved", "read_after_loss", "open_missing",
           "use_missing", "write_read_only", "lose_many", "lose_huge"]
-
-
-def line_of(text):
-    lines = (PROGRAMS / SOURCE).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 def reads_past_the_end(implementation):
@@ -74,7 +69,7 @@ def test_overlaps(played):
         assert [verdict(finding) for finding in found] == \
             [("io-overlap", "warning", "application", ranks)], name
     finding = played.about("overlap_between_barriers")
-    assert finding["sites"][0]["line"] == line_of("/* put */")
+    assert finding["sites"][0]["line"] == line_of(SOURCE, "/* put */")
     assert "bytes 0-4095" in words(finding)
     assert "bytes 8191-8191" in words(played.about("overlap_collective"))
 
@@ -103,8 +98,8 @@ def test_true_count_is_a_note_and_false_count_a_warning(played):
 def test_short_read_is_tied_to_the_lost_write(played):
     finding = played.about("read_after_loss", "short-read")
     assert verdict(finding) == ("short-read", "warning", "storage", [2])
-    assert f"rank 2's lost write in MPI_File_write_at at scenarios.c:{line_of('/* put */')}" \
-        in words(finding)
+    line = line_of(SOURCE, "/* put */")
+    assert f"rank 2's lost write in MPI_File_write_at at scenarios.c:{line}" in words(finding)
 
 
 def test_failed_open_matters_once_the_handle_is_used(played):

@@ -7,8 +7,9 @@ import re
 
 import pytest
 
+from harness import words
 from harness.disks import with_faultfs, with_small_disk
-from harness.io import findings_about, words
+from harness.io import findings_about
 
 PLACED = ["write", "write_at", "write_all", "write_at_all", "write_all_begin", "write_at_all_begin",
           "iwrite", "iwrite_at", "iwrite_all", "iwrite_at_all"]

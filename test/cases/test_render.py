@@ -8,19 +8,14 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAMS, TOOL, browser, mpiwhy, require
+from harness import PROGRAMS, TOOL, browser, line_of, mpiwhy, require
 
 SOURCE = "render/hostile_ring.c"
 HOSTILE = r"""<img src=x onerror=x()>"'&amp;\N\x1b[2J\n\xff"""
 CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
-def line_of(text):
-    lines = (PROGRAMS / SOURCE).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
-
-
-RECEIVE = f"hostile_ring.c:{line_of('MPI_Recv(')}"
+RECEIVE = f"hostile_ring.c:{line_of(SOURCE, 'MPI_Recv(')}"
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +62,7 @@ def test_ranks_that_wait_for_their_neighbours_are_one_group(job):
     ranks = section(job.text_report(), "ranks")
     assert re.match(rf"0-3 in MPI_Recv at {RECEIVE} [^;]* each waiting for the next rank ", ranks)
     assert re.search(rf" 4 in MPI_Recv at {RECEIVE} [^;]* waiting for rank 0 with tag 7 ", ranks)
-    assert f"5 in MPI_Barrier at hostile_ring.c:{line_of('MPI_Barrier(')}" in ranks
+    assert f"5 in MPI_Barrier at hostile_ring.c:{line_of(SOURCE, 'MPI_Barrier(')}" in ranks
     assert "phase <b>halo</b>" in ranks
 
 
@@ -118,7 +113,7 @@ def test_json(job):
     assert (cause["kind"], cause["ranks"]) == ("deadlock", [0, 1, 2, 3, 4])
     assert cause["sites"][0] == {
         "ranks": "0-4", "call": "MPI_Recv", "function": "receive_halo", "file": "hostile_ring.c",
-        "line": line_of("MPI_Recv("), "path": str(PROGRAMS / SOURCE)}
+        "line": line_of(SOURCE, "MPI_Recv("), "path": str(PROGRAMS / SOURCE)}
     assert [(group["ranks"], group["call"]) for group in report["activity"]] == [
         ("0-3", "MPI_Recv"), ("4", "MPI_Recv"), ("5", "MPI_Barrier")]
     assert HOSTILE in report["activity"][0]["waits"]

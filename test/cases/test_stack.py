@@ -10,18 +10,13 @@ import sys
 
 import pytest
 
-from harness import LIBRARY, PROGRAMS, require
+from harness import LIBRARY, PROGRAMS, line_of, require
 from harness.events import wait_for_stall
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has stacks")
 
 QUICK = {"MPIWHY_TIMEOUT": "0.3s"}
 INTERPRETERS = os.environ.get("TEST_PYTHONS", sys.executable).split()
-
-
-def line_of(source, words):
-    lines = (PROGRAMS / "stack" / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if words in line)
 
 
 def tags_and_lines(events, kind):
@@ -58,7 +53,7 @@ def test_fortran_calls_have_the_users_line(each_mpi, start, binding):
     assert len(posted) == 2
     assert all(line == ("lines.F90", tag) for tag, line in posted)
     check_reductions(events, "lines.F90")
-    wait = ("lines.F90", line_of("lines.F90", "MPI_Waitall"))
+    wait = ("lines.F90", line_of("stack/lines.F90", "MPI_Waitall"))
     assert events.line(events.of("stall")[0]["site"]) == wait
     assert events.of("stall")[0]["site"] in events.of("thread")[0]["stack"].split(",")
 
@@ -79,7 +74,7 @@ def test_a_call_has_its_stack_when_no_signal_gets_through(mpi, start, optimisati
 
     lines = [events.line(address) for address in events.of("thread")[0]["stack"].split(",")]
     assert [number for file, number in lines if file == "lines.c"] == [
-        line_of("lines.c", "MPI_Recv"), line_of("lines.c", "receive(out)")]
+        line_of("stack/lines.c", "MPI_Recv"), line_of("stack/lines.c", "receive(out)")]
 
 
 def test_a_binding_frame_that_changes_size_gives_no_wrong_line(mpi, start, tmp_path):
@@ -94,7 +89,7 @@ def test_a_binding_frame_that_changes_size_gives_no_wrong_line(mpi, start, tmp_p
     assert len(posted) == 7
     for tag, line in posted:
         assert line == (("through_binding.c", tag) if tag != 1
-                        else ("binding.c", line_of("binding.c", "alloca(bytes)")))
+                        else ("binding.c", line_of("stack/binding.c", "alloca(bytes)")))
 
 
 def test_mpi4py_calls_and_stacks_have_python_lines(openmpi, start):
@@ -109,9 +104,9 @@ def test_mpi4py_calls_and_stacks_have_python_lines(openmpi, start):
     assert len(posted) == 2
     assert all(line == ("lines.py", tag) for tag, line in posted)
     main, *others = script_stacks(events)
-    assert main == [["exchange", script, line_of("lines.py", "Waitall")],
-                    ["<module>", script, line_of("lines.py", "exchange()  #")]]
-    assert any(["idle", script, line_of("lines.py", "Event()")] in stack for stack in others)
+    assert main == [["exchange", script, line_of("stack/lines.py", "Waitall")],
+                    ["<module>", script, line_of("stack/lines.py", "exchange()  #")]]
+    assert any(["idle", script, line_of("stack/lines.py", "Event()")] in stack for stack in others)
 
     # Python asks for MPI_THREAD_MULTIPLE, so it matters whose each thread is.
     mine = [thread for thread in events.of("thread") if "made-by" not in thread]

@@ -2,8 +2,8 @@
 
 from .job import Job
 from .mpi import Mpi, installations
-from .tool import (BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, Report, merge, mpiwhy, require,
-                   wait_until)
+from .tool import (BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, Report, line_of, merge, mpiwhy, require,
+                   wait_until, words)
 
 __all__ = ["BUILD", "LIBRARY", "PROGRAMS", "ROOT", "TOOL", "Job", "Mpi", "Report",
-           "installations", "merge", "mpiwhy", "require", "wait_until"]
+           "installations", "line_of", "merge", "mpiwhy", "require", "wait_until", "words"]

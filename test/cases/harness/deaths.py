@@ -1,6 +1,6 @@
 """What the tests of deaths, start-up and two hosts share."""
 
-from .tool import PROGRAMS
+from .tool import line_of
 
 
 def no_grace(mpi):
@@ -10,12 +10,7 @@ def no_grace(mpi):
 
 def marked_line(source, mark):
     """The number of the line that says "at: MARK" in a program under programs/."""
-    lines = (PROGRAMS / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"at: {mark} " in line + " ")
-
-
-def words(finding):
-    return " ".join([finding["summary"], *finding["evidence"], finding.get("hint") or ""])
+    return line_of(source, f"at: {mark} ")
 
 
 def first_problem(job):

@@ -48,7 +48,3 @@ def findings_about(findings, name):
     """Those whose summary names this file."""
     pattern = rf"(^|[ /]){re.escape(name)}($|[ ,:])"
     return [finding for finding in findings if re.search(pattern, finding["summary"])]
-
-
-def words(finding):
-    return " ".join([finding["summary"], *finding["evidence"]])

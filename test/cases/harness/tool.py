@@ -26,6 +26,12 @@ def require(*commands):
             pytest.skip(f"{command} is not installed")
 
 
+def line_of(source, text):
+    """The number of the first line that holds this text, in a program under programs/."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line + " ")
+
+
 def wait_until(condition, explain=lambda: "", timeout=TIME_LIMIT):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout
@@ -40,6 +46,11 @@ def mpiwhy(*arguments, **options):
     """Runs the tool to its end; options are those of subprocess.run."""
     return subprocess.run([TOOL, *map(str, arguments)], stdin=subprocess.DEVNULL,
                           capture_output=True, text=True, timeout=TIME_LIMIT, **options)
+
+
+def words(finding):
+    """All that a finding says."""
+    return "\n".join([finding["summary"], *finding["evidence"], finding.get("hint") or ""])
 
 
 class Report(dict):
