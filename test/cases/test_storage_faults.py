@@ -14,6 +14,13 @@ QUICK_STALL = {"MPIWHY_TIMEOUT": "0.2s"}
 both_states = pytest.mark.parametrize("state", ["mapped", "buffered"])
 
 
+@pytest.fixture
+def tolerant_mpi(mpi):
+    if mpi.family != "openmpi":
+        pytest.skip("MPICH 5 itself does not survive this")
+    return mpi
+
+
 def open_gate(job):
     (job.cwd / "go").touch()
 
@@ -81,8 +88,9 @@ def test_read_only_or_full_disk(mpi, start, finish, state, preparation, reason):
 
 
 @both_states
-def test_size_limit_set_in_mid_run(mpi, start, finish, state):
-    job = start(mpi, 2, mpi.compile(GATED), "limit-size", env={"MPIWHY_STATE": state} | QUICK_STALL)
+def test_size_limit_set_in_mid_run(tolerant_mpi, start, finish, state):
+    job = start(tolerant_mpi, 2, tolerant_mpi.compile(GATED), "limit-size",
+                env={"MPIWHY_STATE": state} | QUICK_STALL)
     job.wait_until(lambda: "the job goes on" in job.stderr)
     assert "File too large" in finish(job)[0]
 
@@ -141,15 +149,17 @@ def test_records_catch_up_when_the_directory_answers_again(mpi, start):
     job.wait_for_report(lambda report: report.of_kind("deadlock"))
 
 
-def test_no_descriptors_left(mpi, start, finish):
-    job = start(mpi, 2, mpi.compile(GATED), "use-up-descriptors", env=QUICK_STALL)
+def test_no_descriptors_left(tolerant_mpi, start, finish):
+    job = start(tolerant_mpi, 2, tolerant_mpi.compile(GATED), "use-up-descriptors",
+                env=QUICK_STALL)
     job.wait_until(lambda: job.log().count(" stall ") >= 2)
     assert finish(job) == []
     assert not job.report().problems
 
 
-def test_program_that_closes_and_reuses_all_descriptors(mpi, start, finish):
-    job = start(mpi, 2, mpi.compile(GATED), "replace-descriptors", env={"MPIWHY_STATE": "buffered"})
+def test_program_that_closes_and_reuses_all_descriptors(tolerant_mpi, start, finish):
+    job = start(tolerant_mpi, 2, tolerant_mpi.compile(GATED), "replace-descriptors",
+                env={"MPIWHY_STATE": "buffered"})
     assert finish(job) == []
     assert (job.cwd / "precious").read_bytes() == b""
     assert not job.report().problems
