@@ -107,6 +107,17 @@ START_TEST(bytes_that_another_rank_replaced_are_not_lost)
     ck_assert_uint_eq(count_findings(), 0);
     other->begin.world = other->end.world = 0;
     ck_assert_int_eq(only_finding()->kind, KIND_DATA_LOSS);
+    ck_assert(!only_finding()->certain);
+}
+
+START_TEST(a_sync_does_not_put_the_other_write_first)
+{
+    open_everywhere(2, 0, 100);
+    struct state_io_extent *own = add_write(0, 0, 100);
+    own->begin.file = own->end.file = 2;
+    add_write(1, 0, 100);
+    add_fault(0, "check=read-back op=write first=10 end=20 mark=0x2,0x0,0x0,0x0");
+    ck_assert_uint_eq(count_findings(), 0);
 }
 
 START_TEST(bytes_that_another_rank_cut_off_are_not_lost)
@@ -223,6 +234,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_size_that_lags_on_one_host_is_no_finding);
     tcase_add_test(tests, a_hole_in_a_strided_write_counts_only_where_the_views_leave_no_gap);
     tcase_add_test(tests, bytes_that_another_rank_replaced_are_not_lost);
+    tcase_add_test(tests, a_sync_does_not_put_the_other_write_first);
     tcase_add_test(tests, bytes_that_another_rank_cut_off_are_not_lost);
     tcase_add_test(tests, errno_alone_is_not_certain_and_blames_no_aggregator);
     tcase_add_test(tests, two_causes_are_two_findings);

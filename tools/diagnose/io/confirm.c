@@ -85,8 +85,12 @@ static bool differs_by_no_other_write(struct open_facts *facts, struct io_event 
     facts->listed = true;
     for (size_t i = 0; i < facts->writes.count && facts->writes.items[i].first < fault->end; i++) {
         const struct io_write *write = &facts->writes.items[i];
-        if (write->end > fault->first && write->run->rank != event->caller.rank &&
-            !write_ended_before(write, fault->mark))
+        if (write->end <= fault->first || write->run->rank == event->caller.rank)
+            continue;
+        /* Not every collective holds its members back, so the order is likely but not proved. */
+        if (write_ended_before(write, fault->mark))
+            fault->unsettled = true;
+        else
             ranges_add(&others, write->first, write->end);
     }
     ranges_join(&others);

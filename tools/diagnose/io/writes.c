@@ -57,8 +57,7 @@ bool write_ended_before(const struct io_write *write, struct state_io_mark mark)
 {
     struct state_io_mark end = end_of(write);
 
-    return is_later(mark.file, end.file) || is_later(mark.comm, end.comm) ||
-           is_later(mark.world, end.world);
+    return is_later(mark.comm, end.comm) || is_later(mark.world, end.world);
 }
 
 /* A chain of messages needs some contact after the one write, and some before the other. It may
@@ -67,7 +66,8 @@ static bool could_precede(const struct io_write *a, const struct io_write *b)
 {
     bool contact_after = !a->run->closed || a->run->closing_contacts != end_of(a).contacts;
 
-    return write_ended_before(a, begin_of(b)) || (contact_after && begin_of(b).contacts != 0);
+    return is_later(begin_of(b).file, end_of(a).file) || write_ended_before(a, begin_of(b)) ||
+           (contact_after && begin_of(b).contacts != 0);
 }
 
 bool writes_could_be_ordered(const struct io_write *a, const struct io_write *b)

@@ -18,7 +18,8 @@ void writes_list(struct io_open *open, size_t *budget, io_writes *writes);
 
 struct io_caller write_caller(const struct io_write *write);
 
-/* Whether a collective lies between the end of the write and this mark of another rank. */
+/* Whether a communicator's collective lies between the end of the write and this mark of another
+ * rank. A file's does not count: ROMIO lets a rank through MPI_File_sync before the others come. */
 bool write_ended_before(const struct io_write *write, struct state_io_mark mark);
 
 /* Whether any collective or message could have made one of them wait for the other. */
