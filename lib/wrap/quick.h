@@ -285,9 +285,9 @@ static inline bool quick_probe(struct quick *quick, int source, int tag, MPI_Com
            quick->thread->repeatable.envelope == probe_envelope(source, tag) && quick_inside(quick);
 }
 
-static inline bool quick_test(struct quick *quick, const MPI_Request *handle)
+static inline bool quick_test(struct quick *quick, int count, const MPI_Request *handle)
 {
-    if (RARELY(!handle))
+    if (count != 1 || RARELY(!handle))
         return false;
     quick->handle = *handle;
     return quick_repeats(quick, HANDLE_KEY(*handle)) && !quick->thread->repeatable.envelope &&

@@ -63,7 +63,10 @@ static void complete_in_one_way(int way, int count, MPI_Request *requests)
         MPI_Testall(count, requests, &flag, MPI_STATUSES_IGNORE);
     for (int i = 0; way == 5 && i < count; i++)
         for (flag = 0; !flag;)
-            MPI_Test(&requests[i], &flag, MPI_STATUS_IGNORE);
+            if (i % 2)
+                MPI_Test(&requests[i], &flag, MPI_STATUS_IGNORE);
+            else
+                MPI_Testany(1, &requests[i], &index, &flag, MPI_STATUS_IGNORE);
     for (int i = 0; way == 6 && i < count; i++)
         for (flag = 0; !flag;)
             MPI_Request_get_status(requests[i], &flag, MPI_STATUS_IGNORE);
