@@ -2,6 +2,7 @@
  * With an argument, it blocks all signals first. */
 #include <mpi.h>
 #include <signal.h>
+#include <stddef.h>
 
 __attribute__((noinline)) static int receive(int *value)
 {
