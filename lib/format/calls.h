@@ -57,4 +57,9 @@ enum call_kind call_kind(uint32_t call);
 /* True if the call has any of the traits. */
 bool call_has(uint32_t call, unsigned traits);
 
+static inline bool call_spawns(uint32_t call)
+{
+    return call == CALL_Comm_spawn || call == CALL_Comm_spawn_multiple;
+}
+
 #endif

@@ -116,15 +116,13 @@ START_TEST(rank_sets_agree_with_bit_masks)
         int first = (int)random_below(&seed, 58);
         rankset_add_many(&other, ranks, random_below(&seed, 3));
         rankset_add_range(&other, first, first + (int)random_below(&seed, 6));
-        if (random_below(&seed, 2)) {
-            rankset_add_set(&set, &other);
-            expected |= bits_of(&other);
-        } else {
-            rankset_remove_set(&set, &other);
-            expected &= ~bits_of(&other);
+        if (random_below(&seed, 12) == 0) {
+            rankset_free(&set);
+            expected = 0;
         }
+        rankset_add_set(&set, &other);
+        expected |= bits_of(&other);
         ck_assert_uint_eq(bits_of(&set), expected);
-        ck_assert_int_eq(rankset_equal(&set, &other), expected == bits_of(&other));
         rankset_free(&other);
     }
     rankset_free(&set);

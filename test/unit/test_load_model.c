@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/events.h"
 #include "support/builder.h"
 #include "unit.h"
 
@@ -58,10 +59,10 @@ START_TEST(rings_are_unrolled_oldest_first)
     ck_assert_uint_eq(history->threads[0].calls[0].count, 300 - STATE_FIRST_RING);
     ck_assert_uint_eq(history->collectives.calls[STATE_COLLECTIVES - 1].collective.number, 300);
 
-    struct state_call call;
-    ck_assert(!rank_read_collective(rank, BUILDER_WORLD, 300 - STATE_COLLECTIVES, &call));
-    ck_assert(rank_read_collective(rank, BUILDER_WORLD, 256, &call));
-    ck_assert_uint_eq(history->checkpoints[0].hashes[8], call.collective.hash);
+    const struct state_call *call =
+        &history->collectives.calls[STATE_COLLECTIVES - 1 - (300 - 256)];
+    ck_assert_uint_eq(call->collective.number, 256);
+    ck_assert_uint_eq(history->checkpoints[0].hashes[8], call->collective.hash);
 
     builder_state(b, 1)->threads[0].phase = STATE_EDITING;
     ck_assert_uint_eq(rank_history(load_rank(1))->threads[0].count, STATE_FIRST_RING - 1);

@@ -78,12 +78,6 @@ void rankset_add_many(struct rankset *set, const int *ranks, size_t count)
     free(sorted);
 }
 
-static void replace(struct rankset *set, struct rankset replacement)
-{
-    rankset_free(set);
-    *set = replacement;
-}
-
 void rankset_add_set(struct rankset *set, const struct rankset *other)
 {
     if (other->range_count == 1) {
@@ -97,34 +91,14 @@ void rankset_add_set(struct rankset *set, const struct rankset *other)
         struct rank_range range = ours ? set->ranges[i++] : other->ranges[j++];
         rankset_add_range(&both, range.first, range.last);
     }
-    replace(set, both);
-}
-
-void rankset_remove_set(struct rankset *set, const struct rankset *other)
-{
-    struct rankset rest = { 0 };
-    for (size_t i = 0; i < set->range_count; i++) {
-        struct rank_range range = set->ranges[i];
-        for (size_t j = range_reaching(other, range.first);
-             j < other->range_count && other->ranges[j].first <= range.last; j++) {
-            rankset_add_range(&rest, range.first, other->ranges[j].first - 1);
-            range.first = other->ranges[j].last + 1;
-        }
-        rankset_add_range(&rest, range.first, range.last);
-    }
-    replace(set, rest);
+    rankset_free(set);
+    *set = both;
 }
 
 bool rankset_has(const struct rankset *set, int rank)
 {
     size_t at = range_reaching(set, rank);
     return at < set->range_count && set->ranges[at].first <= rank;
-}
-
-bool rankset_equal(const struct rankset *a, const struct rankset *b)
-{
-    return a->range_count == b->range_count &&
-           (!a->range_count || !memcmp(a->ranges, b->ranges, a->range_count * sizeof *a->ranges));
 }
 
 int rankset_first(const struct rankset *set)
@@ -214,13 +188,6 @@ struct rankset_text rankset_phrase(const struct rankset *set)
     if (!set->count)
         return brief_after("no rank", set);
     return brief_after(set->count == 1 ? "rank " : "ranks ", set);
-}
-
-struct rankset rankset_freeze(const struct rankset *set, struct arena *arena)
-{
-    struct rankset frozen = *set;
-    frozen.ranges = arena_copy(arena, set->ranges, set->range_count, sizeof *set->ranges);
-    return frozen;
 }
 
 void rankset_free(struct rankset *set)

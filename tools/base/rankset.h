@@ -23,10 +23,8 @@ void rankset_add(struct rankset *set, int rank);
 void rankset_add_range(struct rankset *set, int first, int last);
 void rankset_add_many(struct rankset *set, const int *ranks, size_t count);
 void rankset_add_set(struct rankset *set, const struct rankset *other);
-void rankset_remove_set(struct rankset *set, const struct rankset *other);
 
 bool rankset_has(const struct rankset *set, int rank);
-bool rankset_equal(const struct rankset *a, const struct rankset *b);
 
 /* The lowest rank, and the lowest above `rank`; -1 when there is none. */
 int rankset_first(const struct rankset *set);
@@ -51,9 +49,6 @@ struct rankset_text rankset_brief(const struct rankset *set);
 /* The brief form after its noun: "rank 3", "ranks 0-2", "no rank". Like those of human.h, the
  * result lasts for the statement: printf("%s", rankset_phrase(&set).text). */
 struct rankset_text rankset_phrase(const struct rankset *set);
-
-/* A copy that goes with the arena. It must be neither changed nor freed. */
-struct rankset rankset_freeze(const struct rankset *set, struct arena *arena);
 
 void rankset_free(struct rankset *set);
 

@@ -1,7 +1,7 @@
 /* Whether the launcher, the programs and the MPI libraries of a job belong together. */
 #include "base/text.h"
-#include "diagnose/rank_facts.h"
 #include "diagnose/startup.h"
+#include "model/events.h"
 
 #include <string.h>
 

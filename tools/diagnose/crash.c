@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/death.h"
+#include "model/events.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -57,7 +58,7 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
     finding_evidence(finding, "SIGSEGV at address 0x%" PRIx64 ", past the end of the stack",
                      fault->address);
     const char *limit = is_main ? "the limit (ulimit -s)" : "the size of this thread's stack";
-    const struct place *recursion = recursive_call(death_stack(rank));
+    const struct place *recursion = recursive_call(rank_end_stack(rank));
     if (recursion) {
         finding_evidence(finding, "the call%s repeats all the way down; %s is %s",
                          death_where(finding, recursion), limit,
@@ -131,7 +132,7 @@ static const char *advice(const struct rank *rank, const struct place *place)
 /* The library in which the fault happened, if that is not the user's code. */
 static void add_library(struct finding *finding, const struct rank *rank)
 {
-    const struct stack *stack = death_stack(rank);
+    const struct stack *stack = rank_end_stack(rank);
     const struct place *top = stack && stack->depth ? stack->frames[0] : NULL;
     if (death_is_in_call(rank))
         finding_evidence(finding, "it was %s", death_last_call(finding, rank));
@@ -147,7 +148,7 @@ static bool is_about_arguments(const struct rank *rank)
     static const char *const movers[] = {
         "memcpy", "memmove", "_op_", "pack", "convertor", "copy"
     };
-    const struct stack *stack = death_stack(rank);
+    const struct stack *stack = rank_end_stack(rank);
     if (!stack || stack->depth < 2)
         return false;
     const struct place *top = stack->frames[0];

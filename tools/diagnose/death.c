@@ -1,22 +1,9 @@
 #include "diagnose/death.h"
 
-#include "diagnose/rank_facts.h"
 #include "model/describe.h"
+#include "model/events.h"
 
 enum { CALLERS_SHOWN = 4 };
-
-const struct stack *death_stack(const struct rank *rank)
-{
-    static const char *const events[] = {
-        [STATE_END_FAULT] = "fault", [STATE_END_SIGNAL] = "signal",
-        [STATE_END_ABORT] = "abort", [STATE_END_MPI_ERROR] = "fatal-error",
-        [STATE_END_EXIT] = "exit",   [STATE_END_FINALIZED] = "exit",
-    };
-    uint32_t how = rank->end->how;
-    const char *kind = how < COUNT_OF(events) ? events[how] : NULL;
-    const struct job_event *event = kind ? rank_last_event(rank, kind) : NULL;
-    return event ? event->stack : NULL;
-}
 
 const struct rank_thread *death_thread(const struct rank *rank)
 {
@@ -38,7 +25,7 @@ bool death_is_library_exit(const struct rank *rank)
     bool failed_late = rank->end->how == STATE_END_FINALIZED && rank->end->code != 0;
     if (rank->end->how != STATE_END_EXIT && !failed_late)
         return false;
-    const struct stack *stack = death_stack(rank);
+    const struct stack *stack = rank_end_stack(rank);
     for (size_t i = 0; stack && i < stack->depth; i++) {
         enum place_owner owner = stack->frames[i]->owner;
         if (owner == OWNER_USER || owner == OWNER_MPI)
@@ -50,14 +37,14 @@ bool death_is_library_exit(const struct rank *rank)
 static const struct place *last_call_place(const struct rank *rank)
 {
     const struct rank_thread *thread = death_thread(rank);
-    return thread ? place_user_place(rank_place(rank, thread->call.site)) : NULL;
+    return thread ? rank_user_place(rank, thread->call.site) : NULL;
 }
 
 const struct place *death_place(const struct rank *rank)
 {
-    const struct place *place = place_user_place(rank_place(rank, rank->end->site));
+    const struct place *place = rank_user_place(rank, rank->end->site);
     if (!place)
-        place = stack_user_place(death_stack(rank));
+        place = stack_user_place(rank_end_stack(rank));
     bool last_call_tells = rank->end->how != STATE_END_FAULT || death_is_in_call(rank);
     /* After a return from main, the only frame in the program is its entry point. */
     if ((!place || !place->line) && last_call_tells && last_call_place(rank) &&
@@ -91,7 +78,7 @@ struct finding *death_finding(const struct death *death, struct findings *findin
 
 void death_add_callers(struct finding *finding, const struct rank *rank)
 {
-    const struct stack *stack = death_stack(rank);
+    const struct stack *stack = rank_end_stack(rank);
     const struct place *previous = stack_user_place(stack);
     int shown = 0;
     size_t i = 0;
@@ -102,10 +89,7 @@ void death_add_callers(struct finding *finding, const struct rank *rank)
         if (frame->owner != OWNER_USER || frame->source == previous->source ||
             (!frame->line && previous->line))
             continue;
-        struct strbuf text = { 0 };
-        place_format(frame, &text);
-        finding_evidence(finding, "called from %s", strbuf_text(&text));
-        strbuf_free(&text);
+        finding_evidence(finding, "called from %s", place_text(&finding->owner->arena, frame));
         previous = frame;
         shown++;
     }
@@ -132,21 +116,15 @@ void death_add_spawn_request(struct finding *finding, const struct rank *rank)
 
 const char *death_who(const struct finding *finding)
 {
-    struct strbuf text = { 0 };
-    strbuf_add(&text, rankset_phrase(&finding->ranks).text);
-    if (finding->world)
-        strbuf_printf(&text, " of spawned world %d", finding->world);
-    return strbuf_finish(&text, &finding->owner->arena);
+    return describe_ranks(&finding->owner->arena, finding->world, &finding->ranks);
 }
 
 const char *death_where(const struct finding *finding, const struct place *place)
 {
+    struct arena *arena = &finding->owner->arena;
     if (!place)
         return "";
-    struct strbuf text = { 0 };
-    strbuf_add(&text, place->function ? " in " : " at ");
-    place_format(place, &text);
-    return strbuf_finish(&text, &finding->owner->arena);
+    return arena_printf(arena, " %s %s", place->function ? "in" : "at", place_text(arena, place));
 }
 
 const char *death_last_call(const struct finding *finding, const struct rank *rank)

@@ -39,9 +39,6 @@ void death_add_prior_error(struct finding *finding, const struct rank *rank);
 /* Evidence: what the rank last tried to spawn, if anything. */
 void death_add_spawn_request(struct finding *finding, const struct rank *rank);
 
-/* The stack at the end; NULL if there is none. */
-const struct stack *death_stack(const struct rank *rank);
-
 /* The thread that ended the rank, or else the first; NULL if none is on record. */
 const struct rank_thread *death_thread(const struct rank *rank);
 

@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "diagnose/death.h"
-#include "diagnose/rank_facts.h"
 
 #include <math.h>
 #include <signal.h>

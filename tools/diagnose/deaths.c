@@ -5,6 +5,7 @@
 #include "diagnose/death_order.h"
 #include "diagnose/killed.h"
 #include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 #include <signal.h>
 
@@ -24,7 +25,7 @@ static bool same_way(const struct rank *a, const struct rank *b)
     const struct place *there = death_place(b);
     return a->world == b->world && a->end->how == b->end->how && a->end->code == b->end->code &&
            a->end->fault.signal == b->end->fault.signal &&
-           (here ? here->source : NULL) == (there ? there->source : NULL);
+           place_source(here) == place_source(there);
 }
 
 /* How likely an end is to be a cause, and not the echo of another rank's. */
@@ -229,18 +230,13 @@ static const char *how_in_words(const struct finding *finding, const struct stat
     }
 }
 
-static bool is_blamed(const struct finding *finding, const struct rank *rank)
-{
-    return rank->world->index == finding->world && rankset_has(&finding->ranks, rank->number);
-}
-
 static void add_other_ends(struct finding *finding, const struct death_order *order)
 {
     const struct rank *shown[OTHER_ENDS_SHOWN];
     size_t count = 0;
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
-        bool is_new = ending->fate == FATE_OWN && !is_blamed(finding, rank);
+        bool is_new = ending->fate == FATE_OWN && !finding_blames(finding, rank);
         for (size_t i = 0; is_new && i < count; i++)
             is_new = !same_way(shown[i], rank);
         if (!is_new || count == OTHER_ENDS_SHOWN)
@@ -262,12 +258,12 @@ static void add_consequences(struct finding *finding, const struct death_order *
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
         const struct rank_thread *thread = death_thread(rank);
-        if (ending->fate == FATE_OWN || is_blamed(finding, rank))
+        if (ending->fate == FATE_OWN || finding_blames(finding, rank))
             continue;
         count++;
         if (thread && thread->phase == STATE_INSIDE && !rank->stale)
             finding_site_in(finding, rank->world->index, rank->number, call_name(thread->call.call),
-                            place_user_place(rank_place(rank, thread->call.site)));
+                            rank_user_place(rank, thread->call.site));
     }
     if (count && finding->certain)
         finding_evidence(finding, "%s other rank%s ended because of it", human_count(count).text,

@@ -1,8 +1,8 @@
 #include "diagnose/environment.h"
 
 #include "base/human.h"
-#include "diagnose/rank_facts.h"
 #include "diagnose/shared_address.h"
+#include "model/events.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,12 +12,6 @@ enum { LOCKED_BYTES_NEEDED = 128 << 20, MEMORY_TOLERANCE = 10 /* a tenth */ };
 static struct finding *add_note(struct findings *findings, enum layer layer)
 {
     return findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, layer);
-}
-
-static void add_rank(struct finding *finding, const struct rank *rank)
-{
-    if (rank->world->index == 0)
-        rankset_add(&finding->ranks, rank->number);
 }
 
 static bool is_said(const struct findings *findings, const char *text)
@@ -113,7 +107,7 @@ static void check_shared_cores(const struct job *job, const struct hosts *hosts,
             finding_hint(note, "they take turns on it. Give mpirun `--map-by core` or `--bind-to "
                                "none`, and check for a taskset or a batch job with one CPU.");
         }
-        add_rank(note, rank);
+        finding_blame(note, rank);
     }
     map_free(&sharers);
 }
@@ -133,7 +127,7 @@ static void check_threads_on_one_core(const struct job *job, struct findings *fi
             finding_hint(note, "give mpirun `--map-by slot:PE=%" PRId64 "` or `--bind-to none`.",
                          threads);
         }
-        add_rank(note, rank);
+        finding_blame(note, rank);
     }
 }
 
@@ -159,7 +153,7 @@ static void check_crowding(const struct job *job, const struct hosts *hosts,
                            "Open MPI `--mca mpi_yield_when_idle 1`.");
     JOB_FOR_EACH_RANK (rank, job) {
         if (is_crowded(host_of(hosts, rank)))
-            add_rank(note, rank);
+            finding_blame(note, rank);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "diagnose/hosts.h"
 
-#include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 #include <string.h>
 

@@ -35,7 +35,7 @@ static bool rank_calls_from(const struct rank *rank, const struct profile_entry 
     for (size_t i = 0; entry->place && i < rank->site_count; i++) {
         if (rank->sites[i].call != entry->call)
             continue;
-        const struct place *place = place_user_place(rank_place(rank, rank->sites[i].site));
+        const struct place *place = rank_user_place(rank, rank->sites[i].site);
         if (place && place->source == entry->place->source)
             return true;
     }
@@ -51,11 +51,8 @@ static void add_waiting_sites(struct finding *finding, const struct world *world
             return;
         if (i == 0)
             finding_evidence(finding, "the longest waits of %s:", rankset_phrase(ranks).text);
-        struct strbuf place = { 0 };
-        place_format(entry->place, &place);
         finding_evidence(finding, "%s\t%s\t%.0f%% of their time", call_name(entry->call),
-                         strbuf_text(&place), 100 * entry->share.mean);
-        strbuf_free(&place);
+                         place_text(&finding->owner->arena, entry->place), 100 * entry->share.mean);
         RANKSET_FOR_EACH (rank, ranks)
             if (rank_calls_from(&world->ranks[rank], entry))
                 finding_site(finding, rank, call_name(entry->call), entry->place);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "diagnose/death.h"
 #include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 #include <signal.h>
 
@@ -209,8 +210,7 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
     const struct ending *told = order->earliest[FATE_TOLD];
     struct finding *note = findings_add(findings, KIND_KILLED, SEVERITY_NOTE, LAYER_UNKNOWN);
     DEATH_ORDER_FOR_EACH (ending, order) {
-        if (ending->rank->world->index == 0)
-            rankset_add(&note->ranks, ending->rank->number);
+        finding_blame(note, ending->rank);
     }
     if (!told && findings->stalled) {
         finding_summary(note, "the whole job was then killed (SIGKILL), as by a time limit");

@@ -5,6 +5,7 @@
 #include "diagnose/network.h"
 #include "diagnose/rank_facts.h"
 #include "model/describe.h"
+#include "model/events.h"
 
 #include <string.h>
 
@@ -66,7 +67,7 @@ static const struct state_call *find_long_send(const struct rank *sender,
 static void add_call(struct finding *finding, const struct rank *rank, const char *verb,
                      const struct state_call *call)
 {
-    const struct place *place = place_user_place(rank_place(rank, call->site));
+    const struct place *place = rank_user_place(rank, call->site);
     struct strbuf text = { 0 };
     describe_call(rank, call, &text);
     finding_evidence(finding, "rank %d %s %s: %s%s", rank->number, verb,
@@ -205,7 +206,7 @@ static void note_returned(const struct rank *rank, const struct job_event *error
                           struct findings *findings)
 {
     const struct place *place = event_place(error);
-    uint64_t key = hash_mix(hash_mix(rank->world->index, (uintptr_t)(place ? place->source : NULL)),
+    uint64_t key = hash_mix(hash_mix(rank->world->index, (uintptr_t)place_source(place)),
                             job_event_int(error, "class", 0));
     struct finding *finding = map_get(seen, key);
     if (!finding && seen->count == RETURNED_ERRORS_MAX)

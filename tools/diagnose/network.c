@@ -1,8 +1,8 @@
 #include "diagnose/network.h"
 
 #include "base/human.h"
-#include "diagnose/rank_facts.h"
 #include "diagnose/shared_address.h"
+#include "model/events.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
 #include "diagnose/death.h"
 #include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 static const char *advice(const struct rank *rank, const struct place *place)
 {
@@ -24,7 +25,7 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
 {
     const struct rank *rank = death->rank;
     const struct place *place = death_place(rank);
-    const struct place *exit_place = stack_user_place(death_stack(rank));
+    const struct place *exit_place = stack_user_place(rank_end_stack(rank));
     bool at_exit = place && place == exit_place && place->line;
     struct finding *finding = death_finding(death, findings, KIND_NO_FINALIZE, LAYER_APPLICATION);
 

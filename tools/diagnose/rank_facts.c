@@ -1,50 +1,7 @@
 #include "diagnose/rank_facts.h"
 
 #include "base/text.h"
-
-const struct rank *job_next_rank(const struct job *job, const struct rank *rank)
-{
-    if (rank && rank->number + 1 < rank->world->size)
-        return rank + 1;
-    for (size_t i = rank ? rank->world->index + 1 : 0; i < job->worlds.count; i++) {
-        if (job->worlds.items[i]->size > 0)
-            return job->worlds.items[i]->ranks;
-    }
-    return NULL;
-}
-
-const struct job_event *rank_last_event(const struct rank *rank, const char *kind)
-{
-    const struct job_event *last = NULL;
-    RANK_FOR_EACH_EVENT (event, rank, kind) {
-        last = event;
-    }
-    return last;
-}
-
-const char *rank_fact(const struct rank *rank, const char *kind, const char *key)
-{
-    const struct job_event *event = rank_event(rank, kind, NULL);
-    return event ? event_text(event, key) : "";
-}
-
-int64_t rank_fact_number(const struct rank *rank, const char *kind, const char *key)
-{
-    const struct job_event *event = rank_event(rank, kind, NULL);
-    return event ? job_event_int(event, key, 0) : 0;
-}
-
-const char *event_text(const struct job_event *event, const char *key)
-{
-    const char *text = job_event_text(event, key);
-    return text ? text : "";
-}
-
-const struct place *event_place(const struct job_event *event)
-{
-    const struct place *place = place_user_place(event->site);
-    return place ? place : stack_user_place(event->stack);
-}
+#include "model/events.h"
 
 bool job_has_ended(const struct job *job)
 {

@@ -1,6 +1,7 @@
 #include "diagnose/shared_address.h"
 
 #include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

@@ -2,16 +2,12 @@
 #include "diagnose/death.h"
 #include "diagnose/rank_facts.h"
 #include "diagnose/startup.h"
-
-static bool is_spawn(uint32_t call)
-{
-    return call == CALL_Comm_spawn || call == CALL_Comm_spawn_multiple;
-}
+#include "model/events.h"
 
 static const struct state_call *open_spawn(const struct rank *rank)
 {
     for (size_t i = 0; i < rank->thread_count; i++) {
-        if (rank->threads[i].phase == STATE_INSIDE && is_spawn(rank->threads[i].call.call))
+        if (rank->threads[i].phase == STATE_INSIDE && call_spawns(rank->threads[i].call.call))
             return &rank->threads[i].call;
     }
     return NULL;
@@ -80,9 +76,9 @@ static bool all_have_entered(const struct job *job, const struct state_call *spa
 /* While a member is missing from the call, it is a hang like any other. */
 static void check_hung_spawn(const struct job *job, struct findings *findings)
 {
-    const struct rank *root = job_next_rank(job, NULL);
+    const struct rank *root = job_next_rank(job, NULL, NULL);
     while (root && !(open_spawn(root) && rank_event(root, "spawning", NULL)))
-        root = job_next_rank(job, root);
+        root = job_next_rank(job, NULL, root);
     if (!root || !all_have_entered(job, open_spawn(root)))
         return;
     const struct job_event *spawning = rank_last_event(root, "spawning");
@@ -113,7 +109,7 @@ static bool spawns_alone(const struct rank *rank)
         return true;
     for (size_t i = 0; i < rank->group_count; i++) {
         const struct state_group *group = &rank->groups[i];
-        if (is_spawn(group->made_by) && group->size == 1 && !(group->flags & STATE_GROUP_PARENT))
+        if (call_spawns(group->made_by) && group->size == 1 && !(group->flags & STATE_GROUP_PARENT))
             return true;
     }
     /* Rmpi always spawns from MPI_COMM_SELF. */

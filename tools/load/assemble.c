@@ -7,6 +7,7 @@
 #include "load/liveness.h"
 #include "load/on_demand.h"
 #include "load/reader.h"
+#include "model/events.h"
 #include "model/membership.h"
 
 #include <string.h>

@@ -22,11 +22,6 @@ uint64_t bridges_id(const struct map *renamed, uint64_t id)
     return kept ? kept->id : id;
 }
 
-static bool is_spawn(const struct state_group *record)
-{
-    return record->made_by == CALL_Comm_spawn || record->made_by == CALL_Comm_spawn_multiple;
-}
-
 static void collect_ends(struct bridges *bridges, const struct rank *rank, struct map *seen)
 {
     for (size_t i = 0; i < rank->group_count; i++) {
@@ -34,7 +29,7 @@ static void collect_ends(struct bridges *bridges, const struct rank *rank, struc
         bool unjoined = record->flags & STATE_GROUP_UNJOINED;
         bool asks = unjoined &&
                     ((record->flags & STATE_GROUP_PARENT) || record->made_by == CALL_Comm_connect);
-        bool answers = is_spawn(record) || record->made_by == CALL_Comm_accept;
+        bool answers = call_spawns(record->made_by) || record->made_by == CALL_Comm_accept;
         if ((!asks && !answers) || map_get(seen, record->id) || seen->count >= ENDS_MAX)
             continue;
         map_put(seen, record->id, (void *)record);
@@ -51,7 +46,8 @@ static bool fit(struct end asker, struct end answerer)
         asker.record->remote_size != answerer.record->size)
         return false;
     if (asker.record->flags & STATE_GROUP_PARENT)
-        return is_spawn(answerer.record) && asker.rank->world->parent == answerer.rank->world;
+        return call_spawns(answerer.record->made_by) &&
+               asker.rank->world->parent == answerer.rank->world;
     return answerer.record->made_by == CALL_Comm_accept;
 }
 
@@ -146,9 +142,8 @@ static void find_ends(struct bridges *bridges, const struct job *job)
     for (size_t w = 0; w < job->worlds.count; w++)
         if (job->worlds.items[w]->parent_comm) /* joined from the start */
             map_put(&seen, job->worlds.items[w]->parent_comm, &seen);
-    for (size_t w = 0; w < job->worlds.count; w++)
-        for (int r = 0; r < job->worlds.items[w]->size; r++)
-            collect_ends(bridges, &job->worlds.items[w]->ranks[r], &seen);
+    JOB_FOR_EACH_RANK (rank, job)
+        collect_ends(bridges, rank, &seen);
     if (seen.count >= ENDS_MAX)
         bridges->askers.count = 0;
     map_free(&seen);
@@ -163,12 +158,12 @@ void bridges_join(struct job *job, struct map *renamed)
         const struct end *partner = only_partner(&bridges, asker);
         if (partner)
             join(&bridges, asker, *partner);
-        if (partner && is_spawn(partner->record))
+        if (partner && call_spawns(partner->record->made_by))
             job->worlds.items[asker.rank->world->index]->parent_comm = partner->record->id;
     }
-    for (size_t w = 0; renamed->count && w < job->worlds.count; w++)
-        for (int r = 0; r < job->worlds.items[w]->size; r++)
-            rename_in_rank(&bridges, &job->worlds.items[w]->ranks[r]);
+    if (renamed->count)
+        JOB_FOR_EACH_RANK (rank, job)
+            rename_in_rank(&bridges, rank);
     ARRAY_FREE(&bridges.askers);
     ARRAY_FREE(&bridges.answerers);
     map_free(&bridges.joined);

@@ -1,5 +1,7 @@
 #include "load/log_fallback.h"
 
+#include "model/events.h"
+
 #include <string.h>
 
 static const struct job_event *open_stall(const struct rank *rank)
@@ -12,12 +14,6 @@ static const struct job_event *open_stall(const struct rank *rank)
             break;
     }
     return NULL;
-}
-
-static const char *text_or_empty(const struct job_event *event, const char *key)
-{
-    const char *text = job_event_text(event, key);
-    return text ? text : "";
 }
 
 static bool has_thread(const struct rank_stack *stacks, size_t count, uint32_t tid)
@@ -41,9 +37,9 @@ void log_fallback_apply(struct reader *reader, struct rank *rank)
             .stack = event->stack,
             .tid = tid,
             .flags = tid == (uint32_t)rank->pid ? STATE_STACK_MAIN : 0,
-            .name = text_or_empty(event, "name"),
-            .syscall = text_or_empty(event, "syscall"),
-            .file = text_or_empty(event, "file"),
+            .name = event_text(event, "name"),
+            .syscall = event_text(event, "syscall"),
+            .file = event_text(event, "file"),
         };
     }
     rank->stacks = arena_copy(&reader->arena, stacks, count, sizeof *stacks);

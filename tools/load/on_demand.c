@@ -67,13 +67,6 @@ static struct call_list read_ring(struct on_demand *self, const struct rank *ran
     return list;
 }
 
-static struct call_list read_collectives(struct on_demand *self, const struct rank *rank,
-                                         struct state_file *file)
-{
-    return read_ring(self, rank, file, self->state->collectives, STATE_COLLECTIVES,
-                     self->state->summary.collectives, is_editing(self->state, 0, STATE_THREADS));
-}
-
 static struct call_list keep(struct on_demand *self, struct call_list list)
 {
     list.calls = arena_copy(&self->arena, list.calls, list.count, sizeof *list.calls);
@@ -109,7 +102,9 @@ static const struct rank_history *fetch_history(struct job_source *source, const
             keep(self, read_ring(self, rank, &file, &state->rings[state_ring_start(slot)],
                                  state_ring_length(slot), state->threads[slot].entries,
                                  is_editing(state, slot, slot + 1)));
-    history->collectives = keep(self, read_collectives(self, rank, &file));
+    history->collectives =
+        keep(self, read_ring(self, rank, &file, state->collectives, STATE_COLLECTIVES,
+                             state->summary.collectives, is_editing(state, 0, STATE_THREADS)));
     struct state_checkpoints *checkpoints =
         ARENA_ARRAY(&self->arena, struct state_checkpoints, rank->group_count);
     read_checkpoints(self, rank, &file, checkpoints);
@@ -117,18 +112,6 @@ static const struct rank_history *fetch_history(struct job_source *source, const
     state_file_close(&file);
     rank->details->history = history;
     return history;
-}
-
-static struct call_list fetch_collectives(struct job_source *source, const struct rank *rank)
-{
-    struct on_demand *self = from_source(source);
-    struct call_list list = { 0 };
-    struct state_file file;
-    if (reopen(self, rank, &file)) {
-        list = read_collectives(self, rank, &file);
-        state_file_close(&file);
-    }
-    return list;
 }
 
 static bool fetch_io(struct job_source *source, const struct rank *rank, struct state_io *io)
@@ -175,7 +158,6 @@ struct job_source *on_demand_create(struct symbols *symbols)
     self->source = (struct job_source){
         .place = fetch_place,
         .history = fetch_history,
-        .collectives = fetch_collectives,
         .io = fetch_io,
         .destroy = destroy,
     };

@@ -75,8 +75,7 @@ static void add_script(struct reader *reader, const struct event_line *line)
     void **place =
         map_slot(&reader->scripts, hash_text(hash_text((uint64_t)number, function), file));
     if (!*place)
-        *place =
-            (void *)symbols_script(reader->symbols, LANGUAGE_PYTHON, function, file, (int)number);
+        *place = (void *)symbols_script(reader->symbols, function, file, (int)number);
     ARRAY_PUSH(&reader->log->scripts,
                (struct script_line){ event_get_hex(line, "address", 0), *place });
 }

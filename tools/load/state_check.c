@@ -74,7 +74,7 @@ static bool is_peer(const struct state_check *check, int32_t *peer)
 {
     if (*peer >= 0 && check->world_size == 0)
         *peer = PEER_UNKNOWN;
-    return *peer<check->world_size && * peer> peer_foreign(JOB_RANKS_MAX);
+    return peer_foreign(JOB_RANKS_MAX) < *peer && *peer < check->world_size;
 }
 
 static bool is_call_or_none(uint16_t call)

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "load/file.h"
+#include "model/job.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,7 @@ struct pulse state_pulse(const struct state *state)
         pulse.progress += state->threads[i].progress;
     /* Otherwise the rank has moved on since the watchdog's last tick. */
     if (pulse.progress == watch->progress && watch->progress_tick <= watch->tick) {
-        pulse.idle_seconds = (watch->tick - watch->progress_tick) * (STATE_TICK_MS / 1000.0);
+        pulse.idle_seconds = ticks_seconds(watch->tick - watch->progress_tick);
         pulse.quiet = watch->flags & STATE_WATCH_QUIET;
     }
     return pulse;

@@ -224,10 +224,12 @@ void symbols_define(struct symbols *symbols, struct symbols_object *object, stru
     pthread_mutex_unlock(&symbols->lock);
 }
 
-const struct place *symbols_script(struct symbols *symbols, enum place_language language,
-                                   const char *function, const char *file, int line)
+const struct place *symbols_script(struct symbols *symbols, const char *function, const char *file,
+                                   int line)
 {
-    struct place place = { .function = function, .file = file, .line = line, .language = language };
+    struct place place = {
+        .function = function, .file = file, .line = line, .language = LANGUAGE_PYTHON
+    };
     return intern_unlinked(symbols, place);
 }
 

@@ -31,8 +31,9 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
 /* Says what `place.offset` in `object` stands for, so that no binary is needed. */
 void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place);
 
-const struct place *symbols_script(struct symbols *symbols, enum place_language language,
-                                   const char *function, const char *file, int line);
+/* A line of Python. */
+const struct place *symbols_script(struct symbols *symbols, const char *function, const char *file,
+                                   int line);
 
 const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,
                                   size_t count);

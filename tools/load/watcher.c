@@ -234,11 +234,6 @@ struct watcher_sample watcher_sample(struct watcher *watcher)
     return result;
 }
 
-static double idle_or_none(const struct rank *rank)
-{
-    return rank->moved || rank->stale ? 0 : rank_idle_seconds(rank);
-}
-
 static void sample_latest_mover(struct watcher *watcher, const struct job *job)
 {
     const struct rank *latest = NULL;
@@ -247,7 +242,8 @@ static void sample_latest_mover(struct watcher *watcher, const struct job *job)
         for (const struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
             bool may_run =
                 rank->life == RANK_ALIVE || (rank->life == RANK_SILENT && rank->buffered);
-            if (may_run && (!latest || idle_or_none(rank) < idle_or_none(latest)))
+            if (may_run &&
+                (!latest || rank_sure_idle_seconds(rank) < rank_sure_idle_seconds(latest)))
                 latest = rank;
         }
     }

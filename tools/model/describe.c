@@ -19,7 +19,7 @@ static void describe_origin(const struct rank *rank, const struct state_group *r
                   nouns[record->kind]);
     if (record->made_by)
         strbuf_printf(out, " from %s", call_name(record->made_by));
-    const struct place *place = place_user_place(rank_place(rank, record->site));
+    const struct place *place = rank_user_place(rank, record->site);
     if (place) {
         strbuf_add(out, " at ");
         place_format_short(place, out);
@@ -199,4 +199,10 @@ void describe_signal(int number, struct strbuf *out)
         strbuf_add(out, names[number]);
     else
         strbuf_printf(out, "signal %d", number);
+}
+
+const char *describe_ranks(struct arena *arena, int world, const struct rankset *ranks)
+{
+    return world ? arena_printf(arena, "%s of spawned world %d", rankset_phrase(ranks).text, world)
+                 : arena_strdup(arena, rankset_phrase(ranks).text);
 }

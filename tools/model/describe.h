@@ -1,4 +1,4 @@
-/* Records in words, the same in every finding and report. Each appends to `out`. */
+/* Records in words, the same in every finding and report. Most append to `out`. */
 #ifndef MPIWHY_MODEL_DESCRIBE_H
 #define MPIWHY_MODEL_DESCRIBE_H
 
@@ -20,5 +20,8 @@ void describe_call(const struct rank *rank, const struct state_call *call, struc
 
 /* "SIGSEGV", or "signal 40" for one without a name. */
 void describe_signal(int number, struct strbuf *out);
+
+/* "rank 3", "ranks 0-1 of spawned world 2". */
+const char *describe_ranks(struct arena *arena, int world, const struct rankset *ranks);
 
 #endif

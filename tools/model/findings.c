@@ -1,6 +1,7 @@
 #include "model/findings.h"
 
 #include "base/text.h"
+#include "model/job.h"
 
 #include <string.h>
 
@@ -106,6 +107,17 @@ void finding_hint(struct finding *finding, const char *format, ...)
     va_start(arguments, format);
     finding->hint = safe_text(finding, format, arguments);
     va_end(arguments);
+}
+
+void finding_blame(struct finding *finding, const struct rank *rank)
+{
+    if (rank->world->index == finding->world)
+        rankset_add(&finding->ranks, rank->number);
+}
+
+bool finding_blames(const struct finding *finding, const struct rank *rank)
+{
+    return rank->world->index == finding->world && rankset_has(&finding->ranks, rank->number);
 }
 
 static bool same_call(const char *a, const char *b)

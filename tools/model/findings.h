@@ -155,6 +155,12 @@ void finding_summary(struct finding *finding, const char *format, ...) PRINTF_LI
 void finding_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_hint(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
+struct rank;
+
+/* Adds the rank to the finding's ranks, if it is of the finding's world. */
+void finding_blame(struct finding *finding, const struct rank *rank);
+bool finding_blames(const struct finding *finding, const struct rank *rank);
+
 /* Adds a rank of the finding's world to the site of this call and place. Add ranks in rising order
  * where there are many. Sites past FINDING_SITES_MAX are left out. */
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place);

@@ -2,8 +2,6 @@
 
 #include "model/job_source.h"
 
-#include <string.h>
-
 void job_destroy(struct job *job)
 {
     if (!job)
@@ -18,54 +16,6 @@ void job_destroy(struct job *job)
     free(job);
 }
 
-const char *job_event_text(const struct job_event *event, const char *key)
-{
-    for (size_t i = 0; i < event->field_count; i++)
-        if (event->fields[i].key[0] == key[0] && strcmp(event->fields[i].key, key) == 0)
-            return event->fields[i].value;
-    return NULL;
-}
-
-static const struct event_line *field_as_line(const struct job_event *event, const char *key,
-                                              struct event_line *line)
-{
-    line->fields[0] = (struct event_field){ key, job_event_text(event, key) };
-    line->field_count = 1;
-    return line;
-}
-
-int64_t job_event_int(const struct job_event *event, const char *key, int64_t fallback)
-{
-    struct event_line line;
-    return event_get_int(field_as_line(event, key, &line), key, fallback);
-}
-
-uint64_t job_event_hex(const struct job_event *event, const char *key, uint64_t fallback)
-{
-    struct event_line line;
-    return event_get_hex(field_as_line(event, key, &line), key, fallback);
-}
-
-static const struct job_event *find_event(const struct job_event *events, size_t first,
-                                          size_t count, const char *kind)
-{
-    for (size_t i = first; i < count; i++)
-        if (events[i].kind[0] == kind[0] && strcmp(events[i].kind, kind) == 0)
-            return &events[i];
-    return NULL;
-}
-
-const struct job_event *rank_event(const struct rank *rank, const char *kind,
-                                   const struct job_event *after)
-{
-    size_t at = ((uintptr_t)after - (uintptr_t)rank->events) / sizeof *after;
-    if (after && at < rank->event_count)
-        return find_event(rank->events, at + 1, rank->event_count, kind);
-    size_t first = after ? (size_t)(after - rank->facts) + 1 : 0;
-    const struct job_event *fact = find_event(rank->facts, first, rank->fact_count, kind);
-    return fact ? fact : find_event(rank->events, 0, rank->event_count, kind);
-}
-
 const struct job_group *job_find_group(const struct job *job, uint64_t id)
 {
     return map_get(&job->groups_by_id, id);
@@ -77,6 +27,12 @@ const struct state_group *rank_find_group(const struct rank *rank, uint64_t id)
         if (rank->groups[i].id == id)
             return &rank->groups[i];
     return NULL;
+}
+
+bool rank_group_is_world(const struct rank *rank, uint64_t id)
+{
+    const struct state_group *record = rank_find_group(rank, id);
+    return record && record->flags & STATE_GROUP_WORLD;
 }
 
 static int compare_to_peer(const void *peer, const void *entry)
@@ -107,7 +63,12 @@ const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t pe
 
 double rank_idle_seconds(const struct rank *rank)
 {
-    return (rank->watch->tick - rank->watch->progress_tick) * (STATE_TICK_MS / 1000.0);
+    return ticks_seconds(rank->watch->tick - rank->watch->progress_tick);
+}
+
+double rank_sure_idle_seconds(const struct rank *rank)
+{
+    return rank->moved || rank->stale ? 0 : rank_idle_seconds(rank);
 }
 
 const struct place *rank_place(const struct rank *rank, uint64_t address)
@@ -116,28 +77,33 @@ const struct place *rank_place(const struct rank *rank, uint64_t address)
     return address ? source->place(source, rank, address) : NULL;
 }
 
+const struct place *rank_user_place(const struct rank *rank, uint64_t address)
+{
+    return place_user_place(rank_place(rank, address));
+}
+
 const struct rank_history *rank_history(const struct rank *rank)
 {
     struct job_source *source = rank->world->job->source;
     return source->history(source, rank);
 }
 
-bool rank_read_collective(const struct rank *rank, uint64_t group, uint64_t number,
-                          struct state_call *call)
-{
-    struct job_source *source = rank->world->job->source;
-    struct call_list list = source->collectives(source, rank);
-    for (size_t i = list.count; i-- > 0;) {
-        if (list.calls[i].group == group && list.calls[i].collective.number == number) {
-            *call = list.calls[i];
-            return true;
-        }
-    }
-    return false;
-}
-
 bool rank_read_io(const struct rank *rank, struct state_io *io)
 {
     struct job_source *source = rank->world->job->source;
     return rank->has_io && source->io(source, rank, io);
+}
+
+const struct rank *job_next_rank(const struct job *job, const struct rankset *only,
+                                 const struct rank *rank)
+{
+    int after = rank ? rank->number : -1;
+    for (size_t i = rank ? (size_t)rank->world->index : 0; i < job->worlds.count; i++) {
+        const struct world *world = job->worlds.items[i];
+        int next = !only ? after + 1 : after < 0 ? rankset_first(only) : rankset_next(only, after);
+        if (next >= 0 && next < world->size)
+            return &world->ranks[next];
+        after = -1;
+    }
+    return NULL;
 }

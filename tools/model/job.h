@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/map.h"
+#include "base/rankset.h"
 #include "format/calls.h"
 #include "format/event.h"
 #include "format/state.h"
@@ -33,10 +34,6 @@ struct job_event {
     const struct place *site;  /* NULL if it has none */
     const struct stack *stack; /* likewise */
 };
-
-const char *job_event_text(const struct job_event *event, const char *key); /* NULL if absent */
-int64_t job_event_int(const struct job_event *event, const char *key, int64_t fallback);
-uint64_t job_event_hex(const struct job_event *event, const char *key, uint64_t fallback);
 
 /* A thread that has called MPI and has not ended. */
 struct rank_thread {
@@ -162,22 +159,40 @@ struct job {
 
 void job_destroy(struct job *job); /* accepts NULL */
 
+/* Goes through the ranks of every world: those in `only`, or with NULL all. Returns the one after
+ * `rank`, or for NULL the first; NULL at the end. */
+const struct rank *job_next_rank(const struct job *job, const struct rankset *only,
+                                 const struct rank *rank);
+
+#define JOB_FOR_EACH_RANK_IN(each, job, only)                                                      \
+    for (const struct rank *(each) = job_next_rank(job, only, NULL); (each);                       \
+         (each) = job_next_rank(job, only, each))
+#define JOB_FOR_EACH_RANK(each, job) JOB_FOR_EACH_RANK_IN (each, job, NULL)
+
 /* Each takes constant or logarithmic time, and returns NULL if there is none. */
 const struct job_group *job_find_group(const struct job *job, uint64_t id);
 const struct state_group *rank_find_group(const struct rank *rank, uint64_t id);
 const struct state_peer *rank_find_peer(const struct rank *rank, int peer);
+bool rank_group_is_world(const struct rank *rank, uint64_t id);
+
 /* The rank that `peer` names in one of `rank`'s records about `group`, in whichever world. */
 const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t peer);
 /* Where an address in one of `rank`'s records lies. NULL for 0. */
 const struct place *rank_place(const struct rank *rank, uint64_t address);
 
-/* The rank's first fact or event of this kind, or the next one after `after`; NULL if there is
- * none. */
-const struct job_event *rank_event(const struct rank *rank, const char *kind,
-                                   const struct job_event *after);
+/* The same in the user's own code, past what was inlined there. NULL if it lies elsewhere. */
+const struct place *rank_user_place(const struct rank *rank, uint64_t address);
+
+static inline double ticks_seconds(uint32_t ticks)
+{
+    return ticks * (STATE_TICK_MS / 1000.0);
+}
 
 /* How long the rank has gone without progress, by its own ticks. */
 double rank_idle_seconds(const struct rank *rank);
+
+/* The same, but 0 if it may have progressed since its record. */
+double rank_sure_idle_seconds(const struct rank *rank);
 
 struct call_list {
     const struct state_call *calls; /* oldest first */
@@ -195,10 +210,8 @@ struct rank_history {
  * may be newer than the rest. */
 const struct rank_history *rank_history(const struct rank *rank);
 
-/* For a pass over many ranks: these keep nothing, and return false if there is nothing to be had.
+/* For a pass over many ranks: this keeps nothing, and returns false if there is nothing to be had.
  */
-bool rank_read_collective(const struct rank *rank, uint64_t group, uint64_t number,
-                          struct state_call *call);
 bool rank_read_io(const struct rank *rank, struct state_io *io);
 
 #endif

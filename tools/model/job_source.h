@@ -9,8 +9,6 @@ struct job_source {
     const struct place *(*place)(struct job_source *source, const struct rank *rank,
                                  uint64_t address);
     const struct rank_history *(*history)(struct job_source *source, const struct rank *rank);
-    /* The list lasts until the next call. */
-    struct call_list (*collectives)(struct job_source *source, const struct rank *rank);
     bool (*io)(struct job_source *source, const struct rank *rank, struct state_io *io);
     void (*destroy)(struct job_source *source);
 };

@@ -81,14 +81,12 @@ static bool is_complete(const struct job_group *group)
 bool membership_assemble(struct job *job)
 {
     int64_t budget = ABSENT_MEMBERS_MAX;
-    for (size_t w = 0; w < job->worlds.count; w++)
-        for (int r = 0; r < job->worlds.items[w]->size; r++)
-            budget += (int64_t)job->worlds.items[w]->ranks[r].group_count;
+    JOB_FOR_EACH_RANK (rank, job)
+        budget += (int64_t)rank->group_count;
 
     bool whole = true;
-    for (size_t w = 0; w < job->worlds.count; w++)
-        for (int r = 0; r < job->worlds.items[w]->size; r++)
-            whole &= add_rank(job, &job->worlds.items[w]->ranks[r], &budget);
+    JOB_FOR_EACH_RANK (rank, job)
+        whole &= add_rank(job, rank, &budget);
     for (size_t i = 0; i < job->groups.count; i++)
         job->groups.items[i]->complete = is_complete(job->groups.items[i]);
     return whole;

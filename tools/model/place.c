@@ -146,3 +146,17 @@ void place_format(const struct place *place, struct strbuf *out)
     }
     place_format_short(place, out);
 }
+
+const char *place_text(struct arena *arena, const struct place *place)
+{
+    struct strbuf text = { 0 };
+    place_format(place, &text);
+    return strbuf_finish(&text, arena);
+}
+
+const char *place_text_short(struct arena *arena, const struct place *place)
+{
+    struct strbuf text = { 0 };
+    place_format_short(place, &text);
+    return strbuf_finish(&text, arena);
+}

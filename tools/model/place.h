@@ -23,7 +23,6 @@ enum place_language {
     LANGUAGE_CXX,
     LANGUAGE_FORTRAN,
     LANGUAGE_PYTHON,
-    LANGUAGE_R,
 };
 
 enum place_binary {
@@ -47,6 +46,12 @@ struct place {
      * one line, or the copies of an unrolled loop. Fold ranks by it. */
     const struct place *source;
 };
+
+/* Accepts NULL. */
+static inline const struct place *place_source(const struct place *place)
+{
+    return place ? place->source : NULL;
+}
 
 struct stack {
     size_t depth;
@@ -76,5 +81,9 @@ void place_format(const struct place *place, struct strbuf *out);
 
 /* Without the function when there is a line: "forces.c:88". */
 void place_format_short(const struct place *place, struct strbuf *out);
+
+/* The same two as strings of the arena. */
+const char *place_text(struct arena *arena, const struct place *place);
+const char *place_text_short(struct arena *arena, const struct place *place);
 
 #endif

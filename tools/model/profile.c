@@ -72,7 +72,7 @@ static void tally_close_rank(struct tally *tally)
 static void tallies_add(struct tallies *tallies, const struct rank *rank,
                         const struct state_site *site, const struct place *place)
 {
-    uint64_t key = hash_mix(site->call, (uintptr_t)(place ? place->source : NULL));
+    uint64_t key = hash_mix(site->call, (uintptr_t)place_source(place));
     size_t index = tallies->list.count;
     if (!map_get_index(&tallies->index, key, &index)) {
         map_put_index(&tallies->index, key, index);
@@ -139,7 +139,7 @@ static void add_rank(struct builder *builder, const struct rank *rank)
         builder->profile->calls += site->calls;
         builder->profile->bytes += site->bytes;
         tallies_add(&builder->by_call, rank, site, NULL);
-        tallies_add(&builder->by_site, rank, site, place_user_place(rank_place(rank, site->site)));
+        tallies_add(&builder->by_site, rank, site, rank_user_place(rank, site->site));
     }
 }
 
@@ -188,12 +188,9 @@ void profile_build(struct profile *profile, const struct job *job, const struct 
 {
     *profile = (struct profile){ 0 };
     struct builder builder = { .profile = profile };
-    for (size_t i = 0; i < job->worlds.count; i++) {
-        const struct world *each = job->worlds.items[i];
-        for (int rank = 0; (!world || each == world) && rank < each->size; rank++)
-            if (!only || rankset_has(only, rank))
-                add_rank(&builder, &each->ranks[rank]);
-    }
+    JOB_FOR_EACH_RANK_IN (rank, job, only)
+        if (!world || rank->world == world)
+            add_rank(&builder, rank);
     finish(&builder);
     tallies_free(&builder.by_call);
     tallies_free(&builder.by_site);

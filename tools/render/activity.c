@@ -1,9 +1,9 @@
 #include "render/activity.h"
 
 #include "base/map.h"
+#include "model/events.h"
 #include "render/awaited.h"
 #include "render/choice.h"
-#include "render/selection.h"
 #include "render/stack_tree.h"
 
 #include <math.h>
@@ -34,8 +34,8 @@ struct builder {
 
 static const struct place *place_by_stack(const struct rank *rank, const struct rank_thread *thread)
 {
-    if (thread && thread->tid == (uint32_t)rank->end->tid && stack_at_death(rank))
-        return stack_user_place(stack_at_death(rank));
+    if (thread && thread->tid == (uint32_t)rank->end->tid && rank_end_stack(rank))
+        return stack_user_place(rank_end_stack(rank));
     for (size_t i = 0; i < rank->stack_count; i++)
         if (thread ? rank->stacks[i].tid == thread->tid : rank->stacks[i].flags & STATE_STACK_MAIN)
             return stack_user_place(rank->stacks[i].stack);
@@ -64,7 +64,7 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
         const struct state_call *call = thread->poll_count ? &thread->polls[0] : &thread->call;
         seen.other_thread = thread->slot != 0;
         seen.call = call->call;
-        called_from = place_user_place(rank_place(rank, call->site));
+        called_from = rank_user_place(rank, call->site);
     }
     if (seen.state != ACTIVITY_OUTSIDE) {
         bool has_line = called_from && called_from->line;
@@ -88,7 +88,7 @@ static uint64_t spot_key(const struct activity *seen)
         seen->state,
         seen->other_thread,
         call_is_shown ? seen->call : 0,
-        (uintptr_t)(seen->place ? seen->place->source : NULL),
+        (uintptr_t)place_source(seen->place),
         rank->life == RANK_ALIVE,
         from_outside ? STATE_END_NONE : rank->end->how,
         (uint64_t)rank->end->code,
@@ -204,7 +204,7 @@ void activities_build(struct activities *activities, const struct job *job,
 {
     *activities = (struct activities){ 0 };
     struct builder builder = { .activities = activities };
-    SELECTION_FOR_EACH (rank, job, only)
+    JOB_FOR_EACH_RANK_IN (rank, job, only)
         sight_rank(&builder, rank);
     for (size_t i = 0; i < builder.sightings.count; i++)
         fold(&builder, &builder.sightings.items[i]);

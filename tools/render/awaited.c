@@ -73,20 +73,15 @@ static int distance(const struct rank *rank, int32_t peer)
     return ahead > size / 2 ? ahead - size : ahead;
 }
 
-static const struct place *user_place(const struct rank *rank, uint64_t site)
-{
-    const struct place *place = place_user_place(rank_place(rank, site));
-    return place ? place->source : NULL;
-}
-
 /* The parts of a split have different ids, and yet the same description. */
 static uint64_t group_key(const struct rank *rank, uint64_t group)
 {
     const struct state_group *record = rank_find_group(rank, group);
     if (!record)
         return 0;
-    return hash_text(hash_mix(record->made_by, (uintptr_t)user_place(rank, record->site)),
-                     record->name);
+    return hash_text(
+        hash_mix(record->made_by, (uintptr_t)place_source(rank_user_place(rank, record->site))),
+        record->name);
 }
 
 uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
@@ -102,7 +97,7 @@ uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
             (uint64_t)(relative ? distance(rank, item->peer) : item->peer),
             item->kind == AWAITED_COLLECTIVE ? item->call->collective.number : (uint64_t)item->tag,
             group_key(rank, item->call->group),
-            item->request ? (uintptr_t)user_place(rank, item->call->site) : 0,
+            item->request ? (uintptr_t)place_source(rank_user_place(rank, item->call->site)) : 0,
         };
         key = hash_bytes(key, parts, sizeof parts);
     }
@@ -125,12 +120,6 @@ static void format_peer(const struct rank *rank, const struct awaited_item *item
         strbuf_printf(out, "the rank %d %s", abs(away), away > 0 ? "above" : "below");
 }
 
-static bool is_world(const struct rank *rank, uint64_t group)
-{
-    const struct state_group *record = rank_find_group(rank, group);
-    return record && record->flags & STATE_GROUP_WORLD;
-}
-
 static void format_item(const struct awaited *awaited, size_t index, enum peer_naming naming,
                         struct strbuf *out)
 {
@@ -149,14 +138,15 @@ static void format_item(const struct awaited *awaited, size_t index, enum peer_n
     } else {
         strbuf_add(out, call_name(call->call));
     }
-    if (call->group && !(message && is_world(rank, call->group))) {
+    if (call->group && !(message && rank_group_is_world(rank, call->group))) {
         strbuf_add(out, " on ");
         if (index > 0 && item[-1].call->group == call->group && message)
             strbuf_add(out, "the same");
         else
             describe_group(rank, call->group, out);
     }
-    const struct place *posted = item->request ? user_place(rank, call->site) : NULL;
+    const struct place *posted =
+        item->request ? place_source(rank_user_place(rank, call->site)) : NULL;
     if (posted) {
         strbuf_printf(out, " (%s at ", call_name(call->call));
         place_format_short(posted, out);

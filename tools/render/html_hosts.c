@@ -3,7 +3,6 @@
 #include "base/human.h"
 #include "render/choice.h"
 #include "render/markup.h"
-#include "render/selection.h"
 #include "render/words.h"
 
 enum { COLOURS = 7, OTHER = COLOURS, MOST_ROWS = 32, MOST_RUNS = 256, LONGEST_NAME = 64 };
@@ -66,8 +65,7 @@ static void add_rank(struct host_map *map, const struct rank *rank, int colour)
         *slot = ARENA_NEW(&map->arena, struct host);
     struct host *host = *slot;
     struct run *run = host->runs.count ? &host->runs.items[host->runs.count - 1] : NULL;
-    bool blamed = map->cause && map->cause->world == rank->world->index &&
-                  rankset_has(&map->cause->ranks, rank->number);
+    bool blamed = map->cause && finding_blames(map->cause, rank);
     host->ranks_by_colour[colour]++;
     host->blamed |= blamed;
     if (run && run->colour == colour && run->blamed == blamed && run->last->world == rank->world) {
@@ -88,7 +86,7 @@ static void gather_hosts(struct host_map *map, const struct job *job,
             map_put_index(&activity_of, (uintptr_t)&activity->first->world->ranks[rank], i);
     }
     size_t index;
-    SELECTION_FOR_EACH (rank, job, NULL)
+    JOB_FOR_EACH_RANK (rank, job)
         if (map_get_index(&activity_of, (uintptr_t)rank, &index))
             add_rank(map, rank, colours[index]);
     map_free(&activity_of);

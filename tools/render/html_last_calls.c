@@ -3,7 +3,6 @@
 #include "base/human.h"
 #include "render/markup.h"
 #include "render/recent.h"
-#include "render/selection.h"
 #include "render/words.h"
 
 enum { MOST_LANES = 12, MOST_CALLS = 24 };
@@ -64,9 +63,9 @@ void html_last_calls(struct strbuf *out, const struct job *job, const struct act
                    "Point at a call to see its arguments.");
     markup(out, "<div class=rows>\n");
     if (asked) {
-        const struct rank *rank = selection_next(job, asked, NULL);
+        const struct rank *rank = job_next_rank(job, asked, NULL);
         for (int lane = 0; rank && lane < MOST_LANES;
-             lane++, rank = selection_next(job, asked, rank))
+             lane++, rank = job_next_rank(job, asked, rank))
             write_lane(out, rank, 0);
     } else {
         write_examples(out, activities, cause);

@@ -5,7 +5,6 @@
 #include "render/activity.h"
 #include "render/overview.h"
 #include "render/recent.h"
-#include "render/selection.h"
 #include "render/stack_tree.h"
 #include "render/timeline.h"
 
@@ -263,7 +262,7 @@ static json_t *events_value(const struct job *job, const struct render_options *
 static json_t *recent_value(const struct job *job, const struct rankset *ranks)
 {
     json_t *list = json_array();
-    SELECTION_FOR_EACH (rank, job, ranks) {
+    JOB_FOR_EACH_RANK_IN (rank, job, ranks) {
         struct arena arena = { 0 };
         struct recent_call *calls;
         size_t count = recent_calls(rank, &arena, &calls);
@@ -318,7 +317,7 @@ static json_t *hosts_value(const struct profile *profile)
 static json_t *rank_shares_value(const struct job *job, const struct rankset *only)
 {
     json_t *list = json_array();
-    SELECTION_FOR_EACH (rank, job, only) {
+    JOB_FOR_EACH_RANK_IN (rank, job, only) {
         double share;
         if (!rank_mpi_share(rank, &share))
             continue;

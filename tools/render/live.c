@@ -4,7 +4,6 @@
 #include "model/profile.h"
 #include "render/activity.h"
 #include "render/overview.h"
-#include "render/selection.h"
 #include "render/text.h"
 #include "render/words.h"
 
@@ -30,7 +29,7 @@ static void take_reading(struct live *live, const struct rank *rank)
     uint64_t calls = rank_call_count(rank);
     uint32_t tick = rank->watch->tick;
     if (tick > reading->tick && calls >= reading->calls) {
-        double seconds = (tick - reading->tick) * (STATE_TICK_MS / 1000.0);
+        double seconds = ticks_seconds(tick - reading->tick);
         *reading = (struct reading){ calls, tick, (double)(calls - reading->calls) / seconds };
     }
     bool lives = rank->life == RANK_ALIVE || (rank->life == RANK_SILENT && rank->buffered);
@@ -97,7 +96,7 @@ void live_render(struct live *live, const struct job *job, const struct findings
 {
     struct page page = { out, options };
     struct rankset recorded = { 0 };
-    SELECTION_FOR_EACH (rank, job, NULL) {
+    JOB_FOR_EACH_RANK (rank, job) {
         if (rank->life == RANK_NO_STATE)
             continue;
         take_reading(live, rank);

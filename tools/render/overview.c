@@ -1,7 +1,6 @@
 #include "render/overview.h"
 
 #include "base/human.h"
-#include "render/selection.h"
 
 #include <math.h>
 
@@ -22,7 +21,7 @@ static bool ended_in_a_hang(const struct findings *findings, const struct findin
 static enum job_status status_of(const struct job *job, const struct findings *findings)
 {
     size_t recorded = 0, finished = 0, unheard = 0;
-    SELECTION_FOR_EACH (rank, job, NULL) {
+    JOB_FOR_EACH_RANK (rank, job) {
         recorded += rank->life != RANK_NO_STATE;
         finished += rank->summary->stage == STATE_FINALIZED;
         unheard += rank->life == RANK_SILENT && rank->buffered;
@@ -40,14 +39,14 @@ struct overview overview_of(const struct job *job, const struct findings *findin
 {
     struct overview overview = { .status = status_of(job, findings) };
     struct map hosts = { 0 };
-    SELECTION_FOR_EACH (rank, job, NULL) {
+    JOB_FOR_EACH_RANK (rank, job) {
         time_t started = rank->started_ms / 1000;
         if (rank->host[0])
             map_put_index(&hosts, (uintptr_t)rank->host, 0);
         if (started > 0 && (overview.started == 0 || started < overview.started))
             overview.started = started;
         overview.unrecorded += rank->life == RANK_NO_STATE;
-        overview.seconds = fmax(overview.seconds, rank->watch->tick * (STATE_TICK_MS / 1000.0));
+        overview.seconds = fmax(overview.seconds, ticks_seconds(rank->watch->tick));
         if (rank->life != RANK_NO_STATE && rank->summary->stage != STATE_FINALIZED)
             overview.longest_wait = fmax(overview.longest_wait, rank_idle_seconds(rank));
     }

@@ -40,9 +40,8 @@ size_t recent_calls(const struct rank *rank, struct arena *arena, struct recent_
             if (i > 0 && !current && is_repeat(call - 1, call))
                 times += (*calls)[--count].times;
             (*calls)[count++] = (struct recent_call){
-                call,  place_user_place(rank_place(rank, call->site)),
-                slot,  call->tick * (STATE_TICK_MS / 1000.0),
-                times, current,
+                call,    rank_user_place(rank, call->site), slot, ticks_seconds(call->tick), times,
+                current,
             };
         }
     }

@@ -1,8 +1,8 @@
 #include "render/stack_tree.h"
 
 #include "base/text.h"
+#include "model/events.h"
 #include "render/choice.h"
-#include "render/selection.h"
 
 #include <string.h>
 
@@ -103,19 +103,13 @@ static const struct place *innermost_named(const struct stack *stack)
     return NULL;
 }
 
-/* The C runtime's entry is linked into the program, but is not the user's. */
-static bool is_users(const struct place *place)
-{
-    return place->owner == OWNER_USER && !(place->function && !strcmp(place->function, "_start"));
-}
-
 static struct stack_node *insert_folded(struct stack_tree *tree, struct stack_node *top,
                                         const struct stack_sample *sample)
 {
     const struct stack *stack = sample->stack;
     struct stack_node *node = top;
     for (size_t i = stack->depth; i-- > 0;)
-        if (is_users(stack->frames[i]))
+        if (stack->frames[i]->owner == OWNER_USER)
             node = descend_frame(tree, node, stack->frames[i]);
     if (sample->call)
         return descend(tree, node, sample->call, NULL);
@@ -167,19 +161,9 @@ static const char *call_of(const struct rank *rank, uint32_t tid)
     return NULL;
 }
 
-const struct stack *stack_at_death(const struct rank *rank)
-{
-    if (rank->life != RANK_ENDED || rank->end->how == STATE_END_FINALIZED)
-        return NULL;
-    for (size_t i = rank->event_count; i-- > 0;)
-        if (rank->events[i].stack && strcmp(rank->events[i].kind, "thread") != 0)
-            return rank->events[i].stack;
-    return NULL;
-}
-
 static void add_rank(struct stack_tree *tree, const struct rank *rank)
 {
-    struct stack_sample sample = { rank->world->index, rank->number, stack_at_death(rank),
+    struct stack_sample sample = { rank->world->index, rank->number, rank_end_stack(rank),
                                    call_of(rank, (uint32_t)rank->end->tid),
                                    rank->end->flags & STATE_END_MAIN_THREAD };
     uint32_t ended = sample.stack ? (uint32_t)rank->end->tid : 0;
@@ -198,7 +182,7 @@ void stack_tree_build(struct stack_tree *tree, const struct job *job, const stru
                       bool all_frames)
 {
     *tree = (struct stack_tree){ .all_frames = all_frames };
-    SELECTION_FOR_EACH (rank, job, only)
+    JOB_FOR_EACH_RANK_IN (rank, job, only)
         add_rank(tree, rank);
 }
 

@@ -34,9 +34,6 @@ struct stack_tree {
 void stack_tree_build(struct stack_tree *tree, const struct job *job, const struct rankset *only,
                       bool all_frames);
 
-/* That of the thread that ended the rank, from its log; NULL if there is none. */
-const struct stack *stack_at_death(const struct rank *rank);
-
 /* Marks at most `limit` whole stacks as shown, as choice.h says. `cause` may be NULL. */
 void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause);
 

@@ -3,7 +3,6 @@
 #include "base/human.h"
 #include "render/overview.h"
 #include "render/sections.h"
-#include "render/selection.h"
 #include "render/words.h"
 
 #include <limits.h>
@@ -93,7 +92,7 @@ static void write_events(const struct report *report, int room)
 
 static void write_recent_calls(struct report *report)
 {
-    SELECTION_FOR_EACH (rank, report->job, report->page.options->recent) {
+    JOB_FOR_EACH_RANK_IN (rank, report->job, report->page.options->recent) {
         struct table table = { 0 };
         section_recent_calls(&table, rank);
         write_table(

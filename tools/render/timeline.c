@@ -3,7 +3,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "model/describe.h"
-#include "render/selection.h"
+#include "model/events.h"
 
 #include <string.h>
 
@@ -28,17 +28,11 @@ static bool is_detail(const struct job_event *event)
     return is_among(event->kind, kinds, COUNT_OF(kinds));
 }
 
-static const struct place *place_of(const struct job_event *event)
-{
-    const struct place *place = place_user_place(event->site);
-    return place ? place : stack_user_place(event->stack);
-}
-
 static void add_place(const struct job_event *event, struct strbuf *out)
 {
-    if (place_of(event)) {
+    if (event_place(event)) {
         strbuf_add(out, " at ");
-        place_format_short(place_of(event), out);
+        place_format_short(event_place(event), out);
     }
 }
 
@@ -136,8 +130,8 @@ void moment_format(const struct moment *moment, struct strbuf *out)
 static uint64_t moment_key(const struct rank *rank, const struct job_event *event)
 {
     static const char *const telling[] = { "call", "state", "file", "signal", "status", "text" };
-    const struct place *place = place_of(event);
-    uint64_t key = hash_mix((uintptr_t)rank->world, (uintptr_t)(place ? place->source : NULL));
+    const struct place *place = event_place(event);
+    uint64_t key = hash_mix((uintptr_t)rank->world, (uintptr_t)place_source(place));
     for (size_t i = 0; i < COUNT_OF(telling); i++)
         key = hash_text(key, job_event_text(event, telling[i]));
     if (strcmp(event->kind, "abort") == 0)
@@ -190,7 +184,7 @@ static void add_event(struct builder *builder, const struct rank *rank,
 
 static void find_first_ranks(struct map *first_on_host, const struct job *job)
 {
-    SELECTION_FOR_EACH (rank, job, NULL) {
+    JOB_FOR_EACH_RANK (rank, job) {
         void **slot = map_slot(first_on_host, (uintptr_t)rank->host);
         const struct rank *first = *slot;
         if (rank->started_ms > 0 && (!first || rank->started_ms < first->started_ms))
@@ -221,7 +215,7 @@ void timeline_build(struct timeline *timeline, const struct job *job, const stru
     *timeline = (struct timeline){ 0 };
     struct builder builder = { .timeline = timeline, .whole = whole };
     find_first_ranks(&builder.first_on_host, job);
-    SELECTION_FOR_EACH (rank, job, only) {
+    JOB_FOR_EACH_RANK_IN (rank, job, only) {
         double start = start_of(&builder, rank);
         for (size_t i = 0; i < rank->event_count; i++) {
             const struct job_event *event = &rank->events[i];

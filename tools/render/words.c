@@ -41,23 +41,14 @@ const char *words_rank(struct arena *arena, const struct rank *rank)
     return in_world(arena, rank->world->index, arena_printf(arena, "rank %d", rank->number));
 }
 
-static const char *formatted(struct arena *arena, const struct place *place,
-                             void (*format)(const struct place *, struct strbuf *))
-{
-    struct strbuf text = { 0 };
-    if (place)
-        format(place, &text);
-    return strbuf_finish(&text, arena);
-}
-
 const char *words_place(struct arena *arena, const struct place *place)
 {
-    return formatted(arena, place, place_format);
+    return place ? place_text(arena, place) : "";
 }
 
 const char *words_place_short(struct arena *arena, const struct place *place)
 {
-    return formatted(arena, place, place_format_short);
+    return place ? place_text_short(arena, place) : "";
 }
 
 const char *words_verdict(struct arena *arena, const struct finding *finding)

@@ -1,174 +1,14 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
+#include "diagnose/hangs/vote.h"
 #include "format/names.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-/* In larger groups, a member that has gone on is shown at the call of one that did the same. */
-enum { MEMBERS_READ_MAX = 256, FINDINGS_MAX = 4 };
-
-/* The members that made the same call. */
-struct party {
-    size_t size;
-    const struct rank *rank;       /* the first */
-    const struct state_call *call; /* that it made; NULL if no longer on record */
-    struct rankset ranks;
-};
-
-struct row {
-    const struct party *party;
-    const struct rank *rank;
-    const struct state_call *call;
-    const struct place *place;
-    struct rankset ranks;
-};
-
-struct vote {
-    struct hang *hang;
-    const struct dispute *dispute;
-    struct map parties, rows;
-    const struct party *largest, *rival;
-    bool tie;
-    struct rankset absent;
-    int world;
-};
-
-/* NULL if it is no longer on record. */
-static const struct state_call *disputed_call(struct vote *vote, const struct job_member *member)
-{
-    const struct dispute *dispute = vote->dispute;
-    if (dispute->kind != DISPUTE_MISSING || member->record->collectives >= dispute->number)
-        return disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
-    struct state_call *finalize = ARENA_NEW(&vote->hang->words, struct state_call);
-    finalize->call = CALL_Finalize;
-    finalize->site = member->rank->summary->finalize_site;
-    return finalize;
-}
-
-static bool party_key(struct vote *vote, const struct job_member *member, uint64_t *key)
-{
-    struct disputes *disputes = &vote->hang->waits->disputes;
-    uint32_t hash = 0;
-    if (vote->dispute->kind == DISPUTE_MISSING) {
-        *key = member->record->collectives >= vote->dispute->number;
-        return true;
-    }
-    if (vote->dispute->kind == DISPUTE_SEQUENCE) {
-        bool known = disputes_hash_at(disputes, member, vote->dispute->number, &hash);
-        *key = hash;
-        return known;
-    }
-    const struct state_call *call = disputed_call(vote, member);
-    if (call)
-        *key = hash_mix(hash_mix((uint32_t)call->tag, call->bytes),
-                        call->flags & STATE_CALL_SIDES_DIFFER);
-    return call != NULL;
-}
-
-static void add_to_row(struct vote *vote, const struct party *party,
-                       const struct job_member *member)
-{
-    const struct dispute *dispute = vote->dispute;
-    const struct state_call *call = NULL;
-    if (group_size(dispute->group) <= MEMBERS_READ_MAX ||
-        member->record->collectives == dispute->number)
-        call = disputed_call(vote, member);
-    const struct rank *rank = call ? member->rank : party->rank;
-    call = call ? call : party->call;
-    struct state_call last = { .site = member->record->last_site };
-    const struct place *place = call ? call_place(rank, call) : call_place(member->rank, &last);
-
-    uint64_t key = hash_mix((uintptr_t)party, (uintptr_t)(place ? place->source : NULL));
-    void **slot = map_slot(&vote->rows, hash_mix(key, (uintptr_t)member->rank->world));
-    struct row *row = *slot;
-    if (!row) {
-        *slot = row = ARENA_NEW(&vote->hang->words, struct row);
-        *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
-    }
-    rankset_add(&row->ranks, member->rank->number);
-}
-
-static void add_member(struct vote *vote, const struct job_member *member)
-{
-    uint64_t key = 0;
-    bool in_world = member->rank->world->index == vote->world;
-    if (!rank_is_steady(member->rank) || !party_key(vote, member, &key)) {
-        if (in_world && member->record->collectives < vote->dispute->number)
-            rankset_add(&vote->absent, member->rank->number);
-        return;
-    }
-    void **slot = map_slot(&vote->parties, key);
-    struct party *party = *slot;
-    if (!party) {
-        *slot = party = ARENA_NEW(&vote->hang->words, struct party);
-        party->rank = member->rank;
-        party->call = disputed_call(vote, member);
-    }
-    party->size++;
-    if (member->rank->world == party->rank->world)
-        rankset_add(&party->ranks, member->rank->number);
-    add_to_row(vote, party, member);
-}
-
-static int compare_members(const void *left, const void *right)
-{
-    const struct rank *a = ((const struct job_member *)left)->rank;
-    const struct rank *b = ((const struct job_member *)right)->rank;
-    return a->world != b->world ? COMPARE(a->world->index, b->world->index)
-                                : COMPARE(a->number, b->number);
-}
-
-static void choose_largest(struct vote *vote)
-{
-    for (size_t i = 0; i < vote->parties.count; i++) {
-        const struct party *party = vote->parties.entries[i].value;
-        if (!vote->largest || party->size > vote->largest->size) {
-            vote->rival = vote->largest;
-            vote->largest = party;
-        } else if (!vote->rival || party->size > vote->rival->size) {
-            vote->rival = party;
-        }
-    }
-    /* Roles on an intercommunicator are meant to differ, so that numbers decide nothing. */
-    vote->tie = !vote->rival || vote->rival->size == vote->largest->size ||
-                vote->dispute->kind == DISPUTE_ROOTS;
-}
-
-static void take_vote(struct vote *vote)
-{
-    const struct job_group *group = vote->dispute->group;
-    ARRAY(struct job_member) members = { 0 };
-    for (int i = 0; i < group_size(group); i++)
-        if (group_member(group, i)->rank)
-            ARRAY_PUSH(&members, *group_member(group, i));
-    ARRAY_SORT(&members, compare_members);
-    vote->world = members.items[0].rank->world->index;
-    for (size_t i = 0; i < members.count; i++)
-        add_member(vote, &members.items[i]);
-    ARRAY_FREE(&members);
-    choose_largest(vote);
-}
-
-static void free_vote(struct vote *vote)
-{
-    for (size_t i = 0; i < vote->parties.count; i++)
-        rankset_free(&((struct party *)vote->parties.entries[i].value)->ranks);
-    for (size_t i = 0; i < vote->rows.count; i++)
-        rankset_free(&((struct row *)vote->rows.entries[i].value)->ranks);
-    map_free(&vote->parties);
-    map_free(&vote->rows);
-    rankset_free(&vote->absent);
-}
-
-static bool is_blamed(const struct vote *vote, const struct party *party)
-{
-    if (vote->dispute->kind == DISPUTE_SIDES)
-        return party->call->flags & STATE_CALL_SIDES_DIFFER;
-    return vote->tie || party != vote->largest;
-}
+enum { FINDINGS_MAX = 4 };
 
 /* MPI_Iallreduce and MPI_Allreduce, or MPI_File_iwrite_all and MPI_File_write_all. */
 static bool is_nonblocking_form(uint16_t nonblocking, uint16_t blocking)
@@ -180,7 +20,7 @@ static bool is_nonblocking_form(uint16_t nonblocking, uint16_t blocking)
 
 static bool opens_file(const struct state_call *call)
 {
-    return strcmp(call_name(call->call), "MPI_File_open") == 0;
+    return call->call == CALL_File_open;
 }
 
 static const char *hint_for_calls(const struct state_call *a, const struct state_call *b)
@@ -279,7 +119,7 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
     struct hang *hang = vote->hang;
     for (size_t i = 0, of_kind = 0; i < vote->rows.count; i++) {
         const struct row *row = vote->rows.entries[i].value;
-        if (is_blamed(vote, row->party) != blamed)
+        if (vote_blames(vote, row->party) != blamed)
             continue;
         int world = row->rank->world->index;
         const char *name = row->call ? call_name(row->call->call) : NULL;
@@ -304,7 +144,7 @@ static void gather_blamed(const struct vote *vote, struct cause *cause)
 {
     for (size_t i = 0; i < vote->parties.count; i++) {
         const struct party *party = vote->parties.entries[i].value;
-        if (is_blamed(vote, party) && party->rank->world->index == cause->finding->world)
+        if (vote_blames(vote, party) && party->rank->world->index == cause->finding->world)
             RANKSET_FOR_EACH (rank, &party->ranks)
                 ARRAY_PUSH(&cause->ranks, rank);
     }
@@ -320,7 +160,7 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
 {
     struct hang *hang = vote->hang;
     const struct dispute *dispute = vote->dispute;
-    const struct party *first = is_blamed(vote, vote->largest) ? vote->largest : vote->rival;
+    const struct party *first = vote_blames(vote, vote->largest) ? vote->largest : vote->rival;
     struct finding *finding =
         hang_finding(hang, KIND_COLLECTIVE_MISMATCH, LAYER_APPLICATION, first->rank);
     /* The mismatch itself is on record, whatever has come of it. */
@@ -358,8 +198,7 @@ static uint64_t cause_key(const struct vote *vote, bool holds_up)
     uint64_t key = hash_mix(holds_up, (uint64_t)vote->world);
     for (size_t i = 0; i < vote->rows.count; i++) {
         const struct row *row = vote->rows.entries[i].value;
-        key += hash_mix(row->call ? row->call->call : 0,
-                        (uintptr_t)(row->place ? row->place->source : NULL));
+        key += hash_mix(row->call ? row->call->call : 0, (uintptr_t)place_source(row->place));
     }
     return key;
 }
@@ -368,7 +207,7 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
                    struct map *causes)
 {
     struct vote vote = { .hang = hang, .dispute = dispute };
-    take_vote(&vote);
+    vote_take(&vote);
     uint64_t key = cause_key(&vote, holds_up);
     struct cause *cause = map_get(causes, key);
     if (!cause && causes->count >= FINDINGS_MAX)
@@ -376,12 +215,12 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
     if (cause) {
         cause->more_groups++;
         gather_blamed(&vote, cause);
-    } else if (vote.rival || (vote.largest && is_blamed(&vote, vote.largest))) {
+    } else if (vote.rival || (vote.largest && vote_blames(&vote, vote.largest))) {
         cause = ARENA_NEW(&hang->words, struct cause);
         describe(&vote, holds_up, cause);
         map_put(causes, key, cause);
     }
-    free_vote(&vote);
+    vote_free(&vote);
 }
 
 /* MPI may have paired up two different calls, and left one side a collective short. */

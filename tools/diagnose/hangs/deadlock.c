@@ -125,7 +125,8 @@ static bool note_lock(struct hang *hang, struct finding *finding, const struct c
             if (epoch->peer == PEER_ANY)
                 lock.call = CALL_Win_lock_all;
             finding_evidence(finding, "%s took that lock%s and has not released it",
-                             say_rank(hang, holder), say_at(hang, call_place(holder, &lock)));
+                             say_rank(hang, holder),
+                             say_at(hang, rank_user_place(holder, lock.site)));
             hang_add_call_site(finding, holder, &lock);
             finding_hint(finding, "unlock a window before any call that waits for other ranks, and "
                                   "take several locks in the same order on every rank.");
@@ -185,7 +186,7 @@ static size_t blame_cycles(struct hang *hang, struct finding *finding)
             continue;
         cycles += !counted[nodes[i].component];
         counted[nodes[i].component] = true;
-        hang_blame(finding, hang->census->ranks[i].rank);
+        finding_blame(finding, hang->census->ranks[i].rank);
         RANK_FOR_EACH_WAIT (wait, hang->waits, i)
             hang_add_wait_site(finding, wait);
     }

@@ -9,7 +9,7 @@ enum { WAITS_SHOWN = 2 };
 
 static const struct place *finalize_place(const struct rank *rank)
 {
-    return place_user_place(rank_place(rank, rank->summary->finalize_site));
+    return rank_user_place(rank, rank->summary->finalize_site);
 }
 
 static const struct state_call *last_call(const struct rank *rank)
@@ -18,7 +18,7 @@ static const struct state_call *last_call(const struct rank *rank)
     for (size_t i = ring->count; i-- > 0;) {
         enum call_kind kind = call_kind(ring->calls[i].call);
         if (kind != CALL_KIND_FINALIZE && kind != CALL_KIND_INIT &&
-            place_user_place(rank_place(rank, ring->calls[i].site)))
+            rank_user_place(rank, ring->calls[i].site))
             return &ring->calls[i];
     }
     return NULL;
@@ -32,7 +32,7 @@ static const char *hint_for(const struct rank *finished, const struct place *wai
         return "an exception or sys.exit() on one rank takes only that rank to MPI_Finalize: look "
                "for its traceback in the job's output. Run the script with `python -m mpi4py`, "
                "which then ends all ranks.";
-    if (language == LANGUAGE_R || rank_runs_r(finished))
+    if (rank_runs_r(finished))
         return "an error or mpi.quit() on one rank ends only that rank: look for its message in "
                "the job's output. Call mpi.abort() in a tryCatch() handler to end all ranks.";
     if (language == LANGUAGE_FORTRAN)
@@ -51,7 +51,7 @@ static struct finding *blame_finished(struct hang *hang, const bool *awaited)
             continue;
         if (!finding)
             finding = hang_finding(hang, KIND_FINISHED_PEER, LAYER_APPLICATION, rank);
-        hang_blame(finding, rank);
+        finding_blame(finding, rank);
         if (finalize_place(rank))
             finding_site_in(finding, rank->world->index, rank->number, "MPI_Finalize",
                             finalize_place(rank));
@@ -67,7 +67,7 @@ static void describe_finished(struct hang *hang, struct finding *finding, const 
     finding_evidence(finding, "%s called MPI_Finalize%s%s", say_rank(hang, rank),
                      finalize_place(rank) ? say_at(hang, finalize_place(rank)) : " on its way out",
                      last ? words(hang, ", after %s%s", say_call(hang, rank, last),
-                                  say_at(hang, call_place(rank, last)))
+                                  say_at(hang, rank_user_place(rank, last->site)))
                           : "");
     if (last && !finalize_place(rank))
         hang_add_call_site(finding, rank, last);

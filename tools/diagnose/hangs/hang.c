@@ -72,25 +72,9 @@ struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum lay
     return finding;
 }
 
-void hang_blame(struct finding *finding, const struct rank *rank)
-{
-    if (rank->world->index == finding->world)
-        rankset_add(&finding->ranks, rank->number);
-}
-
-bool hang_blames(const struct finding *finding, const struct rank *rank)
-{
-    return rank->world->index == finding->world && rankset_has(&finding->ranks, rank->number);
-}
-
-const struct place *call_place(const struct rank *rank, const struct state_call *call)
-{
-    return place_user_place(rank_place(rank, call->site));
-}
-
 const struct place *wait_place(const struct wait *wait)
 {
-    const struct place *place = call_place(wait->rank, wait->call);
+    const struct place *place = rank_user_place(wait->rank, wait->call->site);
     if ((place && place->line) || !thread_is_blocked(wait->thread))
         return place;
     const struct rank_stack *stack = rank_find_stack(wait->rank, wait->thread->tid);
@@ -102,7 +86,7 @@ void hang_add_call_site(struct finding *finding, const struct rank *rank,
                         const struct state_call *call)
 {
     finding_site_in(finding, rank->world->index, rank->number, call_name(call->call),
-                    call_place(rank, call));
+                    rank_user_place(rank, call->site));
 }
 
 void hang_add_wait_site(struct finding *finding, const struct wait *wait)
@@ -125,7 +109,7 @@ void hang_add_bystanders(struct hang *hang, struct finding *finding)
     struct findings scratch = { 0 };
     struct finding *crowd = findings_add(&scratch, finding->kind, SEVERITY_NOTE, LAYER_UNKNOWN);
     HANG_FOR_EACH_WAIT (wait, hang) {
-        if (!hang_blames(finding, wait->rank) && !is_in_dispute(hang, wait))
+        if (!finding_blames(finding, wait->rank) && !is_in_dispute(hang, wait))
             hang_add_wait_site(crowd, wait);
     }
     for (size_t i = 0; i < crowd->sites.count; i++) {
@@ -169,7 +153,7 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
     HANG_FOR_EACH_WAIT (wait, hang)
         if (!hang->census->ranks[waits_node_of(hang->waits, wait->rank)].proven &&
             (!doubted ||
-             (hang_blames(finding, wait->rank) && !hang_blames(finding, doubted->rank))))
+             (finding_blames(finding, wait->rank) && !finding_blames(finding, doubted->rank))))
             doubted = wait;
     if (doubted)
         finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),

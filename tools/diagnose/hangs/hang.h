@@ -43,12 +43,7 @@ void hang_explain(struct hang *hang, const struct wait *wait, struct need *need)
 struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum layer layer,
                              const struct rank *first);
 
-/* Adds the rank to the finding's ranks, if it is of the finding's world. */
-void hang_blame(struct finding *finding, const struct rank *rank);
-bool hang_blames(const struct finding *finding, const struct rank *rank);
-
-/* The user's place of a call, or of a wait, which its stack may know better. NULL if unknown. */
-const struct place *call_place(const struct rank *rank, const struct state_call *call);
+/* The user's place of a wait, which its stack may know better. NULL if unknown. */
 const struct place *wait_place(const struct wait *wait);
 
 void hang_add_call_site(struct finding *finding, const struct rank *rank,

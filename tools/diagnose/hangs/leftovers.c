@@ -72,7 +72,7 @@ static void add_request(struct hang *hang, struct finding *finding, const struct
                         const struct state_call *call)
 {
     size_t sites = finding->sites.count;
-    const struct place *place = call_place(rank, call);
+    const struct place *place = rank_user_place(rank, call->site);
     finding_site_in(finding, rank->world->index, rank->number,
                     call->call ? call_name(call->call) : NULL, place);
     if (finding->sites.count > sites && finding->evidence.count <= SHOWN_MAX)
@@ -92,7 +92,7 @@ static uint64_t count_pending(const struct rank *rank)
 /* Some libraries, BLACS for one, wait for a send only when they need its buffer again. */
 static bool is_library_call(const struct rank *rank, const struct state_call *call)
 {
-    const struct place *place = call_place(rank, call);
+    const struct place *place = rank_user_place(rank, call->site);
     return !place ||
            (!place->line && place->object && strcmp(place->object, rank->world->program) != 0);
 }
@@ -122,7 +122,7 @@ static void report_requests(struct hang *hang)
         finding = finding ? finding : add_warning(hang, rank, "never completed:");
         harmful |= has_harmful_request(hang, rank);
         total += count_pending(rank);
-        hang_blame(finding, rank);
+        finding_blame(finding, rank);
         for (size_t n = 0; n < rank->request_count; n++)
             if (request_is_pending(&rank->requests[n]))
                 add_request(hang, finding, rank, &rank->requests[n].call);

@@ -1,7 +1,7 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
-#include "diagnose/rank_facts.h"
+#include "model/events.h"
 
 #include <string.h>
 
@@ -79,7 +79,7 @@ void long_wait_report(struct hang *hang)
     finding->world = first[blames_outside]->world->index;
     JOB_FOR_EACH_RANK (rank, hang->job)
         if (longest_pause(rank) && was_outside(longest_pause(rank)) == blames_outside)
-            hang_blame(finding, rank);
+            finding_blame(finding, rank);
     add_sites(hang, finding, true);
     add_sites(hang, finding, false);
 

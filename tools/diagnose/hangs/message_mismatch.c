@@ -240,7 +240,7 @@ static void add_evidence(struct hang *hang, struct finding *finding, const struc
     else
         finding_evidence(finding, "%s has posted %s%s", say_rank(hang, pair->receiver),
                          say_call(hang, pair->receiver, call),
-                         say_at(hang, call_place(pair->receiver, call)));
+                         say_at(hang, rank_user_place(pair->receiver, call->site)));
     const char *envelope = "";
     if (!message->unclear)
         envelope = words(hang, " with %s%s", say_tag(hang, message->tag),

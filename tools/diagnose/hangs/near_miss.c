@@ -30,7 +30,7 @@ static bool note_unstarted(struct hang *hang, struct finding *finding, const str
             continue;
         finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
                          say_rank(hang, peer), say_call(hang, peer, &request->call),
-                         say_at(hang, call_place(peer, &request->call)),
+                         say_at(hang, rank_user_place(peer, request->call.site)),
                          request->status == STATE_REQUEST_UNSTARTED ? "never started"
                                                                     : "not started again");
         hang_add_call_site(finding, peer, &request->call);
@@ -54,7 +54,7 @@ static bool note_taken(struct hang *hang, struct finding *finding, const struct 
                      "%s has sent such a message, but %s%s was posted earlier and can "
                      "have taken it",
                      say_rank(hang, thief->match->from), say_call(hang, wait->rank, thief->call),
-                     say_at(hang, call_place(wait->rank, thief->call)));
+                     say_at(hang, rank_user_place(wait->rank, thief->call->site)));
     hang_add_call_site(finding, wait->rank, thief->call);
     finding_hint(finding, "a wildcard receive takes the first message that fits. Give it a tag or "
                           "a communicator of its own.");

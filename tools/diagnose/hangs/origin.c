@@ -49,10 +49,9 @@ struct origin origin_find(const struct message *message)
 {
     const struct state_call *call = find_call(message);
     if (call)
-        return (struct origin){ call_name(call->call), call_place(message->from, call) };
+        return (struct origin){ call_name(call->call), rank_user_place(message->from, call->site) };
     const struct state_site *site = find_site(message);
     if (!site)
         return (struct origin){ 0 };
-    struct state_call from_site = { .site = site->site };
-    return (struct origin){ call_name(site->call), call_place(message->from, &from_site) };
+    return (struct origin){ call_name(site->call), rank_user_place(message->from, site->site) };
 }

@@ -23,9 +23,9 @@ struct canvas {
 static uint32_t join_group(struct canvas *canvas, const struct rank *rank, enum wait_state state,
                            const char *call, const struct place *place)
 {
-    bool blamed = canvas->first && hang_blames(canvas->first, rank);
-    uint64_t key = hash_mix(hash_mix((uintptr_t)rank->world, (uintptr_t)call),
-                            (uintptr_t)(place ? place->source : NULL));
+    bool blamed = canvas->first && finding_blames(canvas->first, rank);
+    uint64_t key =
+        hash_mix(hash_mix((uintptr_t)rank->world, (uintptr_t)call), (uintptr_t)place_source(place));
     key = hash_mix(key, state * 2U + blamed);
     size_t index = canvas->picture->groups.count;
     if (!map_get_index(&canvas->groups, key, &index)) {
@@ -44,11 +44,10 @@ static uint32_t place_idle_rank(struct canvas *canvas, const struct standing *st
 {
     const struct rank *rank = standing->rank;
     const struct rank_stack *thread = activity_thread(rank);
-    struct state_call finalize = { .site = rank->summary->finalize_site };
     switch (standing->stance) {
     case STANCE_FINISHED:
         return join_group(canvas, rank, WAIT_STATE_FINISHED, call_name(CALL_Finalize),
-                          call_place(rank, &finalize));
+                          rank_user_place(rank, rank->summary->finalize_site));
     case STANCE_STARTING:
         return join_group(canvas, rank, WAIT_STATE_BLOCKED, call_name(CALL_Init), NULL);
     case STANCE_OUTSIDE:

@@ -12,36 +12,28 @@ const char *words(struct hang *hang, const char *format, ...)
     return text;
 }
 
-static const char *say_world(struct hang *hang, int world)
-{
-    return world ? words(hang, " of spawned world %d", world) : "";
-}
-
 const char *say_rank(struct hang *hang, const struct rank *rank)
 {
-    return words(hang, "rank %d%s", rank->number, say_world(hang, rank->world->index));
+    struct rankset one = { 0 };
+    rankset_add(&one, rank->number);
+    const char *text = say_ranks(hang, rank->world->index, &one);
+    rankset_free(&one);
+    return text;
 }
 
 const char *say_ranks(struct hang *hang, int world, const struct rankset *ranks)
 {
-    return words(hang, "%s%s", rankset_phrase(ranks).text, say_world(hang, world));
+    return describe_ranks(&hang->words, world, ranks);
 }
 
 const char *say_place(struct hang *hang, const struct place *place)
 {
-    struct strbuf text = { 0 };
-    place_format(place, &text);
-    return strbuf_finish(&text, &hang->words);
+    return place_text(&hang->words, place);
 }
 
 const char *say_at(struct hang *hang, const struct place *place)
 {
-    if (!place)
-        return "";
-    struct strbuf text = { 0 };
-    strbuf_add(&text, " at ");
-    place_format_short(place, &text);
-    return strbuf_finish(&text, &hang->words);
+    return place ? words(hang, " at %s", place_text_short(&hang->words, place)) : "";
 }
 
 const char *say_call(struct hang *hang, const struct rank *rank, const struct state_call *call)
@@ -74,8 +66,7 @@ const char *say_tag(struct hang *hang, int32_t tag)
 
 const char *say_on(struct hang *hang, const struct rank *rank, uint64_t group)
 {
-    const struct state_group *record = rank_find_group(rank, group);
-    if (record && (record->flags & STATE_GROUP_WORLD))
+    if (rank_group_is_world(rank, group))
         return "";
     return words(hang, " on %s", say_group(hang, rank, group));
 }
@@ -163,7 +154,7 @@ const char *say_wait(struct hang *hang, const struct wait *wait, const struct ne
     const char *posted = "";
     if (need->call != wait->call)
         posted = words(hang, " (%s%s)", call_name(need->call->call),
-                       say_at(hang, call_place(wait->rank, need->call)));
+                       say_at(hang, rank_user_place(wait->rank, need->call->site)));
     return words(hang, "%s %s %s%s for %s%s", say_rank(hang, wait->rank),
                  thread_is_blocked(wait->thread) ? "waits in" : "polls with",
                  call_name(wait->call->call), say_at(hang, wait_place(wait)),

@@ -66,7 +66,7 @@ static void note_last_call(struct hang *hang, struct finding *finding, const str
     finding_evidence(finding, "%s %s %s%s", say_rank(hang, rank),
                      thread_is_blocked(thread) ? "is inside" : "last called",
                      say_call(hang, rank, &thread->call),
-                     say_at(hang, call_place(rank, &thread->call)));
+                     say_at(hang, rank_user_place(rank, thread->call.site)));
 }
 
 static void describe_frozen(struct hang *hang, struct finding *finding, const struct rank *rank)
@@ -192,7 +192,7 @@ bool stalled_rank_report(struct hang *hang, enum suspects suspects)
             first = rank;
             finding = hang_finding(hang, KIND_STALLED_RANK, LAYER_APPLICATION, rank);
         }
-        hang_blame(finding, rank);
+        finding_blame(finding, rank);
         add_site(finding, rank);
     }
     free(chosen);

@@ -81,7 +81,7 @@ static void add_wait(struct hang *hang, struct finding *finding, const struct wa
 static void add_other_ends(struct hang *hang, struct finding *finding)
 {
     HANG_FOR_EACH_WAIT (wait, hang) {
-        if (!hang_blames(finding, wait->rank))
+        if (!finding_blames(finding, wait->rank))
             continue;
         WAIT_FOR_EACH_NEED (need, hang->waits, wait)
             if (need->open) {
@@ -114,7 +114,7 @@ static bool report_finalize(struct hang *hang)
             continue;
         if (!finding)
             finding = hang_finding(hang, KIND_TRANSPORT, LAYER_UNKNOWN, rank);
-        hang_blame(finding, rank);
+        finding_blame(finding, rank);
         struct state_call finalize = { .site = rank->summary->finalize_site,
                                        .call = CALL_Finalize };
         hang_add_call_site(finding, rank, &finalize);

@@ -88,7 +88,7 @@ void unexplained_report(struct hang *hang)
     for (size_t i = 0; i < ranks.count; i++) {
         const struct laggard *laggard = &ranks.items[i];
         if (laggard->collectives == least->collectives && laggard->progress == least->progress)
-            hang_blame(finding, laggard->rank);
+            finding_blame(finding, laggard->rank);
         if (i < HANG_ROWS_MAX)
             add_laggard(hang, finding, laggard);
     }

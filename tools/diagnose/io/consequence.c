@@ -23,8 +23,7 @@ void io_mark_consequences(struct findings *findings, size_t count, const struct 
         for (size_t k = 0; k < count && stopped_its_rank(event); k++) {
             struct finding *finding = findings->list.items[k];
             if (finding->severity != SEVERITY_ERROR || finding->follows ||
-                finding->world != file->world ||
-                !rankset_has(&finding->ranks, event->caller.rank->number))
+                !finding_blames(finding, event->caller.rank))
                 continue;
             finding->follows = true;
             finding_evidence(finding, "just before, rank %d's %s had failed on %s",

@@ -1,6 +1,7 @@
 #include "diagnose/io/files.h"
 
 #include "base/text.h"
+#include "model/events.h"
 
 #include <string.h>
 
@@ -30,7 +31,7 @@ static struct io_file *file_named(struct io_files *files, const struct rank *ran
 
 static void gather_events(struct io_files *files, const struct rank *rank)
 {
-    for (const struct job_event *event = NULL; (event = rank_event(rank, IO_FAULT_EVENT, event));) {
+    RANK_FOR_EACH_EVENT (event, rank, IO_FAULT_EVENT) {
         struct event_line line = { .kind = event->kind };
         struct io_fault fault;
         while (line.field_count < event->field_count && line.field_count < EVENT_FIELDS_MAX) {
@@ -93,7 +94,7 @@ static void add_record(struct io_open *open, const struct rank *rank,
     open->shared_written = io_add_bytes(open->shared_written, record->shared_written);
     open->shared_read = io_add_bytes(open->shared_read, record->shared_read);
     if (record->shared_written > 0 || record->shared_read > 0) {
-        const struct place *place = place_user_place(rank_place(rank, record->shared_site));
+        const struct place *place = rank_user_place(rank, record->shared_site);
         ARRAY_PUSH(&open->shared_callers,
                    (struct io_caller){ rank, call_name(record->shared_call), place });
     }

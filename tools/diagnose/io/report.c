@@ -87,11 +87,8 @@ struct finding *io_report_events(struct io_report *report, const struct io_file 
 
 const char *io_caller_text(struct finding *finding, const struct io_caller *caller)
 {
-    struct strbuf text = { 0 };
-
-    strbuf_printf(&text, "%s at ", caller->call);
-    place_format_short(caller->place, &text);
-    return strbuf_finish(&text, &finding->owner->arena);
+    struct arena *arena = &finding->owner->arena;
+    return arena_printf(arena, "%s at %s", caller->call, place_text_short(arena, caller->place));
 }
 
 void io_report_message(struct finding *finding, const io_events *events)

@@ -39,7 +39,7 @@ static bool rows_alike(const struct row *a, const struct row *b)
 
     return a->asked == b->asked && a->done == b->done && a->times == b->times &&
            a->event->fault.check == b->event->fault.check && strcmp(x->call, y->call) == 0 &&
-           (x->place ? x->place->source : NULL) == (y->place ? y->place->source : NULL);
+           place_source(x->place) == place_source(y->place);
 }
 
 static void add_amount(struct strbuf *text, const struct row *row, int64_t unit, const char *noun)

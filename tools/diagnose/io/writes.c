@@ -45,7 +45,7 @@ struct io_caller write_caller(const struct io_write *write)
     const struct io_run *run = write->run;
 
     return (struct io_caller){ run->rank, call_name(run->extent.call),
-                               place_user_place(rank_place(run->rank, run->extent.site)) };
+                               rank_user_place(run->rank, run->extent.site) };
 }
 
 static bool is_later(uint32_t count, uint32_t than)

@@ -191,7 +191,7 @@ static void judge_stall(struct census *census)
             continue;
         const struct rank *rank = census->ranks[i].rank;
         const struct state_watch *watch = rank->watch;
-        double idle = rank->moved || rank->stale ? 0 : rank_idle_seconds(rank);
+        double idle = rank_sure_idle_seconds(rank);
         bool timed_out = idle > 0 && watch->timeout_ticks > 0 &&
                          watch->tick - watch->progress_tick >= watch->timeout_ticks;
         bool unusual = idle >= SETTLED_SECONDS && (watch->flags & STATE_WATCH_QUIET) &&

@@ -1,0 +1,138 @@
+#include "diagnose/hangs/vote.h"
+
+/* In larger groups, a member that has gone on is shown at the call of one that did the same. */
+enum { MEMBERS_READ_MAX = 256 };
+
+/* NULL if it is no longer on record. */
+static const struct state_call *disputed_call(struct vote *vote, const struct job_member *member)
+{
+    const struct dispute *dispute = vote->dispute;
+    if (dispute->kind != DISPUTE_MISSING || member->record->collectives >= dispute->number)
+        return disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
+    struct state_call *finalize = ARENA_NEW(&vote->hang->words, struct state_call);
+    finalize->call = CALL_Finalize;
+    finalize->site = member->rank->summary->finalize_site;
+    return finalize;
+}
+
+static bool party_key(struct vote *vote, const struct job_member *member, uint64_t *key)
+{
+    struct disputes *disputes = &vote->hang->waits->disputes;
+    uint32_t hash = 0;
+    if (vote->dispute->kind == DISPUTE_MISSING) {
+        *key = member->record->collectives >= vote->dispute->number;
+        return true;
+    }
+    if (vote->dispute->kind == DISPUTE_SEQUENCE) {
+        bool known = disputes_hash_at(disputes, member, vote->dispute->number, &hash);
+        *key = hash;
+        return known;
+    }
+    const struct state_call *call = disputed_call(vote, member);
+    if (call)
+        *key = hash_mix(hash_mix((uint32_t)call->tag, call->bytes),
+                        call->flags & STATE_CALL_SIDES_DIFFER);
+    return call != NULL;
+}
+
+static void add_to_row(struct vote *vote, const struct party *party,
+                       const struct job_member *member)
+{
+    const struct dispute *dispute = vote->dispute;
+    const struct state_call *call = NULL;
+    if (group_size(dispute->group) <= MEMBERS_READ_MAX ||
+        member->record->collectives == dispute->number)
+        call = disputed_call(vote, member);
+    const struct rank *rank = call ? member->rank : party->rank;
+    call = call ? call : party->call;
+    const struct place *place = call ? rank_user_place(rank, call->site)
+                                     : rank_user_place(member->rank, member->record->last_site);
+
+    uint64_t key = hash_mix((uintptr_t)party, (uintptr_t)place_source(place));
+    void **slot = map_slot(&vote->rows, hash_mix(key, (uintptr_t)member->rank->world));
+    struct row *row = *slot;
+    if (!row) {
+        *slot = row = ARENA_NEW(&vote->hang->words, struct row);
+        *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
+    }
+    rankset_add(&row->ranks, member->rank->number);
+}
+
+static void add_member(struct vote *vote, const struct job_member *member)
+{
+    uint64_t key = 0;
+    bool in_world = member->rank->world->index == vote->world;
+    if (!rank_is_steady(member->rank) || !party_key(vote, member, &key)) {
+        if (in_world && member->record->collectives < vote->dispute->number)
+            rankset_add(&vote->absent, member->rank->number);
+        return;
+    }
+    void **slot = map_slot(&vote->parties, key);
+    struct party *party = *slot;
+    if (!party) {
+        *slot = party = ARENA_NEW(&vote->hang->words, struct party);
+        party->rank = member->rank;
+        party->call = disputed_call(vote, member);
+    }
+    party->size++;
+    if (member->rank->world == party->rank->world)
+        rankset_add(&party->ranks, member->rank->number);
+    add_to_row(vote, party, member);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct rank *a = ((const struct job_member *)left)->rank;
+    const struct rank *b = ((const struct job_member *)right)->rank;
+    return a->world != b->world ? COMPARE(a->world->index, b->world->index)
+                                : COMPARE(a->number, b->number);
+}
+
+static void choose_largest(struct vote *vote)
+{
+    for (size_t i = 0; i < vote->parties.count; i++) {
+        const struct party *party = vote->parties.entries[i].value;
+        if (!vote->largest || party->size > vote->largest->size) {
+            vote->rival = vote->largest;
+            vote->largest = party;
+        } else if (!vote->rival || party->size > vote->rival->size) {
+            vote->rival = party;
+        }
+    }
+    /* Roles on an intercommunicator are meant to differ, so that numbers decide nothing. */
+    vote->tie = !vote->rival || vote->rival->size == vote->largest->size ||
+                vote->dispute->kind == DISPUTE_ROOTS;
+}
+
+void vote_take(struct vote *vote)
+{
+    const struct job_group *group = vote->dispute->group;
+    ARRAY(struct job_member) members = { 0 };
+    for (int i = 0; i < group_size(group); i++)
+        if (group_member(group, i)->rank)
+            ARRAY_PUSH(&members, *group_member(group, i));
+    ARRAY_SORT(&members, compare_members);
+    vote->world = members.items[0].rank->world->index;
+    for (size_t i = 0; i < members.count; i++)
+        add_member(vote, &members.items[i]);
+    ARRAY_FREE(&members);
+    choose_largest(vote);
+}
+
+void vote_free(struct vote *vote)
+{
+    for (size_t i = 0; i < vote->parties.count; i++)
+        rankset_free(&((struct party *)vote->parties.entries[i].value)->ranks);
+    for (size_t i = 0; i < vote->rows.count; i++)
+        rankset_free(&((struct row *)vote->rows.entries[i].value)->ranks);
+    map_free(&vote->parties);
+    map_free(&vote->rows);
+    rankset_free(&vote->absent);
+}
+
+bool vote_blames(const struct vote *vote, const struct party *party)
+{
+    if (vote->dispute->kind == DISPUTE_SIDES)
+        return party->call->flags & STATE_CALL_SIDES_DIFFER;
+    return vote->tie || party != vote->largest;
+}
