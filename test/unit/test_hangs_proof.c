@@ -277,6 +277,27 @@ START_TEST(another_operator_does_not_block_a_long_reduction)
 }
 END_TEST
 
+/* ROMIO lets a rank into its own fsync or write without waiting for the others. */
+START_TEST(a_rank_in_a_collective_on_a_file_may_be_working_for_itself)
+{
+    enum { SPINS, SYNCS, WRITES_MUCH, FILE_ID = 60 };
+    verdict_start(2);
+    for (int rank = 0; rank < 2; rank++)
+        builder_group(built, rank,
+                      (struct state_group){
+                          .id = FILE_ID, .kind = STATE_GROUP_FILE, .rank = rank, .size = 2 });
+    builder_enter(built, 0,
+                  _i == WRITES_MUCH ? CALL(File_write_all, .group = FILE_ID, .bytes = HUGE_BYTES)
+                                    : CALL(File_sync, .group = FILE_ID));
+    builder_enter(built, 1, CALL(Recv, .peer = 0));
+    uint64_t line = builder_site(built, "main", "main.c", 9);
+    struct state_stack *thread = builder_stack(built, 0, &line, 1);
+    thread->activity = _i == SYNCS ? STATE_ACTIVITY_SYSCALL : STATE_ACTIVITY_RUNNING;
+    strcpy(thread->file, _i == SYNCS ? "/data/out" : "");
+    ck_assert_int_eq(findings_certain_hang(verdict_all()) != NULL, _i == SPINS);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, verdict_tear_down);
@@ -298,6 +319,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_request_that_is_being_cancelled_may_complete);
     tcase_add_loop_test(tests, a_lazy_lock_blocks_in_the_unlock, 0, 2);
     tcase_add_test(tests, a_seeming_holder_may_not_have_the_lock);
+    tcase_add_loop_test(tests, a_rank_in_a_collective_on_a_file_may_be_working_for_itself, 0, 3);
     tcase_add_test(tests, messages_between_worlds_are_not_counted);
     tcase_add_test(tests, another_operator_does_not_block_a_long_reduction);
 }

@@ -5,6 +5,9 @@
 
 #include "diagnose/waits/waits.h"
 
+/* Far below what even a crowded host copies. */
+enum { SLOWEST_BYTES_PER_SECOND = 16 << 20 };
+
 /* Both halves of a send, receive or probe. */
 void needs_add_message(struct waits *waits, const struct rank *rank, const struct state_call *call);
 /* MPI_Buffer_detach, which awaits the messages that are still in the buffer. */

@@ -216,10 +216,14 @@ static void add_arrived(struct waits *waits, const struct rank *rank, const stru
         need->state[READING_LIKELY] = NEED_UNKNOWN;
 }
 
-/* The time may be going into storage or into another world, however the members stand. */
+/* The time may be going into storage or into another world, however the members stand: not every
+ * MPI holds a rank in a file's collective until all have come. */
 static bool may_be_busy(const struct rank *rank, const struct state_call *call)
 {
     if (call_kind(call->call) == CALL_KIND_CONNECT)
+        return true;
+    if (call_kind(call->call) == CALL_KIND_FILE &&
+        (double)call->bytes > rank_idle_seconds(rank) * SLOWEST_BYTES_PER_SECOND)
         return true;
     for (size_t i = 0; i < rank->stack_count && call_kind(call->call) == CALL_KIND_FILE; i++)
         if (rank->stacks[i].flags & STATE_STACK_UNINTERRUPTIBLE ||
@@ -241,7 +245,9 @@ void needs_add_collective(struct waits *waits, const struct rank *rank,
     bool in_step = !dispute || number < dispute->number;
     uint32_t on = in_step ? needed_node(waits, rank, call, group) : NO_NODE;
     if (on != NO_NODE) {
-        needs_add(waits, call, NEED_MEMBERS, NEED_SURE, on);
+        struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_SURE, on);
+        if (may_be_busy(rank, call))
+            need->state[READING_PROVEN] = NEED_UNKNOWN;
         return;
     }
 

@@ -1,11 +1,7 @@
 #include "diagnose/waits/needs.h"
 
-enum {
-    /* Far below what even a crowded host copies. */
-    SLOWEST_BYTES_PER_SECOND = 16 << 20,
-    /* Up to this size a send may only be waiting for the network, and not for its receive. */
-    EAGER_BYTES = 256 << 10,
-};
+/* Up to this size a send may only be waiting for the network, and not for its receive. */
+enum { EAGER_BYTES = 256 << 10 };
 
 /* Whether a matched message would have arrived by now, provided that the peer is in MPI. */
 static bool has_had_time(const struct rank *rank, const struct rank *peer, uint64_t bytes)
