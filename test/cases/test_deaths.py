@@ -18,7 +18,8 @@ HANDLERS = "deaths/handlers.c"
 
 def alone(start, program, *arguments, preload=True, prefix=()):
     """With no launcher, so that the process's own status and core file show."""
-    env = {"OMPI_MCA_ess_singleton_isolated": 1}
+    # UCX would take SIGHUP as a request for debugging output.
+    env = {"OMPI_MCA_ess_singleton_isolated": 1, "UCX_DEBUG_SIGNO": 0}
     words = ["env", f"LD_PRELOAD={LIBRARY}", "MPIWHY_DIR=mpiwhy-logs"] if preload else []
     return start.command(*prefix, *words, program, *arguments, env=env)
 
