@@ -1,5 +1,7 @@
 #include "iocheck/extents.h"
 
+#include "format/file_path.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -65,24 +67,11 @@ static size_t claim(uint32_t *owners, size_t count, uint32_t serial, bool may_fo
     return count;
 }
 
-static void copy_path(char *to, const char *path)
-{
-    static const char cut[] = "...";
-    size_t length = strlen(path);
-
-    if (length < STATE_IO_PATH) {
-        memcpy(to, path, length + 1);
-        return;
-    }
-    memcpy(to, path + length + 1 - STATE_IO_PATH, STATE_IO_PATH);
-    memcpy(to, cut, sizeof cut - 1);
-}
-
 void extents_open(struct extents *extents, const struct state_io_file *file, const char *path)
 {
     pthread_mutex_lock(&lock);
     *extents = (struct extents){ .serial = ++last_serial, .spare = *file };
-    copy_path(extents->spare.path, path);
+    file_path_store(extents->spare.path, STATE_IO_PATH, path);
     size_t index = claim(file_owners, STATE_IO_FILES, extents->serial, true);
     if (index < STATE_IO_FILES) {
         file_closed[index] = false;

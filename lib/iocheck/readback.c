@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/fnv.h"
 #include "format/fs_type.h"
 #include "iocheck/reader.h"
 
@@ -60,11 +61,7 @@ void readback_free(struct readback *readback)
 
 static uint64_t checksum(const char *bytes, int64_t length)
 {
-    uint64_t sum = UINT64_C(0xcbf29ce484222325);
-
-    for (int64_t i = 0; i < length; i++)
-        sum = (sum ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
-    return sum;
+    return fnv_add(FNV_START, bytes, (size_t)length);
 }
 
 static void flush_loss(struct iocheck_file *file)

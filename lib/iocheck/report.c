@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "format/calls.h"
+#include "format/fnv.h"
 #include "record/log.h"
 #include "stack/stack.h"
 
@@ -57,10 +59,8 @@ static bool is_loss(const struct io_fault *fault)
 /* True once for each file, until SAID_MAX files have been named. */
 static bool is_news(const struct storage *storage)
 {
-    uint64_t hash = 1;
+    uint64_t hash = fnv_add(FNV_START, storage->path, strlen(storage->path));
 
-    for (const char *c = storage->path; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
     for (size_t i = 0; i < SAID_MAX; i++) {
         uint64_t seen = 0;
         if (atomic_compare_exchange_strong(&said[i], &seen, hash | 1))

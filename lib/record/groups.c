@@ -1,8 +1,9 @@
 #include "record/groups.h"
 
+#include "format/file_path.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct handle_table groups_by_handle;
 uint64_t groups_collectives;
@@ -71,11 +72,5 @@ void group_destroy(struct group *group)
 
 void group_set_name(struct group *group, const char *name)
 {
-    size_t length = strlen(name);
-    size_t kept = length < STATE_GROUP_NAME ? length : STATE_GROUP_NAME - 1;
-
-    memset(group->record->name, 0, STATE_GROUP_NAME);
-    memcpy(group->record->name, name + length - kept, kept);
-    if (kept < length)
-        memset(group->record->name, '.', 3);
+    file_path_store(group->record->name, STATE_GROUP_NAME, name);
 }

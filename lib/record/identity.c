@@ -1,5 +1,7 @@
 #include "record/identity.h"
 
+#include "format/fnv.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,8 +16,6 @@ enum {
     JOB_GIVEN_MAX = IDENTITY_JOB_MAX - 16, /* leaves room for a clash's suffix */
 };
 
-static const uint64_t FNV_BASIS = 0xcbf29ce484222325;
-static const uint64_t FNV_PRIME = 0x100000001b3;
 static const char NO_LAUNCHER[] = "none";
 
 /* Hashes of what a launch's ranks share, and of what tells its worlds apart. */
@@ -26,8 +26,7 @@ struct keys {
 
 static void add_bytes(uint64_t *key, const void *bytes, size_t length)
 {
-    for (size_t i = 0; i < length; i++)
-        *key = (*key ^ ((const unsigned char *)bytes)[i]) * FNV_PRIME;
+    *key = fnv_add(*key, bytes, length);
 }
 
 static void add_text(uint64_t *key, const char *text)
@@ -227,7 +226,7 @@ void identity_find(struct identity *identity)
     identity->job_given = take_given_job(identity);
     take_parent(identity);
 
-    struct keys keys = { FNV_BASIS, FNV_BASIS };
+    struct keys keys = { FNV_START, FNV_START };
     const struct launcher *launcher = find_launcher();
     if (launcher) {
         int size = count_in(launcher->size);
@@ -253,7 +252,7 @@ bool identity_correct(struct identity *identity, int rank, int size)
     identity->rank = rank;
     identity->size = size;
     if (!launched) {
-        struct keys keys = { FNV_BASIS, FNV_BASIS };
+        struct keys keys = { FNV_START, FNV_START };
         batch_keys(&keys);
         name_from_keys(identity, keys);
     } else if (before.size != 0 && before.size != size) {

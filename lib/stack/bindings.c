@@ -1,5 +1,7 @@
 #include "stack/bindings.h"
 
+#include "format/file_path.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -10,15 +12,13 @@ static const struct image *_Atomic tool_before_us;
 
 static enum binding kind_of_path(const char *path)
 {
-    static const char *const compiled[] = {
-        "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx",  "libmpifort",
-        "libmpichfort", "libmpicxx",     "libmpichcxx",
-    };
-    const char *name = basename(path);
+    static const char *const compiled[] = { "libmpi_mpifh", "libmpi_usempi",
+                                            "libmpi_cxx",   "libmpifort",
+                                            "libmpichfort", "libmpicxx",
+                                            "libmpichcxx",  NULL };
 
-    for (size_t i = 0; i < sizeof compiled / sizeof *compiled; i++)
-        if (strncmp(name, compiled[i], strlen(compiled[i])) == 0)
-            return BINDING_COMPILED;
+    if (file_path_is_named(path, compiled))
+        return BINDING_COMPILED;
     return strstr(path, "mpi4py/MPI.") ? BINDING_PYTHON : BINDING_NONE;
 }
 

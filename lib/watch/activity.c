@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "format/file_path.h"
 #include "stack/peek.h"
 
 /* Where a system call names its file. */
@@ -78,12 +79,7 @@ static void name_file(struct state_stack *thread, enum naming naming, const uint
         (naming == POLL_SET && arguments[1] == 1 &&
          peek(arguments[0], &descriptor, sizeof descriptor)))
         name_descriptor((pid_t)thread->tid, descriptor, path);
-
-    size_t length = strlen(path);
-    size_t skipped = length < sizeof thread->file ? 0 : length - (sizeof thread->file - 1);
-    memcpy(thread->file, path + skipped, length - skipped + 1);
-    if (skipped)
-        memcpy(thread->file, "...", 3);
+    file_path_store(thread->file, sizeof thread->file, path);
 }
 
 /* libc's locks are all futexes. A mutex gives itself away by naming a live thread as its owner,

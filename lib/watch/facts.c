@@ -1,5 +1,6 @@
 #include "watch/facts.h"
 
+#include "format/file_path.h"
 #include "format/fs_type.h"
 #include "record/log.h"
 #include "record/store.h"
@@ -126,19 +127,13 @@ static void log_program(void)
 
 static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *unused)
 {
-    static const char *const names[] = {
-        "libmpi.so",
-        "libmpich.so",
-        "libmpi_cray.so",
-        "libmpi_ibm.so",
-    };
-    const char *slash = strrchr(object->dlpi_name, '/');
+    static const char *const names[] = { "libmpi.so", "libmpich.so", "libmpi_cray.so",
+                                         "libmpi_ibm.so", NULL };
+    struct event event;
     (void)size;
     (void)unused;
-    for (size_t i = 0; slash && i < LENGTH(names); i++) {
-        if (strncmp(slash + 1, names[i], strlen(names[i])) != 0)
-            continue;
-        struct event event;
+
+    if (file_path_is_named(object->dlpi_name, names)) {
         event_begin(&event, "mpi-library");
         event_add_text(&event, "path", object->dlpi_name);
         log_append(&event);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "format/file_path.h"
 #include "record/store.h"
 #include "stack/image.h"
 #include "watch/task.h"
@@ -66,10 +67,7 @@ static bool is_in_library(uint64_t address, const char *const *prefixes)
     if (!image || image->is_executable)
         return false;
     image_path(image, path);
-    for (; *prefixes; prefixes++)
-        if (strncmp(basename(path), *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
+    return file_path_is_named(path, prefixes);
 }
 
 /* By the function that it started in, which is the outermost above libc's. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "format/file_path.h"
 #include "record/handles.h"
 
 enum { OWNER_BITS = 10, TOOLS_MAX = 8 };
@@ -25,9 +26,6 @@ static bool find_objects(void)
 
 #define FIND_OBJECT(name) lacking += !(library_objects.name = library.find_object(#name));
     LIBRARY_OBJECTS(FIND_OBJECT)
-    library_objects.ompi_request_empty_send = library.find_object("ompi_request_empty_send");
-    if (!library_objects.ompi_request_empty_send)
-        library_objects.ompi_request_empty_send = library_objects.ompi_request_empty;
     return lacking == 0;
 }
 #else
@@ -73,14 +71,10 @@ bool library_open(const struct backend_host *host)
 
 static bool is_component(const char *path)
 {
-    static const char *const prefixes[] = { "mca_",     "libmca_",  "libopen-",
-                                            "libromio", "libhcoll", "libucc" };
-    const char *slash = strrchr(path, '/');
+    static const char *const prefixes[] = { "mca_",     "libmca_", "libopen-", "libromio",
+                                            "libhcoll", "libucc",  NULL };
 
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (strncmp(slash ? slash + 1 : path, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+    return file_path_is_named(path, prefixes);
 }
 
 bool library_owns(const void *address)

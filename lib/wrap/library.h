@@ -16,7 +16,7 @@
     X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_parent)            \
     X(Comm_group) X(Comm_remote_group) X(Comm_create_keyval) X(Comm_free_keyval) X(Comm_set_attr)  \
     X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Group_free) X(Win_get_group)            \
-    X(Info_create) X(Info_dup) X(Info_get) X(Info_set) X(Info_free)                                \
+    X(Info_create) X(Info_dup) X(Info_get) X(Info_free)                                            \
     X(Comm_create_errhandler) X(Comm_set_errhandler) X(Comm_get_errhandler) X(Comm_call_errhandler)\
     X(Win_create_errhandler) X(Win_set_errhandler) X(Win_get_errhandler) X(Win_call_errhandler)    \
     X(File_create_errhandler) X(File_set_errhandler) X(File_get_errhandler) X(File_call_errhandler)\
@@ -50,7 +50,6 @@ extern HIDDEN struct backend_host library;
 #define LIBRARY_OBJECT(name) void *(name);
 struct library_objects {
     LIBRARY_OBJECTS(LIBRARY_OBJECT)
-    void *ompi_request_empty_send; /* since version 5; else as ompi_request_empty */
 };
 
 extern HIDDEN struct library_objects library_objects;
@@ -72,8 +71,7 @@ bool library_owns(const void *address);
 static inline bool request_is_instant(MPI_Request request)
 {
 #ifdef OPEN_MPI
-    return request == library_objects.ompi_request_empty ||
-           request == library_objects.ompi_request_empty_send;
+    return request == library_objects.ompi_request_empty;
 #else
     return (uint32_t)request >> 30 == 1; /* the kind of handle that is built in */
 #endif
