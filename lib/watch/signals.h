@@ -25,10 +25,12 @@ void signals_arm(void (*report)(const struct signal_seen *seen));
 /* Watches again for a fault that was passed on, unless the program has since chosen a handler. */
 void signals_rearm(int signal);
 
-/* Whether the thread still has the signal blocked, as it has while in a handler for it. */
-bool signals_blocked_in(pid_t tid, int signal);
-
 /* Whether the handler that a fault goes on to runs with the signal unblocked. */
 bool signals_handler_nests(int signal);
+
+/* For the watchdog. Libraries such as PETSc take SIGBUS after MPI_Init, and a fault in the state's
+ * file would then end the job. This covers up to three such actions with one that repairs that
+ * fault, and passes on every other. */
+void signals_guard_state(void);
 
 #endif

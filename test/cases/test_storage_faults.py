@@ -113,8 +113,9 @@ def test_directory_deleted_in_mid_run(mpi, start, finish, state):
     assert not job.logs.exists()
 
 
-def test_files_truncated_in_mid_run(each_mpi, start, finish):
-    job = start(each_mpi, 2, each_mpi.compile(GATED))
+@pytest.mark.parametrize("deed", ["nothing", "take-sigbus"])
+def test_files_truncated_in_mid_run(each_mpi, start, finish, deed):
+    job = start(each_mpi, 2, each_mpi.compile(GATED), deed)
     wait_at_gate(job)
     for path in sorted(job.logs.glob("*/rank-*")):
         os.truncate(path, 0)

@@ -2,6 +2,7 @@
  * that it does on the way. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -39,6 +40,32 @@ static void replace_descriptors(void)
         open("precious", O_WRONLY | O_CREAT, 0600);
 }
 
+static struct sigaction before_second;
+static volatile sig_atomic_t first_calls, second_calls;
+
+static void first_handler(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)context;
+    if (info->si_code > 0)
+        abort();
+    first_calls++;
+}
+
+static void second_handler(int signal, siginfo_t *info, void *context)
+{
+    second_calls++;
+    before_second.sa_sigaction(signal, info, context);
+}
+
+/* Returns once the recorder has covered the handler with its own. */
+static void take_sigbus(void (*handler)(int, siginfo_t *, void *), struct sigaction *before)
+{
+    struct sigaction now = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
+    sigaction(SIGBUS, &now, before);
+    while (sigaction(SIGBUS, NULL, &now) == 0 && now.sa_sigaction == handler)
+        usleep(10000);
+}
+
 /* Needs no descriptor. */
 static void await_file(const char *path)
 {
@@ -63,11 +90,17 @@ int main(int argc, char **argv)
         limit(RLIMIT_FSIZE, 1);
     if (asked("wander") && chdir("elsewhere") != 0)
         abort();
+    if (asked("take-sigbus")) {
+        take_sigbus(first_handler, NULL);
+        take_sigbus(second_handler, &before_second);
+    }
     work("before");
     if (asked("use-up-descriptors"))
         use_up_descriptors();
     await_file(gate);
     work("after");
+    if (asked("take-sigbus") && (raise(SIGBUS) != 0 || first_calls != 1 || second_calls != 1))
+        abort();
     MPI_Finalize();
 
     if (asked("replace-descriptors"))

@@ -1,0 +1,178 @@
+#include "watch/ending_signal.h"
+
+#include "record/log.h"
+#include "record/store.h"
+#include "watch/ending_record.h"
+#include "watch/memory.h"
+#include "watch/signal_stack.h"
+#include "watch/task.h"
+
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HANDLER_SECONDS_NS UINT64_C(2000000000)
+
+enum {
+    /* A runtime that faults by design, for its garbage collector, is then left to it. */
+    SURVIVED_FAULTS_MAX = 16,
+    REQUESTS_LOGGED_MAX = 8,
+    /* Open MPI sends SIGKILL to all once one rank has obeyed its SIGTERM. A rank that had no time
+     * to record the request would then look like the first to die. */
+    SIBLINGS_GRACE_NS = 100000000,
+};
+
+static unsigned requests;
+
+static struct {
+    _Atomic int signal; /* 0: there is none */
+    pid_t tid;
+    uint64_t instruction;
+    uint64_t at_ns;
+    unsigned ticks_unblocked;
+} open_fault;
+
+bool ending_fault_is_open(void)
+{
+    return open_fault.signal != 0;
+}
+
+void ending_fault_forget(void)
+{
+    static unsigned survived;
+    int signal = atomic_exchange(&open_fault.signal, 0);
+
+    ending_set_how(ending.finalized ? STATE_END_FINALIZED : STATE_END_NONE);
+    if (++survived <= SURVIVED_FAULTS_MAX) {
+        event_begin(&ending.event, "fault-survived");
+        event_add_int(&ending.event, "signal", signal);
+        log_append(&ending.event);
+        store_write_soon();
+    }
+    if (survived < SURVIVED_FAULTS_MAX || signal == SIGBUS)
+        signals_rearm(signal);
+}
+
+/* An end inside a fault's handler, such as its call of MPI_Abort, belongs to the fault. */
+void ending_fault_forget_if_left_behind(void)
+{
+    if (!open_fault.signal || open_fault.tid != task_self() || ending.depth == 0)
+        return;
+    for (size_t i = 0; i < ending.depth; i++) {
+        if (ending.frames[i] == open_fault.instruction)
+            return;
+    }
+    ending_fault_forget();
+}
+
+static void take_signal_stack(const struct signal_seen *seen)
+{
+    if (seen->context && signal_stack_has_room())
+        ending.depth = stack_of_signal(seen->context, ending.frames, STACK_MAX_FRAMES);
+    else
+        ending_take_stack();
+}
+
+static void record_fault(const struct signal_seen *seen)
+{
+    if (open_fault.signal) {
+        take_signal_stack(seen);
+        ending_fault_forget_if_left_behind();
+    }
+    if (ending.how != STATE_END_NONE && ending.how != STATE_END_FINALIZED)
+        return;
+
+    struct state_fault fault = { .signal = seen->signal };
+    if (seen->info) {
+        fault.code = seen->info->si_code;
+        fault.address = fault.code > 0 ? (uintptr_t)seen->info->si_addr : 0;
+        fault.stack_pointer = stack_pointer_of_signal(seen->context);
+    }
+    signal_stack_describe(&fault);
+    ending.end->fault = fault;
+    ending_set(STATE_END_FAULT, seen->is_handled ? STATE_END_HANDLED : 0, 0, 0);
+
+    take_signal_stack(seen);
+    event_begin(&ending.event, "fault");
+    event_add_int(&ending.event, "signal", fault.signal);
+    event_add_int(&ending.event, "code", fault.code);
+    event_add_hex(&ending.event, "address", fault.address);
+    ending_log(0);
+    if (seen->is_handled) {
+        open_fault.tid = task_self();
+        open_fault.instruction = ending.depth ? ending.frames[0] : 0;
+        open_fault.at_ns = ending_now_ns();
+        open_fault.ticks_unblocked = 0;
+        open_fault.signal = seen->signal;
+    }
+}
+
+static enum state_sender sender_of(const siginfo_t *info)
+{
+    if (!info)
+        return STATE_SENDER_OTHER;
+    if (info->si_code > 0 || info->si_code == SI_TIMER)
+        return STATE_SENDER_KERNEL;
+    if (info->si_pid == ending.pid)
+        return STATE_SENDER_SELF;
+    return info->si_pid == getppid() ? STATE_SENDER_PARENT : STATE_SENDER_OTHER;
+}
+
+/* A launcher may follow with SIGKILL in milliseconds, so what matters most is written first. */
+static void record_request(const struct signal_seen *seen)
+{
+    enum state_sender sender = sender_of(seen->info);
+    /* Nothing says that it came from outside, and the program has its own use for it. */
+    if (seen->is_handled && !seen->info && seen->signal != SIGTERM)
+        return;
+    ending.end->request = (struct state_request){ seen->signal, sender, ending_now_ns() };
+    if (!seen->is_handled && ending.how == STATE_END_NONE)
+        ending_set(STATE_END_SIGNAL, 0, 0, 0);
+    if (seen->is_handled && ++requests > REQUESTS_LOGGED_MAX)
+        return;
+    memory_count_kills(&ending.end->memory);
+
+    ending.depth = 0;
+    if (!seen->is_handled && (sender == STATE_SENDER_SELF || sender == STATE_SENDER_KERNEL))
+        take_signal_stack(seen);
+    event_begin(&ending.event, "signal");
+    event_add_int(&ending.event, "signal", seen->signal);
+    event_add_int(&ending.event, "handled", seen->is_handled);
+    ending_log(0);
+    if (!seen->is_handled && sender == STATE_SENDER_PARENT)
+        nanosleep(&(struct timespec){ .tv_nsec = SIBLINGS_GRACE_NS }, NULL);
+}
+
+void ending_signal_record(const struct signal_seen *seen)
+{
+    if (!ending_lock())
+        return;
+    if (seen->is_fault)
+        record_fault(seen);
+    else
+        record_request(seen);
+    ending_unlock();
+}
+
+/* A handler that prints a backtrace can take seconds, while other threads progress. Only one that
+ * was left by longjmp keeps the signal blocked and goes on to progress after that. */
+static bool fault_was_survived(int signal, bool progressed, uint64_t now)
+{
+    bool long_ago = now > open_fault.at_ns + HANDLER_SECONDS_NS;
+    if (task_exists(open_fault.tid) && task_blocks_signal(open_fault.tid, signal)) {
+        open_fault.ticks_unblocked = 0;
+        return long_ago && progressed;
+    }
+    /* Twice, since the signal is also unblocked on its way from our handler to the next. */
+    return ++open_fault.ticks_unblocked >= 2 && (long_ago || !signals_handler_nests(signal));
+}
+
+void ending_fault_follow(bool progressed, uint64_t now_ns)
+{
+    if (!open_fault.signal || !ending_lock())
+        return;
+    int signal = open_fault.signal;
+    if (signal && fault_was_survived(signal, progressed, now_ns))
+        ending_fault_forget();
+    ending_unlock();
+}
