@@ -1,13 +1,22 @@
 """Generated jobs: the verdict and the report's length, at a size that mpirun cannot reach here."""
 
+import contextlib
+import os
+import pty
+import re
 import subprocess
 
 import pytest
 
-from harness import BUILD, merge, mpiwhy, require
+from harness import BUILD, TOOL, merge, mpiwhy, require
 
 GENERATOR = BUILD / "bench/generate"
 SIZE = 1000
+
+
+def generate(shape, folder):
+    require(GENERATOR)
+    subprocess.run([GENERATOR, shape, str(SIZE), folder], check=True)
 
 
 @pytest.mark.parametrize("shape, kind, ranks", [
@@ -16,9 +25,36 @@ SIZE = 1000
     ("wildcard", "deadlock", list(range(SIZE))),
 ], ids=["skip", "cycle", "wildcard"])
 def test_a_large_job_gets_one_finding_and_a_short_report(tmp_path, shape, kind, ranks):
-    require(GENERATOR)
-    subprocess.run([GENERATOR, shape, str(SIZE), tmp_path], check=True)
+    generate(shape, tmp_path)
     report = merge(tmp_path)
     assert [(f["kind"], f["certain"], f["ranks"]) for f in report.problems] == [(kind, True, ranks)]
     assert report["problems"] == []
     assert len(mpiwhy("merge", tmp_path).stdout.splitlines()) < 60
+
+
+def test_top_reads_a_large_job_whole_once_its_sample_is_quiet(tmp_path):
+    generate("skip", tmp_path)
+    screen = mpiwhy("top", tmp_path).stdout
+    assert re.search(rf"^error: rank {SIZE // 3} called", screen, re.MULTILINE), screen
+    assert "sample" not in screen
+
+
+def test_a_slow_merge_shows_its_progress_on_a_terminal_and_wipes_it(tmp_path):
+    require("strace")
+    generate("skip", tmp_path)
+    slow_listing = ["strace", "-o", os.devnull, "-e", "trace=getdents64",
+                    "-e", "inject=getdents64:delay_enter=1100000:when=1"]
+    screen, terminal = pty.openpty()
+    merging = subprocess.Popen([*slow_listing, TOOL, "merge", tmp_path], stderr=terminal,
+                               stdout=subprocess.DEVNULL)
+    os.close(terminal)
+    text = ""
+    # Reading fails once the terminal has been closed, and all is read.
+    with open(screen, "rb", buffering=0) as shown, contextlib.suppress(OSError):
+        while more := shown.read(4096):
+            text += more.decode()
+    status = merging.wait()
+    if text.startswith("strace:"):
+        pytest.skip(text)
+    assert status == 1
+    assert re.fullmatch(r"(\rmpiwhy: reading the logs, \d+%\033\[K)+\r\033\[K", text)
