@@ -2,6 +2,8 @@
 
 #include <link.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { STACK_BYTES = 512 * 1024 };
 
@@ -34,4 +36,10 @@ int own_thread_start(pthread_t *thread, const char *name, void *(*run)(void *))
     if (!error)
         pthread_setname_np(*thread, name);
     return error;
+}
+
+bool own_thread_is_under_valgrind(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    return preload && strstr(preload, "vgpreload");
 }

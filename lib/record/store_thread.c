@@ -6,14 +6,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "record/descriptors.h"
 #include "record/doze.h"
 #include "record/own_thread.h"
 #include "record/store.h"
@@ -23,9 +22,6 @@ enum {
     PERIOD_MIN_MS = 45000,
     PERIOD_JITTER_MS = 14000,
     CHILD_STACK_BYTES = 128 * 1024,
-    /* Older C libraries name neither. The number is the same on every processor. */
-    CLOSE_RANGE_CALL = 436,
-    CLOSE_RANGE_FLAG_UNSHARE = 2,
 };
 
 static struct {
@@ -42,15 +38,6 @@ static struct {
     bool has_own_descriptors;
 } thread;
 
-static bool leave_descriptors_behind(void)
-{
-    if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_FLAG_UNSHARE) != 0)
-        return false;
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
-    return true;
-}
-
 /* The jitter spreads a large job's writes over time. */
 static int64_t next_period_end(void)
 {
@@ -62,7 +49,7 @@ static int64_t next_period_end(void)
 static void *serve(void *unused)
 {
     atomic_store(&thread.id, (pid_t)syscall(SYS_gettid));
-    thread.has_own_descriptors = leave_descriptors_behind();
+    thread.has_own_descriptors = descriptors_leave_behind();
     int64_t period_end = next_period_end();
     for (unsigned tasks = 0; !(tasks & STORE_TASK_RETIRE);) {
         unsigned asked = atomic_load(&thread.asked);
@@ -170,24 +157,18 @@ static int run_errand(void *argument)
     struct errand *errand = argument;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* A launcher waits for the end of the rank's standard error. */
-    syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, 0);
+    descriptors_close_all();
     errand->result = errand->step();
     return 0;
-}
-
-/* Valgrind would give the child a copy of the memory. */
-static bool is_under_valgrind(void)
-{
-    const char *preload = getenv("LD_PRELOAD");
-    return preload && strstr(preload, "vgpreload");
 }
 
 int store_thread_run_apart(int (*step)(void))
 {
     static _Alignas(64) char stack[CHILD_STACK_BYTES];
     static int allowed = -1;
+    /* Valgrind would give the child a copy of the memory. */
     if (allowed < 0)
-        allowed = thread.has_own_descriptors && !is_under_valgrind();
+        allowed = thread.has_own_descriptors && !own_thread_is_under_valgrind();
 
     /* With no exit signal, the program gets no SIGCHLD and its wait() does not see the child. */
     struct errand errand = { step, EINTR };

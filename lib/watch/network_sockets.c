@@ -1,12 +1,15 @@
 #include "watch/network.h"
 
+#include "record/descriptors.h"
 #include "record/log.h"
 
 #include <dirent.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 enum { SOCKETS_LOGGED_MAX = 16 };
 
@@ -43,6 +46,20 @@ static bool read_connection(int fd, struct connection *connection)
     ioctl(fd, SIOCOUTQ, &connection->unsent);
     ioctl(fd, SIOCINQ, &connection->unread);
     return true;
+}
+
+/* Only a socket is borrowed: giving back a file would flush it, on storage that may be hung. */
+static bool read_entry(DIR *descriptors, const char *name, struct connection *connection)
+{
+    static const char prefix[] = "socket:";
+    char target[sizeof prefix] = "";
+    if (readlinkat(dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
+        strcmp(target, prefix) != 0)
+        return false;
+    int fd = descriptors_borrow(atoi(name));
+    bool found = fd >= 0 && read_connection(fd, connection);
+    descriptors_give_back(fd);
+    return found;
 }
 
 static int trouble_of(const struct connection *connection)
@@ -107,7 +124,7 @@ void network_log_sockets(void)
     struct census census = { 0 };
     for (const struct dirent *entry; (entry = readdir(descriptors));) {
         struct connection connection = { 0 };
-        if (entry->d_name[0] != '.' && read_connection(atoi(entry->d_name), &connection))
+        if (read_entry(descriptors, entry->d_name, &connection))
             count_connection(&census, &connection);
     }
     closedir(descriptors);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "options/options.h"
+#include "record/descriptors.h"
 #include "record/doze.h"
 #include "record/log.h"
 #include "record/own_thread.h"
@@ -42,6 +43,7 @@ static void *run(void *unused)
     sigaddset(&bus, SIGBUS);
     pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
 
+    descriptors_leave_within_reach();
     while (patrol_round()) {
         if (atomic_load(&watch.stacks_wanted)) {
             patrol_log_stacks(watch.reason);

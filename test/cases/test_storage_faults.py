@@ -1,5 +1,7 @@
 """Whatever befalls the log directory, the job's output and exit status are as without mpiwhy."""
 
+import ctypes
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -156,6 +158,21 @@ def test_no_descriptors_left(tolerant_mpi, start, finish):
     job.wait_until(lambda: job.log().count(" stall ") >= 2)
     assert finish(job) == []
     assert not job.report().problems
+
+
+def kernel_lends_descriptors():
+    pidfd_getfd = 438
+    libc = ctypes.CDLL(None, use_errno=True)
+    return libc.syscall(pidfd_getfd, -1, 0, 0) < 0 and ctypes.get_errno() == errno.EBADF
+
+
+def test_the_watchdog_needs_none_of_the_programs_descriptors(tolerant_mpi, start, finish):
+    if not kernel_lends_descriptors():
+        pytest.skip("pidfd_getfd is missing or forbidden")
+    job = start(tolerant_mpi, 2, tolerant_mpi.compile(GATED), "use-up-descriptors",
+                env=QUICK_STALL)
+    job.wait_until(lambda: job.log().count(" < await_file+") >= 2)
+    assert finish(job) == []
 
 
 def test_program_that_closes_and_reuses_all_descriptors(tolerant_mpi, start, finish):
