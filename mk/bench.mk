@@ -1,5 +1,5 @@
-# Benchmarks of the preload, on Open MPI with a processor for each of two ranks. PEER=LIBRARY
-# measures another preload in the same way.
+# Benchmarks. Those of the preload run on Open MPI with a processor for each of two ranks.
+# PEER=LIBRARY measures another preload in the same way.
 
 BENCH = $(BUILD)/bench
 BENCH_PRELOAD = $(abspath $(or $(PEER),$(LIBRARY)))
@@ -32,3 +32,36 @@ bench-footprint: $(BENCH)/footprint ## what a rank costs in start-up, memory and
 bench-application: ## what a whole run of APP='COMMAND' costs, in the folder APP_DIR
 	$(if $(APP),,$(error give a command, as in "make bench-application APP='lmp -in in.melt'"))
 	@cd $(or $(APP_DIR),.) && $(WHOLE_JOB) application $(PAIRS) $(APP)
+
+# What the default MPI-IO checks cost, under each implementation in Open MPI.
+
+BENCH_IO_FOLDER ?= /dev/shm
+
+$(BUILD)/bench/io: test/bench/io.c
+	$(if $(MPICC_openmpi),,$(error the benchmarks need Open MPI))
+	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $< -ldl -o $@
+
+.PHONY: bench-io
+bench: bench-io
+
+bench-io: $(LIBRARY) $(BACKEND_LIBRARIES)
+
+bench-io: $(BUILD)/bench/io ## what checking a write costs, in BENCH_IO_FOLDER
+	@$(in_scratch) for choice in OMPIO:ompio ROMIO:^ompio; do echo "$${choice%:*}"; \
+		OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 $(BENCH_MPIRUN) -np 1 \
+		--mca io "$${choice#*:}" -x LD_PRELOAD=$(BENCH_PRELOAD) ../io $(BENCH_IO_FOLDER) || exit 1; done
+
+# Large jobs, for timing merge and for tests of its reports.
+GENERATOR = $(BUILD)/bench/generate
+
+# It looks its own addresses up, so it needs debug information and must load at its bias.
+$(BUILD)/obj/test/bench/merge/%.o: ALL_CFLAGS += -g -fPIE
+$(GENERATOR): $(call objects,$(wildcard test/bench/merge/*.c)) $(GUEST_ARCHIVE) $(TOOL_ARCHIVE)
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -pie -Wl,-z,now $^ $(GUEST_LIBS) -o $@
+
+.PHONY: bench-merge
+bench: bench-merge
+bench-merge: $(TOOL) $(GENERATOR) ## time merge on 131,072 ranks; MERGE_FLAGS=--help tells more
+	$(PYTHON) test/bench/merge/run.py --build $(BUILD) $(MERGE_FLAGS)
+
+check-cases check-mpi: $(GENERATOR)

@@ -27,7 +27,7 @@ TOOL_ARCHIVE = $(BUILD)/obj/tools.a
 TOOL = $(BUILD)/bin/mpiwhy
 
 # First, because it names the $(GENERATED) headers that every object waits for.
--include mk/preload.mk
+include mk/preload.mk
 
 .PHONY: all clean distclean help
 all: $(TOOL) ## build the tool and the library
@@ -55,6 +55,5 @@ distclean: clean ## also remove what configure wrote
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
-include mk/check.mk
-include $(filter-out mk/build.mk mk/configure.mk mk/preload.mk mk/check.mk,$(wildcard mk/*.mk))
+include mk/check.mk mk/bench.mk mk/fuzz.mk mk/install.mk mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

@@ -13,6 +13,7 @@ PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
 $(BUILD)/obj/test/unit/%.o: ALL_CFLAGS += -Itest/unit $(CHECK_CFLAGS)
 $(UNIT_SUPPORT_ARCHIVE): $(call objects,$(wildcard test/unit/support/*.c))
+$(call objects,test/unit/support/unoptimised.c): ALL_CFLAGS += -O0
 .SECONDARY: $(call objects,$(UNIT_SOURCES) test/unit/main.c)
 
 $(BUILD)/test/test_%: $(call objects,test/unit/test_%.c test/unit/main.c) \
@@ -46,3 +47,21 @@ check-cases: all ## real MPI jobs; PYTEST_FLAGS='-k WORD' picks some
 check-mpi: all ## the same jobs on the MPI installed in MPI_HOME=DIR
 	$(if $(MPI_HOME),,$(error give the installation, as in "make check-mpi MPI_HOME=/opt/mpich"))
 	TEST_MPI_HOME=$(abspath $(MPI_HOME)) $(PYTEST) test/cases $(PYTEST_FLAGS)
+
+# What takes too long for `make check`, or needs more than it installs.
+.PHONY: check-hangs check-kills check-pythons check-slurm capture
+check-hangs: all ## every real hang, and not only one of each kind
+	TEST_ALL_HANGS=1 $(PYTEST) test/cases/test_hangs.py $(PYTEST_FLAGS)
+
+check-kills: all ## kill KILLS=200 correct jobs at random moments, and merge each
+	$(PYTEST) test/cases/soak_kills.py $(PYTEST_FLAGS)
+
+check-pythons: all ## read the stacks of each interpreter in PYTHONS="PATH..."
+	$(if $(PYTHONS),,$(error name them, as in 'make check-pythons PYTHONS="python3.9 python3.13"'))
+	TEST_PYTHONS='$(PYTHONS)' $(PYTEST) test/cases/test_stack.py -k interpreter
+
+check-slurm: all ## try srun on a private one-node Slurm; needs root
+	$(PYTEST) test/cases/slurm_check.py $(PYTEST_FLAGS)
+
+capture: all ## keep the logs of a few real jobs in test/captured, for a new format version
+	$(PYTEST) test/cases/capture.py $(PYTEST_FLAGS)

@@ -37,7 +37,7 @@ EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode file plac
 OWN_DIRECTORIES = lib/mpiwhy share/mpiwhy/demo share/mpiwhy/modulefiles share/mpiwhy \
 	share/doc/mpiwhy/docs share/doc/mpiwhy
 
-.PHONY: demo install uninstall dist distcheck check-slurm
+.PHONY: demo install uninstall dist distcheck
 demo: all ## run a job that hangs and one that loses data, and show their reports
 	@MPICC='$(MPICC_$(firstword $(BACKENDS)))' $(TOOL) demo
 
@@ -60,6 +60,3 @@ dist: configure ## make a tarball that needs no autoconf
 
 distcheck: dist ## build, install, move and use the tarball, and a clone if this is a repository
 	test/distcheck $(RELEASE).tar.gz
-
-check-slurm: all ## try srun on a private one-node Slurm; needs root
-	$(PYTEST) test/cases/slurm_check.py $(PYTEST_FLAGS)

@@ -2,23 +2,16 @@
  * share is the difference from a run without it.
  *
  *   footprint start | idle | churn */
+#include "measure.h"
+
 #include <dirent.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { IDLE_SECONDS = 10, CALLS = 100000000, OBJECTS = 1000000 };
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 /* The number after `label` in the file's first line that starts with it; 0 if there is none. */
 static double read_number(const char *path, const char *label)

@@ -5,12 +5,13 @@
  *
  * Fortran's bindings call the C functions by name, so the bare ones are those of a copy of the
  * binding library that is bound straight to MPI. */
+#include "measure.h"
+
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { BLOCKS = 301, WINDOW = 64, MANY = 10000, NEVER_SENT = 99 };
 
@@ -35,14 +36,6 @@ static int rank, peer;
 static MPI_Fint world, doubles, sum, one = 1, tag, error, statuses[WINDOW * 8];
 static double out, in[MANY];
 static MPI_Request requests[MANY];
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
 
 static void ping_pong(const struct calls *mpi, int rounds)
 {
@@ -159,17 +152,6 @@ static const struct work {
     { "Waitany over 10,000", waitany, 20, MANY },
 };
 
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double quantile(double *values, double fraction)
-{
-    qsort(values, BLOCKS, sizeof *values, compare);
-    return values[(int)(fraction * (BLOCKS - 1))];
-}
-
 static double time_block(const struct work *work, const struct calls *mpi)
 {
     bare.Barrier(MPI_COMM_WORLD);
@@ -177,7 +159,7 @@ static double time_block(const struct work *work, const struct calls *mpi)
     double start = now();
 
     work->run(mpi, work->rounds);
-    return (now() - start) / work->rounds;
+    return (now() - start) * 1e9 / work->rounds;
 }
 
 static void measure(const struct work *work)
@@ -198,9 +180,9 @@ static void measure(const struct work *work)
         wrapped.Cancel(&requests[i]);
     wrapped.Waitall(work->pending, requests, MPI_STATUSES_IGNORE);
     if (rank == 0)
-        printf("%-28s %9.0f %9.1f %7.3f   %.3f-%.3f\n", work->name, quantile(plain, 0.5),
-               quantile(added, 0.5), quantile(ratio, 0.5), quantile(ratio, 0.25),
-               quantile(ratio, 0.75));
+        printf("%-28s %9.0f %9.1f %7.3f   %.3f-%.3f\n", work->name, quantile(plain, BLOCKS, 0.5),
+               quantile(added, BLOCKS, 0.5), quantile(ratio, BLOCKS, 0.5),
+               quantile(ratio, BLOCKS, 0.25), quantile(ratio, BLOCKS, 0.75));
 }
 
 static void *find(void *library, const char *name)

@@ -2,12 +2,13 @@
  * bare calls alternate, and the median of the ratios of neighbouring blocks is printed.
  *
  *   io FOLDER */
+#include "measure.h"
+
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PAIRS = 301, KIB = 1024, MIB = KIB * KIB, BLOCK_BYTES = 4 * MIB };
@@ -27,14 +28,6 @@ struct work {
 
 static char data[MIB];
 
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* Seconds for one call. The pages exist already, which is the fastest case for the bare call. */
 static double time_block(const struct calls *calls, const struct work *work, MPI_File file)
 {
@@ -52,19 +45,6 @@ static double time_block(const struct calls *calls, const struct work *work, MPI
     return (now() - start) / count;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-
-    return (a > b) - (a < b);
-}
-
-static double median(double *values)
-{
-    qsort(values, PAIRS, sizeof *values, compare_doubles);
-    return values[PAIRS / 2];
-}
-
 static void measure(const struct calls sides[2], const struct work *work, MPI_File file)
 {
     double bare[PAIRS], ratios[PAIRS];
@@ -77,8 +57,8 @@ static void measure(const struct calls sides[2], const struct work *work, MPI_Fi
         bare[pair] = times[0];
         ratios[pair] = times[1] / times[0];
     }
-    printf("%-26s %9.2f us bare %7.3f x   (target %.2f)\n", work->name, median(bare) * 1e6,
-           median(ratios), work->target);
+    printf("%-26s %9.2f us bare %7.3f x   (target %.2f)\n", work->name,
+           quantile(bare, PAIRS, 0.5) * 1e6, quantile(ratios, PAIRS, 0.5), work->target);
 }
 
 /* From the library that holds a function that no tool wraps. */

@@ -20,10 +20,10 @@ static bool is_among(const char *word, const char *const *words, size_t count)
 static bool is_detail(const struct job_event *event)
 {
     static const char *const kinds[] = {
-        "in-call",     "awaits",    "recent",  "thread",      "still-stalled", "socket",
-        "sockets",     "port",      "ib-port", "host",        "interface",     "limits",
-        "log-storage", "binding",   "batch",   "mpi-library", "variables",     "mpi",
-        "r-package",   "r-session", "program",
+        "in-call", "awaits",      "pending",   "recent",  "thread",      "still-stalled",
+        "socket",  "sockets",     "port",      "ib-port", "host",        "interface",
+        "limits",  "log-storage", "binding",   "batch",   "mpi-library", "variables",
+        "mpi",     "r-package",   "r-session", "program",
     };
     return is_among(event->kind, kinds, COUNT_OF(kinds));
 }
