@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from harness import LIBRARY, ROOT, TOOL, Job, installations
+from harness import LIBRARY, ROOT, TOOL, Job, installations, require
 from harness.io import implementation_named
 
 
@@ -38,6 +38,16 @@ def openmpi():
 @pytest.fixture(scope="session")
 def mpich():
     return _installation("mpich")
+
+
+@pytest.fixture(scope="session")
+def python(openmpi):
+    """The system's interpreter, whose packaged mpi4py is built for the system's Open MPI."""
+    path = "/usr/bin/python3"
+    require(path)
+    if not openmpi.is_system or subprocess.run([path, "-c", "import mpi4py"]).returncode:
+        pytest.skip("mpi4py is not installed for this MPI")
+    return path
 
 
 @pytest.fixture(scope="session")

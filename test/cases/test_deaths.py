@@ -3,7 +3,6 @@
 import os
 import resource
 import signal
-import subprocess
 import uuid
 from pathlib import Path
 
@@ -180,9 +179,7 @@ def test_finalize_in_an_exit_handler_is_proper(start, mpi):
     assert not job.report().problems
 
 
-def test_python_gets_its_own_hint(start, mpi):
-    if not mpi.is_system or subprocess.run(["/usr/bin/python3", "-c", "import mpi4py"]).returncode:
-        pytest.skip("no mpi4py for this MPI")
+def test_python_gets_its_own_hint(start, python):
     script = "import os; from mpi4py import MPI; MPI.COMM_WORLD.Barrier(); os._exit(2)"
-    finding = first_problem(alone(start, "/usr/bin/python3", "-c", script))
+    finding = first_problem(alone(start, python, "-c", script))
     assert finding["kind"] == "no-finalize" and "sys.exit()" in finding["hint"]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass
 
 import pytest
@@ -177,10 +176,7 @@ def test_seeming_cycle_with_a_second_thread_is_left_to_finish(start, mpi):
     assert job.report().problems == [] and job.report().of_kind("long-wait")
 
 
-def test_python_exception_gets_its_own_hint(start, openmpi):
-    python = "/usr/bin/python3"
-    if not openmpi.is_system or subprocess.run([python, "-c", "import mpi4py"]).returncode:
-        pytest.skip("mpi4py is not installed for this MPI")
+def test_python_exception_gets_its_own_hint(start, openmpi, python):
     job = start(openmpi, 2, python, SOURCES / "exception.py")
     [finding] = job.wait_for_report(lambda report: any(
         finding["certain"] for finding in report.problems)).problems

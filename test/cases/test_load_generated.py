@@ -1,14 +1,12 @@
 """Generated jobs: the verdict and the report's length, at a size that mpirun cannot reach here."""
 
-import contextlib
 import os
-import pty
 import re
 import subprocess
 
 import pytest
 
-from harness import BUILD, TOOL, merge, mpiwhy, require
+from harness import BUILD, TOOL, merge, mpiwhy, on_terminal, require
 
 GENERATOR = BUILD / "bench/generate"
 SIZE = 1000
@@ -44,16 +42,7 @@ def test_a_slow_merge_shows_its_progress_on_a_terminal_and_wipes_it(tmp_path):
     generate("skip", tmp_path)
     slow_listing = ["strace", "-o", os.devnull, "-e", "trace=getdents64",
                     "-e", "inject=getdents64:delay_enter=1100000:when=1"]
-    screen, terminal = pty.openpty()
-    merging = subprocess.Popen([*slow_listing, TOOL, "merge", tmp_path], stderr=terminal,
-                               stdout=subprocess.DEVNULL)
-    os.close(terminal)
-    text = ""
-    # Reading fails once the terminal has been closed, and all is read.
-    with open(screen, "rb", buffering=0) as shown, contextlib.suppress(OSError):
-        while more := shown.read(4096):
-            text += more.decode()
-    status = merging.wait()
+    status, text = on_terminal([*slow_listing, TOOL, "merge", tmp_path], "stderr")
     if text.startswith("strace:"):
         pytest.skip(text)
     assert status == 1

@@ -2,13 +2,12 @@
 
 import json
 import os
-import pty
 import re
 import subprocess
 
 import pytest
 
-from harness import PROGRAMS, TOOL, browser, line_of, mpiwhy, require
+from harness import PROGRAMS, TOOL, browser, line_of, mpiwhy, on_terminal, require
 
 SOURCE = "render/hostile_ring.c"
 HOSTILE = r"""<img src=x onerror=x()>"'&amp;\N\x1b[2J\n\xff"""
@@ -35,17 +34,9 @@ def section(text, heading):
     return " ".join(text.split(f"\n{heading}:\n")[1].split("\n\n")[0].split())
 
 
-def on_terminal(*arguments, **variables):
-    controller, terminal = pty.openpty()
+def shown(*arguments, **variables):
     env = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
-    with subprocess.Popen([TOOL, *arguments], stdout=terminal, stderr=subprocess.DEVNULL,
-                          env=env | {"TERM": "xterm"} | variables):
-        os.close(terminal)
-        output = b""
-        with open(controller, "rb", buffering=0) as stream, pytest.raises(OSError):
-            while True:
-                output += stream.read(4096)
-    return output.decode()
+    return on_terminal([TOOL, *arguments], "stdout", env | {"TERM": "xterm"} | variables)[1]
 
 
 def test_the_verdict_comes_first_and_quotes_the_source(job):
@@ -82,10 +73,10 @@ def test_names_stay_text(job, options):
 
 
 def test_colour_is_only_for_terminals_that_want_it(job):
-    assert "\033[1;31merror" in on_terminal("merge", job.logs)
-    assert "\033" not in on_terminal("merge", job.logs, NO_COLOR="1")
-    assert "\033" not in on_terminal("merge", job.logs, TERM="dumb")
-    assert "\033" not in on_terminal("merge", "--color=never", job.logs)
+    assert "\033[1;31merror" in shown("merge", job.logs)
+    assert "\033" not in shown("merge", job.logs, NO_COLOR="1")
+    assert "\033" not in shown("merge", job.logs, TERM="dumb")
+    assert "\033" not in shown("merge", "--color=never", job.logs)
     coloured = job.text_report("--color=always")
     assert "\033[" in coloured and re.sub(r"\033\[[\d;]+m", "", coloured) == job.text_report()
 

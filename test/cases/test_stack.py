@@ -92,12 +92,9 @@ def test_a_binding_frame_that_changes_size_gives_no_wrong_line(mpi, start, tmp_p
                         else ("binding.c", line_of("stack/binding.c", "alloca(bytes)")))
 
 
-def test_mpi4py_calls_and_stacks_have_python_lines(openmpi, start):
-    if not openmpi.is_system:
-        pytest.skip("the packaged mpi4py is built for the system's MPI")
-    pytest.importorskip("mpi4py")
+def test_mpi4py_calls_and_stacks_have_python_lines(openmpi, start, python):
     script = str(PROGRAMS / "stack/lines.py")
-    job = start(openmpi, 1, sys.executable, script, env=QUICK)
+    job = start(openmpi, 1, python, script, env=QUICK)
     events = wait_for_stall(job, call="MPI_Waitall")
 
     posted = tags_and_lines(events, "awaits")

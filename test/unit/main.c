@@ -3,12 +3,20 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "unit.h"
 
 enum { TEST_SECONDS = 60, OPEN_DIRECTORIES = 16 };
 
 static char scratch[PATH_MAX / 2];
+static int *skipped; /* shared with the tests' processes */
+
+void unit_note_skip(const char *reason)
+{
+    printf("SKIPPED %s: %s\n", tcase_name(), reason);
+    ++*skipped;
+}
 
 const char *unit_make_directory(void)
 {
@@ -32,7 +40,7 @@ static void append_to_tally(int passed, int failed)
     FILE *tally = path ? fopen(path, "a") : NULL;
     if (!tally)
         return;
-    fprintf(tally, "%d %d 0\n", passed, failed);
+    fprintf(tally, "%d %d %d\n", passed, failed, *skipped);
     fclose(tally);
 }
 
@@ -42,6 +50,13 @@ int main(void)
     snprintf(scratch, sizeof scratch, "%s/mpiwhy-unit-XXXXXX", temporary ? temporary : "/tmp");
     if (!mkdtemp(scratch)) {
         perror(scratch);
+        return EXIT_FAILURE;
+    }
+
+    skipped =
+        mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skipped == MAP_FAILED) {
+        perror("mmap");
         return EXIT_FAILURE;
     }
 
@@ -58,6 +73,6 @@ int main(void)
     srunner_free(runner);
 
     nftw(scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-    append_to_tally(run - failed, failed);
+    append_to_tally(run - failed - *skipped, failed);
     return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

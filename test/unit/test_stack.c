@@ -44,6 +44,7 @@ static OWN_FRAME void outer(size_t max)
 
 START_TEST(own_stack_starts_at_the_caller)
 {
+    SKIP_WITHOUT_STACKS();
     errno = EDOM;
     outer(STACK_MAX_FRAMES);
     ck_assert_int_eq(errno, EDOM);
@@ -57,6 +58,7 @@ END_TEST
 
 START_TEST(stacks_work_where_process_vm_readv_is_forbidden)
 {
+    SKIP_WITHOUT_STACKS();
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
@@ -123,6 +125,7 @@ static OWN_FRAME void recurse(void)
 
 START_TEST(a_fault_has_the_stack_that_it_interrupted)
 {
+    SKIP_WITHOUT_STACKS();
     char names[256];
 
     provoke(write_to_nowhere);
@@ -139,6 +142,7 @@ END_TEST
 
 START_TEST(a_wild_call_shows_its_caller)
 {
+    SKIP_WITHOUT_STACKS();
     provoke(call_nowhere);
     stacks_expect(frames, 2, "call_nowhere provoke");
 }
@@ -146,6 +150,7 @@ END_TEST
 
 START_TEST(an_overflow_shows_the_recursion)
 {
+    SKIP_WITHOUT_STACKS();
     provoke(recurse);
     ck_assert_uint_eq(depth, STACK_MAX_FRAMES);
     stacks_expect(frames, depth, "recurse recurse recurse");
@@ -168,6 +173,8 @@ static int lock_loader(void *unused)
 
 START_TEST(the_loaders_lock_is_not_needed)
 {
+    SKIP_WITHOUT_STACKS();
+    UNIT_SKIP_IF(IS_SANITIZED, "the leak checker needs that lock at exit");
     thrd_t thread;
 
     ck_assert_int_eq(thrd_create(&thread, lock_loader, NULL), thrd_success);
@@ -180,6 +187,7 @@ END_TEST
 
 START_TEST(a_corrupt_stack_ends_the_walk)
 {
+    SKIP_WITHOUT_STACKS();
     uint64_t garbage[512];
     uint64_t seed = _i + 1;
 
@@ -301,15 +309,11 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_full_memo_keeps_what_it_has);
     tcase_add_test(tests, script_lines_have_addresses_until_there_is_no_room);
     tcase_add_loop_test(tests, only_known_pythons_are_read, 0, UNIT_COUNT(PYTHONS));
-    if (!HAS_STACKS)
-        return;
     tcase_add_test(tests, own_stack_starts_at_the_caller);
     tcase_add_test(tests, stacks_work_where_process_vm_readv_is_forbidden);
     tcase_add_test(tests, a_fault_has_the_stack_that_it_interrupted);
     tcase_add_test(tests, a_wild_call_shows_its_caller);
     tcase_add_test(tests, an_overflow_shows_the_recursion);
     tcase_add_loop_test(tests, a_corrupt_stack_ends_the_walk, 0, 20);
-    /* The leak checker needs that lock at exit. */
-    if (!IS_SANITIZED)
-        tcase_add_test(tests, the_loaders_lock_is_not_needed);
+    tcase_add_test(tests, the_loaders_lock_is_not_needed);
 }

@@ -228,6 +228,7 @@ END_TEST
 
 START_TEST(the_watchdog_does_not_keep_a_process_alive)
 {
+    UNIT_SKIP_IF(IS_SANITIZED, "TSan has a thread that never ends, and ASan sees leaks in Check");
     pid_t child = fork();
 
     if (child == 0) {
@@ -247,7 +248,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_program_can_change_the_timeout);
     tcase_add_test(tests, a_rank_with_no_descriptors_claims_nothing_about_its_threads);
     tcase_add_test(tests, a_forked_child_has_no_watchdog);
-    /* TSan has a thread that never ends, and ASan takes what Check's main held for a leak. */
-    if (!IS_SANITIZED)
-        tcase_add_test(tests, the_watchdog_does_not_keep_a_process_alive);
+    tcase_add_test(tests, the_watchdog_does_not_keep_a_process_alive);
 }

@@ -21,6 +21,13 @@
 
 enum { WAIT_MS = 1000 };
 
+#ifdef __SANITIZE_THREAD__
+#define SKIP_UNDER_TSAN()                                                                          \
+    UNIT_SKIP_IF(true, "TSan adds a thread, puts off signals, and blocks unlike libc")
+#else
+#define SKIP_UNDER_TSAN() ((void)0)
+#endif
+
 static struct state state;
 static uint64_t frames[STACK_MAX_FRAMES];
 static int never[2];
@@ -87,6 +94,8 @@ static const struct {
 
 START_TEST(a_blocked_thread_is_read_where_it_lies)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     pid_t tid = start_blocked(SLEEPERS[_i].body);
     uint64_t cpu_ns = task_cpu_ns(tid);
 
@@ -130,6 +139,8 @@ static void count_signal(int signal)
 
 START_TEST(a_running_thread_leaves_the_programs_signals_alone)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     void (*handler)(int) = _i ? count_signal : SIG_DFL;
 
     signal(SIGURG, handler);
@@ -173,6 +184,8 @@ static OWN_FRAME void work_and_nap(int unused)
 
 START_TEST(no_system_call_is_interrupted)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     pid_t tid = start_running(work_and_nap);
 
     for (int i = 0; i < 200; i++)
@@ -249,6 +262,7 @@ static const struct {
 
 START_TEST(the_activity_names_what_is_awaited)
 {
+    SKIP_UNDER_TSAN();
     snprintf(file, sizeof file, "%s/%0200d", unit_make_directory(), 7);
     ck_assert_int_eq(mkfifo(file, 0600), 0);
     main_thread = pthread_self();
@@ -274,6 +288,7 @@ static const struct state_stack *look_for(pid_t tid)
 
 START_TEST(threads_made_in_init_are_mpis)
 {
+    SKIP_UNDER_TSAN();
     origin_init_begins();
     pid_t made_in_init = start_blocked(unoptimised_plain);
     origin_init_ended();
@@ -302,6 +317,8 @@ END_TEST
 
 START_TEST(the_odd_one_out_is_saved_from_a_crowd)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     for (int i = 0; i < 2 * STATE_STACKS; i++)
         start_blocked(unoptimised_plain);
     pid_t odd = start_blocked(unoptimised_by_pointer);
@@ -322,6 +339,8 @@ static OWN_FRAME void block_twice(int descriptor)
 
 START_TEST(looks_tell_how_much_of_a_stack_is_steady)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     pid_t tid = start_blocked(block_twice);
 
     look_for(tid);
@@ -348,6 +367,8 @@ static OWN_FRAME void block_then_spin_deaf(int descriptor)
 
 START_TEST(a_thread_that_is_missed_keeps_its_earlier_stack)
 {
+    SKIP_UNDER_TSAN();
+    SKIP_WITHOUT_STACKS();
     pid_t tid = start_blocked(block_then_spin_deaf);
 
     look_for(tid);
@@ -362,21 +383,11 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-#ifdef __SANITIZE_THREAD__
-    /* It has a thread of its own, puts off signals, and blocks in other ways than libc. */
-    bool is_faithful = false;
-#else
-    bool is_faithful = true;
-#endif
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, a_thread_that_the_program_may_have_made_is_the_programs);
     tcase_add_test(tests, a_thread_that_blocks_signals_has_no_stack);
-    if (!is_faithful)
-        return;
     tcase_add_test(tests, threads_made_in_init_are_mpis);
     tcase_add_loop_test(tests, the_activity_names_what_is_awaited, 0, UNIT_COUNT(ACTIVITIES));
-    if (!HAS_STACKS)
-        return;
     tcase_add_loop_test(tests, a_blocked_thread_is_read_where_it_lies, 0, UNIT_COUNT(SLEEPERS));
     tcase_add_loop_test(tests, a_running_thread_leaves_the_programs_signals_alone, 0, 2);
     tcase_add_test(tests, no_system_call_is_interrupted);

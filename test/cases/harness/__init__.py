@@ -2,8 +2,9 @@
 
 from .job import Job
 from .mpi import Mpi, installations
-from .tool import (BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, Report, line_of, merge, mpiwhy, require,
-                   wait_until, words)
+from .tool import (BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, Report, line_of, merge, mpiwhy,
+                   on_terminal, require, wait_until, words)
 
 __all__ = ["BUILD", "LIBRARY", "PROGRAMS", "ROOT", "TOOL", "Job", "Mpi", "Report",
-           "installations", "line_of", "merge", "mpiwhy", "require", "wait_until", "words"]
+           "installations", "line_of", "merge", "mpiwhy", "on_terminal", "require", "wait_until",
+           "words"]

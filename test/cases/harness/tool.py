@@ -1,7 +1,9 @@
 """The built tree and its reports."""
 
+import contextlib
 import json
 import os
+import pty
 import shutil
 import subprocess
 import time
@@ -46,6 +48,20 @@ def mpiwhy(*arguments, **options):
     """Runs the tool to its end; options are those of subprocess.run."""
     return subprocess.run([TOOL, *map(str, arguments)], stdin=subprocess.DEVNULL,
                           capture_output=True, text=True, timeout=TIME_LIMIT, **options)
+
+
+def on_terminal(command, stream, env=None):
+    """Runs a command with "stdout" or "stderr" on a terminal. Returns its status and that text."""
+    screen, terminal = pty.openpty()
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: terminal}
+    process = subprocess.Popen(command, env=env, **streams)
+    os.close(terminal)
+    shown = b""
+    # Reading fails once the terminal has been closed, and all is read.
+    with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):
+        while more := reader.read(4096):
+            shown += more
+    return process.wait(), shown.decode()
 
 
 def words(finding):

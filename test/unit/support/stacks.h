@@ -20,9 +20,9 @@
 #endif
 
 #ifdef __x86_64__
-#define HAS_STACKS 1
+#define SKIP_WITHOUT_STACKS() ((void)0)
 #else
-#define HAS_STACKS 0
+#define SKIP_WITHOUT_STACKS() UNIT_SKIP_IF(true, "only x86-64 has stacks")
 #endif
 
 /* " inner outer main ". The next call overwrites it. */
