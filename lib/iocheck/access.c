@@ -55,7 +55,7 @@ static void report_if_finished(struct iocheck_file *file, const struct io_access
 static void report_access(struct iocheck_file *file, struct io_fault *fault,
                           const struct io_access *access, const struct io_outcome *outcome)
 {
-    if (storage_refused(outcome->error_number))
+    if (outcome->error_number)
         fault->error_number = outcome->error_number;
     if (access->operation == IO_WRITE && fault->check != IO_CHECK_ERRNO)
         note_unfinished(&file->unfinished, fault);
@@ -117,7 +117,7 @@ static void judge_write(struct iocheck_file *file, const struct io_access *acces
         report_access(file, &fault, access, outcome);
         return;
     }
-    if (storage_refused(outcome->error_number)) {
+    if (outcome->error_number) {
         struct io_fault fault = fault_after(IO_CHECK_ERRNO, access, placed, -1);
         report_access(file, &fault, access, outcome);
     } else {

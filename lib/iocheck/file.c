@@ -93,7 +93,7 @@ void iocheck_set_size(struct iocheck_file *file, int64_t size)
 void iocheck_result(struct iocheck_file *file, struct io_origin origin,
                     const struct io_outcome *outcome)
 {
-    bool refused = storage_refused(outcome->error_number);
+    bool refused = outcome->error_number != 0;
     bool flushes = origin.call == CALL_File_sync || origin.call == CALL_File_close;
 
     if (!outcome->failed && !refused)
@@ -105,7 +105,7 @@ void iocheck_result(struct iocheck_file *file, struct io_origin origin,
                                             loses ? IO_WRITE : IO_OTHER, origin);
     fault.misuse = outcome->misuse;
     fault.message = outcome->message;
-    fault.error_number = refused ? outcome->error_number : 0;
+    fault.error_number = outcome->error_number;
     if (outcome->failed || loses)
         report_fault(&file->reporter, &fault, true);
     file_unlock(file);

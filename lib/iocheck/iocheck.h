@@ -51,7 +51,7 @@ struct io_outcome {
     bool failed;         /* the call returned an error ... */
     bool misuse;         /* ... about its arguments */
     const char *message; /* MPI's text for it */
-    int error_number;    /* errno if this call set it, else 0 */
+    int error_number;    /* errno if storage refused this call, else 0 */
     int64_t done;        /* bytes, as the status has them; -1 if it is not known */
     bool status_taken;   /* the program can see that count */
     struct state_io_mark end;

@@ -48,7 +48,7 @@ void iocheck_open_failed(const struct io_opening *opening, const struct io_outco
         forget_failure();
     storage_forget(&failed);
     failed = storage;
-    failed_error_number = storage_refused(outcome->error_number) ? outcome->error_number : 0;
+    failed_error_number = outcome->error_number;
     fault.error_number = failed_error_number;
     fault.message = outcome->message;
     report_fault(&failed_reporter, &fault, true);

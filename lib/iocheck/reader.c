@@ -1,5 +1,6 @@
 #include "iocheck/reader.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdlib.h>

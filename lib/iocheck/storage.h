@@ -3,7 +3,6 @@
 #ifndef MPIWHY_IOCHECK_STORAGE_H
 #define MPIWHY_IOCHECK_STORAGE_H
 
-#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,12 +31,5 @@ int storage_open(const struct storage *storage, int flags);
 
 /* Adds what may explain a fault: the file system's type and free space, and the size limit. */
 void storage_describe(const struct storage *storage, struct io_fault *fault);
-
-/* Whether this errno means that data did not reach storage. MPI sets many others in passing. */
-static inline bool storage_refused(int error_number)
-{
-    return error_number == ENOSPC || error_number == EDQUOT || error_number == EFBIG ||
-           error_number == EIO || error_number == ESTALE;
-}
 
 #endif

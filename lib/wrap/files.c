@@ -113,7 +113,7 @@ void file_open(struct frame *frame, MPI_Comm comm)
     file_call_of(frame)->saved_errno = errno;
     start_checks();
     group_begin_making(frame, comm);
-    file_call_clear_errno();
+    file_call_lend_errno(file_call_of(frame));
 }
 
 static void keep_file(struct frame *frame, struct open_file facts, const struct io_opening *opening)
@@ -169,8 +169,7 @@ void file_opened(struct frame *frame, const char *name, int mode, const MPI_File
 
 void file_call(struct frame *frame, MPI_File handle)
 {
-    file_call_begin(frame, handle);
-    file_call_clear_errno();
+    file_call_lend_errno(file_call_begin(frame, handle));
 }
 
 /* Judges the call's result. Returns its file, if that is on record and the call succeeded. The
@@ -281,7 +280,7 @@ void file_close(struct frame *frame, const MPI_File *handle)
         file_abandon_transfers(frame, file);
         begin_closing(frame, file, file_mark(file));
     }
-    file_call_clear_errno();
+    file_call_lend_errno(file_call_of(frame));
 }
 
 void file_closed(struct frame *frame)

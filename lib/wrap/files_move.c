@@ -109,7 +109,7 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
 
     frame_amount(frame, count, type);
     if (RARELY(!call->file)) {
-        file_call_clear_errno();
+        file_call_lend_errno(call);
         return;
     }
     bool possible = frame->call->bytes <= STATE_IO_OFFSET_MAX;
@@ -134,7 +134,7 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
         iocheck_begin(call->file->check, access);
         frame_returned(frame);
     }
-    file_call_clear_errno();
+    file_call_lend_errno(call);
 }
 
 void file_moved(struct frame *frame, const MPI_Status *status)
@@ -220,7 +220,7 @@ void file_split_end(struct frame *frame, MPI_File handle, MPI_Status **status)
 {
     if (file_call_begin(frame, handle)->file)
         lend_status(frame, status);
-    file_call_clear_errno();
+    file_call_lend_errno(file_call_of(frame));
 }
 
 static void end_split(struct frame *frame, struct open_file *file, struct ending ending)

@@ -49,20 +49,28 @@ static inline struct io_origin file_origin(const struct frame *frame)
 /* Records the call, and finds its file. Saves errno. */
 struct file_call *file_call_begin(struct frame *frame, MPI_File handle);
 
-/* Last in a `before` hook, so that errno afterwards is this call's doing. */
-static inline void file_call_clear_errno(void)
+/* Whether this errno means that data did not reach storage. MPI sets many others in passing. */
+static inline bool storage_refused(int error_number)
 {
-    errno = 0;
+    return error_number == ENOSPC || error_number == EDQUOT || error_number == EFBIG ||
+           error_number == EIO || error_number == ESTALE;
 }
 
-/* First in an `after` hook. Returns errno if the call has set it, else 0. */
+/* Last in a `before` hook. MPI gets the program's errno, unless that could pass for a refusal of
+ * this call's. */
+static inline void file_call_lend_errno(const struct file_call *call)
+{
+    errno = storage_refused(call->saved_errno) ? 0 : call->saved_errno;
+}
+
+/* First in an `after` hook. Returns errno if storage has refused the call, else 0. */
 static inline int file_call_take_errno(struct file_call *call)
 {
     int error_number = errno;
 
-    if (error_number)
+    if (error_number || !storage_refused(call->saved_errno))
         call->saved_errno = error_number;
-    return error_number;
+    return storage_refused(error_number) ? error_number : 0;
 }
 
 /* How far this rank has come; see struct state_io_mark. */
