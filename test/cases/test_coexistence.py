@@ -16,7 +16,7 @@ def finish(job):
 
 
 def wait_for_deadlock(job, source):
-    finding = job.wait_for_report(lambda report: report.problems).problems[0]
+    finding = job.wait_for_problem()
     assert finding["kind"] == "deadlock"
     assert any(site["call"] == "MPI_Recv" and site["file"].endswith(source)
                for site in finding["sites"])

@@ -168,8 +168,7 @@ def test_seeming_cycle_with_a_second_thread_is_left_to_finish(start, mpi):
     job = launch(start, mpi, "outside:rescued_by_a_thread", 2, mode="run",
                  options=["--timeout=1s", "--kill=certain"])
     job.wait_until(lambda: "still-stalled" in job.log(0) and "still-stalled" in job.log(1))
-    report = job.wait_for_report(lambda report: report.problems)
-    assert not report.problems[0]["certain"]
+    assert not job.wait_for_problem()["certain"]
 
     (job.cwd / "go").touch()
     assert job.wait() == 0, job.describe()

@@ -152,6 +152,5 @@ def test_rank_stuck_in_storage(start, each_mpi):
 def test_read_that_ompio_never_ends(start, openmpi):
     job = start(openmpi, 3, openmpi.compile(SOURCE), "read_nonblocking",
                 mpirun=["--mca", "io", "ompio"])
-    job.wait_until(lambda: not job.running or "stall" in job.log(2))
-    finding = job.wait_for_report(lambda report: report.problems).problems[0]
+    finding = job.wait_for_problem()
     assert finding["ranks"] == [2] and "past the end" in finding["summary"]

@@ -84,6 +84,12 @@ class Job:
             return report if report and condition(report) else None
         return self.wait_until(check, timeout)
 
+    def wait_for_problem(self):
+        """Returns the first error or warning after MPI_Init, which may itself be slow."""
+        report = self.wait_for_report(
+            lambda report: report.problems and report.problems[0]["kind"] != "startup")
+        return report.problems[0]
+
     def report(self):
         report = merge(self.logs)
         assert report, f"nothing to merge\n{self.describe()}"

@@ -79,9 +79,11 @@ static void quiet_exit(void)
     _exit(0); /* at: quiet-exit */
 }
 
+/* Busy for a few ticks first, or a buffered state would still show a slow MPI_Init. */
 static void sigkill(void)
 {
-    MPI_Barrier(MPI_COMM_SELF); /* at: sigkill */
+    for (double until = MPI_Wtime() + 0.3; MPI_Wtime() < until;)
+        MPI_Barrier(MPI_COMM_SELF); /* at: sigkill */
     raise(SIGKILL);
 }
 
