@@ -54,7 +54,11 @@ def test_recording_goes_on_after_exceptions_through_mpi(mpi, start):
 
 def test_program_built_with_address_sanitizer(mpi, start):
     program = mpi.compile(STUCK, "-fsanitize=address")
-    job = start(mpi, 2, "setarch", "-R", program, "hang", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    bare = start(mpi, 2, "setarch", "-R", program, env=env, mode="bare")
+    if bare.wait() != 0 and "Sanitizer" in bare.stderr:
+        pytest.skip("AddressSanitizer finds a fault in this MPI itself")
+    job = start(mpi, 2, "setarch", "-R", program, "hang", env=env)
     wait_for_deadlock(job, "stuck.c")
     assert "Sanitizer" not in job.stderr
 
