@@ -114,7 +114,8 @@ static const char *advice(const struct rank *rank, const struct place *place)
     if (signal == SIGABRT)
         return "the job's standard error should have this rank's message.";
     if (signal == SIGFPE)
-        return "check the operands on that line; a rank with no data often divides by its count.";
+        return "check the operands where it crashed; a rank with no data often divides by its "
+               "count.";
     if (signal == SIGILL)
         return "if the program was built with -march=native, build it for the oldest host.";
     if (death_is_in_call(rank))
@@ -123,9 +124,10 @@ static const char *advice(const struct rank *rank, const struct place *place)
     if (signal == SIGBUS)
         return "check the files that the rank maps, and the room in /dev/shm.";
     return place && place->language == LANGUAGE_FORTRAN
-               ? "check the indices and allocations on that line; -fcheck=all finds most such "
+               ? "check the indices and allocations where it crashed; -fcheck=all finds most such "
                  "errors."
-               : "check the pointers and indices on that line; -fsanitize=address finds most such "
+               : "check the pointers and indices where it crashed; -fsanitize=address finds most "
+                 "such "
                  "errors.";
 }
 
