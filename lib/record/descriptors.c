@@ -1,5 +1,6 @@
 #include "record/descriptors.h"
 
+#include "record/libc.h"
 #include "record/own_thread.h"
 
 #include <errno.h>
@@ -15,8 +16,8 @@ bool descriptors_leave_behind(void)
 {
     if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, UNSHARE_FLAG) != 0)
         return false;
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
+    libc.close(STDIN_FILENO);
+    libc.close(STDOUT_FILENO);
     return true;
 }
 
@@ -41,14 +42,14 @@ int descriptors_borrow(int number)
     if (process < 0)
         return -1;
     int borrowed = (int)syscall(PIDFD_GETFD_CALL, process, number, 0);
-    close(process);
+    libc.close(process);
     return borrowed;
 }
 
 void descriptors_give_back(int borrowed)
 {
     if (must_borrow && borrowed >= 0)
-        close(borrowed);
+        libc.close(borrowed);
 }
 
 void descriptors_close_all(void)

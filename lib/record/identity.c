@@ -1,6 +1,7 @@
 #include "record/identity.h"
 
 #include "format/fnv.h"
+#include "record/libc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -52,10 +53,10 @@ static size_t read_process_file(long pid, const char *name, char *buffer, size_t
     char path[64];
     snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
     ssize_t length = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = libc.open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
-        length = read(fd, buffer, size - 1);
-        close(fd);
+        length = libc.read(fd, buffer, size - 1);
+        libc.close(fd);
     }
     length = length < 0 ? 0 : length;
     buffer[length] = '\0';

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "format/textbuf.h"
+#include "record/libc.h"
 #include "record/log.h"
 #include "record/store.h"
 #include "record/store_thread.h"
@@ -39,7 +40,7 @@ static void write_without_signals(const char *bytes, size_t length)
     sigaddset(&raised, SIGPIPE);
     sigaddset(&raised, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &raised, &before);
-    if (write(STDERR_FILENO, bytes, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+    if (libc.write(STDERR_FILENO, bytes, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
         sigdelset(&raised, errno == EPIPE ? SIGXFSZ : SIGPIPE);
         sigtimedwait(&raised, NULL, &(struct timespec){ 0 });
     }
@@ -59,7 +60,7 @@ static void replace_controls(char *text)
 
 void log_say_start(void)
 {
-    fstat(STDERR_FILENO, &first_stderr);
+    libc.fstat(STDERR_FILENO, &first_stderr);
     atomic_store(&started, true);
 }
 
@@ -68,7 +69,7 @@ static bool is_stderr_replaced(void)
 {
     struct stat now;
     return atomic_load(&started) &&
-           (fstat(STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.st_dev ||
+           (libc.fstat(STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.st_dev ||
             now.st_ino != first_stderr.st_ino);
 }
 
@@ -150,11 +151,11 @@ bool log_say_claim_on_host(const char *topic)
     textbuf_add(&name, topic);
     socklen_t length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + name.length);
 
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, length) == 0)
+    int fd = libc.socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || libc.bind(fd, (const struct sockaddr *)&address, length) == 0)
         return true;
     bool taken = errno == EADDRINUSE;
-    close(fd);
+    libc.close(fd);
     return !taken;
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "format/state.h"
+#include "record/libc.h"
 
 enum {
     CLASHES_MAX = 10000,
@@ -48,23 +49,24 @@ static int error_of(int result)
 /* Network file systems report failed writes only here. */
 static int close_after(int fd, int error)
 {
-    int closing = error_of(close(fd));
+    int closing = error_of(libc.close(fd));
     return error ? error : closing;
 }
 
 static int open_folder(const struct store_files *files)
 {
-    return open(files->folder, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return libc.open(files->folder, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 /* O_NONBLOCK, lest someone has put a FIFO there. */
 static int open_file(const struct store_files *files, const char *name, int flags, int *fd)
 {
     int folder = open_folder(files);
-    *fd = folder < 0 ? -1 : openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    *fd = folder < 0 ? -1
+                     : libc.openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     int error = error_of(*fd);
     if (folder >= 0)
-        close(folder);
+        libc.close(folder);
     return error;
 }
 
@@ -72,7 +74,7 @@ static void remove_file(const struct store_files *files, const char *name)
 {
     int folder = open_folder(files);
     if (folder >= 0)
-        close_after(folder, unlinkat(folder, name, 0));
+        close_after(folder, libc.unlinkat(folder, name, 0));
 }
 
 static int rename_file(const struct store_files *from, const char *old_name,
@@ -84,14 +86,14 @@ static int rename_file(const struct store_files *from, const char *old_name,
     int target = open_folder(to);
     if (target < 0)
         return close_after(source, errno);
-    int error = error_of(renameat(source, old_name, target, new_name));
+    int error = error_of(libc.renameat(source, old_name, target, new_name));
     return close_after(source, close_after(target, error));
 }
 
 static int write_all(int fd, const char *bytes, size_t length, off_t offset)
 {
     for (size_t done = 0; done < length;) {
-        ssize_t count = pwrite(fd, bytes + done, length - done, offset + (off_t)done);
+        ssize_t count = libc.pwrite(fd, bytes + done, length - done, offset + (off_t)done);
         if (count == 0 || (count < 0 && errno != EINTR))
             return count ? errno : EIO;
         done += count < 0 ? 0 : (size_t)count;
@@ -101,19 +103,20 @@ static int write_all(int fd, const char *bytes, size_t length, off_t offset)
 
 static int make_one_directory(const char *path, mode_t mode)
 {
-    return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : errno;
+    return libc.mkdir(path, mode) == 0 || errno == EEXIST ? 0 : errno;
 }
 
 int store_files_make_directory(const char *directory)
 {
-    if (access(directory, F_OK) == 0)
+    if (libc.access(directory, F_OK) == 0)
         return 0;
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s", directory) >= (int)sizeof path)
         return ENAMETOOLONG;
     for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        int error = slash == path || access(path, F_OK) == 0 ? 0 : make_one_directory(path, 0777);
+        int error =
+            slash == path || libc.access(path, F_OK) == 0 ? 0 : make_one_directory(path, 0777);
         if (error)
             return error;
         *slash = '/';
@@ -189,12 +192,12 @@ int store_files_append(const struct store_files *files, const char *lines, size_
     if (error)
         return error;
     struct stat status;
-    if (fstat(fd, &status) != 0)
+    if (libc.fstat(fd, &status) != 0)
         return close_after(fd, errno);
     if (!S_ISREG(status.st_mode))
         return close_after(fd, EINVAL);
     error = write_all(fd, lines, length, status.st_size);
-    if (error && ftruncate(fd, status.st_size) != 0)
+    if (error && libc.ftruncate(fd, status.st_size) != 0)
         error = errno;
     return close_after(fd, error);
 }
@@ -224,7 +227,7 @@ static bool is_hole(const char *bytes, size_t length)
 
 static int write_sparse(int fd, const char *bytes, size_t length)
 {
-    int error = error_of(ftruncate(fd, (off_t)length));
+    int error = error_of(libc.ftruncate(fd, (off_t)length));
     size_t run = 0;
     for (size_t at = 0; !error && at < length; at += HOLE_BYTES) {
         size_t piece = length - at < HOLE_BYTES ? length - at : HOLE_BYTES;
@@ -275,9 +278,9 @@ int store_files_map_state(const struct store_files *files, struct state **state)
     if (error)
         return error;
     struct state *mapping = MAP_FAILED;
-    error = posix_fallocate(fd, 0, sizeof *mapping);
+    error = libc.posix_fallocate(fd, 0, sizeof *mapping);
     if (!error) {
-        mapping = mmap(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        mapping = libc.mmap(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         error = mapping == MAP_FAILED ? errno : 0;
     }
     if (!error)
@@ -321,7 +324,7 @@ int store_files_move(struct store_files *to, const struct store_files *from, con
         error = rename_file(from, parked.text, to, rank_name(to, "state").text);
     if (error)
         remove_file(from, parked.text);
-    rmdir(from->folder);
+    libc.rmdir(from->folder);
     return error;
 }
 

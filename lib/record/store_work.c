@@ -6,6 +6,7 @@
 #include <sys/statfs.h>
 
 #include "format/state.h"
+#include "record/libc.h"
 #include "record/log.h"
 #include "record/log_queue.h"
 #include "record/log_say.h"
@@ -72,7 +73,7 @@ static int find_directory(void)
 {
     int error = store_files_make_directory(store.directory);
     struct statfs status;
-    if (error || statfs(store.directory, &status) != 0)
+    if (error || libc.statfs(store.directory, &status) != 0)
         return error ? error : errno;
     atomic_store(&store.file_system, (long)status.f_type);
     return 0;

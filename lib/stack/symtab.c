@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "record/libc.h"
 #include "stack/image.h"
 #include "stack/peek.h"
 #include "stack/script.h"
@@ -15,7 +16,7 @@ enum { NAME_BYTES = 96, REMEMBERED = 127, SYMBOLS_PER_READ = 1024, FINGERPRINT_B
 /* Read, not mapped: a rebuild that truncates the file must not become a SIGBUS. */
 static bool read_at(int file, void *buffer, size_t size, uint64_t offset)
 {
-    return pread(file, buffer, size, (off_t)offset) == (ssize_t)size;
+    return libc.pread(file, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
 /* The first bytes hold the headers and the build id. */
@@ -77,14 +78,15 @@ static void describe_in_image(const struct image *image, uint64_t address, struc
 
     image_path(image, path);
     const char *source = image->is_executable ? IMAGE_EXECUTABLE : path;
-    int file = strchr(source, '/') ? open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    int file = strchr(source, '/') ? libc.open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (file >= 0) {
         if (is_same_build(file, image) && find_tables(file, &symbols, &names) &&
             find_symbol(file, &symbols, offset, &symbol) &&
-            pread(file, name, sizeof name - 1, (off_t)(names.sh_offset + symbol.st_name)) > 0 &&
+            libc.pread(file, name, sizeof name - 1, (off_t)(names.sh_offset + symbol.st_name)) >
+                0 &&
             name[0])
             offset -= symbol.st_value;
-        close(file);
+        libc.close(file);
     }
     textbuf_add(text, name[0] ? name : basename(path));
     textbuf_add(text, "+0x");

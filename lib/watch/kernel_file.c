@@ -1,6 +1,7 @@
 #include "watch/kernel_file.h"
 
 #include "format/textbuf.h"
+#include "record/libc.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -15,14 +16,14 @@ bool kernel_file_read(const char *folder, const char *name, char *text, size_t s
     textbuf_add(&path, name);
 
     text[0] = '\0';
-    int fd = path.cut ? -1 : open(bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = path.cut ? -1 : libc.open(bytes, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
     size_t length = 0;
     ssize_t got = 0;
-    while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0)
+    while (length + 1 < size && (got = libc.read(fd, text + length, size - 1 - length)) > 0)
         length += got;
-    close(fd);
+    libc.close(fd);
     if (length > 0 && text[length - 1] == '\n')
         length--;
     text[length] = '\0';

@@ -1,5 +1,6 @@
 #include "watch/network.h"
 
+#include "record/libc.h"
 #include "record/log.h"
 #include "watch/kernel_file.h"
 
@@ -43,12 +44,12 @@ static void add_mtu(struct event *event, const char *name)
 {
     struct ifreq request = { 0 };
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = libc.socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return;
-    if (ioctl(fd, SIOCGIFMTU, &request) == 0)
+    if (libc.ioctl(fd, SIOCGIFMTU, &request) == 0)
         event_add_int(event, "mtu", request.ifr_mtu);
-    close(fd);
+    libc.close(fd);
 }
 
 static bool log_address(const struct ifaddrs *interface)
@@ -152,15 +153,15 @@ static bool log_infiniband_port(const char *device, int number, bool with_counte
 
 void network_log_infiniband(bool with_counters)
 {
-    DIR *devices = opendir(INFINIBAND_FOLDER);
+    DIR *devices = libc.opendir(INFINIBAND_FOLDER);
     if (!devices)
         return;
     int logged = 0;
-    for (const struct dirent *device; (device = readdir(devices));) {
+    for (const struct dirent *device; (device = libc.readdir(devices));) {
         for (int number = 1; device->d_name[0] != '.' && logged < PORTS_MAX; number++, logged++) {
             if (!log_infiniband_port(device->d_name, number, with_counters))
                 break;
         }
     }
-    closedir(devices);
+    libc.closedir(devices);
 }

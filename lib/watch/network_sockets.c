@@ -1,6 +1,7 @@
 #include "watch/network.h"
 
 #include "record/descriptors.h"
+#include "record/libc.h"
 #include "record/log.h"
 
 #include <dirent.h>
@@ -32,19 +33,19 @@ static bool read_connection(int fd, struct connection *connection)
 {
     struct sockaddr_storage address;
     socklen_t size = sizeof connection->info;
-    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &connection->info, &size) != 0 ||
+    if (libc.getsockopt(fd, IPPROTO_TCP, TCP_INFO, &connection->info, &size) != 0 ||
         connection->info.tcpi_state == TCP_LISTEN)
         return false;
     size = sizeof address;
-    if (getsockname(fd, (struct sockaddr *)&address, &size) != 0 ||
+    if (libc.getsockname(fd, (struct sockaddr *)&address, &size) != 0 ||
         !network_address_text((struct sockaddr *)&address, connection->local))
         return false;
     /* Unlike getpeername, this works while connecting. It wants the address's exact size. */
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &size) != 0 ||
+    if (libc.getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &size) != 0 ||
         !network_address_text((struct sockaddr *)&address, connection->remote))
         return false;
-    ioctl(fd, SIOCOUTQ, &connection->unsent);
-    ioctl(fd, SIOCINQ, &connection->unread);
+    libc.ioctl(fd, SIOCOUTQ, &connection->unsent);
+    libc.ioctl(fd, SIOCINQ, &connection->unread);
     return true;
 }
 
@@ -53,7 +54,7 @@ static bool read_entry(DIR *descriptors, const char *name, struct connection *co
 {
     static const char prefix[] = "socket:";
     char target[sizeof prefix] = "";
-    if (readlinkat(dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
+    if (libc.readlinkat(libc.dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
         strcmp(target, prefix) != 0)
         return false;
     int fd = descriptors_borrow(atoi(name));
@@ -118,16 +119,16 @@ static void log_connection(const struct connection *connection)
 
 void network_log_sockets(void)
 {
-    DIR *descriptors = opendir("/proc/self/fd");
+    DIR *descriptors = libc.opendir("/proc/self/fd");
     if (!descriptors)
         return;
     struct census census = { 0 };
-    for (const struct dirent *entry; (entry = readdir(descriptors));) {
+    for (const struct dirent *entry; (entry = libc.readdir(descriptors));) {
         struct connection connection = { 0 };
         if (read_entry(descriptors, entry->d_name, &connection))
             count_connection(&census, &connection);
     }
-    closedir(descriptors);
+    libc.closedir(descriptors);
 
     struct event event;
     event_begin(&event, "sockets");

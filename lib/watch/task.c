@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/libc.h"
 #include "watch/kernel_file.h"
 
 pid_t task_self(void)
@@ -19,7 +20,7 @@ pid_t task_self(void)
 size_t task_list(pid_t *tids, size_t max)
 {
     _Alignas(struct dirent64) char entries[4096];
-    int directory = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int directory = libc.open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     size_t count = 0;
     long size;
 
@@ -36,7 +37,7 @@ size_t task_list(pid_t *tids, size_t max)
                 tids[count - 1] = tid;
         }
     }
-    close(directory);
+    libc.close(directory);
     return size < 0 ? 0 : count;
 }
 

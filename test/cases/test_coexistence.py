@@ -33,6 +33,18 @@ def test_second_pmpi_tool_sees_every_call_and_so_do_we(each_mpi, start, place):
     assert "MPI_Allreduce" in job.text_report("--recent=0")
 
 
+@pytest.mark.parametrize("state", ["mapped", "buffered"])
+def test_tool_that_follows_descriptors_sees_only_the_programs(mpi, start, state):
+    tool = mpi.compile("harm/follower.c", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": f"{tool}:{LIBRARY}", "MPIWHY_TIMEOUT": "0.2s", "MPIWHY_STATE": state}
+    job = start(mpi, 2, mpi.compile("harm/gated.c"), env=env)
+    job.wait_until(lambda: " sockets " in job.log(0) and " thread " in job.log(0))
+    (job.cwd / "go").touch()
+    finish(job)
+    assert "following the program" in job.stderr
+    assert "misled" not in job.stderr
+
+
 def test_program_sees_its_handlers_children_and_errno_unchanged(each_mpi, start, tmp_path):
     program = each_mpi.compile("harm/observer.c")
     (tmp_path / "go").touch()
