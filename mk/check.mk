@@ -28,8 +28,15 @@ check: ## run all tests
 	@failed=0; for part in unit asan tsan cases; do $(MAKE) check-$$part || failed=1; done; \
 		exit $$failed
 
+# Sanitizers report to files, because tests and the library's threads take over standard error.
+SANITIZER_REPORT = $(abspath $(BUILD))/sanitizer-report
+check-unit: export TSAN_OPTIONS += log_path=$(SANITIZER_REPORT)
+check-unit: export ASAN_OPTIONS += log_path=$(SANITIZER_REPORT)
+
 check-unit: $(UNIT_PROGRAMS) ## the unit tests, or only UNIT="NAME..."
-	@failed=0; for program in $^; do $(UNIT_RUNNER) $$program || failed=1; done; exit $$failed
+	@rm -f $(SANITIZER_REPORT).*; failed=0; \
+	for program in $^; do $(UNIT_RUNNER) $$program || failed=1; done; \
+	cat $(SANITIZER_REPORT).* 2>/dev/null; exit $$failed
 
 # Older sanitizer runtimes crash at random under the address randomisation of newer kernels.
 SANITIZED = CFLAGS='-O1 -g -fno-omit-frame-pointer' \

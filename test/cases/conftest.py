@@ -128,10 +128,14 @@ def module_start(tmp_path_factory):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """CI adds up the lines of this file: passed, failed, skipped."""
-    def count(*outcomes):
-        return sum(len(terminalreporter.stats.get(outcome, [])) for outcome in outcomes)
+    """CI adds up this file's counts (passed, failed, skipped), and repeats its failures."""
+    def reports(outcome):
+        return terminalreporter.stats.get(outcome, [])
 
+    failures = reports("failed") + reports("error")
     if path := os.environ.get("TEST_TALLY"):
         with open(path, "a") as tally:
-            print(count("passed"), count("failed", "error"), count("skipped"), file=tally)
+            print(len(reports("passed")), len(failures), len(reports("skipped")), file=tally)
+            for failure in failures:
+                reason = failure.longreprtext.partition("\nE ")[2].partition("\n")[0].strip()
+                print(f"FAILED: {failure.nodeid}: {reason}", file=tally)

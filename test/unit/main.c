@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "unit.h"
@@ -33,14 +35,23 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-/* CI adds up the lines of this file: passed, failed, skipped. */
-static void append_to_tally(int passed, int failed)
+/* CI adds up this file's counts (passed, failed, skipped), and repeats its failures at the end. */
+static void append_to_tally(SRunner *runner)
 {
     const char *path = getenv("TEST_TALLY");
     FILE *tally = path ? fopen(path, "a") : NULL;
     if (!tally)
         return;
-    fprintf(tally, "%d %d %d\n", passed, failed, *skipped);
+    int failed = srunner_ntests_failed(runner);
+    fprintf(tally, "%d %d %d\n", srunner_ntests_run(runner) - failed - *skipped, failed, *skipped);
+
+    TestResult **failures = srunner_failures(runner);
+    for (int i = 0; i < failed; i++) {
+        const char *message = tr_msg(failures[i]);
+        fprintf(tally, "FAILED: %s at %s:%d: %.*s\n", program_invocation_name,
+                tr_lfile(failures[i]), tr_lno(failures[i]), (int)strcspn(message, "\n"), message);
+    }
+    free(failures);
     fclose(tally);
 }
 
@@ -68,11 +79,10 @@ int main(void)
 
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
-    int run = srunner_ntests_run(runner);
-    int failed = srunner_ntests_failed(runner);
+    bool has_passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    append_to_tally(runner);
     srunner_free(runner);
 
     nftw(scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-    append_to_tally(run - failed - *skipped, failed);
-    return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return has_passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
