@@ -9,6 +9,7 @@
 #include "watch/memory.h"
 #include "watch/r_session.h"
 #include "watch/signal_stack.h"
+#include "watch/state_guard.h"
 #include "watch/task.h"
 
 #include <errno.h>
@@ -145,7 +146,7 @@ void ending_tick(uint64_t progress)
         store_write_soon();
     ending_fault_follow(progress != last_progress, now);
     if (ending.how == STATE_END_NONE && !store_is_buffered())
-        signals_guard_state();
+        state_guard_renew();
 
     /* The rank that this one waits for may have been killed for lack of memory. */
     idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
