@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PROGRAMS, line_of, words
+from harness import PROGRAMS, facts, line_of
 from harness.disks import with_faultfs
 from harness.io import findings_about
 
@@ -70,13 +70,13 @@ def test_overlaps(played):
             [("io-overlap", "warning", "application", ranks)], name
     finding = played.about("overlap_between_barriers")
     assert finding["sites"][0]["line"] == line_of(SOURCE, "/* put */")
-    assert "bytes 0-4095" in words(finding)
-    assert "bytes 8191-8191" in words(played.about("overlap_collective"))
+    assert "bytes 0-4095" in facts(finding)
+    assert "bytes 8191-8191" in facts(played.about("overlap_collective"))
 
 
 def test_gap_is_a_note(played):
     finding = played.about("skip_slab")
-    assert finding["severity"] == "note" and "bytes 8192-12,287" in words(finding)
+    assert finding["severity"] == "note" and "bytes 8192-12,287" in facts(finding)
 
 
 def test_unnoticed_short_reads_are_warnings(played, implementation):
@@ -84,7 +84,7 @@ def test_unnoticed_short_reads_are_warnings(played, implementation):
         finding = played.about(name)
         assert verdict(finding)[:3] == ("short-read", "warning", "application"), name
         assert 2 in finding["ranks"] and (name == "read_ordered" or finding["ranks"] == [2])
-    assert "2048 of 4096 bytes" in words(played.about("read_ignored"))
+    assert "2048 of 4096 bytes" in facts(played.about("read_ignored"))
 
 
 def test_true_count_is_a_note_and_false_count_a_warning(played):
@@ -94,14 +94,14 @@ def test_true_count_is_a_note_and_false_count_a_warning(played):
     assert "interleaved count full" in played.jobs[1].stdout
     finding = played.about("read_interleaved")
     assert verdict(finding) == ("short-read", "warning", "application", [0, 1, 2])
-    assert "claimed more than the file holds" in words(finding)
+    assert "claimed more than the file holds" in facts(finding)
 
 
 def test_short_read_is_tied_to_the_lost_write(played):
     finding = played.about("read_after_loss", "short-read")
     assert verdict(finding) == ("short-read", "warning", "storage", [2])
     line = line_of(SOURCE, "/* put */")
-    assert f"rank 2's lost write in MPI_File_write_at at scenarios.c:{line}" in words(finding)
+    assert f"rank 2's lost write in MPI_File_write_at at scenarios.c:{line}" in facts(finding)
 
 
 def test_failed_open_matters_once_the_handle_is_used(played):
@@ -116,7 +116,7 @@ def test_write_to_a_read_only_file_is_the_programs_fault(played):
 
 
 def test_many_losses_are_added_up_and_said_once(played):
-    text = words(played.about("lose_many"))
+    text = facts(played.about("lose_many"))
     assert "in 20,000 calls" in text and "bytes 4096-81,924,095 of" in text
     assert "exactly 4 KiB, a round boundary" in text
     assert played.jobs[1].log(1).count("/lose_many") < 60
@@ -126,10 +126,10 @@ def test_many_losses_are_added_up_and_said_once(played):
 def test_counts_and_offsets_past_32_bits(played):
     finding, = (found for found in findings_about(played.findings, "lose_huge")
                 if found["severity"] == "error")
-    assert "exactly 5121 MiB" in words(finding)
+    assert "exactly 5121 MiB" in facts(finding)
     assert finding["ranks"] == [1] and "size limit" in finding["summary"]
-    assert "131,072 of 402,653,184 values" in words(finding)
-    assert "bytes 5,369,757,696-8,589,934,591 of" in words(finding)
+    assert "131,072 of 402,653,184 values" in facts(finding)
+    assert "bytes 5,369,757,696-8,589,934,591 of" in facts(finding)
 
 
 def test_the_program_sees_no_difference(start, implementation):
@@ -143,10 +143,10 @@ def test_rank_stuck_in_storage(start, each_mpi):
     job = start(each_mpi, 3, each_mpi.compile(SOURCE), "fuse/rank_1_writes.mute",
                 prefix=with_faultfs(each_mpi))
     report = job.wait_for_report(
-        lambda report: report.problems and "system call" in words(report.problems[0]))
+        lambda report: report.problems and "system call" in facts(report.problems[0]))
     finding = report.problems[0]
     assert verdict(finding) == ("transport", "error", "storage", [1])
-    assert re.search(r"system call p?write\w* on \S*fuse/rank_1_writes.mute", words(finding))
+    assert re.search(r"system call p?write\w* on \S*fuse/rank_1_writes.mute", facts(finding))
 
 
 def test_read_that_ompio_never_ends(start, openmpi):

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from harness import words
+from harness import facts
 from harness.disks import with_faultfs, with_small_disk
 from harness.io import findings_about
 
@@ -60,7 +60,7 @@ def test_full_disk(start, implementation, names):
     assert len(losses) >= 4
     for name, finding in losses.items():
         if "shared" not in name and "ordered" not in name:
-            assert "disk is full" in finding["summary"] and "tmpfs" in words(finding)
+            assert "disk is full" in finding["summary"] and "tmpfs" in facts(finding)
 
 
 def test_size_limit(start, implementation):
@@ -81,7 +81,7 @@ def test_faulty_file_system(start, implementation, names):
     assert losses
     for name, finding in losses.items():
         if name.endswith(".tail"):
-            assert finding["kind"] == "data-loss" and "bytes 98,304-131,071" in words(finding)
+            assert finding["kind"] == "data-loss" and "bytes 98,304-131,071" in facts(finding)
     if "write_all.quota" in losses and implementation.name != "ompio":
         assert "quota" in losses["write_all.quota"]["summary"]
 
@@ -95,7 +95,7 @@ def test_dropped_middle_shows_on_reading_back(start, implementation):
     for name, finding in losses.items():
         assert finding["kind"] == "data-loss"
         if name.endswith(".middle") and "strided" not in name:
-            assert finding["ranks"] == [1] and "bytes 98,304-106,495 of" in words(finding)
+            assert finding["ranks"] == [1] and "bytes 98,304-106,495 of" in facts(finding)
     assert job.stderr.count("/write.middle") == 1
 
 
@@ -103,4 +103,4 @@ def test_nonblocking_write_that_crashes_ompio(start, openmpi):
     job = start(openmpi, 2, openmpi.compile("io/matrix.c"), "small", "iwrite_at.dat",
                 prefix=with_small_disk(), mpirun=["--mca", "io", "ompio"])
     assert job.wait() != 0
-    assert "MPI_File_iwrite_at on file iwrite_at.dat" in words(job.report().problems[0])
+    assert "MPI_File_iwrite_at on file iwrite_at.dat" in facts(job.report().problems[0])

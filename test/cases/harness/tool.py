@@ -64,9 +64,14 @@ def on_terminal(command, stream, env=None):
     return process.wait(), shown.decode()
 
 
+def facts(finding):
+    """What a finding states, without its advice."""
+    return "\n".join([finding["summary"], *finding["evidence"]])
+
+
 def words(finding):
     """All that a finding says."""
-    return "\n".join([finding["summary"], *finding["evidence"], finding.get("hint") or ""])
+    return "\n".join([facts(finding), finding.get("hint") or ""])
 
 
 class Report(dict):
