@@ -93,10 +93,9 @@ void iocheck_set_size(struct iocheck_file *file, int64_t size)
 void iocheck_result(struct iocheck_file *file, struct io_origin origin,
                     const struct io_outcome *outcome)
 {
-    bool refused = outcome->error_number != 0;
     bool flushes = origin.call == CALL_File_sync || origin.call == CALL_File_close;
 
-    if (!outcome->failed && !refused)
+    if (!outcome->failed && !outcome->error_number)
         return;
     file_lock(file);
     /* What storage refuses at sync or close is data that earlier writes left in a cache. */

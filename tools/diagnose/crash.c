@@ -127,8 +127,7 @@ static const char *advice(const struct rank *rank, const struct place *place)
                ? "check the indices and allocations where it crashed; -fcheck=all finds most such "
                  "errors."
                : "check the pointers and indices where it crashed; -fsanitize=address finds most "
-                 "such "
-                 "errors.";
+                 "such errors.";
 }
 
 /* The library in which the fault happened, if that is not the user's code. */

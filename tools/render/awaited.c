@@ -73,15 +73,19 @@ static int distance(const struct rank *rank, int32_t peer)
     return ahead > size / 2 ? ahead - size : ahead;
 }
 
+static const struct place *source_of(const struct rank *rank, uint64_t site)
+{
+    return place_source(rank_user_place(rank, site));
+}
+
 /* The parts of a split have different ids, and yet the same description. */
 static uint64_t group_key(const struct rank *rank, uint64_t group)
 {
     const struct state_group *record = rank_find_group(rank, group);
     if (!record)
         return 0;
-    return hash_text(
-        hash_mix(record->made_by, (uintptr_t)place_source(rank_user_place(rank, record->site))),
-        record->name);
+    return hash_text(hash_mix(record->made_by, (uintptr_t)source_of(rank, record->site)),
+                     record->name);
 }
 
 uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
@@ -97,7 +101,7 @@ uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
             (uint64_t)(relative ? distance(rank, item->peer) : item->peer),
             item->kind == AWAITED_COLLECTIVE ? item->call->collective.number : (uint64_t)item->tag,
             group_key(rank, item->call->group),
-            item->request ? (uintptr_t)place_source(rank_user_place(rank, item->call->site)) : 0,
+            item->request ? (uintptr_t)source_of(rank, item->call->site) : 0,
         };
         key = hash_bytes(key, parts, sizeof parts);
     }
@@ -145,8 +149,7 @@ static void format_item(const struct awaited *awaited, size_t index, enum peer_n
         else
             describe_group(rank, call->group, out);
     }
-    const struct place *posted =
-        item->request ? place_source(rank_user_place(rank, call->site)) : NULL;
+    const struct place *posted = item->request ? source_of(rank, call->site) : NULL;
     if (posted) {
         strbuf_printf(out, " (%s at ", call_name(call->call));
         place_format_short(posted, out);
