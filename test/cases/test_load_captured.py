@@ -1,5 +1,6 @@
 """Folders from real jobs, kept for every version of the formats; and the formats' manual."""
 
+import gzip
 import json
 import re
 import struct
@@ -29,6 +30,23 @@ def test_a_captured_job_gives_its_report(folder, tmp_path):
     report = merge(unpack(folder, tmp_path))
     assert gist(report) == expected(folder)
     assert not [problem for problem in report["problems"] if "/rank-" in problem["path"]]
+
+
+def test_compressed_files_are_named(skip_job):
+    def compress(path):
+        path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+
+    compress(skip_job / "rank-0.state")
+    problems = [problem for problem in merge(skip_job)["problems"] if "/rank-" in problem["path"]]
+    assert [problem["path"] for problem in problems] == [f"{skip_job}/rank-0.state.gz"]
+    assert "must be unpacked" in problems[0]["text"]
+
+    for path in [*skip_job.glob("*.state"), *skip_job.glob("*.log")]:
+        compress(path)
+    for given in skip_job, skip_job / "rank-1.log.gz":
+        refusal = mpiwhy("merge", given)
+        assert refusal.returncode == 2 and ".gz is compressed" in refusal.stderr
 
 
 def test_logs_that_came_by_mail_give_the_same_report(skip_job):

@@ -107,7 +107,8 @@ static void scan_file(struct scan *scan, const char *path)
     struct origin origin;
     bool is_state = looks_like_state(path);
     if (!probe(scan, path, is_state, &origin, &complaint)) {
-        add_problem(scan->catalog, path, complaint.text);
+        bool is_compressed = rank_file_name_is_compressed(text_basename(path));
+        add_problem(scan->catalog, path, is_compressed ? COMPRESSED_COMPLAINT : complaint.text);
         return;
     }
     struct folder folder = { parent_of(&scan->catalog->arena, path), 0, true };
@@ -163,6 +164,15 @@ static void probe_entry(struct scan *scan, struct folder folder, const char *nam
     verdict->found = true;
 }
 
+static void note_compressed(struct scan *scan, struct folder folder, const char *name,
+                            struct verdict *verdict)
+{
+    if (verdict->failed_path)
+        return;
+    verdict->failed_path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, name);
+    complain(&verdict->failure, COMPRESSED_COMPLAINT);
+}
+
 static bool first_visit(struct scan *scan, DIR *listing)
 {
     struct stat status;
@@ -189,6 +199,8 @@ static void scan_folder(struct scan *scan, struct folder folder)
         struct rank_file_name name;
         if (rank_file_name_parse(entry->d_name, &name))
             probe_entry(scan, folder, entry->d_name, name.is_state, &verdict);
+        else if (rank_file_name_is_compressed(entry->d_name))
+            note_compressed(scan, folder, entry->d_name, &verdict);
         else
             queue_subfolder(scan, folder, entry);
         wanted = !verdict.settled && verdict.probes < PROBES_MAX;

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +24,20 @@ bool rank_file_name_parse(const char *name, struct rank_file_name *parsed)
     parsed->rank = (int)strtol(number, NULL, 10);
     parsed->is_state = strcmp(number + digits, ".state") == 0;
     return digits && (parsed->is_state || strcmp(number + digits, ".log") == 0);
+}
+
+bool rank_file_name_is_compressed(const char *name)
+{
+    static const char *const endings[] = { ".gz", ".bz2", ".xz", ".zst", ".zip", NULL };
+    const char *dot = strrchr(name, '.');
+    for (const char *const *ending = endings; dot && *ending; ending++) {
+        if (strcmp(dot, *ending) == 0) {
+            char plain[NAME_MAX + 1];
+            snprintf(plain, sizeof plain, "%.*s", (int)(dot - name), name);
+            return rank_file_name_parse(plain, &(struct rank_file_name){ 0 });
+        }
+    }
+    return false;
 }
 
 bool folder_name_parse(const char *name, struct folder_name *parsed)

@@ -13,6 +13,10 @@ struct rank_file_name {
 };
 bool rank_file_name_parse(const char *name, struct rank_file_name *parsed);
 
+/* "rank-N.state.gz" and the like. */
+bool rank_file_name_is_compressed(const char *name);
+#define COMPRESSED_COMPLAINT "is compressed, and must be unpacked first"
+
 /* "JOB.WORLD" or "JOB.WORLD.CLASH". */
 struct folder_name {
     size_t job_length;

@@ -59,11 +59,15 @@ static void add_folder(struct listing *listing, const char *folder)
     size_t length = strlen(folder);
     for (const struct dirent *entry = NULL; (entry = readdir(entries));) {
         struct rank_file_name name;
-        if (!rank_file_name_parse(entry->d_name, &name))
+        bool is_plain = rank_file_name_parse(entry->d_name, &name);
+        if (!is_plain && !rank_file_name_is_compressed(entry->d_name))
             continue;
         char *path = arena_alloc(&listing->input->arena, length + strlen(entry->d_name) + 2, 1);
         stpcpy(stpcpy(stpcpy(path, folder), "/"), entry->d_name);
-        add_file(listing, path, name.rank, name.is_state);
+        if (is_plain)
+            add_file(listing, path, name.rank, name.is_state);
+        else
+            add_problem(listing->input, path, COMPRESSED_COMPLAINT);
     }
     closedir(entries);
 }
