@@ -302,7 +302,24 @@ START_TEST(without_states_nothing_is_said_of_the_end)
     b = builder_create(1);
     builder_lose(b, 0, true);
     rendered(render_text);
-    EXPECT(") has no state file that can be read ranks: 0 no state, only a log");
+    EXPECT(") has no state file that can be read A fault may have been missed");
+    EXPECT("ranks: 0 no state, only a log");
+}
+END_TEST
+
+START_TEST(without_states_no_report_reassures_or_counts_calls)
+{
+    b = builder_create(2);
+    builder_lose(b, 0, true);
+    builder_lose(b, 1, true);
+    options.profile = true;
+    rendered(_i ? render_html : render_text);
+    EXPECT("rank-N.state is missing or unreadable for 2 ranks.");
+    EXPECT("unknown: calls are counted in the state files");
+    EXPECT_NO("No error");
+    EXPECT_NO("0 MPI calls");
+    EXPECT_NO("too short");
+    EXPECT_NO("Last calls");
 }
 END_TEST
 
@@ -372,6 +389,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, calls_per_second_are_those_since_the_last_screen);
     tcase_add_test(tests, a_healthy_job_gets_three_lines_however_many_notes);
     tcase_add_test(tests, without_states_nothing_is_said_of_the_end);
+    tcase_add_loop_test(tests, without_states_no_report_reassures_or_counts_calls, 0, 2);
     tcase_add_test(tests, json_names_a_world_only_if_it_was_spawned);
     tcase_add_test(tests, one_lost_byte_among_many_ranks_is_drawn);
     tcase_add_test(tests, dot_quotes_what_graphviz_would_expand);

@@ -128,6 +128,7 @@ static void add_share(struct builder *builder, const struct rank *rank, double s
 static void add_rank(struct builder *builder, const struct rank *rank)
 {
     double share;
+    builder->profile->recorded += rank->life != RANK_NO_STATE;
     if (rank_mpi_share(rank, &share))
         add_share(builder, rank, share);
     for (size_t i = 0; i < rank->site_count; i++) {

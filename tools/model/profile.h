@@ -28,8 +28,9 @@ struct profile_host {
 };
 
 struct profile {
-    size_t ranks;   /* that were sampled */
-    double seconds; /* their mean time */
+    size_t recorded; /* ranks with a state */
+    size_t ranks;    /* that were sampled */
+    double seconds;  /* their mean time */
     uint64_t calls, bytes;
     struct spread share;
     /* Each with the largest share first. */

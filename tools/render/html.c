@@ -34,8 +34,9 @@ static void write_head(struct strbuf *out, const struct job *job, const struct f
     if (job->worlds.items[0]->program[0])
         markup(out, "%s · ", job->worlds.items[0]->program);
     markup(out, "mpiwhy %s</p>", MPIWHY_VERSION);
+    const char *caveat = overview_caveat(&arena, overview);
     if (!overview->cause)
-        markup(out, "<p><b>No error or warning was found.</b></p>");
+        markup(out, "<p><b>%s</b></p>", caveat ? caveat : "No error or warning was found.");
     markup(out, "</header>\n");
     arena_free(&arena);
 }

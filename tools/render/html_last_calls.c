@@ -58,17 +58,23 @@ static void write_examples(struct strbuf *out, const struct activities *activiti
 void html_last_calls(struct strbuf *out, const struct job *job, const struct activities *activities,
                      const struct finding *cause, const struct rankset *asked)
 {
-    markup_section(out, "calls", "Last calls",
-                   "Time runs to the right, from the rank's start. A red call has not returned. "
-                   "Point at a call to see its arguments.");
-    markup(out, "<div class=rows>\n");
+    struct strbuf lanes = { 0 };
     if (asked) {
         const struct rank *rank = job_next_rank(job, asked, NULL);
         for (int lane = 0; rank && lane < MOST_LANES;
              lane++, rank = job_next_rank(job, asked, rank))
-            write_lane(out, rank, 0);
+            write_lane(&lanes, rank, 0);
     } else {
-        write_examples(out, activities, cause);
+        write_examples(&lanes, activities, cause);
     }
-    markup(out, "</div></section>\n");
+    if (*strbuf_text(&lanes)) {
+        markup_section(
+            out, "calls", "Last calls",
+            "Time runs to the right, from the rank's start. A red call has not returned. "
+            "Point at a call to see its arguments.");
+        markup(out, "<div class=rows>\n");
+        strbuf_add(out, strbuf_text(&lanes));
+        markup(out, "</div></section>\n");
+    }
+    strbuf_free(&lanes);
 }

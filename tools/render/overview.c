@@ -109,3 +109,13 @@ const char *overview_headline(struct arena *arena, const struct job *job,
     add_status(&line, findings, overview);
     return strbuf_finish(&line, arena);
 }
+
+const char *overview_caveat(struct arena *arena, const struct overview *overview)
+{
+    if (overview->cause || overview->unrecorded == 0)
+        return NULL;
+    return arena_printf(arena,
+                        "A fault may have been missed: rank-N.state is missing or unreadable for "
+                        "%s rank%s.",
+                        human_count(overview->unrecorded).text, human_plural(overview->unrecorded));
+}

@@ -35,4 +35,7 @@ const char *job_status_name(enum job_status status);
 const char *overview_headline(struct arena *arena, const struct job *job,
                               const struct findings *findings, const struct overview *overview);
 
+/* Why finding no fault proves little here; NULL if a fault was found, or every rank has a state. */
+const char *overview_caveat(struct arena *arena, const struct overview *overview);
+
 #endif

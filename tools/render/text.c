@@ -110,7 +110,7 @@ static void write_profile(struct report *report)
     page_heading(page, "profile");
     page_printf(page, STYLE_PLAIN, "%*s%s\n", INDENT, "",
                 section_profile_total(&report->arena, &profile));
-    if (profile.seconds < 1)
+    if (profile.recorded && profile.seconds < 1)
         page_printf(page, STYLE_DIM, "%*sthe run was too short for its times to mean much\n",
                     INDENT, "");
     for (int view = 0; view < PROFILE_VIEWS; view++) {
@@ -225,6 +225,9 @@ void render_text(const struct job *job, const struct findings *findings,
     page_printf(&report.page, STYLE_PLAIN, "mpiwhy: %s%s\n",
                 overview_headline(&report.arena, job, findings, &report.overview),
                 healthy ? ": no problem found" : "");
+    const char *caveat = overview_caveat(&report.arena, &report.overview);
+    if (caveat)
+        page_printf(&report.page, STYLE_PLAIN, "%s\n", caveat);
 
     bool state_asked = options->all || options->all_frames || options->ranks;
     bool other_asked = options->timeline || options->profile || options->recent;
