@@ -11,6 +11,7 @@
 #include "front/front.h"
 #include "front/scope.h"
 #include "front/weak.h"
+#include "options/launch.h"
 
 static pthread_mutex_t connecting = PTHREAD_MUTEX_INITIALIZER;
 static bool connected;
@@ -25,16 +26,9 @@ static int fail_call(void)
 
 static bool is_first_rank(void)
 {
-    static const char *const variables[] = { "PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK",
-                                             "PALS_RANKID", "SLURM_PROCID" };
+    const struct launch_source *launcher = launch_find();
 
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *rank = getenv(variables[i]);
-
-        if (rank)
-            return strcmp(rank, "0") == 0;
-    }
-    return true;
+    return !launcher || launch_count(launcher->rank) == 0;
 }
 
 /* Every rank has the same to say, so only the first speaks. */

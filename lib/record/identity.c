@@ -1,11 +1,11 @@
 #include "record/identity.h"
 
 #include "format/fnv.h"
+#include "options/launch.h"
 #include "record/libc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,17 +34,6 @@ static void add_text(uint64_t *key, const char *text)
 {
     if (text)
         add_bytes(key, text, strlen(text) + 1);
-}
-
-/* Returns -1 unless the variable holds a count. */
-static int count_in(const char *variable)
-{
-    const char *text = variable ? getenv(variable) : NULL;
-    if (!text)
-        return -1;
-    char *end;
-    long value = strtol(text, &end, 10);
-    return end != text && *end == '\0' && value >= 0 && value <= INT_MAX ? (int)value : -1;
 }
 
 /* Fills `buffer` with /proc/PID/NAME and a NUL, and returns the length. */
@@ -85,10 +74,10 @@ static const char *option_value(const char *arguments, size_t length, const char
 /* The last resort. Launches that it cannot tell apart are kept apart as clashes. */
 static void batch_keys(struct keys *keys)
 {
-    static const char *const VARIABLES[] = { "PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID",
-                                             "PBS_JOBID", "LSB_JOBID",   "JOB_ID" };
-    for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++)
-        add_text(&keys->launch, getenv(VARIABLES[i]));
+    add_text(&keys->launch, getenv("PMI_JOBID"));
+    add_text(&keys->launch, getenv("PMI_KVSNAME"));
+    for (const struct batch_system *system = batch_systems(); system->name; system++)
+        add_text(&keys->launch, getenv(system->id));
 }
 
 /* Hydra tells a rank no job id, but its proxy's arguments name mpiexec's port and the world. */
@@ -141,33 +130,10 @@ static void own_keys(struct keys *keys, const struct identity *identity)
     add_bytes(&keys->launch, &now, sizeof now);
 }
 
-/* Inner launchers first: an mpirun's ranks inherit the variables of the srun that started its
- * daemons. A launcher is at work when `rank` and `proof` both hold counts. */
-static const struct launcher {
-    const char *name;
-    const char *rank;
-    const char *size;
-    const char *proof;
-    void (*add_keys)(struct keys *keys);
-} LAUNCHERS[] = {
-    { "openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", NULL, pmix_keys },
-    { "hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", hydra_keys },
-    { "hydra", "PMI_ID", NULL, "MPI_LOCALNRANKS", hydra_keys },
-    { "pals", "PALS_RANKID", NULL, NULL, pals_keys },
-    { "slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", slurm_keys },
-    { "pmix", "PMIX_RANK", NULL, NULL, pmix_keys },
-    { "pmi", "PMI_RANK", "PMI_SIZE", NULL, batch_keys },
+static void (*const ADD_KEYS[])(struct keys *keys) = {
+    [LAUNCH_PMIX] = pmix_keys,   [LAUNCH_HYDRA] = hydra_keys, [LAUNCH_PALS] = pals_keys,
+    [LAUNCH_SLURM] = slurm_keys, [LAUNCH_BATCH] = batch_keys,
 };
-
-static const struct launcher *find_launcher(void)
-{
-    for (size_t i = 0; i < sizeof LAUNCHERS / sizeof *LAUNCHERS; i++) {
-        const struct launcher *launcher = &LAUNCHERS[i];
-        if (count_in(launcher->rank) >= 0 && (!launcher->proof || count_in(launcher->proof) >= 0))
-            return launcher;
-    }
-    return NULL;
-}
 
 /* The id becomes part of a folder's name, which must be neither a path nor hidden. */
 static bool take_given_job(struct identity *identity)
@@ -191,7 +157,7 @@ static void take_parent(struct identity *identity)
         identity->parent_comm = *rest == ':' ? strtoull(rest + 1, NULL, 16) : 0;
     }
     identity->spawned =
-        identity->parent_world || getenv("OMPI_PARENT_PORT") || count_in("PMI_SPAWNED") > 0;
+        identity->parent_world || getenv("OMPI_PARENT_PORT") || launch_count("PMI_SPAWNED") > 0;
 }
 
 static void name_job(struct identity *identity, uint64_t launch)
@@ -199,8 +165,8 @@ static void name_job(struct identity *identity, uint64_t launch)
     if (identity->job_given)
         return;
     if (strcmp(identity->launcher, "slurm") == 0)
-        snprintf(identity->job, sizeof identity->job, "%d.%d", count_in("SLURM_JOB_ID"),
-                 count_in("SLURM_STEP_ID"));
+        snprintf(identity->job, sizeof identity->job, "%d.%d", launch_count("SLURM_JOB_ID"),
+                 launch_count("SLURM_STEP_ID"));
     else
         snprintf(identity->job, sizeof identity->job, "%08" PRIx32,
                  (uint32_t)(launch ^ launch >> 32));
@@ -228,13 +194,13 @@ void identity_find(struct identity *identity)
     take_parent(identity);
 
     struct keys keys = { FNV_START, FNV_START };
-    const struct launcher *launcher = find_launcher();
+    const struct launch_source *launcher = launch_find();
     if (launcher) {
-        int size = count_in(launcher->size);
+        int size = launch_count(launcher->size);
         identity->launcher = launcher->name;
-        identity->rank = count_in(launcher->rank);
+        identity->rank = launch_count(launcher->rank);
         identity->size = size > identity->rank ? size : 0;
-        launcher->add_keys(&keys);
+        ADD_KEYS[launcher->naming](&keys);
     } else {
         own_keys(&keys, identity);
     }

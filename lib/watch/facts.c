@@ -2,6 +2,7 @@
 
 #include "format/file_path.h"
 #include "format/fs_type.h"
+#include "options/launch.h"
 #include "record/log.h"
 #include "record/store.h"
 #include "stack/objects.h"
@@ -68,23 +69,13 @@ static void log_limits(void)
 
 static void log_batch_job(void)
 {
-    static const struct {
-        const char *system;
-        const char *sign;
-        const char *id;
-    } systems[] = {
-        { "Slurm", "SLURM_JOB_ID", "SLURM_JOB_ID" },
-        { "PBS", "PBS_JOBID", "PBS_JOBID" },
-        { "LSF", "LSB_JOBID", "LSB_JOBID" },
-        { "SGE", "SGE_ROOT", "JOB_ID" },
-    };
-    for (size_t i = 0; i < LENGTH(systems); i++) {
-        const char *id = getenv(systems[i].id);
-        if (!id || !getenv(systems[i].sign))
+    for (const struct batch_system *system = batch_systems(); system->name; system++) {
+        const char *id = getenv(system->id);
+        if (!id || !getenv(system->sign))
             continue;
         struct event event;
         event_begin(&event, "batch");
-        event_add_text(&event, "system", systems[i].system);
+        event_add_text(&event, "system", system->name);
         event_add_text_n(&event, "id", id, VALUE_MAX);
         log_append(&event);
         return;

@@ -119,16 +119,37 @@ def test_sessions_and_partitioned_messages_run_and_prove_nothing(start, each_mpi
     assert all(state["gaps"] for state in finish(each_mpi, job))
 
 
-def test_calls_pass_through_to_an_mpi_with_no_back_end(start, tmp_path):
+@pytest.fixture
+def foreign_program(tmp_path):
     source = PROGRAMS / "wrappers/foreign_mpi.c"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "libother.so"], check=True)
     subprocess.run(["cc", "-DPROGRAM", source, tmp_path / "libother.so", "-o", tmp_path / "main"],
                    check=True)
-    job = start.command(tmp_path / "main", "word", env={"LD_PRELOAD": str(LIBRARY)})
+    return tmp_path / "main"
+
+
+def test_calls_pass_through_to_an_mpi_with_no_back_end(start, foreign_program):
+    job = start.command(foreign_program, "word", env={"LD_PRELOAD": str(LIBRARY)})
     assert job.wait() == 0
     assert job.stdout == "2 1266\n"
     assert re.fullmatch(r"mpiwhy: .*no back end .*libother\.so\n", job.stderr)
     assert not job.logs.exists()
+
+
+@pytest.mark.parametrize("variable, others", [
+    ("PMI_ID", {"MPI_LOCALNRANKS": "2"}),
+    ("PMI_RANK", {"MPI_LOCALNRANKS": "2", "PMIX_RANK": "0"}),
+    ("SLURM_PROCID", {"SLURM_STEP_ID": "0"}),
+], ids=["hydra-port", "hydra-inside-pmix", "srun"])
+def test_only_the_first_rank_says_that_there_is_no_back_end(start, foreign_program, variable,
+                                                            others):
+    def lines_from(rank):
+        job = start.command(foreign_program, "word",
+                            env={"LD_PRELOAD": str(LIBRARY), variable: str(rank), **others})
+        assert job.wait() == 0
+        return job.stderr.count("no back end")
+
+    assert [lines_from(0), lines_from(1)] == [1, 0]
 
 
 def test_the_front_needs_only_libc_and_leaves_probes_alone():
