@@ -9,13 +9,31 @@ import pytest
 from harness import LIBRARY, PROGRAMS, ROOT, TOOL, mpiwhy
 
 
+def in_script(start, mpi, script):
+    return start.command(TOOL, "run", "--dir=logs", "--", "sh", "-c", script, "sh",
+                         *mpi.launcher(2), mpi.compile("launch/hello.c"))
+
+
 def test_healthy_job_is_recorded_and_its_output_is_its_own(start, each_mpi):
     job = start(each_mpi, 2, each_mpi.compile("launch/hello.c"), "LD_PRELOAD", mode="run",
                 env={"LD_PRELOAD": "libm.so.6"}, options=["--fail-on-error", "--kill=certain"])
     assert job.wait() == 0, job.describe()
     assert job.stdout == f"sum 1\nLD_PRELOAD=libm.so.6:{LIBRARY.resolve()}\n"
-    assert 1 <= job.stderr[job.stderr.index("mpiwhy: "):].count("\n") <= 4
+    (line,) = job.stderr[job.stderr.index("mpiwhy: "):].splitlines()
+    assert line.endswith(": no problem found")
     assert job.report()["job"]["size"] == 2 and not job.report().problems
+
+
+@pytest.mark.parametrize("ending, status, verdict", [
+    ("true", 0, ": no problem found"),
+    ("exit 3", 3, "; the launcher failed with status 3, and the records do not say why"),
+    ("kill -9 $$", 137, "; the launcher was killed by SIGKILL, and the records do not say why"),
+])
+def test_a_launcher_that_fails_after_healthy_ranks(start, mpi, ending, status, verdict):
+    job = in_script(start, mpi, f'"$@"; {ending}')
+    assert job.wait() == status, job.describe()
+    (line,) = [line for line in job.stderr.splitlines() if line.startswith("mpiwhy: ")]
+    assert line.endswith(verdict)
 
 
 def test_exec_records_under_any_launcher(start, each_mpi):
@@ -118,3 +136,21 @@ def test_no_logs_because_the_preload_is_dropped(start, mpi):
 def test_no_logs_because_the_directory_cannot_be_made(start, mpi):
     job = start(mpi, 1, mpi.compile("launch/hello.c"), mode="run", options=["--dir=/dev/null/x"])
     assert "cannot write in /dev/null/x" in no_logs_line(job) and job.wait() == 0
+
+
+def test_no_logs_because_the_directory_was_deleted(start, mpi):
+    line = no_logs_line(in_script(start, mpi, '"$@"; rm -r logs'))
+    assert "is missing" in line and "deleted" in line and "no MPI call" not in line
+
+
+@pytest.mark.parametrize("free_pages", [0, 4])
+def test_the_last_line_says_that_the_directory_is_full(start, mpi, free_pages):
+    if subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
+        pytest.skip("mounting a small file system needs root")
+    fill = ("mkdir logs; mount -t tmpfs -o size=64k none logs; "
+            f'head -c {64 - 4 * free_pages}k /dev/zero > logs/filler; exec "$@"')
+    job = start.command("unshare", "--mount", "sh", "-ec", fill, "sh", TOOL, "run", "--dir=logs",
+                        "--", *mpi.launcher(2), mpi.compile("launch/hello.c"))
+    assert (job.wait(), job.stdout) == (0, "sum 1\n"), job.describe()
+    assert "logs is full" in job.stderr.splitlines()[-1], job.stderr
+    assert "no MPI call" not in job.stderr and "no problem found" not in job.stderr

@@ -281,7 +281,7 @@ START_TEST(calls_per_second_are_those_since_the_last_screen)
 }
 END_TEST
 
-START_TEST(a_healthy_job_gets_three_lines_however_many_notes)
+START_TEST(a_healthy_job_is_brief_however_many_notes)
 {
     b = builder_create(2);
     builder_finalize(b, 0);
@@ -293,7 +293,12 @@ START_TEST(a_healthy_job_gets_three_lines_however_many_notes)
         blame(i, SEVERITY_NOTE)->kind = i == 2 ? KIND_IMBALANCE : KIND_ENVIRONMENT;
     rendered(render_text);
     ck_assert_int_eq(lines(), 3);
-    EXPECT(": no problem found MPI-IO: checked note: rank 2 is at fault (3 more notes");
+    EXPECT("note: rank 2 is at fault (3 more notes");
+    EXPECT_NO("MPI-IO");
+    options.one_line = true;
+    rendered(render_text);
+    ck_assert_int_eq(lines(), 1);
+    EXPECT(": no problem found");
 }
 END_TEST
 
@@ -302,7 +307,7 @@ START_TEST(without_states_nothing_is_said_of_the_end)
     b = builder_create(1);
     builder_lose(b, 0, true);
     rendered(render_text);
-    EXPECT(") has no state file that can be read A fault may have been missed");
+    EXPECT(") has no record that can be read; a fault may have been missed");
     EXPECT("ranks: 0 no state, only a log");
 }
 END_TEST
@@ -314,9 +319,9 @@ START_TEST(without_states_no_report_reassures_or_counts_calls)
     builder_lose(b, 1, true);
     options.profile = true;
     rendered(_i ? render_html : render_text);
-    EXPECT("rank-N.state is missing or unreadable for 2 ranks.");
+    EXPECT("there is no readable record of ranks 0-1");
     EXPECT("unknown: calls are counted in the state files");
-    EXPECT_NO("No error");
+    EXPECT_NO("no problem");
     EXPECT_NO("0 MPI calls");
     EXPECT_NO("too short");
     EXPECT_NO("Last calls");
@@ -387,7 +392,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_verdict_is_wrapped_only_for_a_terminal);
     tcase_add_test(tests, a_screen_fits_its_terminal);
     tcase_add_test(tests, calls_per_second_are_those_since_the_last_screen);
-    tcase_add_test(tests, a_healthy_job_gets_three_lines_however_many_notes);
+    tcase_add_test(tests, a_healthy_job_is_brief_however_many_notes);
     tcase_add_test(tests, without_states_nothing_is_said_of_the_end);
     tcase_add_loop_test(tests, without_states_no_report_reassures_or_counts_calls, 0, 2);
     tcase_add_test(tests, json_names_a_world_only_if_it_was_spawned);

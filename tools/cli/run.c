@@ -1,9 +1,7 @@
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "launch/path.h"
 #include "launch/say.h"
 #include "launch/supervisor.h"
 
@@ -17,21 +15,10 @@ static const char HELP[] =
     "Exits with the launcher's status, or 124 if it ended the job.\n"
     "Example: mpiwhy run --kill=certain -- mpirun -np 512 ./solver\n";
 
-static void warn_of_unknown_launcher(const struct plan *plan)
-{
-    char *path = path_of_command(plan->command.items[0]);
-    if (plan->launcher.kind == LAUNCHER_UNKNOWN && path)
-        say("%s is not a known launcher, so ranks on other hosts may go unrecorded; to be "
-            "sure, use `LAUNCHER ... mpiwhy exec -- PROGRAM`",
-            text_basename(path));
-    free(path);
-}
-
 static int run(struct plan *plan, bool fail_on_error)
 {
     if (!plan_prepare(plan))
         return EXIT_USAGE;
-    warn_of_unknown_launcher(plan);
     struct outcome outcome = supervise(plan);
     if (outcome.status != 0 || !fail_on_error || outcome.verdict != MONITOR_ERRORS)
         return outcome.status;

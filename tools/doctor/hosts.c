@@ -50,6 +50,7 @@ bool doctor_check_hosts(struct doctor *doctor, struct plan *plan)
         return false;
     words_add(&plan->command, probe);
     plan->kill = KILL_TIMEOUT;
+    plan->show_notes = true;
     plan->time_limit = START_SECONDS + TIMEOUTS_IN_ALL * (plan->options.timeout_ms / 1000.0);
     if (!plan_prepare(plan))
         return false;

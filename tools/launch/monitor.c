@@ -35,9 +35,12 @@ struct monitor {
     bool ended_the_job;
 };
 
-static void print_report(const struct job *job, const struct findings *findings)
+static void print_report(const struct plan *plan, const struct job *job,
+                         const struct findings *findings, int launcher_status)
 {
     struct render_options options = render_options_for(stderr);
+    options.one_line = !plan->show_notes;
+    options.launcher_status = launcher_status;
     struct strbuf report = { 0 };
     render_text(job, findings, &options, &report);
     fputs(strbuf_text(&report), stderr);
@@ -101,7 +104,7 @@ static void examine(struct monitor *monitor, const struct watcher_sample *sample
     const struct finding *cause = cause_of_hang(&findings);
     bool ending = must_end(monitor, &findings);
     if (cause ? is_news(monitor, cause) || (ending && !monitor->reported_stall) : ending) {
-        print_report(job, &findings);
+        print_report(monitor->plan, job, &findings, 0);
         monitor->reported_stall = sample->stalled_seconds;
     }
     if (ending)
@@ -129,6 +132,7 @@ static bool look(struct monitor *monitor)
         await_logs(monitor);
         return false;
     }
+    monitor->sighting.had_logs = true;
     if (sample.stalled_seconds < monitor->reported_stall / 2 && sample.ended == 0) {
         say("job %s is making progress again", monitor->plan->job);
         monitor->reported_stall = 0;
@@ -159,17 +163,17 @@ static enum monitor_verdict conclude(struct monitor *monitor, int status)
     }
     struct strbuf error = { 0 };
     struct job *job = watcher_load(monitor->watcher, &error);
-    if (!job && watcher_sample(monitor->watcher).found)
-        say("%s", strbuf_text(&error));
-    else if (!job)
-        silence_explain(plan, &monitor->sighting, status);
+    if (!job)
+        silence_explain(plan, &monitor->sighting, status,
+                        watcher_sample(monitor->watcher).found ? strbuf_text(&error) : NULL);
     strbuf_free(&error);
     if (!job)
         return MONITOR_NO_LOGS;
 
     struct findings findings = { 0 };
     diagnose(job, &findings);
-    print_report(job, &findings);
+    print_report(plan, job, &findings, status);
+    silence_explain_part(plan, job);
     bool errors = findings_count(&findings, SEVERITY_ERROR) > 0;
     findings_free(&findings);
     job_destroy(job);

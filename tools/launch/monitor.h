@@ -7,7 +7,7 @@
 #include "launch/plan.h"
 
 /* The one message from the monitor to the supervisor. The one the other way is the launcher's exit
- * status, as an int. */
+ * status, or minus the signal that killed it, as an int. */
 enum { MONITOR_END_THE_JOB = 'k' };
 
 /* The monitor's exit status. */

@@ -13,6 +13,7 @@ struct plan {
     struct options options;
     enum kill_policy kill;
     double time_limit; /* in seconds, whatever the job does; 0 for none */
+    bool show_notes;   /* a healthy job gets more than its one line */
     char job[32];
 };
 

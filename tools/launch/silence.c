@@ -1,7 +1,10 @@
 #include "launch/silence.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +16,8 @@
 #include "launch/say.h"
 
 #define USE_EXEC "put `mpiwhy exec --` directly before the program"
+
+enum { TRIAL_BYTES = 256 * 1024 }; /* about what one rank needs */
 
 /* The loader maps a preload before all else, so one that is absent beside MPI will not come. */
 static void sight(struct sighting *sighting, pid_t pid)
@@ -65,15 +70,46 @@ static const char *find_program(const struct plan *plan, struct program *program
     return command->items[first];
 }
 
-/* The error from writing in the directory or, if it is not there, in its nearest ancestor. */
-static int directory_error(const char *directory)
+/* Only a real write meets a full disk, a quota or a limit on file size. */
+static int try_writing_in(const char *directory)
 {
-    char *path = xasprintf("%s/.", directory);
-    int error;
-    while ((error = access(path, W_OK) == 0 ? 0 : errno) == ENOENT && strrchr(path, '/') > path)
-        *strrchr(path, '/') = '\0';
+    char *path = xasprintf("%s/.mpiwhy-XXXXXX", directory);
+    int file = mkostemp(path, O_CLOEXEC);
+    int error = errno;
+    if (file >= 0) {
+        unlink(path);
+        signal(SIGXFSZ, SIG_IGN);
+        error = posix_fallocate(file, 0, TRIAL_BYTES);
+        if (close(file) != 0 && !error)
+            error = errno;
+    }
     free(path);
     return error;
+}
+
+/* Tries the directory or, if it is not there, its nearest ancestor. */
+static bool explain_by_directory(const char *lead, const char *directory)
+{
+    char *path = xstrdup(directory);
+    int error;
+    while ((error = try_writing_in(path)) == ENOENT && strrchr(path, '/'))
+        *strrchr(path, '/') = '\0';
+    free(path);
+    if (error == ENOSPC || error == EDQUOT)
+        say("%s: %s is full (%s); make room, or choose another place with --dir", lead, directory,
+            strerror(error));
+    else if (error)
+        say("%s: cannot write in %s: %s; choose another place with --dir", lead, directory,
+            strerror(error));
+    return error != 0;
+}
+
+static void advise_on_launcher(const struct plan *plan)
+{
+    if (plan->launcher.kind == LAUNCHER_UNKNOWN)
+        say("%s is not a known launcher, so ranks on other hosts may not have got the "
+            "preload; " USE_EXEC,
+            text_basename(plan->command.items[0]));
 }
 
 static bool explain_by_obstacle(const struct program *program, const char *name)
@@ -90,27 +126,32 @@ static void explain(const struct plan *plan, const struct sighting *sighting,
                     const struct program *program, const char *name, int status)
 {
     const char *directory = plan->options.dir;
-    int error = directory_error(directory);
+    bool links_no_mpi = program->kind == PROGRAM_NO_MPI || program->kind == PROGRAM_SCRIPT;
+    bool starts_mpi = *sighting->program || program->calls_init;
+    const char *ended = status ? "failed" : "ended";
     if (*sighting->program && !sighting->preloaded)
         say("no logs: the preload was not passed on to %s, so something before it drops "
             "LD_PRELOAD; " USE_EXEC,
             sighting->program);
-    else if (error)
-        say("no logs: cannot write in %s: %s; choose another place with --dir", directory,
-            strerror(error));
+    else if (explain_by_directory("no logs", directory))
+        return;
+    else if (starts_mpi && access(directory, F_OK) != 0)
+        say("no logs: %s is missing: it was deleted, or %s %s before MPI_Init could make it%s",
+            directory, *sighting->program ? sighting->program : name, ended,
+            *sighting->program ? "" : ", or ran on hosts that do not share it with this one");
     else if (*sighting->program)
-        say("no logs: %s had the preload, but made no MPI call that starts a recording: it %s "
-            "before MPI_Init, unless a line above says that it could not record",
-            sighting->program, status ? "failed" : "ended");
-    else if (program->kind == PROGRAM_NO_MPI || program->kind == PROGRAM_SCRIPT)
+        say("no logs: %s had the preload, but left nothing in %s: it %s before MPI_Init, unless a "
+            "line above says that it could not record",
+            sighting->program, directory, ended);
+    else if (links_no_mpi)
         say("no logs: %s made no MPI call that was seen: it links no MPI library; if it starts an "
             "MPI program that the preload was not passed on to, " USE_EXEC,
             name);
     else
         say("no logs: %s made no MPI call that was seen: it %s before MPI_Init%s, or it ran on "
             "hosts that do not share %s and %s with this one",
-            name, status ? "failed" : "ended", program->calls_init ? "" : " (which it never names)",
-            preload_entry(), directory);
+            name, ended, program->calls_init ? "" : " (which it never names)", preload_entry(),
+            directory);
 }
 
 void silence_remark(const struct plan *plan, const struct sighting *sighting, double seconds)
@@ -123,7 +164,7 @@ void silence_remark(const struct plan *plan, const struct sighting *sighting, do
             plan->options.dir, human_duration(seconds).text);
 }
 
-void silence_explain(const struct plan *plan, const struct sighting *sighting, int status)
+static void explain_absence(const struct plan *plan, const struct sighting *sighting, int status)
 {
     struct program program;
     const char *name = find_program(plan, &program);
@@ -134,4 +175,30 @@ void silence_explain(const struct plan *plan, const struct sighting *sighting, i
     if (*sighting->program || !explain_by_obstacle(&program, name))
         explain(plan, sighting, &program, name, status);
     program_free(&program);
+}
+
+void silence_explain(const struct plan *plan, const struct sighting *sighting, int status,
+                     const char *unreadable)
+{
+    if (unreadable) {
+        if (!explain_by_directory("no logs", plan->options.dir))
+            say("%s", unreadable);
+    } else if (sighting->had_logs) {
+        say("no logs: the job's folder in %s is missing: it was deleted or moved while the job ran",
+            plan->options.dir);
+    } else {
+        advise_on_launcher(plan);
+        explain_absence(plan, sighting, status);
+    }
+}
+
+void silence_explain_part(const struct plan *plan, const struct job *job)
+{
+    JOB_FOR_EACH_RANK (rank, job) {
+        if (rank->life == RANK_NO_STATE) {
+            if (!explain_by_directory("records are missing", plan->options.dir))
+                advise_on_launcher(plan);
+            return;
+        }
+    }
 }

@@ -33,6 +33,7 @@ struct supervisor {
     struct sigaction first_child_action;
     unsigned interruptions;
     double kill_launcher_at; /* 0 unless we are ending the job */
+    int launcher_signal;     /* that killed it, or 0 */
     struct outcome outcome;
 };
 
@@ -120,6 +121,7 @@ static void reap(struct supervisor *self)
             note_end_of_monitor(self, status);
         if (child == self->launcher) {
             self->launcher = 0;
+            self->launcher_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
             self->outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         }
     }
@@ -222,7 +224,8 @@ static void await_launcher(struct supervisor *self, double time_limit)
 
 static void await_report(struct supervisor *self)
 {
-    send(self->channel, &self->outcome.status, sizeof self->outcome.status, MSG_NOSIGNAL);
+    int status = self->launcher_signal ? -self->launcher_signal : self->outcome.status;
+    send(self->channel, &status, sizeof status, MSG_NOSIGNAL);
     unsigned interruptions = self->interruptions;
     double deadline = clock_seconds() + REPORT_SECONDS;
     /* A scheduler or a shell may deliver twice the signal that ended the job. */

@@ -40,12 +40,12 @@ static void write_edge(struct strbuf *out, struct graph *graph, const struct wai
 void render_dot(const struct job *job, const struct findings *findings,
                 const struct render_options *options, struct strbuf *out)
 {
-    struct overview overview = overview_of(job, findings);
     struct graph graph;
     graph_build(&graph, &findings->waits, options->all ? findings->waits.groups.count : MOST_NODES);
+    struct overview overview = overview_of(&graph.arena, job, findings, options);
 
     strbuf_add(out, "digraph waits {\n    label=\"");
-    add_line(out, &graph.arena, overview_headline(&graph.arena, job, findings, &overview));
+    add_line(out, &graph.arena, overview.headline);
     add_line(out, &graph.arena, overview.cause ? overview.cause->summary : "");
     add_line(out, &graph.arena, graph.edges.count ? "" : "no rank waits for another");
     strbuf_add(out, "\";\n    labelloc=t;\n    fontname=Helvetica;\n"

@@ -13,10 +13,8 @@ enum {
     PROBLEM_ROWS = 20
 };
 
-static void write_head(struct strbuf *out, const struct job *job, const struct findings *findings,
-                       const struct overview *overview)
+static void write_head(struct strbuf *out, const struct job *job, const struct overview *overview)
 {
-    struct arena arena = { 0 };
     markup(out,
            "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
            "<meta http-equiv=Content-Security-Policy "
@@ -24,8 +22,7 @@ static void write_head(struct strbuf *out, const struct job *job, const struct f
            "<meta name=viewport content='width=device-width'>\n<title>mpiwhy: job %s</title>\n",
            job->id);
     html_style(out);
-    markup(out, "<header><h1>%s</h1><p class=aside>",
-           overview_headline(&arena, job, findings, overview));
+    markup(out, "<header><h1>%s</h1><p class=aside>", overview->headline);
     struct tm calendar;
     char started[64];
     if (overview->started && gmtime_r(&overview->started, &calendar) &&
@@ -33,12 +30,7 @@ static void write_head(struct strbuf *out, const struct job *job, const struct f
         markup(out, "started %s · ", started);
     if (job->worlds.items[0]->program[0])
         markup(out, "%s · ", job->worlds.items[0]->program);
-    markup(out, "mpiwhy %s</p>", MPIWHY_VERSION);
-    const char *caveat = overview_caveat(&arena, overview);
-    if (!overview->cause)
-        markup(out, "<p><b>%s</b></p>", caveat ? caveat : "No error or warning was found.");
-    markup(out, "</header>\n");
-    arena_free(&arena);
+    markup(out, "mpiwhy %s</p></header>\n", MPIWHY_VERSION);
 }
 
 static void write_table(struct strbuf *out, const char *id, const char *title, struct table *table)
@@ -103,8 +95,9 @@ static void write_profile(struct strbuf *out, const struct job *job, const struc
 void render_html(const struct job *job, const struct findings *findings,
                  const struct render_options *options, struct strbuf *out)
 {
-    struct overview overview = overview_of(job, findings);
-    write_head(out, job, findings, &overview);
+    struct arena arena = { 0 };
+    struct overview overview = overview_of(&arena, job, findings, options);
+    write_head(out, job, &overview);
     html_findings(out, findings, overview.started);
     html_graph(out, &findings->waits);
     write_ranks(out, job, overview.cause, options);
@@ -117,4 +110,5 @@ void render_html(const struct job *job, const struct findings *findings,
     if (findings->io_checks)
         markup(out, "<footer><p class=aside>%s</p></footer>\n", findings->io_checks);
     markup(out, "</html>\n");
+    arena_free(&arena);
 }

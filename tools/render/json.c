@@ -18,18 +18,25 @@ static json_t *world_value(const struct world *world)
     return object;
 }
 
-static json_t *job_value(const struct job *job, const struct findings *findings)
+static json_t *job_value(const struct job *job, const struct findings *findings,
+                         const struct render_options *options)
 {
-    struct overview overview = overview_of(job, findings);
+    struct arena arena = { 0 };
+    struct overview overview = overview_of(&arena, job, findings, options);
     json_t *worlds = json_array();
     for (size_t i = 0; i < job->worlds.count; i++)
         json_array_append_new(worlds, world_value(job->worlds.items[i]));
-    return json_pack("{s:s, s:i, s:o, s:s, s:b, s:I, s:o, s:b, s:o, s:o}", "id", job->id, "size",
-                     job->worlds.items[0]->size, "hosts", count_value(overview.hosts), "status",
-                     job_status_name(overview.status), "running", job->running, "started",
-                     (json_int_t)overview.started, "seconds", rounded_value(overview.seconds),
-                     "stalled", findings->stalled, "stalled_seconds",
-                     rounded_value(findings->stalled_seconds), "worlds", worlds);
+    json_t *object =
+        json_pack("{s:s, s:i, s:o, s:s, s:b, s:I, s:o, s:b, s:o, s:o}", "id", job->id, "size",
+                  job->worlds.items[0]->size, "hosts", count_value(overview.hosts), "status",
+                  job_status_name(overview.status), "running", job->running, "started",
+                  (json_int_t)overview.started, "seconds", rounded_value(overview.seconds),
+                  "stalled", findings->stalled, "stalled_seconds",
+                  rounded_value(findings->stalled_seconds), "worlds", worlds);
+    put(object, "verdict", json_string(overview_verdict(&overview)));
+    put(object, "unknown", json_string(overview.unknown));
+    arena_free(&arena);
+    return object;
 }
 
 static int append_text(const char *bytes, size_t length, void *out)
@@ -49,7 +56,7 @@ void render_json(const struct job *job, const struct findings *findings,
 
     json_t *report = json_object();
     put(report, "version", json_integer(REPORT_VERSION));
-    put(report, "job", job_value(job, findings));
+    put(report, "job", job_value(job, findings, options));
     put(report, "findings", findings_value(findings));
     put(report, "activity", activities_value(job, options));
     put(report, "stacks", stacks_value(job, options));

@@ -69,17 +69,12 @@ static void write_groups(const struct page *page, struct live *live,
     arena_free(&arena);
 }
 
-static void write_verdict(const struct page *page, const struct job *job,
-                          const struct findings *findings, const struct overview *overview)
+static void write_verdict(const struct page *page, const struct overview *overview)
 {
-    struct arena arena = { 0 };
     strbuf_add(page->out, "mpiwhy: ");
-    page_wrap(page, 2, overview_headline(&arena, job, findings, overview));
+    page_wrap(page, 2, overview->headline);
     if (overview->cause)
         text_finding_title(page, overview->cause);
-    else
-        strbuf_add(page->out, "no problem found\n");
-    arena_free(&arena);
 }
 
 static void write_sample_notice(const struct page *page, const struct job *job, size_t sampled)
@@ -102,11 +97,14 @@ void live_render(struct live *live, const struct job *job, const struct findings
         take_reading(live, rank);
         rankset_add(&recorded, rank->number);
     }
-    struct overview overview = findings ? overview_of(job, findings) : (struct overview){ 0 };
-    if (findings)
-        write_verdict(&page, job, findings, &overview);
-    else
+    struct arena arena = { 0 };
+    struct overview overview = { 0 };
+    if (findings) {
+        overview = overview_of(&arena, job, findings, options);
+        write_verdict(&page, &overview);
+    } else {
         write_sample_notice(&page, job, recorded.count);
+    }
     strbuf_add_char(out, '\n');
 
     struct activities activities;
@@ -120,6 +118,7 @@ void live_render(struct live *live, const struct job *job, const struct findings
     }
     activities_free(&activities);
     rankset_free(&recorded);
+    arena_free(&arena);
 }
 
 void live_free(struct live *live)

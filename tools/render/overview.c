@@ -1,6 +1,8 @@
 #include "render/overview.h"
 
 #include "base/human.h"
+#include "model/describe.h"
+#include "render/doubt.h"
 
 #include <math.h>
 
@@ -35,28 +37,6 @@ static enum job_status status_of(const struct job *job, const struct findings *f
     return unheard > 0 && unheard + finished == recorded ? JOB_UNHEARD : JOB_UNFINISHED;
 }
 
-struct overview overview_of(const struct job *job, const struct findings *findings)
-{
-    struct overview overview = { .status = status_of(job, findings) };
-    struct map hosts = { 0 };
-    JOB_FOR_EACH_RANK (rank, job) {
-        time_t started = rank->started_ms / 1000;
-        if (rank->host[0])
-            map_put_index(&hosts, (uintptr_t)rank->host, 0);
-        if (started > 0 && (overview.started == 0 || started < overview.started))
-            overview.started = started;
-        overview.unrecorded += rank->life == RANK_NO_STATE;
-        overview.seconds = fmax(overview.seconds, ticks_seconds(rank->watch->tick));
-        if (rank->life != RANK_NO_STATE && rank->summary->stage != STATE_FINALIZED)
-            overview.longest_wait = fmax(overview.longest_wait, rank_idle_seconds(rank));
-    }
-    overview.hosts = hosts.count;
-    map_free(&hosts);
-    if (findings->list.count > 0 && findings->list.items[0]->severity != SEVERITY_NOTE)
-        overview.cause = findings->list.items[0];
-    return overview;
-}
-
 const char *job_status_name(enum job_status status)
 {
     static const char *const names[] = {
@@ -83,7 +63,7 @@ static void add_status(struct strbuf *line, const struct findings *findings,
     else if (overview->status == JOB_FINISHED)
         strbuf_printf(line, "finished in %s", ran.text);
     else if (overview->status == JOB_UNRECORDED)
-        strbuf_add(line, "has no state file that can be read");
+        strbuf_add(line, "has no record that can be read");
     else if (overview->status == JOB_UNHEARD && is_hung(findings))
         strbuf_printf(line, "had made no progress for %s when last recorded", stalled.text);
     else if (overview->status == JOB_UNHEARD)
@@ -94,8 +74,37 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "ended after %s, unfinished", ran.text);
 }
 
-const char *overview_headline(struct arena *arena, const struct job *job,
-                              const struct findings *findings, const struct overview *overview)
+static const char *launcher_failure(struct arena *arena, int status)
+{
+    struct strbuf words = { 0 };
+    if (status > 0) {
+        strbuf_printf(&words, "the launcher failed with status %d", status);
+    } else {
+        strbuf_add(&words, "the launcher was killed by ");
+        describe_signal(-status, &words);
+    }
+    return strbuf_finish(&words, arena);
+}
+
+static const char *what_is_unknown(struct arena *arena, const struct job *job,
+                                   enum job_status status, int launcher_status)
+{
+    const char *doubt = doubt_about_records(arena, job);
+    if (launcher_status != 0)
+        return arena_printf(arena, "%s, and %s", launcher_failure(arena, launcher_status),
+                            doubt ? doubt : "the records do not say why");
+    if (doubt)
+        return doubt;
+    if (status == JOB_UNFINISHED || status == JOB_STALLED)
+        return "the records do not say why";
+    if (status == JOB_UNHEARD)
+        return "whether it still runs is not known";
+    return status == JOB_RUNNING || job->running ? "no fault so far, but it has not ended" : NULL;
+}
+
+static const char *headline_of(struct arena *arena, const struct job *job,
+                               const struct findings *findings, const struct overview *overview,
+                               int launcher_status)
 {
     const struct world *launched = job->worlds.items[0];
     struct strbuf line = { 0 };
@@ -107,15 +116,42 @@ const char *overview_headline(struct arena *arena, const struct job *job,
         add_count(&line, ", ", overview->hosts, "host");
     strbuf_add(&line, ") ");
     add_status(&line, findings, overview);
+    if (overview->unknown)
+        strbuf_printf(&line, "; %s", overview->unknown);
+    else if (!overview->cause)
+        strbuf_add(&line, ": no problem found");
+    else if (launcher_status != 0 && overview->cause->severity != SEVERITY_ERROR)
+        strbuf_printf(&line, "; %s", launcher_failure(arena, launcher_status));
     return strbuf_finish(&line, arena);
 }
 
-const char *overview_caveat(struct arena *arena, const struct overview *overview)
+struct overview overview_of(struct arena *arena, const struct job *job,
+                            const struct findings *findings, const struct render_options *options)
 {
-    if (overview->cause || overview->unrecorded == 0)
-        return NULL;
-    return arena_printf(arena,
-                        "A fault may have been missed: rank-N.state is missing or unreadable for "
-                        "%s rank%s.",
-                        human_count(overview->unrecorded).text, human_plural(overview->unrecorded));
+    struct overview overview = { .status = status_of(job, findings) };
+    struct map hosts = { 0 };
+    JOB_FOR_EACH_RANK (rank, job) {
+        time_t started = rank->started_ms / 1000;
+        if (rank->host[0])
+            map_put_index(&hosts, (uintptr_t)rank->host, 0);
+        if (started > 0 && (overview.started == 0 || started < overview.started))
+            overview.started = started;
+        overview.unrecorded += rank->life == RANK_NO_STATE;
+        overview.seconds = fmax(overview.seconds, ticks_seconds(rank->watch->tick));
+        if (rank->life != RANK_NO_STATE && rank->summary->stage != STATE_FINALIZED)
+            overview.longest_wait = fmax(overview.longest_wait, rank_idle_seconds(rank));
+    }
+    overview.hosts = hosts.count;
+    map_free(&hosts);
+    if (findings->list.count > 0 && findings->list.items[0]->severity != SEVERITY_NOTE)
+        overview.cause = findings->list.items[0];
+    else
+        overview.unknown = what_is_unknown(arena, job, overview.status, options->launcher_status);
+    overview.headline = headline_of(arena, job, findings, &overview, options->launcher_status);
+    return overview;
+}
+
+const char *overview_verdict(const struct overview *overview)
+{
+    return overview->cause ? "fault" : overview->unknown ? "unknown" : "healthy";
 }

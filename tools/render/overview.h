@@ -4,6 +4,7 @@
 
 #include "model/findings.h"
 #include "model/job.h"
+#include "render/render.h"
 
 #include <time.h>
 
@@ -24,18 +25,21 @@ struct overview {
     double seconds;    /* that the longest-lived rank has run */
     double longest_wait;
     const struct finding *cause; /* the first error or warning, or NULL */
+    /* Without a cause: a clause that says what is not known. NULL only if every rank ended well and
+     * nothing was missed. */
+    const char *unknown;
+    /* "job 81223 (512 ranks, 16 hosts) finished in 60 s: no problem found". */
+    const char *headline;
 };
 
-struct overview overview_of(const struct job *job, const struct findings *findings);
+/* Its text belongs to the arena. */
+struct overview overview_of(struct arena *arena, const struct job *job,
+                            const struct findings *findings, const struct render_options *options);
+
+/* As in the JSON: "fault", "unknown" or "healthy". */
+const char *overview_verdict(const struct overview *overview);
 
 /* As in the JSON: "running". */
 const char *job_status_name(enum job_status status);
-
-/* "job 81223 (solver, 512 ranks, 16 hosts) has made no progress for 60 s". */
-const char *overview_headline(struct arena *arena, const struct job *job,
-                              const struct findings *findings, const struct overview *overview);
-
-/* Why finding no fault proves little here; NULL if a fault was found, or every rank has a state. */
-const char *overview_caveat(struct arena *arena, const struct overview *overview);
 
 #endif

@@ -20,12 +20,14 @@ struct job;
 /* Zeroed, it asks for the usual report, without colour and in ASCII. */
 struct render_options {
     bool colour;
-    bool unicode;    /* draw trees with line characters */
-    int width;       /* at which prose is wrapped; 0 for 100 columns */
-    bool all;        /* every finding, group of ranks and stack, even of a healthy job */
-    bool all_frames; /* the frames inside MPI and libc too */
-    bool timeline;   /* every event */
-    bool profile;    /* where the time went */
+    bool unicode;        /* draw trees with line characters */
+    int width;           /* at which prose is wrapped; 0 for 100 columns */
+    bool all;            /* every finding, group of ranks and stack, even of a healthy job */
+    bool all_frames;     /* the frames inside MPI and libc too */
+    bool timeline;       /* every event */
+    bool profile;        /* where the time went */
+    bool one_line;       /* for a job that finished with no error or warning */
+    int launcher_status; /* its exit status, or minus the signal that killed it; 0 if not known */
     const struct rankset *ranks;  /* limits what follows the findings; NULL for all ranks */
     const struct rankset *recent; /* ranks whose recent calls are listed; NULL for none */
 };
@@ -37,7 +39,7 @@ struct render_options render_options_for(FILE *stream);
 typedef void renderer(const struct job *job, const struct findings *findings,
                       const struct render_options *options, struct strbuf *out);
 
-/* Starts with "mpiwhy: job ...". A healthy job gets two or three lines. */
+/* Starts with "mpiwhy: job ...". A healthy job gets at most three lines. */
 renderer render_text;
 renderer render_json;
 renderer render_html;

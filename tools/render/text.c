@@ -14,7 +14,6 @@ enum {
     FINDINGS_ROOM = 36,
     ACTIVITIES_ROOM = 12,
     EVENTS_ROOM = 9,
-    BRIEF_ROOM = 3,
     PROBLEM_ROWS = 3,
     PROFILE_ROWS = 12,
     INDENT = 2,
@@ -178,40 +177,32 @@ static void write_details(struct report *report, bool state_wanted)
     strbuf_free(&last_lines);
 }
 
+/* A job that may be slow for a known reason says so. Its other notes are only counted. */
 static void write_brief(struct report *report)
 {
     const struct page *page = &report->page;
-    const struct findings *findings = report->findings;
-    size_t notes = findings->list.count;
-    if (findings->io_checks)
-        page_printf(page, STYLE_PLAIN, "%s\n", findings->io_checks);
-    if ((size_t)page_lines(page) + notes < BRIEF_ROOM) {
-        struct profile profile;
-        profile_build(&profile, report->job, NULL, NULL);
-        page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(&report->arena, &profile));
-        profile_free(&profile);
-    }
-    /* A job that is slow for a known reason must say so, whatever else is noted. */
-    const struct finding *imbalance = findings_find(findings, KIND_IMBALANCE);
-    size_t shown = imbalance != NULL;
-    if (imbalance)
-        text_finding_title(page, imbalance);
-    for (size_t i = 0; i < notes && page_lines(page) < BRIEF_ROOM; i++) {
-        if (findings->list.items[i] != imbalance) {
-            text_finding_title(page, findings->list.items[i]);
-            shown++;
-        }
-    }
-    if (shown < notes) {
+    struct profile profile;
+    profile_build(&profile, report->job, NULL, NULL);
+    page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(&report->arena, &profile));
+    profile_free(&profile);
+
+    const struct finding *slow = findings_find(report->findings, KIND_IMBALANCE);
+    slow = slow ? slow : findings_find(report->findings, KIND_LONG_WAIT);
+    slow = slow ? slow : findings_find(report->findings, KIND_ENVIRONMENT);
+    if (slow)
+        text_finding_title(page, slow);
+    size_t others = report->findings->list.count - (slow != NULL);
+    if (others > 0) {
         page_resume_line(page);
-        page_printf(page, STYLE_DIM, "  (%zu more note%s: mpiwhy merge --all)\n", notes - shown,
-                    human_plural(notes - shown));
+        page_printf(page, STYLE_DIM, "  (%zu %snote%s: mpiwhy merge --all)\n", others,
+                    slow ? "more " : "", human_plural(others));
     }
 }
 
-static bool is_healthy(const struct overview *overview)
+/* The ranks' places and stacks would add nothing to the headline. */
+static bool is_uneventful(const struct overview *overview, const struct render_options *options)
 {
-    return !overview->cause && overview->unrecorded == 0 &&
+    return !overview->cause && overview->unrecorded == 0 && options->launcher_status == 0 &&
            (overview->status == JOB_FINISHED ||
             (overview->status == JOB_RUNNING && overview->longest_wait < 1));
 }
@@ -220,22 +211,17 @@ void render_text(const struct job *job, const struct findings *findings,
                  const struct render_options *options, struct strbuf *out)
 {
     struct strbuf text = { 0 };
-    struct report report = { { &text, options }, job, findings, overview_of(job, findings), { 0 } };
-    bool healthy = is_healthy(&report.overview);
-    page_printf(&report.page, STYLE_PLAIN, "mpiwhy: %s%s\n",
-                overview_headline(&report.arena, job, findings, &report.overview),
-                healthy ? ": no problem found" : "");
-    const char *caveat = overview_caveat(&report.arena, &report.overview);
-    if (caveat)
-        page_printf(&report.page, STYLE_PLAIN, "%s\n", caveat);
+    struct report report = { .page = { &text, options }, .job = job, .findings = findings };
+    report.overview = overview_of(&report.arena, job, findings, options);
+    page_printf(&report.page, STYLE_PLAIN, "mpiwhy: %s\n", report.overview.headline);
 
     bool state_asked = options->all || options->all_frames || options->ranks;
     bool other_asked = options->timeline || options->profile || options->recent;
-    if (healthy && !state_asked && !other_asked) {
+    if (!is_uneventful(&report.overview, options) || state_asked || other_asked) {
+        write_details(&report, options->all || options->all_frames || !other_asked);
+    } else if (!options->one_line) {
         write_brief(&report);
         write_problems(&report);
-    } else {
-        write_details(&report, options->all || options->all_frames || !other_asked);
     }
     strbuf_add(out, strbuf_text(&text));
     strbuf_free(&text);
