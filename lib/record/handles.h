@@ -20,6 +20,14 @@ struct handle_table {
     struct handle_link *buckets[1 << HANDLE_BUCKET_BITS];
 };
 
+/* A signal handler may leave an edit by longjmp at any instruction. Whatever a later call would
+ * follow must be whole before it can be reached, so this keeps the compiler to the written order.
+ */
+static inline void keep_order(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 /* Spreads addresses and small integers alike over `bits` bits. */
 static inline size_t hash_index(uint64_t key, unsigned bits)
 {
@@ -41,6 +49,7 @@ static inline void handle_add(struct handle_table *table, struct handle_link *li
 
     link->handle = handle;
     link->next = *bucket;
+    keep_order();
     *bucket = link;
 }
 
@@ -55,6 +64,7 @@ static inline void handle_remove(struct handle_table *table, struct handle_link 
         place = &(*place)->next;
     }
     *place = link->next;
+    keep_order();
 }
 
 #endif

@@ -1,9 +1,11 @@
 #include "record/recorder.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -22,13 +24,45 @@ struct later_thread {
 struct recorder recorder;
 _Thread_local struct recorder_thread *recorder_self;
 
-static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
+/* The id of the thread that may edit, or 0, with FUTEX_WAITERS if others may be asleep. Unlike a
+ * pthread mutex, it tells at every instruction who holds it. */
+static uint32_t editor;
 static pthread_once_t sharing = PTHREAD_ONCE_INIT;
 static pthread_key_t leaving;
 static bool can_leave;
 static struct recorder_thread first;
 static struct later_thread *holders[STATE_THREADS];
 static uint64_t entries_of_ended;
+
+static void editor_futex(int operation, uint32_t value)
+{
+    int saved_errno = errno;
+
+    syscall(SYS_futex, &editor, operation, value, NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+static bool replace_editor(uint32_t from, uint32_t to)
+{
+    return __atomic_compare_exchange_n(&editor, &from, to, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+static void lock_tables(uint32_t tid)
+{
+    for (uint32_t mark = tid; !replace_editor(0, mark); mark = tid | FUTEX_WAITERS) {
+        uint32_t holder = __atomic_load_n(&editor, __ATOMIC_RELAXED);
+
+        if (holder && replace_editor(holder, holder | FUTEX_WAITERS))
+            editor_futex(FUTEX_WAIT_PRIVATE, holder | FUTEX_WAITERS);
+    }
+}
+
+static void unlock_tables(void)
+{
+    if (__atomic_exchange_n(&editor, 0, __ATOMIC_RELEASE) & FUTEX_WAITERS)
+        editor_futex(FUTEX_WAKE_PRIVATE, 1);
+}
 
 static void take_slot(struct recorder_thread *thread, struct state_thread *slot,
                       struct state_call *ring, uint32_t length)
@@ -39,7 +73,7 @@ static void take_slot(struct recorder_thread *thread, struct state_thread *slot,
     ring[0] = (struct state_call){ 0 };
     slot->entries = 0;
     slot->current = 0;
-    slot->tid = (uint32_t)syscall(SYS_gettid);
+    slot->tid = thread->tid = (uint32_t)syscall(SYS_gettid);
 }
 
 static void thread_leave(void *value)
@@ -136,18 +170,26 @@ struct recorder_thread *recorder_join(void)
         return NULL;
 
     int saved_errno = errno;
+    sigset_t all, before;
+
+    /* No handler may jump out of this, since nothing would know to let the others go on. */
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* from a truncated state, which is repaired */
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+
     struct later_thread *later = can_leave ? calloc(1, sizeof *later) : NULL;
 
     if (later && pthread_setspecific(leaving, later) == 0) {
         pthread_once(&sharing, start_sharing);
-        pthread_mutex_lock(&tables);
+        lock_tables((uint32_t)syscall(SYS_gettid));
         find_slot(later);
-        pthread_mutex_unlock(&tables);
+        unlock_tables();
         recorder_self = &later->thread;
     } else {
         free(later);
         recorder_gap(STATE_GAP_THREADS | STATE_GAP_TALLIES);
     }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved_errno;
     return recorder_self;
 }
@@ -178,7 +220,7 @@ void recorder_gap(enum state_gap gap)
 void recorder_lock(struct recorder_thread *thread)
 {
     __atomic_store_n(&thread->knows_shared, true, __ATOMIC_RELEASE);
-    pthread_mutex_lock(&tables);
+    lock_tables(thread->tid);
     thread->locked = true;
 }
 
@@ -193,7 +235,16 @@ void recorder_unlock(struct recorder_thread *thread)
         thread->slot->progress = 0;
     }
     thread->locked = false;
-    pthread_mutex_unlock(&tables);
+    unlock_tables();
+}
+
+void recorder_unlock_if_held(struct recorder_thread *thread)
+{
+    thread->locked = false;
+    if ((__atomic_load_n(&editor, __ATOMIC_RELAXED) & FUTEX_TID_MASK) == thread->tid)
+        unlock_tables();
+    else if (thread->knows_shared)
+        editor_futex(FUTEX_WAKE_PRIVATE, 1); /* it may have owed a waiter that */
 }
 
 struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,

@@ -14,6 +14,9 @@
 #include "format/state.h"
 #include "record/hints.h"
 
+/* Calls from callbacks within callbacks, deeper than this, are not recorded. */
+enum { FRAME_DEPTH_MAX = 3 };
+
 struct recorder {
     struct state *state;
     bool open;   /* threads may join */
@@ -26,6 +29,7 @@ struct recorder_thread {
     struct state_call *ring;
     struct state_call *current;
     uint32_t mask;
+    uint32_t tid;
     bool locked;
     bool knows_shared;
 
@@ -41,6 +45,13 @@ struct recorder_thread {
     unsigned depth;
     void *scratch;
     void (*scratch_destroy)(void *scratch);
+    /* The `depth` calls whose callbacks made the current one. Not on the stack, which may be left.
+     */
+    struct outer_call {
+        struct frame_head *frame;
+        struct state_call call;
+        uint32_t site;
+    } outer[FRAME_DEPTH_MAX - 1];
 };
 
 extern HIDDEN struct recorder recorder;
@@ -68,6 +79,9 @@ void recorder_gap(enum state_gap gap);
 
 void recorder_lock(struct recorder_thread *thread);
 void recorder_unlock(struct recorder_thread *thread);
+/* For a thread that was interrupted anywhere, even in those two, and will not go on from there.
+ * Async-signal-safe. */
+void recorder_unlock_if_held(struct recorder_thread *thread);
 
 static inline void recorder_set_phase(struct recorder_thread *thread, enum state_phase phase)
 {

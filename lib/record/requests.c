@@ -33,6 +33,7 @@ struct request *request_take_rarely(void)
 void request_give_back_spilled(struct request *request)
 {
     request->link.next = free_spilled;
+    keep_order();
     free_spilled = &request->link;
     recorder.state->summary.requests_spilled--;
 }

@@ -19,6 +19,8 @@ struct request {
     struct wait_list *list;
     struct state_peer *tallies;
     void *subject;
+    struct request *started_before; /* by the same MPI_Startall */
+    int started_at;                 /* its index there */
 };
 
 struct request_pool {
@@ -32,20 +34,27 @@ extern HIDDEN struct request_pool request_pool;
 struct request *request_take_rarely(void);
 void request_give_back_spilled(struct request *request);
 
-/* The caller fills the entry. Returns NULL, and sets the overflow mark, past the limit. */
-static inline struct request *request_create(uint64_t handle)
+/* The caller fills it, and then binds it. Returns NULL, and sets the overflow mark, past the limit.
+ */
+static inline struct request *request_create(void)
 {
     struct request *request = (struct request *)request_pool.free;
 
-    if (RARELY(!request)) {
-        request = request_take_rarely();
-        if (!request)
-            return NULL;
-    } else {
-        request_pool.free = request->link.next;
-    }
-    handle_add(&request_pool.by_handle, &request->link, handle);
+    if (RARELY(!request))
+        return request_take_rarely();
+    request_pool.free = request->link.next;
+    keep_order();
     return request;
+}
+
+static inline void request_bind(struct request *request, uint64_t handle)
+{
+    handle_add(&request_pool.by_handle, &request->link, handle);
+}
+
+static inline void request_unbind(struct request *request)
+{
+    handle_remove(&request_pool.by_handle, &request->link);
 }
 
 static inline struct request *request_find(uint64_t handle)
@@ -61,13 +70,14 @@ static inline void request_activate(struct request *request)
 
 static inline void request_destroy(struct request *request)
 {
-    handle_remove(&request_pool.by_handle, &request->link);
+    request_unbind(request);
     request->entry->status = STATE_REQUEST_FREE;
     if (RARELY(request->spilled)) {
         request_give_back_spilled(request);
         return;
     }
     request->link.next = request_pool.free;
+    keep_order();
     request_pool.free = &request->link;
 }
 

@@ -82,6 +82,13 @@ static bool is_return_address(uint64_t address, uint64_t *target)
     return (is_call || *target) && image_is_code(address);
 }
 
+bool arch_called_through_pointer(uint64_t return_address)
+{
+    uint64_t target;
+
+    return is_return_address(return_address, &target) && !(target && image_is_code(target));
+}
+
 bool arch_undo_wild_call(struct registers *registers)
 {
     uint64_t address = peek_word(registers->sp);
@@ -183,6 +190,12 @@ struct registers arch_registers_of_context(const void *ucontext)
 struct registers arch_registers_at(uint64_t pc, uint64_t sp)
 {
     return (struct registers){ .pc = pc, .sp = sp };
+}
+
+bool arch_called_through_pointer(uint64_t return_address)
+{
+    (void)return_address;
+    return false;
 }
 
 bool arch_undo_wild_call(struct registers *registers)

@@ -28,4 +28,7 @@ bool arch_undo_wild_call(struct registers *registers);
 bool arch_find_frame_pointer(struct registers *registers, uint64_t function,
                              struct peek_cache *cache);
 
+/* Whether the call that returns there does not name the function that it calls. */
+bool arch_called_through_pointer(uint64_t return_address);
+
 #endif

@@ -217,20 +217,19 @@ void errors_disguise_file(int result, MPI_File file, MPI_Errhandler *handler)
         DISGUISE(File, file, handler);
 }
 
-void errors_log_returned(const struct state_call *call, int code)
+void errors_log_returned(enum call_id call, uint64_t site, int code)
 {
     int saved_errno = errno;
     struct error error = error_of(code);
     struct event event;
 
     bad_argument[0] = '\0';
-    if (log_begin_counted(&event, "mpi-error",
-                          group_mix(call->site, (uint64_t)error.error_class))) {
+    if (log_begin_counted(&event, "mpi-error", group_mix(site, (uint64_t)error.error_class))) {
         uint64_t frames[STACK_MAX_FRAMES];
 
-        event_add_text(&event, "call", call_name(call->call));
+        event_add_text(&event, "call", call_name(call));
         event_add_int(&event, "class", error.error_class);
-        event_add_hex(&event, "site", call->site);
+        event_add_hex(&event, "site", site);
         event_add_addresses(&event, "stack", frames, stack_of_self(frames, STACK_MAX_FRAMES));
         event_add_text(&event, "text", error.text);
         log_append(&event);

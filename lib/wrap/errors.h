@@ -3,7 +3,7 @@
 #ifndef MPIWHY_WRAP_ERRORS_H
 #define MPIWHY_WRAP_ERRORS_H
 
-#include "format/state_calls.h"
+#include "format/calls.h"
 #include "wrap/library.h"
 
 /* After MPI_Init, and before MPI is finalized. */
@@ -26,6 +26,6 @@ void errors_note_rank(int rank, int size);
 void errors_note_count(int64_t count);
 
 /* Logs an error that goes back to the program. */
-void errors_log_returned(const struct state_call *call, int code);
+void errors_log_returned(enum call_id call, uint64_t site, int code);
 
 #endif

@@ -1,6 +1,9 @@
 #include "wrap/frame.h"
 
+#include <signal.h>
+
 #include "stack/objects.h"
+#include "stack/stack.h"
 #include "watch/ending.h"
 #include "wrap/errors.h"
 
@@ -9,55 +12,81 @@ bool frame_is_editing(void)
     return recorder_self && recorder_self->slot->phase == STATE_EDITING;
 }
 
-/* An error handler can leave a call by longjmp, which runs no clean-up. A frame that still lives is
- * further up the stack than the new one, and intact. */
-static bool is_abandoned(const struct frame_head *outer, const struct frame *frame)
+/* A callback's last call may be a jump, and then returns straight to MPI, just after a call through
+ * a pointer. So may the last call of one of ROMIO's own functions, but those use the PMPI_ names,
+ * and run only for a file or its request. */
+static bool is_made_by_mpi(const struct recorder_thread *thread, enum door_name name,
+                           const void *return_address)
 {
-    return (uintptr_t)outer <= (uintptr_t)frame || outer->thread != recorder_self;
+    enum call_kind around = thread ? call_kind(thread->current->call) : CALL_KIND_NONE;
+    bool may_be_io = !thread || around == CALL_KIND_FILE || around == CALL_KIND_WAIT;
+    enum owner owner = library_owner(return_address);
+
+    return owner == OWNER_MPI || (owner == OWNER_MPI_OR_CALLBACK && name == DOOR_PMPI && may_be_io);
 }
 
-struct recorder_thread *frame_enter_rarely(struct frame *frame, const void *return_address)
+/* For the ways out that we do not see, such as setcontext. A frame that still lives is further up
+ * the stack, and intact. */
+static bool is_above(const struct frame_head *outer, const void *here)
+{
+    return (uintptr_t)outer > (uintptr_t)here && outer->thread == recorder_self;
+}
+
+struct recorder_thread *frame_enter_rarely(struct frame *frame, enum door_name name,
+                                           void *return_address, void *cfa)
 {
     struct recorder_thread *thread = recorder_self;
 
-    if (!thread) {
-        if (!__atomic_load_n(&recorder.open, __ATOMIC_ACQUIRE) || library_owns(return_address))
-            return NULL;
-        ending_thread_start();
-        return recorder_join();
-    }
-    if (frame_is_editing() || library_owns(return_address))
+    if ((thread ? frame_is_editing() : !__atomic_load_n(&recorder.open, __ATOMIC_ACQUIRE)) ||
+        is_made_by_mpi(thread, name, return_address))
         return NULL;
-    if (is_abandoned(thread->frame, frame)) {
-        recorder_gap(STATE_GAP_TALLIES);
-        thread->depth = 0;
+    if (!thread) {
+        ending_thread_start();
+        thread = recorder_join();
+        if (!thread)
+            return NULL;
+    }
+    while (thread->frame && !is_above(thread->frame, frame))
+        frame_abandon(thread);
+    frame->site = caller_site(return_address, cfa);
+    if (!thread->frame) {
+        frame_open(thread, &frame->head);
         return thread;
     }
     if (thread->depth + 1 == FRAME_DEPTH_MAX) {
         recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_GROUPS);
         return NULL;
     }
-    frame->outer = thread->frame;
-    frame->outer_call = *thread->current;
-    frame->outer_site = thread->slot->site;
+    /* After such a jump, the nearest line of the program is that of the call around it. */
+    if (!(frame->site & STACK_SCRIPT_BIT) && library_owns((const void *)(uintptr_t)frame->site))
+        frame->site = thread->current->site;
+    thread->outer[thread->depth] =
+        (struct outer_call){ thread->frame, *thread->current, thread->slot->site };
+    frame_open(thread, &frame->head);
     thread->depth++;
     return thread;
 }
 
-void frame_resume_outer(struct frame *frame)
+/* Goes back to the call around the current one, or to the program. */
+static void step_out(struct recorder_thread *thread)
 {
-    struct recorder_thread *thread = frame->thread;
+    if (!thread->depth) {
+        frame_close(thread);
+        return;
+    }
+
+    const struct outer_call *outer = &thread->outer[--thread->depth];
     struct state_call *resumed = recorder_push(thread);
 
-    *resumed = frame->outer_call;
+    *resumed = outer->call;
     resumed->flags |= STATE_CALL_RESUMED;
+    thread->slot->site = outer->site;
     /* The callback may have gone round the ring, over the outer call's entry. */
-    if (!is_abandoned(frame->outer, frame))
-        frame->outer->call = resumed;
-    thread->slot->site = frame->outer_site;
-    thread->frame = frame->outer;
-    thread->depth--;
+    if (is_above(outer->frame, __builtin_frame_address(0)))
+        outer->frame->call = resumed;
     recorder_rest(thread, STATE_INSIDE);
+    keep_order();
+    thread->frame = outer->frame;
 }
 
 uint32_t frame_find_site(uint64_t site, uint16_t call)
@@ -70,23 +99,61 @@ uint32_t frame_find_site(uint64_t site, uint16_t call)
     return entry;
 }
 
-void frame_failed(struct frame *frame)
+int frame_leave_rarely(struct frame *frame)
 {
-    frame->call->flags |= STATE_CALL_FAILED;
-    /* A file's errors are judged with its other faults. */
-    if (frame->kind != CALL_KIND_FILE)
-        errors_log_returned(frame->call, frame->result);
+    struct recorder_thread *thread = frame->thread;
+    bool failed = frame->result != MPI_SUCCESS;
+
+    if (failed)
+        frame->call->flags |= STATE_CALL_FAILED;
+    step_out(thread);
+    frame->thread = NULL;
+    /* Slow, so other threads may edit by now. A file's errors are judged with its other faults. */
+    if (failed && frame->kind != CALL_KIND_FILE)
+        errors_log_returned(frame->id, frame->site, frame->result);
+    return frame->result;
 }
 
-void frame_unwound(struct frame *frame)
+/* Changes only what is the thread's own, and so needs no lock. */
+void frame_abandon(struct recorder_thread *thread)
 {
-    if (!frame_is_editing())
-        frame_returned(frame);
-    frame->call = frame->thread->current;
-    frame->call->flags |= STATE_CALL_FAILED;
-    if (frame->kind >= CALL_KIND_SEND && frame->kind <= CALL_KIND_REQUEST)
-        recorder_gap(STATE_GAP_TALLIES);
-    frame->result = MPI_SUCCESS;
-    frame->found = true;
-    frame_leave(frame);
+    enum call_kind kind = call_kind(thread->current->call);
+
+    if (thread->slot->phase == STATE_EDITING) {
+        recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_GROUPS | STATE_GAP_EPOCHS);
+    } else if (thread->slot->phase == STATE_INSIDE) {
+        /* Nothing says how much of its work the call has done, or will yet do. */
+        recorder_gap(STATE_GAP_TALLIES | (kind == CALL_KIND_WAIT ? STATE_GAP_REQUESTS : 0) |
+                     (kind == CALL_KIND_WINDOW ? STATE_GAP_EPOCHS : 0));
+        if (thread->current->flags & STATE_CALL_FRUITLESS)
+            recorder_poll_succeeded(thread);
+        thread->current->flags |= STATE_CALL_FAILED;
+        if (kind == CALL_KIND_FINALIZE)
+            recorder.state->summary.stage = STATE_RUNNING;
+    }
+    recorder_unlock_if_held(thread);
+    recorder_progress(thread);
+    step_out(thread);
+}
+
+/* Orders addresses from the innermost frame out. A signal's own stack may lie anywhere. */
+static uintptr_t stack_height(uintptr_t address, const stack_t *signal_stack)
+{
+    bool is_on_it = address - (uintptr_t)signal_stack->ss_sp < signal_stack->ss_size;
+
+    return is_on_it ? address >> 1 : address >> 1 | ~(UINTPTR_MAX >> 1);
+}
+
+void frames_jump(uintptr_t target)
+{
+    struct recorder_thread *thread = recorder_self;
+    stack_t signal_stack;
+
+    if (!thread || !thread->frame)
+        return;
+    if (sigaltstack(NULL, &signal_stack) != 0 || !(signal_stack.ss_flags & SS_ONSTACK))
+        signal_stack.ss_size = 0;
+    while (thread->frame && stack_height((uintptr_t)thread->frame, &signal_stack) <
+                                stack_height(target, &signal_stack))
+        frame_abandon(thread);
 }

@@ -15,8 +15,7 @@
 #include "stack/caller.h"
 #include "wrap/library.h"
 
-/* Calls from callbacks within callbacks, deeper than this, are not recorded. */
-enum { FRAME_DEPTH_MAX = 3, FRAME_SCRATCH = 192 };
+enum { FRAME_SCRATCH = 192 };
 
 struct door {
     enum door_name name;
@@ -54,6 +53,7 @@ struct frame {
     /* For the hooks. Only `completion` starts out set, to NULL. */
     struct completion *completion; /* see wrap/requests.h */
     struct group *group;
+    struct request *started; /* the last that this call has */
     struct state_peer *sent_to, *received_from;
     MPI_Status status; /* in place of MPI_STATUS_IGNORE */
     struct {
@@ -67,52 +67,67 @@ struct frame {
         struct request *one_request;
     } awaited;
     _Alignas(16) char scratch[FRAME_SCRATCH];
-
-    /* The call whose callback made this one, when the thread's depth is not 0. */
-    struct frame_head *outer;
-    struct state_call outer_call;
-    uint32_t outer_site;
 };
 
-struct recorder_thread *frame_enter_rarely(struct frame *frame, const void *return_address);
+/* Sets frame->site. NULL if the call is not to be recorded. */
+struct recorder_thread *frame_enter_rarely(struct frame *frame, enum door_name name,
+                                           void *return_address, void *cfa);
 uint32_t frame_find_site(uint64_t site, uint16_t call);
-void frame_failed(struct frame *frame);
-void frame_resume_outer(struct frame *frame);
-void frame_unwound(struct frame *frame);
+int frame_leave_rarely(struct frame *frame);
+
+/* Closes the thread's innermost call, which will never return. Async-signal-safe. */
+void frame_abandon(struct recorder_thread *thread);
+/* Closes the calls that a longjmp to this stack pointer is about to leave. Async-signal-safe. */
+void frames_jump(uintptr_t target);
 
 static inline void frame_close_if_open(struct frame *frame)
 {
     if (RARELY(frame->thread))
-        frame_unwound(frame);
+        frame_abandon(frame->thread);
 }
 
 /* Declares a frame that is also closed when an exception or a cancellation passes through. */
 #define FRAME(name) struct frame name __attribute__((cleanup(frame_close_if_open)))
+
+/* Comes before any edit, so that a longjmp can tell whether it leaves that edit. */
+static inline void frame_open(struct recorder_thread *thread, struct frame_head *head)
+{
+    head->thread = thread;
+    thread->frame = head;
+    keep_order();
+}
+
+static inline void frame_close(struct recorder_thread *thread)
+{
+    recorder_rest(thread, STATE_OUTSIDE);
+    keep_order();
+    thread->frame = NULL;
+}
 
 /* False if the call is not to be recorded: it is MPI's own, or MPI is not running. */
 static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind,
                                unsigned traits, struct door door)
 {
     struct recorder_thread *thread = recorder_self;
+    uint64_t site;
+    uint32_t entry;
 
     if (RARELY(!thread || thread->frame)) {
         frame->thread = NULL;
-        thread = frame_enter_rarely(frame, door.return_address);
+        thread = frame_enter_rarely(frame, door.name, door.return_address, door.cfa);
         if (!thread)
             return false;
+        site = frame->site;
+    } else {
+        site = caller_site(door.return_address, door.cfa);
+        frame_open(thread, &frame->head);
     }
-
-    uint64_t site = caller_site(door.return_address, door.cfa);
-    uint32_t entry;
-
-    thread->frame = &frame->head;
     recorder_edit(thread);
     if (RARELY(!sites_find(site, id, &entry)))
         entry = frame_find_site(site, id);
     thread->slot->site = entry;
     frame->profile = &recorder.state->sites[entry];
     frame->profile->calls++;
-    frame->thread = thread;
     frame->site = site;
     frame->id = id;
     frame->kind = kind;
@@ -179,14 +194,9 @@ static inline int frame_leave(struct frame *frame)
     } else {
         frame->call->wait.repeats++;
     }
-    if (RARELY(result != MPI_SUCCESS))
-        frame_failed(frame);
-    if (RARELY(thread->depth)) {
-        frame_resume_outer(frame);
-    } else {
-        recorder_rest(thread, STATE_OUTSIDE);
-        thread->frame = NULL;
-    }
+    if (RARELY(result != MPI_SUCCESS || thread->depth))
+        return frame_leave_rarely(frame);
+    frame_close(thread);
     frame->thread = NULL;
     return result;
 }

@@ -24,9 +24,9 @@ static void release_members(struct group *group)
 {
     MPI_Group members = kept_members(group);
 
-    if (group->members)
-        mpi.Group_free(&members);
     group->members = 0;
+    if (members)
+        mpi.Group_free(&members);
 }
 
 void groups_start(uint64_t world_key)
@@ -148,13 +148,17 @@ void group_named(int result, uint64_t handle, const char *name)
     /* A name is not worth making a thread join, nor given by MPI to a handle of its own. */
     if (result != MPI_SUCCESS || !thread || thread->frame)
         return;
+
+    struct frame_head head;
+
+    frame_open(thread, &head);
     recorder_edit(thread);
 
     struct group *group = handle_find(&groups_by_handle, handle);
 
     if (group)
         group_set_name(group, name);
-    recorder_rest(thread, STATE_OUTSIDE);
+    frame_close(thread);
 }
 
 static MPI_Group fetch_members(struct group *group)
@@ -230,8 +234,11 @@ void group_learn_peer(struct known_peer *known, struct group *group, int rank, b
 {
     int saved_errno = errno;
 
-    known->key = peer_key(group, rank, tallied);
+    known->key = 0;
+    keep_order();
     known->peer = find_peer(group, rank);
     known->tallies = tallied ? peers_find(known->peer) : NULL;
+    keep_order();
+    known->key = peer_key(group, rank, tallied);
     errno = saved_errno;
 }

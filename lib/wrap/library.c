@@ -6,6 +6,7 @@
 
 #include "format/file_path.h"
 #include "record/handles.h"
+#include "stack/arch.h"
 
 enum { OWNER_BITS = 10, TOOLS_MAX = 8 };
 
@@ -14,6 +15,7 @@ struct backend_host library;
 
 static const void *own_objects[TOOLS_MAX + 2];
 static size_t own_object_count;
+static const void *mpi_object;
 /* Each is an address shifted left, with the answer below it. */
 static uint64_t known_owners[1 << OWNER_BITS];
 
@@ -43,13 +45,15 @@ static bool is_own_object(const void *base)
     return false;
 }
 
-static void add_own_object(const void *address)
+/* Returns where the object starts. */
+static const void *add_own_object(const void *address)
 {
-    Dl_info info;
+    Dl_info info = { 0 };
 
     if (own_object_count < sizeof own_objects / sizeof *own_objects && dladdr(address, &info) &&
         !is_own_object(info.dli_fbase))
         own_objects[own_object_count++] = info.dli_fbase;
+    return info.dli_fbase;
 }
 
 bool library_open(const struct backend_host *host)
@@ -61,7 +65,7 @@ bool library_open(const struct backend_host *host)
     lacking += !(*(void **)&mpi.Name = library.find_function("PMPI_" #Name));
     LIBRARY_FUNCTIONS(FIND_FUNCTION)
     add_own_object(&library);
-    add_own_object((void *)mpi.Comm_rank);
+    mpi_object = add_own_object((void *)mpi.Comm_rank);
     /* In MPI itself the two names are one function. */
     for (int call = 0; call < EXPORT_COUNT; call++)
         if (library.next[call][DOOR_MPI] != library.next[call][DOOR_PMPI])
@@ -77,21 +81,31 @@ static bool is_component(const char *path)
     return file_path_is_named(path, prefixes);
 }
 
-bool library_owns(const void *address)
+static enum owner find_owner(const void *return_address)
 {
-    uint64_t key = (uintptr_t)address;
+    Dl_info info;
+
+    if (!dladdr(return_address, &info))
+        return OWNER_PROGRAM;
+    if (info.dli_fbase == mpi_object || is_component(info.dli_fname))
+        return arch_called_through_pointer((uintptr_t)return_address) ? OWNER_MPI_OR_CALLBACK
+                                                                      : OWNER_MPI;
+    return is_own_object(info.dli_fbase) ? OWNER_MPI : OWNER_PROGRAM;
+}
+
+enum owner library_owner(const void *return_address)
+{
+    uint64_t key = (uintptr_t)return_address;
     uint64_t *place = &known_owners[hash_index(key, OWNER_BITS)];
     uint64_t known = __atomic_load_n(place, __ATOMIC_RELAXED);
 
-    if (known >> 1 == key)
-        return known & 1;
+    if (known >> 2 == key)
+        return known & 3;
 
     int saved_errno = errno;
-    Dl_info info;
-    bool owns =
-        dladdr(address, &info) && (is_own_object(info.dli_fbase) || is_component(info.dli_fname));
+    enum owner owner = find_owner(return_address);
 
-    __atomic_store_n(place, key << 1 | owns, __ATOMIC_RELAXED);
+    __atomic_store_n(place, key << 2 | owner, __ATOMIC_RELAXED);
     errno = saved_errno;
-    return owns;
+    return owner;
 }

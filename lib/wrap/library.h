@@ -61,14 +61,25 @@ extern HIDDEN struct library_objects library_objects;
 /* False if the MPI lacks something that we need. */
 bool library_open(const struct backend_host *host);
 
-/* True if the code at `address` is MPI's own, or this library's, or that of a tool that gets the
- * program's calls after us. From any thread. */
-bool library_owns(const void *address);
+enum owner {
+    OWNER_PROGRAM,
+    OWNER_MPI,             /* or this library, or a tool that gets the program's calls after us */
+    OWNER_MPI_OR_CALLBACK, /* MPI has called through a pointer here */
+};
+
+/* Whose code a call returns to. From any thread. */
+enum owner library_owner(const void *return_address);
+
+/* True if the code at `address` is not the program's. */
+static inline bool library_owns(const void *address)
+{
+    return library_owner(address) != OWNER_PROGRAM;
+}
 
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
 
-/* The handle that MPI gives to every request that is complete at once. */
-static inline bool request_is_instant(MPI_Request request)
+/* A handle that MPI is known to give to any number of requests that are complete at once. */
+static inline bool request_is_built_in(MPI_Request request)
 {
 #ifdef OPEN_MPI
     return request == library_objects.ompi_request_empty;

@@ -5,7 +5,6 @@ static void adopt(struct frame *frame, struct recorder_thread *thread, int resul
 {
     struct state_call *call = thread->current;
 
-    frame->thread = thread;
     frame->call = call;
     frame->site = call->site;
     frame->id = call->call;
@@ -14,15 +13,7 @@ static void adopt(struct frame *frame, struct recorder_thread *thread, int resul
     frame->found = true;
     frame->result = result;
     frame->completion = NULL;
-    thread->frame = &frame->head;
-}
-
-void quick_unwound(struct recorder_thread *thread)
-{
-    struct frame frame;
-
-    adopt(&frame, thread, MPI_SUCCESS);
-    frame_unwound(&frame);
+    frame_open(thread, &frame->head);
 }
 
 int quick_failed(struct recorder_thread *thread, int result)

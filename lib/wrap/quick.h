@@ -1,7 +1,7 @@
 /* The short way through the most frequent calls. It writes the same records as the hooks, with
  * half the instructions, because it only takes calls for which everything is already at hand: one
  * thread, and a site, communicator, peer and datatype that were seen before. A `before` half that
- * returns false has changed nothing, and the call goes the long way, which fills the caches. */
+ * returns false has changed no table, and the call goes the long way, which fills the caches. */
 #ifndef MPIWHY_WRAP_QUICK_H
 #define MPIWHY_WRAP_QUICK_H
 
@@ -17,7 +17,7 @@ struct quick {
     enum call_kind kind;
     unsigned traits;
     struct door door;
-    bool open;
+    bool open; /* the thread's frame is `head` */
     int result;
 
     struct recorder_thread *thread;
@@ -29,7 +29,6 @@ struct quick {
 };
 
 /* These close the call the long way. */
-void quick_unwound(struct recorder_thread *thread);
 int quick_failed(struct recorder_thread *thread, int result);
 int quick_posted_rarely(struct recorder_thread *thread, struct state_peer *tallies,
                         const MPI_Request *handle);
@@ -40,7 +39,7 @@ int quick_test_ended(struct recorder_thread *thread, int result, MPI_Request han
 static inline void quick_close_if_open(struct quick *quick)
 {
     if (quick->open)
-        quick_unwound(quick->thread);
+        frame_abandon(quick->thread);
 }
 
 #define QUICK(name, call, call_kind, call_traits, call_door)                                       \
@@ -60,9 +59,26 @@ static inline bool quick_find_caller(struct quick *quick)
     return true;
 }
 
+static inline void quick_open(struct quick *quick)
+{
+    frame_open(quick->thread, quick->head);
+    quick->open = true;
+}
+
+/* Before the call goes the long way after all. */
+static inline void quick_give_up(struct quick *quick)
+{
+    if (quick->open)
+        frame_close(quick->thread);
+    quick->open = false;
+}
+
 static inline bool quick_enter(struct quick *quick, int count, MPI_Datatype type)
 {
-    if (RARELY(!quick_find_caller(quick) || !recorder_edit_alone(quick->thread)))
+    if (RARELY(!quick_find_caller(quick)))
+        return false;
+    quick_open(quick);
+    if (RARELY(!recorder_edit_alone(quick->thread)))
         return false;
     quick->type = type_cached(type);
     return sites_find(quick->site, quick->id, &quick->site_entry) && quick->type->type == type &&
@@ -71,10 +87,10 @@ static inline bool quick_enter(struct quick *quick, int count, MPI_Datatype type
 
 static inline bool quick_inside(struct quick *quick)
 {
-    quick->head->thread = quick->thread;
-    quick->thread->frame = quick->head;
+    if (quick->traits & CALL_POLL)
+        quick_open(quick);
     recorder_set_phase(quick->thread, STATE_INSIDE);
-    return quick->open = true;
+    return true;
 }
 
 /* Field by field: stores are what a call costs, and an initialiser would make each one twice. */
@@ -194,8 +210,7 @@ static inline bool quick_returned(struct quick *quick)
 static inline int quick_close(struct quick *quick)
 {
     recorder_progress(quick->thread);
-    recorder_rest(quick->thread, STATE_OUTSIDE);
-    quick->thread->frame = NULL;
+    frame_close(quick->thread);
     return MPI_SUCCESS;
 }
 
@@ -302,6 +317,7 @@ static inline int quick_found_nothing(struct quick *quick)
     thread->current->tick = recorder_tick();
     thread->repeatable.profile->calls++;
     recorder_set_phase(thread, STATE_OUTSIDE);
+    keep_order();
     thread->frame = NULL;
     return MPI_SUCCESS;
 }

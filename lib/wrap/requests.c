@@ -1,19 +1,24 @@
 #include "wrap/requests.h"
 
 uint32_t requests_needing_status;
+MPI_Request request_shared_by_sends;
 
 static void set_flags(struct request *request, unsigned flags)
 {
     requests_needing_status -= (request->flags & REQUEST_NEEDS_STATUS) != 0;
     requests_needing_status += (flags & REQUEST_NEEDS_STATUS) != 0;
+    keep_order();
     request->flags = (uint8_t)flags;
+    keep_order();
 }
 
 static void discard(struct request *request)
 {
-    if (request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE))
-        group_drop(request->subject);
+    bool holds_group = request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE);
+
     set_flags(request, 0);
+    if (holds_group)
+        group_drop(request->subject);
     request_leave_list(request);
     request_destroy(request);
 }
@@ -87,19 +92,73 @@ static void describe(struct frame *frame, struct request *request)
     set_flags(request, flags);
 }
 
+/* No Wait or Test has had `earlier`, so it cannot have ended. */
+static bool proves_sharing(const struct frame *frame, const struct request *earlier)
+{
+    return !request_shared_by_sends && earlier->flags == REQUEST_SENDS && !earlier->entry->set &&
+           frame->kind == CALL_KIND_SEND && !(frame->traits & CALL_PERSISTENT) &&
+           !(recorder.state->summary.gaps & STATE_GAP_REQUESTS);
+}
+
+/* The requests that have the handle become instant ones. */
+static void learn_shared(MPI_Request handle)
+{
+    request_shared_by_sends = handle;
+    for (struct request *request; (request = request_find(HANDLE_KEY(handle)));) {
+        struct wait_list *list = request->list;
+
+        /* Another thread's Wait has this one, and will end it. */
+        if (request->entry->set && !list && !(request->flags & REQUEST_SETTLED)) {
+            request_unbind(request);
+            continue;
+        }
+        request_post_instant(&request->entry->call);
+        discard(request);
+        if (list)
+            list->handles[request->cell] = handle;
+    }
+}
+
+/* What has gone before under the handle that the call has just been given. */
+static void settle_handle(struct frame *frame, MPI_Request handle)
+{
+    struct request *earlier = request_find(HANDLE_KEY(handle));
+
+    if (handle == request_shared_by_sends && frame->kind == CALL_KIND_RECEIVE) {
+        /* So it was not shared: a call that we do not see had completed the first send. */
+        request_shared_by_sends = 0;
+        recorder_gap(STATE_GAP_REQUESTS);
+    } else if (earlier && proves_sharing(frame, earlier)) {
+        learn_shared(handle);
+    } else if (earlier && !recorder.shared) {
+        /* It has ended unseen. With threads, another may be about to tell of it. */
+        request_abandon(frame, earlier, MPI_SUCCESS);
+    }
+}
+
+static void post_instant(struct frame *frame)
+{
+    const struct state_call *call = frame->call;
+
+    request_post_instant(call);
+    if (frame->kind != CALL_KIND_RECEIVE && frame->kind != CALL_KIND_SENDRECV)
+        return;
+    if (awaits_wildcard(call, frame->kind))
+        recorder_gap(STATE_GAP_TALLIES);
+    else
+        tally_add(&frame->received_from->received, call->group, awaited_tag(call, frame->kind));
+}
+
 void request_post_rarely(struct frame *frame, const MPI_Request *handle)
 {
     struct request *request = NULL;
 
-    if (frame->result == MPI_SUCCESS && request_is_instant(*handle)) {
-        request_post_instant(frame->call);
-    } else if (frame->result == MPI_SUCCESS) {
-        struct request *earlier = request_find(HANDLE_KEY(*handle));
-
-        /* It has ended unseen, unless another thread is about to tell of it. */
-        if (earlier && !recorder.shared)
-            request_abandon(frame, earlier, MPI_SUCCESS);
-        request = request_record(frame->call, *handle, 0, NULL);
+    if (frame->result == MPI_SUCCESS) {
+        settle_handle(frame, *handle);
+        if (request_is_instant(*handle))
+            post_instant(frame);
+        else
+            request = request_record(frame->call, *handle, 0, NULL);
     }
     if (request)
         describe(frame, request);
@@ -172,18 +231,36 @@ static void start(struct request *request)
 void requests_start(struct frame *frame, int count, const MPI_Request *handles)
 {
     frame->call->count = count > 0 ? (uint32_t)count : 0;
+    frame->started = NULL;
     for (int i = 0; handles && i < count; i++) {
         struct request *request = request_find(HANDLE_KEY(handles[i]));
 
         if (request && (request->flags & REQUEST_PERSISTENT)) {
             start(request);
+            request->started_at = i;
+            request->started_before = frame->started;
+            frame->started = request;
             frame->profile->bytes += request->entry->call.bytes;
         }
     }
 }
 
-void requests_started(struct frame *frame)
+/* Open MPI replaces a request that it still needs for the last start, and with it the handle. */
+void requests_started(struct frame *frame, const MPI_Request *handles)
 {
+    struct request *request = frame->started;
+
+    /* The count ends the walk if the program has given one request twice. */
+    for (uint32_t left = frame->call->count; request && left > 0; left--) {
+        uint64_t handle = HANDLE_KEY(handles[request->started_at]);
+
+        if (handle != request->link.handle && (request->flags & REQUEST_PERSISTENT)) {
+            request_leave_list(request);
+            request_unbind(request);
+            request_bind(request, handle);
+        }
+        request = request->started_before;
+    }
     if (frame->result != MPI_SUCCESS)
         recorder_gap(STATE_GAP_TALLIES);
 }

@@ -40,11 +40,22 @@ struct wait_list {
 /* How many requests have a flag of REQUEST_NEEDS_STATUS. */
 extern HIDDEN uint32_t requests_needing_status;
 
+/* Likewise, but found by seeing it given out twice: UCX, Open MPI 5 and MPICH 3 each have one for
+ * sends, and none says which. 0 until then. */
+extern HIDDEN MPI_Request request_shared_by_sends;
+
+/* True if the handle stands for any number of requests that were complete at once. */
+static inline bool request_is_instant(MPI_Request handle)
+{
+    return request_is_built_in(handle) || handle == request_shared_by_sends;
+}
+
 static inline void request_leave_list(struct request *request)
 {
     if (request->list) {
         request->list->handles[request->cell] = MPI_REQUEST_NULL;
         request->list->requests[request->cell] = NULL;
+        keep_order();
         request->list = NULL;
     }
 }
@@ -54,7 +65,7 @@ void request_post_rarely(struct frame *frame, const MPI_Request *handle);
 static inline struct request *request_record(const struct state_call *call, MPI_Request handle,
                                              uint8_t flags, struct state_peer *tallies)
 {
-    struct request *request = request_create(HANDLE_KEY(handle));
+    struct request *request = request_create();
 
     if (RARELY(!request))
         return NULL;
@@ -63,6 +74,7 @@ static inline struct request *request_record(const struct state_call *call, MPI_
     request->entry->call = *call;
     request->entry->set = 0;
     request_activate(request);
+    request_bind(request, HANDLE_KEY(handle));
     return request;
 }
 
@@ -76,9 +88,9 @@ static inline void request_post_instant(const struct state_call *call)
 static inline bool request_post_plain(const struct state_call *call, MPI_Request handle,
                                       enum call_kind kind, struct state_peer *tallies)
 {
-    if (request_is_instant(handle))
+    if (kind == CALL_KIND_SEND && request_is_instant(handle))
         request_post_instant(call);
-    else if (RARELY(request_find(HANDLE_KEY(handle))))
+    else if (RARELY(request_is_instant(handle) || request_find(HANDLE_KEY(handle))))
         return false;
     else
         request_record(call, handle, kind == CALL_KIND_SEND ? REQUEST_SENDS : REQUEST_RECEIVES,
@@ -123,7 +135,7 @@ static inline bool request_complete(struct frame *frame, struct request *request
 
 /* Hooks. */
 void requests_start(struct frame *frame, int count, const MPI_Request *handles);
-void requests_started(struct frame *frame);
+void requests_started(struct frame *frame, const MPI_Request *handles);
 void request_cancel(struct frame *frame, const MPI_Request *handle);
 void request_free(struct frame *frame, const MPI_Request *handle);
 

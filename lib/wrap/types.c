@@ -23,11 +23,14 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
     MPI_Count size = 0;
     int length;
 
+    __atomic_store_n(&facts->type, 0, __ATOMIC_RELAXED);
+    keep_order();
     facts->code = TYPE_NONE;
     if (may_be_type(type) && mpi.Type_size_x(type, &size) == MPI_SUCCESS &&
         mpi.Type_get_name(type, name, &length) == MPI_SUCCESS)
         facts->code = type_code(name);
     facts->size = size > 0 ? (uint64_t)size : 0;
+    keep_order();
     __atomic_store_n(&facts->type, type, __ATOMIC_RELAXED);
     errno = saved_errno;
 }

@@ -45,18 +45,24 @@ static void destroy_lists(void *scratch)
     free(all);
 }
 
-/* Memory is taken only when a thread waits on more requests than it ever has. */
-static bool resize(void *array, int count, size_t size)
+/* Memory is taken only when a thread waits on more requests than it ever has. Not by realloc,
+ * which frees the old array while it can still be reached. */
+static bool grow(void *array, int old_count, int count, size_t size)
 {
     int saved_errno = errno;
-    void *old, *resized;
+    void *old, *grown = calloc((size_t)count, size);
 
     memcpy(&old, array, sizeof old);
-    resized = realloc(old, (size_t)count * size);
-    if (resized)
-        memcpy(array, &resized, sizeof resized);
+    if (grown) {
+        if (old)
+            memcpy(grown, old, (size_t)old_count * size);
+        keep_order();
+        memcpy(array, &grown, sizeof grown);
+        keep_order();
+        free(old);
+    }
     errno = saved_errno;
-    return resized != NULL;
+    return grown != NULL;
 }
 
 static struct wait_list *choose_list(struct frame *frame)
@@ -64,10 +70,9 @@ static struct wait_list *choose_list(struct frame *frame)
     struct recorder_thread *thread = frame->thread;
 
     if (RARELY(!thread->scratch)) {
-        if (!resize(&thread->scratch, 1, sizeof(struct wait_lists)))
-            return NULL;
-        memset(thread->scratch, 0, sizeof(struct wait_lists));
         thread->scratch_destroy = destroy_lists;
+        if (!grow(&thread->scratch, 0, 1, sizeof(struct wait_lists)))
+            return NULL;
     }
 
     struct wait_lists *all = thread->scratch;
@@ -89,13 +94,14 @@ static bool set_length(struct wait_list *list, int count)
     if (RARELY(count > list->capacity)) {
         int capacity = count + count / 2;
 
-        if (count > LIST_MAX || !resize(&list->handles, capacity, sizeof(MPI_Request)) ||
-            !resize(&list->requests, capacity, sizeof(struct request *)))
+        if (count > LIST_MAX ||
+            !grow(&list->handles, list->capacity, capacity, sizeof(MPI_Request)) ||
+            !grow(&list->requests, list->capacity, capacity, sizeof(struct request *)))
             return false;
-        for (; list->capacity < capacity; list->capacity++) {
-            list->handles[list->capacity] = MPI_REQUEST_NULL;
-            list->requests[list->capacity] = NULL;
-        }
+        for (int cell = list->capacity; cell < capacity; cell++)
+            list->handles[cell] = MPI_REQUEST_NULL;
+        keep_order();
+        list->capacity = capacity;
         if (!list->set)
             list->set = wait_new_set();
     }
@@ -121,8 +127,10 @@ static inline uint32_t fill(struct wait_list *list, int cell, MPI_Request handle
     if (RARELY(!request))
         return 1;
     request_leave_list(request);
-    request->list = list;
     request->cell = (uint32_t)cell;
+    keep_order();
+    request->list = list;
+    keep_order();
     request->entry->set = list->set;
     list->handles[cell] = handle;
     list->requests[cell] = request;
@@ -150,7 +158,7 @@ static uint32_t update(struct wait_list *list, const MPI_Request *handles)
 static void lend_statuses(struct wait_list *list, MPI_Status **statuses)
 {
     if (list->status_capacity < list->count) {
-        if (!resize(&list->statuses, list->capacity, sizeof(MPI_Status)))
+        if (!grow(&list->statuses, 0, list->capacity, sizeof(MPI_Status)))
             return;
         list->status_capacity = list->capacity;
     }

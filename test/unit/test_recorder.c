@@ -22,6 +22,15 @@ static void poll_once(uint64_t site)
     recorder_poll(recorder_self, site, CALL_Iprobe, 1, 2, 3)->wait.repeats++;
 }
 
+static struct request *request_with_handle(uint64_t handle)
+{
+    struct request *request = request_create();
+
+    if (request)
+        request_bind(request, handle);
+    return request;
+}
+
 START_TEST(a_loop_of_polls_keeps_the_calls_before_it)
 {
     recorder_push(recorder_self)->call = CALL_Irecv;
@@ -49,22 +58,22 @@ END_TEST
 START_TEST(requests_past_the_table_are_kept_and_counted)
 {
     for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
-        request_activate(request_create(handle * 64));
+        request_activate(request_with_handle(handle * 64));
     ck_assert_uint_eq(state.summary.requests_spilled, REQUESTS_MAX - STATE_REQUESTS);
     ck_assert_uint_eq(state.summary.gaps, 0);
-    ck_assert_ptr_null(request_create(1));
+    ck_assert_ptr_null(request_with_handle(1));
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_REQUESTS);
     for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
         request_destroy(request_find(handle * 64));
     ck_assert_uint_eq(state.summary.requests_spilled, 0);
     ck_assert_ptr_null(request_find(64));
-    ck_assert(!request_create(1)->spilled);
+    ck_assert(!request_with_handle(1)->spilled);
 }
 END_TEST
 
 START_TEST(a_handle_given_out_again_finds_the_newer_record)
 {
-    struct request *older = request_create(7), *newer = request_create(7);
+    struct request *older = request_with_handle(7), *newer = request_with_handle(7);
 
     ck_assert_ptr_eq(request_find(7), newer);
     request_destroy(older);
@@ -124,12 +133,12 @@ END_TEST
 
 START_TEST(a_state_that_turns_to_zeros_breaks_nothing)
 {
-    struct request *request = request_create(7);
+    struct request *request = request_with_handle(7);
     struct state_peer *peer = peers_find(3);
 
     memset(&state, 0, sizeof state);
     ck_assert_ptr_eq(peers_find(3), peer);
-    ck_assert_ptr_ne(request_create(8)->entry, request->entry);
+    ck_assert_ptr_ne(request_with_handle(8)->entry, request->entry);
     ck_assert_ptr_eq(request_find(7), request);
 }
 END_TEST
@@ -144,7 +153,7 @@ static void edit_often(void)
         recorder_push(recorder_self)->call = CALL_Send;
         recorder_progress(recorder_self);
         tally_add(&peers_find(0)->sent, 1, 1);
-        request_destroy(request_create(7));
+        request_destroy(request_with_handle(7));
         recorder_rest(recorder_self, STATE_OUTSIDE);
     }
 }

@@ -74,8 +74,9 @@ function quick_function(parameters, arguments, after_hook) {
     sub(/REQUEST/, has("nonblocking") ? "request" : "NULL", after_hook)
     return "static inline int try_" name "(struct door door, " parameters ")\n{\n" \
            "    QUICK(quick, CALL_" name ", " constants ", door);\n" \
-           "    if (RARELY(!" with_first(quick_before, "\\&quick") "))\n" \
-           "        return wrap_" name "(door, " arguments ");\n" \
+           "    if (RARELY(!" with_first(quick_before, "\\&quick") ")) {\n" \
+           "        quick_give_up(&quick);\n" \
+           "        return wrap_" name "(door, " arguments ");\n    }\n" \
            "    quick.result = ((int (*)(" parameters "))library_next(door, EXPORT_" name "))(" \
            arguments ");\n" \
            "    return " with_first(after_hook, "\\&quick") ";\n}\n"

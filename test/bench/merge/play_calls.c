@@ -70,7 +70,9 @@ static struct request *post(enum call_id id, uint64_t site, int distance, int ta
 {
     static uint64_t handle;
     int peer = (self->rank + self->size + distance % self->size) % self->size;
-    struct request *request = request_create(++handle);
+    struct request *request = request_create();
+
+    request_bind(request, ++handle);
     request->entry->call = *enter_message(id, site, peer, tag);
     request_activate(request);
     leave();
