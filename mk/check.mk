@@ -12,7 +12,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 PYTEST = TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest
 
 $(BUILD)/obj/test/unit/%.o: ALL_CFLAGS += -Itest/unit $(CHECK_CFLAGS)
-$(UNIT_SUPPORT_ARCHIVE): $(call objects,$(wildcard test/unit/support/*.c))
+$(UNIT_SUPPORT_ARCHIVE): $(call objects,$(wildcard test/unit/support/*.c) \
+	$(patsubst %,lib/front/%.c,actions threads next))
 $(call objects,test/unit/support/unoptimised.c): ALL_CFLAGS += -O0
 .SECONDARY: $(call objects,$(UNIT_SOURCES) test/unit/main.c)
 

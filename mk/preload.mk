@@ -20,9 +20,12 @@ all: $(LIBRARY) $(BACKEND_LIBRARIES)
 
 # The front's exports must be tail calls whatever CFLAGS says.
 $(BUILD)/obj/lib/front/exports.o: GUEST_CFLAGS += -O2 -g0 -fomit-frame-pointer -fno-stack-protector
+# So must the calls of the program's signal handlers and threads.
+$(BUILD)/obj/lib/front/actions.o $(BUILD)/obj/lib/front/threads.o: GUEST_CFLAGS += -O2
 
+# Binding a symbol late takes more room than a program's alternate signal stack may have.
 $(LIBRARY): $(call objects,$(wildcard lib/front/*.c)) lib/front/libmpiwhy.map
-	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete \
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
 		-Wl,--version-script=$(filter %.map,$^) $(filter %.o,$^) -ldl -o $@
 
 # -fexceptions closes a wrapper's frame when an error handler throws through it. libgcc_s must do

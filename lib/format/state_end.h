@@ -22,6 +22,7 @@ enum state_end_flag {
     STATE_END_HANDLED = 1,     /* the fault went on to a handler, which may yet survive it */
     STATE_END_MAIN_THREAD = 2, /* the thread that ended the rank is the process's first */
     STATE_END_AFTER_FINALIZE = 4,
+    STATE_END_BEFORE_INIT = 8,
 };
 
 enum state_sender {

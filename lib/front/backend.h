@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "export_list.h"
+#include "front/signals.h"
 
 #define EXPORT_NUMBER(Name, parameters) EXPORT_##Name,
 enum export_id { EXPORT_LIST(EXPORT_NUMBER) EXPORT_COUNT };
@@ -23,6 +24,7 @@ struct backend_host {
     void *(*find_function)(const char *name);
     void *(*find_object)(const char *name);
     const char *mpi_path;
+    const struct front_signals *signals;
 };
 
 struct backend_entry {
@@ -34,6 +36,8 @@ struct backend {
     const struct backend_entry *entries; /* by export */
     mpi_function unsupported;            /* for a lacking call that has no stand-in */
     void (*exiting)(int status);
+    /* Before MPI_Init, in a copy of the process that ends when this returns. */
+    void (*crashed_early)(const struct signal_seen *seen);
     void (*set_phase)(const char *name, long long step);
     double (*set_timeout)(double seconds);
     void (*write_stacks)(const char *reason);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "front/actions.h"
 #include "front/api.h"
 #include "front/front.h"
 #include "front/scope.h"
@@ -15,7 +16,9 @@
 
 static pthread_mutex_t connecting = PTHREAD_MUTEX_INITIALIZER;
 static bool connected;
-static struct backend_host host = { .find_function = scope_function, .find_object = scope_object };
+static struct backend_host host = { .find_function = scope_function,
+                                    .find_object = scope_object,
+                                    .signals = &front_signals };
 static const struct backend *backend;
 
 /* Any code but 0 is an error under every MPI. */

@@ -1,29 +1,30 @@
-/* _exit runs no handler, so without these a rank that calls it would look as if it were killed. */
-#include <dlfcn.h>
+/* These run no exit handler, so a rank that calls one would look as if it were killed. */
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "front/front.h"
+#include "front/next.h"
 
-static void (*next_exit)(int status);
-
-/* Now, because _exit may be called where dlsym may not: in a handler, or after vfork. */
-__attribute__((constructor)) static void find_next_exit(void)
-{
-    next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
-}
-
-EXPORTED void _exit(int status)
+static void tell_backend(int status)
 {
     const struct backend *backend = front_backend();
 
     if (backend)
         backend->exiting(status);
-    if (next_exit)
-        next_exit(status);
-    for (;;)
-        syscall(SYS_exit_group, status);
+}
+
+EXPORTED void quick_exit(int status)
+{
+    tell_backend(status);
+    next()->quick_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORTED void _exit(int status)
+{
+    tell_backend(status);
+    next()->_exit(status);
+    __builtin_unreachable();
 }
 
 EXPORTED void _Exit(int status)

@@ -68,8 +68,3 @@ size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max)
     errno = saved_errno;
     return count;
 }
-
-uint64_t stack_pointer_of_signal(const void *ucontext)
-{
-    return arch_registers_of_context(ucontext).sp;
-}

@@ -30,7 +30,4 @@ size_t stack_of_self(uint64_t *frames, size_t max);
  * Async-signal-safe, also on an alternate stack after an overflow. Give it 16 KiB of stack. */
 size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max);
 
-/* The stack pointer that a signal interrupted, or 0 where unknown. Async-signal-safe. */
-uint64_t stack_pointer_of_signal(const void *ucontext);
-
 #endif

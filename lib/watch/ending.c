@@ -3,13 +3,13 @@
 #include "format/fnv.h"
 #include "record/log.h"
 #include "record/store.h"
+#include "watch/ending_python.h"
 #include "watch/ending_record.h"
 #include "watch/ending_signal.h"
 #include "watch/kernel_file.h"
 #include "watch/memory.h"
 #include "watch/r_session.h"
-#include "watch/signal_stack.h"
-#include "watch/state_guard.h"
+#include "watch/signals.h"
 #include "watch/task.h"
 
 #include <errno.h>
@@ -25,6 +25,7 @@ enum {
 };
 
 static bool exiting;
+static int exit_status; /* an exit handler may call MPI_Finalize after it is known */
 
 /* Takes the caller's stack, and says whether this is the rank's first cause of death. */
 static bool is_first_cause(void)
@@ -70,6 +71,7 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
 
 static void log_exit(int status)
 {
+    ending_python_recall();
     event_begin(&ending.event, "exit");
     event_add_int(&ending.event, "status", status);
     ending_log(0);
@@ -80,12 +82,12 @@ void ending_exit(int status)
     int saved_errno = errno;
     if (ending_lock()) {
         exiting = true;
+        exit_status = status &= 0xff; /* all that the parent is told */
         if (is_first_cause()) {
             ending_set(STATE_END_EXIT, 0, status, 0);
             memory_count_kills(&ending.end->memory);
             log_exit(status);
         } else if (ending.how == STATE_END_FINALIZED && status != 0 && ending.end->code == 0) {
-            /* MPI ends a rank that calls it after MPI_Finalize, and only the stack shows that. */
             ending_take_stack();
             ending_set(STATE_END_FINALIZED, 0, status, 0);
             log_exit(status);
@@ -124,7 +126,7 @@ void ending_finalized(void)
         ending.finalized = true;
         if (ending_fault_is_open())
             ending_fault_forget();
-        ending_set(STATE_END_FINALIZED, 0, 0, 0);
+        ending_set(STATE_END_FINALIZED, 0, exit_status, 0);
         event_begin(&ending.event, "finalized");
         ending.depth = 0;
         ending_log(0);
@@ -145,8 +147,6 @@ void ending_tick(uint64_t progress)
     if (memory_tick(&ending.end->memory, now))
         store_write_soon();
     ending_fault_follow(progress != last_progress, now);
-    if (ending.how == STATE_END_NONE && !store_is_buffered())
-        state_guard_renew();
 
     /* The rank that this one waits for may have been killed for lack of memory. */
     idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
@@ -199,17 +199,19 @@ void ending_arm(void)
     if (ending.end) {
         ending.end->ready_ns = ending.end->alive_ns = ending_now_ns();
         ending.end->binding = current_binding();
-        signal_stack_provide();
-        signals_arm(ending_signal_record);
+        signals_watch();
+        ending_python_follow();
     }
     errno = saved_errno;
 }
 
+void ending_early_crash(const struct signal_seen *seen)
+{
+    ending.before_init = true;
+    ending_signal_record(seen);
+}
+
 void ending_thread_start(void)
 {
-    int saved_errno = errno;
-    /* In MPI_Init it is too early: a runtime may be about to install a stack of its own. */
-    if (ending.end && ending.end->ready_ns)
-        signal_stack_provide();
-    errno = saved_errno;
+    signals_adopt_thread();
 }

@@ -8,6 +8,7 @@
 #define MPIWHY_WATCH_ENDING_H
 
 #include "format/state_end.h"
+#include "front/signals.h"
 
 #include <stdint.h>
 
@@ -16,8 +17,11 @@ enum { ENDING_CALL_MAX = 256 }; /* of the text of a failed call */
 /* Before PMPI_Init, once the state and the log are open. `end` lasts as long as the process. */
 void ending_start(struct state_end *end);
 
-/* After PMPI_Init, which installs handlers only where it finds none: watches for fatal signals. */
+/* After PMPI_Init. */
 void ending_arm(void);
+
+/* In place of PMPI_Init, for a fault that came before it. */
+void ending_early_crash(const struct signal_seen *seen);
 
 /* On a thread's first MPI call: lets a stack overflow in that thread be recorded. */
 void ending_thread_start(void);
@@ -34,7 +38,8 @@ void ending_abort(int code, uint64_t site);
  * failed call with its arguments, as a person would read it. */
 void ending_mpi_error(int error_class, const char *text, const char *call, uint64_t site);
 
-/* From _exit and _Exit; exit is seen without help. Async-signal-safe, also after vfork. */
+/* From _exit, _Exit and quick_exit; exit is seen without help. Async-signal-safe, also after vfork.
+ */
 void ending_exit(int status);
 
 /* Before PMPI_Finalize: an exit handler that finalizes makes the exit a proper one. */

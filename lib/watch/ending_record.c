@@ -6,6 +6,7 @@
 #include "watch/signal_stack.h"
 #include "watch/task.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,7 +54,10 @@ void ending_set_how(enum state_end_how value)
 void ending_set(enum state_end_how value, uint32_t flags, int code, uint64_t site)
 {
     ending.end->tid = task_self();
-    ending.end->flags = flags | (ending.end->tid == ending.pid ? STATE_END_MAIN_THREAD : 0) |
+    /* Before MPI_Init the caller is a copy of the thread, and says itself which one that was. */
+    bool is_main = ending.end->tid == ending.pid && !ending.before_init;
+    ending.end->flags = flags | (is_main ? STATE_END_MAIN_THREAD : 0) |
+                        (ending.before_init ? STATE_END_BEFORE_INIT : 0) |
                         (ending.finalized ? STATE_END_AFTER_FINALIZE : 0);
     ending.end->code = code;
     ending.end->site = site;
@@ -61,9 +65,19 @@ void ending_set(enum state_end_how value, uint32_t flags, int code, uint64_t sit
     ending_set_how(value);
 }
 
+static void take_stack(const void *unused)
+{
+    (void)unused;
+    ending.depth = stack_of_self(ending.frames, STACK_MAX_FRAMES);
+}
+
 void ending_take_stack(void)
 {
-    ending.depth = signal_stack_has_room() ? stack_of_self(ending.frames, STACK_MAX_FRAMES) : 0;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    signal_stack_call(take_stack, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void ending_log(uint64_t site)

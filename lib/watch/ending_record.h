@@ -12,6 +12,7 @@ struct ending_record {
     struct state_end *end; /* NULL before ending_start */
     pid_t pid;
     _Atomic uint32_t how; /* the state's own copy may turn to zeros */
+    bool before_init;
     bool finalized;
     /* Here, because a handler's stack could not hold them. */
     struct event event;

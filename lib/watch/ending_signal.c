@@ -20,9 +20,11 @@ enum {
     /* Open MPI sends SIGKILL to all once one rank has obeyed its SIGTERM. A rank that had no time
      * to record the request would then look like the first to die. */
     SIBLINGS_GRACE_NS = 100000000,
+    HELD_SECONDS_MAX = 5,
 };
 
 static unsigned requests;
+static atomic_uint survived;
 
 static struct {
     _Atomic int signal; /* 0: there is none */
@@ -30,6 +32,7 @@ static struct {
     uint64_t instruction;
     uint64_t at_ns;
     unsigned ticks_unblocked;
+    bool handler_nests; /* it runs with the signal unblocked */
 } open_fault;
 
 bool ending_fault_is_open(void)
@@ -39,7 +42,6 @@ bool ending_fault_is_open(void)
 
 void ending_fault_forget(void)
 {
-    static unsigned survived;
     int signal = atomic_exchange(&open_fault.signal, 0);
 
     ending_set_how(ending.finalized ? STATE_END_FINALIZED : STATE_END_NONE);
@@ -49,8 +51,6 @@ void ending_fault_forget(void)
         log_append(&ending.event);
         store_write_soon();
     }
-    if (survived < SURVIVED_FAULTS_MAX || signal == SIGBUS)
-        signals_rearm(signal);
 }
 
 /* An end inside a fault's handler, such as its call of MPI_Abort, belongs to the fault. */
@@ -67,30 +67,42 @@ void ending_fault_forget_if_left_behind(void)
 
 static void take_signal_stack(const struct signal_seen *seen)
 {
-    if (seen->context && signal_stack_has_room())
-        ending.depth = stack_of_signal(seen->context, ending.frames, STACK_MAX_FRAMES);
-    else
-        ending_take_stack();
+    ending.depth = stack_of_signal(seen->context, ending.frames, STACK_MAX_FRAMES);
 }
 
-static void record_fault(const struct signal_seen *seen)
+/* A fault that a handler passes on, or turns into abort(), is still the cause. One that comes to a
+ * handler again from the same instruction was survived. */
+static void follow_open_fault(const struct signal_seen *seen)
 {
-    if (open_fault.signal) {
-        take_signal_stack(seen);
+    take_signal_stack(seen);
+    if (seen->is_handled && seen->info->si_code > 0 && open_fault.tid == task_self() &&
+        ending.depth && ending.frames[0] == open_fault.instruction)
+        ending_fault_forget();
+    else
         ending_fault_forget_if_left_behind();
-    }
+}
+
+static void record_fault(const void *argument)
+{
+    const struct signal_seen *seen = argument;
+    if (open_fault.signal)
+        follow_open_fault(seen);
     if (ending.how != STATE_END_NONE && ending.how != STATE_END_FINALIZED)
         return;
 
-    struct state_fault fault = { .signal = seen->signal };
-    if (seen->info) {
-        fault.code = seen->info->si_code;
-        fault.address = fault.code > 0 ? (uintptr_t)seen->info->si_addr : 0;
-        fault.stack_pointer = stack_pointer_of_signal(seen->context);
-    }
-    signal_stack_describe(&fault);
+    struct state_fault fault = {
+        .signal = seen->signal,
+        .code = seen->info->si_code,
+        .address = seen->info->si_code > 0 ? (uintptr_t)seen->info->si_addr : 0,
+        .stack_pointer = seen->stack_pointer,
+        .stack_top = seen->stack_top,
+        .stack_size = seen->stack_size,
+    };
     ending.end->fault = fault;
-    ending_set(STATE_END_FAULT, seen->is_handled ? STATE_END_HANDLED : 0, 0, 0);
+    ending_set(STATE_END_FAULT,
+               (seen->is_handled ? STATE_END_HANDLED : 0) |
+                   (seen->is_main_thread ? STATE_END_MAIN_THREAD : 0),
+               0, 0);
 
     take_signal_stack(seen);
     event_begin(&ending.event, "fault");
@@ -99,6 +111,9 @@ static void record_fault(const struct signal_seen *seen)
     event_add_hex(&ending.event, "address", fault.address);
     ending_log(0);
     if (seen->is_handled) {
+        struct sigaction action;
+        sigaction(seen->signal, NULL, &action);
+        open_fault.handler_nests = action.sa_flags & SA_NODEFER;
         open_fault.tid = task_self();
         open_fault.instruction = ending.depth ? ending.frames[0] : 0;
         open_fault.at_ns = ending_now_ns();
@@ -109,8 +124,6 @@ static void record_fault(const struct signal_seen *seen)
 
 static enum state_sender sender_of(const siginfo_t *info)
 {
-    if (!info)
-        return STATE_SENDER_OTHER;
     if (info->si_code > 0 || info->si_code == SI_TIMER)
         return STATE_SENDER_KERNEL;
     if (info->si_pid == ending.pid)
@@ -119,14 +132,15 @@ static enum state_sender sender_of(const siginfo_t *info)
 }
 
 /* A launcher may follow with SIGKILL in milliseconds, so what matters most is written first. */
-static void record_request(const struct signal_seen *seen)
+static void record_request(const void *argument)
 {
+    const struct signal_seen *seen = argument;
     enum state_sender sender = sender_of(seen->info);
-    /* Nothing says that it came from outside, and the program has its own use for it. */
-    if (seen->is_handled && !seen->info && seen->signal != SIGTERM)
-        return;
+    if (!seen->is_handled && open_fault.signal)
+        follow_open_fault(seen);
     ending.end->request = (struct state_request){ seen->signal, sender, ending_now_ns() };
-    if (!seen->is_handled && ending.how == STATE_END_NONE)
+    bool ended_well = ending.how == STATE_END_FINALIZED && ending.end->code == 0;
+    if (!seen->is_handled && (ending.how == STATE_END_NONE || ended_well))
         ending_set(STATE_END_SIGNAL, 0, 0, 0);
     if (seen->is_handled && ++requests > REQUESTS_LOGGED_MAX)
         return;
@@ -143,15 +157,33 @@ static void record_request(const struct signal_seen *seen)
         nanosleep(&(struct timespec){ .tv_nsec = SIBLINGS_GRACE_NS }, NULL);
 }
 
-void ending_signal_record(const struct signal_seen *seen)
+/* Without us the other threads would have stopped at once, so they must not work on while this one
+ * records. Each that gets the signal sends it on to the next, and waits for the end. A core file
+ * should show them where they were. */
+static void hold_other_threads(int signal)
 {
-    if (!ending_lock())
+    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+    if (signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ)
         return;
-    if (seen->is_fault)
-        record_fault(seen);
-    else
-        record_request(seen);
-    ending_unlock();
+    bool is_first = !atomic_flag_test_and_set(&is_ending);
+    kill(getpid(), signal);
+    if (!is_first)
+        sleep(HELD_SECONDS_MAX);
+}
+
+enum signal_verdict ending_signal_record(const struct signal_seen *seen)
+{
+    if (seen->is_fault && seen->is_handled && survived >= SURVIVED_FAULTS_MAX)
+        return seen->signal == SIGBUS ? SIGNAL_PASS_ON : SIGNAL_PASS_ON_AND_LEAVE;
+    if (!seen->is_fault && !seen->is_handled)
+        hold_other_threads(seen->signal);
+    if (!ending_lock())
+        return SIGNAL_PASS_ON;
+    signal_stack_call(seen->is_fault ? record_fault : record_request, seen);
+    /* Otherwise the lock keeps another thread's exit from changing the status. */
+    if (seen->is_handled)
+        ending_unlock();
+    return SIGNAL_PASS_ON;
 }
 
 /* A handler that prints a backtrace can take seconds, while other threads progress. Only one that
@@ -164,7 +196,7 @@ static bool fault_was_survived(int signal, bool progressed, uint64_t now)
         return long_ago && progressed;
     }
     /* Twice, since the signal is also unblocked on its way from our handler to the next. */
-    return ++open_fault.ticks_unblocked >= 2 && (long_ago || !signals_handler_nests(signal));
+    return ++open_fault.ticks_unblocked >= 2 && (long_ago || !open_fault.handler_nests);
 }
 
 void ending_fault_follow(bool progressed, uint64_t now_ns)

@@ -2,12 +2,12 @@
 #ifndef MPIWHY_WATCH_ENDING_SIGNAL_H
 #define MPIWHY_WATCH_ENDING_SIGNAL_H
 
-#include "watch/signals.h"
+#include "front/signals.h"
 
 #include <stdint.h>
 
-/* For signals_arm. */
-void ending_signal_record(const struct signal_seen *seen);
+/* As a signal_observer. */
+enum signal_verdict ending_signal_record(const struct signal_seen *seen);
 
 /* A fault is open while it has gone on to a handler, and is not known to have been survived. */
 bool ending_fault_is_open(void);

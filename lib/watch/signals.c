@@ -1,79 +1,43 @@
 #include "watch/signals.h"
 
-#include <stdatomic.h>
-#include <stddef.h>
+#include "record/store.h"
+#include "watch/ending_signal.h"
+#include "watch/thread_stack.h"
 
-enum role {
-    IGNORED,
-    FAULT,
-    REQUEST,
-    REQUEST_IF_UNHANDLED, /* with a handler, it is the program's everyday business */
-};
+static const struct front_signals *connected;
 
-static const enum role roles[] = {
-    [SIGSEGV] = FAULT,
-    [SIGBUS] = FAULT,
-    [SIGFPE] = FAULT,
-    [SIGILL] = FAULT,
-    [SIGABRT] = FAULT,
-    [SIGTRAP] = FAULT,
-    [SIGSYS] = FAULT,
-    [SIGTERM] = REQUEST,
-    [SIGINT] = REQUEST,
-    [SIGHUP] = REQUEST,
-    [SIGXCPU] = REQUEST,
-    [SIGQUIT] = REQUEST_IF_UNHANDLED,
-    [SIGXFSZ] = REQUEST_IF_UNHANDLED,
-    [SIGALRM] = REQUEST_IF_UNHANDLED,
-    [SIGUSR1] = REQUEST_IF_UNHANDLED,
-    [SIGUSR2] = REQUEST_IF_UNHANDLED,
-};
-
-enum { SIGNAL_LIMIT = sizeof roles / sizeof *roles };
-
-static struct signal_link links[SIGNAL_LIMIT];
-static atomic_bool armed;
-
-static void on_signal(int signal, siginfo_t *info, void *context)
+static enum signal_verdict observe(const struct signal_seen *seen)
 {
-    signal_chain_pass(&links[signal], signal, info, context);
+    if (seen->signal == SIGURG || seen->signal == SIGWINCH)
+        return thread_stack_hold(seen->info, seen->context) ? SIGNAL_WAS_OURS : SIGNAL_PASS_ON;
+    if (seen->signal == SIGBUS && seen->info->si_code > 0 && store_recover(seen->info->si_addr))
+        return SIGNAL_WAS_OURS;
+    return ending_signal_record(seen);
 }
 
-static void arm(int signal, const struct sigaction *now)
+void signals_connect(const struct front_signals *front)
 {
-    if (now->sa_handler == SIG_IGN || now->sa_sigaction == on_signal ||
-        (roles[signal] == REQUEST_IF_UNHANDLED && signal_has_handler(now)))
-        return;
-    signal_chain_insert(&links[signal], signal, now);
+    connected = front;
 }
 
-void signals_arm(void (*report)(const struct signal_seen *seen))
+void signals_watch(void)
 {
-    for (int signal = 1; signal < SIGNAL_LIMIT; signal++) {
-        struct sigaction now;
-        links[signal].handler = on_signal;
-        links[signal].report = report;
-        links[signal].is_fault = roles[signal] == FAULT;
-        if (roles[signal] != IGNORED && sigaction(signal, NULL, &now) == 0)
-            arm(signal, &now);
-    }
-    armed = true;
+    if (connected)
+        connected->watch(observe);
 }
 
-void signals_rearm(int signal)
+bool signals_borrow(int signal)
 {
-    struct sigaction now;
-    if (sigaction(signal, NULL, &now) == 0 &&
-        (now.sa_handler == links[signal].earlier.sa_handler || now.sa_handler == SIG_DFL))
-        arm(signal, &now);
+    return connected && connected->borrow(signal);
 }
 
-bool signals_handler_nests(int signal)
+void signals_give_back(int signal)
 {
-    return links[signal].earlier.sa_flags & SA_NODEFER;
+    connected->give_back(signal);
 }
 
-bool signals_is_displaced_by(const struct sigaction *action)
+void signals_adopt_thread(void)
 {
-    return armed && action->sa_sigaction != on_signal;
+    if (connected)
+        connected->adopt_thread();
 }

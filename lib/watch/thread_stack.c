@@ -1,6 +1,5 @@
 #include "watch/thread_stack.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -9,6 +8,7 @@
 #include "record/doze.h"
 #include "stack/frames.h"
 #include "stack/python.h"
+#include "watch/signals.h"
 #include "watch/task.h"
 
 enum { SLICE_MS = 10, WAIT_WITHOUT_SIGNAL_MS = 30, HOLD_MS = 500 };
@@ -17,60 +17,27 @@ enum { SLICE_MS = 10, WAIT_WITHOUT_SIGNAL_MS = 30, HOLD_MS = 500 };
 static _Atomic uintptr_t meeting;
 static atomic_uint arrivals, releases;
 
-static void hold_thread(int signal, siginfo_t *info, void *context)
+bool thread_stack_hold(const siginfo_t *info, const void *context)
 {
-    int saved_errno = errno;
     uintptr_t expected = (uintptr_t)task_self();
     unsigned released = atomic_load(&releases);
 
-    (void)signal;
-    if (info->si_code == SI_TIMER &&
-        atomic_compare_exchange_strong(&meeting, &expected, (uintptr_t)context)) {
+    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &meeting)
+        return false;
+    if (atomic_compare_exchange_strong(&meeting, &expected, (uintptr_t)context)) {
         atomic_fetch_add(&arrivals, 1);
         doze_wake_all(&arrivals);
         doze_while(&releases, released, HOLD_MS);
         expected = (uintptr_t)context;
         atomic_compare_exchange_strong(&meeting, &expected, 0);
     }
-    errno = saved_errno;
+    return true;
 }
 
 struct summons {
     int signal; /* 0: none could be sent */
-    struct sigaction before;
     timer_t timer;
 };
-
-/* Unless the program has meanwhile put in a handler of its own. */
-static void return_signal(int signal, const struct sigaction *before)
-{
-    struct sigaction now;
-
-    if (sigaction(signal, NULL, &now) == 0 && now.sa_sigaction == hold_thread)
-        sigaction(signal, before, NULL);
-}
-
-static bool is_unused(const struct sigaction *action)
-{
-    return action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
-           action->sa_sigaction == hold_thread;
-}
-
-static bool borrow_signal(pid_t tid, int signal, struct sigaction *before)
-{
-    struct sigaction ours = {
-        .sa_sigaction = hold_thread,
-        .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK,
-    };
-
-    sigfillset(&ours.sa_mask);
-    if (sigaction(signal, NULL, before) != 0 || !is_unused(before) ||
-        task_blocks_signal(tid, signal) || sigaction(signal, &ours, before) != 0)
-        return false;
-    if (!is_unused(before))
-        return_signal(signal, before);
-    return is_unused(before);
-}
 
 /* Before Linux 5.10 a timer can go off inside a system call. One on user time alone does not, but
  * is slow to go off in a thread that spins on sched_yield. */
@@ -91,17 +58,18 @@ static void summon(pid_t tid, struct summons *summons)
     static const struct itimerspec at_once = { .it_value.tv_nsec = 100000 };
 
     for (size_t i = 0; !summons->signal && i < sizeof signals / sizeof *signals; i++)
-        if (borrow_signal(tid, signals[i], &summons->before))
+        if (!task_blocks_signal(tid, signals[i]) && signals_borrow(signals[i]))
             summons->signal = signals[i];
     if (!summons->signal)
         return;
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
+        .sigev_value.sival_ptr = (void *)&meeting,
         .sigev_signo = summons->signal,
         ._sigev_un._tid = tid,
     };
     if (timer_create(task_cpu_clock(tid, timers_interrupt_calls()), &event, &summons->timer) != 0) {
-        return_signal(summons->signal, &summons->before);
+        signals_give_back(summons->signal);
         summons->signal = 0;
         return;
     }
@@ -116,7 +84,7 @@ static void dismiss(const struct summons *summons)
     doze_wake_all(&releases);
     if (summons->signal) {
         timer_delete(summons->timer);
-        return_signal(summons->signal, &summons->before);
+        signals_give_back(summons->signal);
     }
 }
 

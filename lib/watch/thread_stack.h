@@ -6,6 +6,7 @@
 #ifndef MPIWHY_WATCH_THREAD_STACK_H
 #define MPIWHY_WATCH_THREAD_STACK_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +19,8 @@ typedef bool thread_stack_patience(void);
  * `wait_ms`, or that runs with its signals blocked. */
 size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, int wait_ms,
                     thread_stack_patience *patience);
+
+/* From the handler of a borrowed signal. False if it was not sent for a stack. */
+bool thread_stack_hold(const siginfo_t *info, const void *context);
 
 #endif

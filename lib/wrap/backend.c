@@ -4,7 +4,9 @@
 
 #include "record/log.h"
 #include "watch/ending.h"
+#include "watch/signals.h"
 #include "watch/watch.h"
+#include "wrap/lifecycle.h"
 #include "wrap/wrappers.h"
 
 __attribute__((visibility("default"))) backend_open_fn mpiwhy_backend_open;
@@ -33,6 +35,7 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
         .entries = wrappers,
         .unsupported = (mpi_function)refuse_unsupported,
         .exiting = ending_exit,
+        .crashed_early = lifecycle_crashed_early,
         .set_phase = watch_set_phase,
         .set_timeout = watch_set_timeout,
         .write_stacks = watch_write_stacks,
@@ -41,5 +44,6 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
     if (strcmp(version, MPIWHY_VERSION) != 0 || export_count != EXPORT_COUNT || !library_open(host))
         return NULL;
     refuse_huge_pages();
+    signals_connect(host->signals);
     return &backend;
 }

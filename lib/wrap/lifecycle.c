@@ -6,6 +6,7 @@
 #include "record/store.h"
 #include "watch/ending.h"
 #include "watch/facts.h"
+#include "watch/signals.h"
 #include "watch/watch.h"
 #include "wrap/communicators.h"
 #include "wrap/errors.h"
@@ -46,8 +47,13 @@ static void start_recording(void)
     state->summary.strict = recorder.strict = rank_options.strict;
     recorder_start(state);
     ending_start(&state->end);
-    watch_start();
     errno = saved_errno;
+}
+
+void lifecycle_crashed_early(const struct signal_seen *seen)
+{
+    start_recording();
+    ending_early_crash(seen);
 }
 
 /* The first attribute set on MPI_COMM_SELF is the last deleted. After it the program has no more
@@ -107,6 +113,8 @@ static bool init_begin(struct frame *frame, enum call_id id, struct door door)
     if (recorder.state)
         return false;
     start_recording();
+    signals_watch();
+    watch_start();
     if (!frame_enter(frame, id, CALL_KIND_INIT, 0, door))
         return false;
     frame_inside(frame);

@@ -8,6 +8,9 @@
 /* As read at MPI_Init. */
 extern HIDDEN struct options rank_options;
 
+/* Starts the records only to put this crash in them. */
+void lifecycle_crashed_early(const struct signal_seen *seen);
+
 int wrap_Init(struct door door, int *argc, char ***argv);
 int wrap_Init_thread(struct door door, int *argc, char ***argv, int required, int *provided);
 int wrap_Finalize(struct door door);

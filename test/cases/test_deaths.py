@@ -8,19 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, words
-from harness.deaths import first_problem, marked_line, no_grace
+from harness import words
+from harness.deaths import alone, first_problem, marked_line, no_grace
 
 DIE = "deaths/die.c"
 HANDLERS = "deaths/handlers.c"
-
-
-def alone(start, program, *arguments, preload=True, prefix=()):
-    """With no launcher, so that the process's own status and core file show."""
-    # UCX would take SIGHUP as a request for debugging output.
-    env = {"OMPI_MCA_ess_singleton_isolated": 1, "UCX_DEBUG_SIGNO": 0}
-    words = ["env", f"LD_PRELOAD={LIBRARY}", "MPIWHY_DIR=mpiwhy-logs"] if preload else []
-    return start.command(*prefix, *words, program, *arguments, env=env)
 
 
 @pytest.mark.parametrize("way, kind, says", [

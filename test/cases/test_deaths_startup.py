@@ -113,6 +113,12 @@ def test_an_r_script_that_never_finalizes(start, openmpi, r_packages):
     assert finding["kind"] == "no-finalize" and "mpi.quit()" in finding["hint"]
 
 
+def test_an_r_script_that_quits_with_a_status(start, openmpi, r_packages):
+    script = "library(Rmpi); mpi.finalize(); quit(status = 3)"
+    finding = first_problem(start(openmpi, 1, "Rscript", "-e", script, mpirun=no_grace(openmpi)))
+    assert finding["kind"] == "failed-exit" and "status 3 from R's quit()" in finding["summary"]
+
+
 def test_every_rank_spawns_workers_and_finds_no_slot(start, openmpi, r_packages):
     job = start.command(openmpi.command("mpirun"), "-H", "localhost:2", "--bind-to", "none",
                         *no_grace(openmpi), "-np", 2, "-x", f"LD_PRELOAD={LIBRARY}",

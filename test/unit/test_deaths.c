@@ -41,7 +41,7 @@ static void terminate_all_but(int spared, double at)
 
 static struct finding *expect_error(enum finding_kind kind, const char *ranks, bool certain)
 {
-    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 1);
+    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 2);
     struct finding *finding = expect_finding(kind, SEVERITY_ERROR, ranks);
     ck_assert_int_eq(finding->certain, certain);
     return finding;

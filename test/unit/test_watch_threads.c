@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "front/actions.h"
 #include "stack/stack.h"
 #include "support/stacks.h"
 #include "support/unoptimised.h"
@@ -18,6 +19,7 @@
 #include "watch/activity.h"
 #include "watch/look.h"
 #include "watch/origin.h"
+#include "watch/signals.h"
 
 enum { WAIT_MS = 1000 };
 
@@ -41,6 +43,8 @@ static bool always(void)
 
 static void set_up(void)
 {
+    signals_connect(&front_signals);
+    signals_watch();
     stack_init();
     ck_assert_int_eq(pipe(never), 0);
 }

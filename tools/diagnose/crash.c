@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/death.h"
+#include "diagnose/rank_facts.h"
 #include "model/events.h"
 
 #include <inttypes.h>
@@ -41,6 +42,38 @@ static const struct place *recursive_call(const struct stack *stack)
     return NULL;
 }
 
+/* By the runtime that started the thread, or the name that compilers give a parallel region. */
+static bool is_openmp_thread(const struct stack *stack)
+{
+    static const char *const runtimes[] = { "libgomp", "libomp", "libiomp", "libnvomp" };
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        const struct place *frame = stack->frames[i];
+        for (size_t j = 0; frame->object && j < COUNT_OF(runtimes); j++) {
+            if (text_starts_with(text_basename(frame->object), runtimes[j]))
+                return true;
+        }
+        if (frame->function &&
+            (strstr(frame->function, "._omp_fn") || strstr(frame->function, "omp_outlined")))
+            return true;
+    }
+    return false;
+}
+
+static const char *how_to_get_more_stack(const struct rank *rank)
+{
+    const struct stack *stack = rank_end_stack(rank);
+    if (rank->end->flags & STATE_END_MAIN_THREAD)
+        return "raise the limit where the ranks run, as in `mpirun sh -c 'ulimit -s unlimited; "
+               "exec ./program'`";
+    if (is_openmp_thread(stack))
+        return "raise OMP_STACKSIZE, which sets the stack of OpenMP's threads";
+    /* A stack that was cut short does not show who started the thread. */
+    if (!stack || stack->depth < 2 || recursive_call(stack))
+        return "give the thread more, with OMP_STACKSIZE if it is OpenMP's, or else "
+               "pthread_attr_setstacksize";
+    return "give the thread more, with pthread_attr_setstacksize";
+}
+
 static void explain_overflow(struct finding *finding, const struct rank *rank)
 {
     const struct state_fault *fault = &rank->end->fault;
@@ -48,13 +81,10 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
     uint64_t lowest = fault->address < fault->stack_pointer ? fault->address : fault->stack_pointer;
     uint64_t needed = fault->stack_top - lowest;
     bool is_main = rank->end->flags & STATE_END_MAIN_THREAD;
-    const char *raise =
-        is_main ? "raise the limit where the ranks run, as in `mpirun sh -c 'ulimit -s unlimited; "
-                  "exec ./program'`"
-                : "give the thread more, with OMP_STACKSIZE or pthread_attr_setstacksize";
+    const char *raise = how_to_get_more_stack(rank);
 
-    finding_summary(finding, "%s crashed with a stack overflow%s", death_who(finding),
-                    death_where(finding, place));
+    finding_summary(finding, "%s crashed with a stack overflow%s%s", death_who(finding),
+                    death_where(finding, place), death_when(rank));
     finding_evidence(finding, "SIGSEGV at address 0x%" PRIx64 ", past the end of the stack",
                      fault->address);
     const char *limit = is_main ? "the limit (ulimit -s)" : "the size of this thread's stack";
@@ -108,6 +138,11 @@ static const char *fault_in_words(const struct state_fault *fault)
     }
 }
 
+static bool is_in_init(const struct rank *rank)
+{
+    return rank_is_starting(rank) && death_is_in_call(rank);
+}
+
 static const char *advice(const struct rank *rank, const struct place *place)
 {
     int signal = rank->end->fault.signal;
@@ -118,6 +153,10 @@ static const char *advice(const struct rank *rank, const struct place *place)
                "count.";
     if (signal == SIGILL)
         return "if the program was built with -march=native, build it for the oldest host.";
+    if (is_in_init(rank))
+        return "MPI had none of the program's data yet: check that the program runs with the MPI "
+               "library that it was built for. `mpiwhy doctor -- mpirun ...` tries the same hosts "
+               "with a small program.";
     if (death_is_in_call(rank))
         return "check the call's buffers, counts, datatypes and handles, and the buffers of "
                "requests that are still pending: they are far likelier causes than MPI itself.";
@@ -137,7 +176,8 @@ static void add_library(struct finding *finding, const struct rank *rank)
     const struct place *top = stack && stack->depth ? stack->frames[0] : NULL;
     if (death_is_in_call(rank))
         finding_evidence(finding, "it was %s", death_last_call(finding, rank));
-    else if (top && top->owner != OWNER_USER && top->object && rank->end->fault.code > 0)
+    if (top && top->owner != OWNER_USER && top->object && rank->end->fault.code > 0 &&
+        (!death_is_in_call(rank) || is_in_init(rank)))
         finding_evidence(finding, "the instruction is in %s%s%s", text_basename(top->object),
                          top->function ? ", in " : "", top->function ? top->function : "");
 }
@@ -155,7 +195,7 @@ static bool is_about_arguments(const struct rank *rank)
     const struct place *top = stack->frames[0];
     if (top->owner == OWNER_USER)
         return true;
-    if (rank->end->fault.signal != SIGSEGV)
+    if (rank->end->fault.signal != SIGSEGV || is_in_init(rank))
         return false;
     const char *name = top->function ? top->function : "";
     for (size_t i = 0; i < COUNT_OF(movers); i++) {
@@ -182,8 +222,7 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
     const char *signal = death_signal(finding, fault->signal);
     finding_summary(finding, "%s crashed with %s%s%s", death_who(finding),
                     fault->signal == SIGSEGV ? "a segmentation fault" : signal,
-                    death_where(finding, place),
-                    rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "");
+                    death_where(finding, place), death_when(rank));
     if (fault->code > 0 && fault->code != SI_KERNEL)
         finding_evidence(finding, "%s at address 0x%" PRIx64 ": %s", signal, fault->address,
                          fault_in_words(fault));

@@ -66,6 +66,9 @@ struct finding *death_finding(const struct death *death, struct findings *findin
                               enum finding_kind kind, enum layer layer)
 {
     const struct world *world = death->rank->world;
+    if ((kind == KIND_CRASH || kind == KIND_KILLED) &&
+        (death->rank->end->flags & STATE_END_AFTER_FINALIZE))
+        kind = KIND_FAILED_EXIT;
     struct finding *finding = findings_add(findings, kind, SEVERITY_ERROR, layer);
     finding->world = world->index;
     finding->certain = death->is_first;
@@ -137,6 +140,13 @@ const char *death_last_call(const struct finding *finding, const struct rank *ra
     describe_call(rank, &thread->call, &text);
     strbuf_add(&text, death_where(finding, last_call_place(rank)));
     return strbuf_finish(&text, &finding->owner->arena);
+}
+
+const char *death_when(const struct rank *rank)
+{
+    if (rank->end->flags & STATE_END_BEFORE_INIT)
+        return ", before MPI_Init";
+    return rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "";
 }
 
 const char *death_signal(const struct finding *finding, int signal)

@@ -25,10 +25,14 @@ struct finding *library_exit_explain(const struct death *death, struct findings 
 struct finding *late_call_explain(const struct death *death, struct findings *findings);
 struct finding *no_finalize_explain(const struct death *death, struct findings *findings);
 
+/* The ranks that finalized and then exited with a failure. False if there are none. */
+bool failed_exit_report(const struct job *job, struct findings *findings);
+
 /* Errors that MPI returned to the program, but for file calls and spawns. */
 void mpi_error_note_returned(const struct job *job, struct findings *findings);
 
-/* Starts the error: its ranks, their sites and its certainty. */
+/* Starts the error: its ranks, their sites and its certainty. A signal's end after MPI_Finalize is
+ * a failed exit, whatever `kind` says. */
 struct finding *death_finding(const struct death *death, struct findings *findings,
                               enum finding_kind kind, enum layer layer);
 
@@ -59,6 +63,8 @@ const char *death_who(const struct finding *finding);
 const char *death_where(const struct finding *finding, const struct place *place);
 /* "in MPI_Recv(...) in main() at a.c:9", "after MPI_Barrier() in ...", "before any MPI call". */
 const char *death_last_call(const struct finding *finding, const struct rank *rank);
+/* ", before MPI_Init", ", after MPI_Finalize" or "". */
+const char *death_when(const struct rank *rank);
 /* "SIGSEGV" */
 const char *death_signal(const struct finding *finding, int signal);
 

@@ -25,6 +25,7 @@ static bool same_way(const struct rank *a, const struct rank *b)
     const struct place *there = death_place(b);
     return a->world == b->world && a->end->how == b->end->how && a->end->code == b->end->code &&
            a->end->fault.signal == b->end->fault.signal &&
+           (a->end->how != STATE_END_SIGNAL || a->end->request.signal == b->end->request.signal) &&
            place_source(here) == place_source(there);
 }
 
@@ -34,6 +35,10 @@ enum likelihood { OFTEN_AN_ECHO, SOMETIMES_AN_ECHO, SELDOM_AN_ECHO };
 static enum likelihood likelihood_as_cause(const struct rank *rank)
 {
     if (rank->end->how == STATE_END_MPI_ERROR || death_is_library_exit(rank))
+        return OFTEN_AN_ECHO;
+    /* The pipe that broke may be MPI's connection to a rank that died. */
+    if (rank->end->how == STATE_END_SIGNAL && rank->end->request.signal == SIGPIPE &&
+        death_is_in_call(rank))
         return OFTEN_AN_ECHO;
     return rank->end->how == STATE_END_ABORT ? SOMETIMES_AN_ECHO : SELDOM_AN_ECHO;
 }
@@ -143,7 +148,7 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
     DEATH_ORDER_FOR_EACH (ending, order) {
         const struct rank *rank = ending->rank;
         bool waited = !rank->stale && rank_idle_seconds(rank) >= LAUNCHER_PAUSE_SECONDS;
-        if (others_waited && ending->fate == FATE_VANISHED && !waited &&
+        if (others_waited && ending->fate == FATE_VANISHED && !waited && !rank_is_starting(rank) &&
             !rank_event(rank, "signal", NULL) &&
             !ending_precedes(told, ending, -LAUNCHER_PAUSE_SECONDS))
             add_to_death(death, rank);
@@ -276,12 +281,14 @@ void diagnose_deaths(const struct job *job, struct findings *findings)
     struct death death = { 0 };
 
     death_order_build(&order, job);
-    if (find_first(job, &order, &death)) {
+    /* A launcher answers a failed exit by ending the ranks that are left. */
+    bool exit_explains = failed_exit_report(job, findings) && !order.earliest[FATE_OWN];
+    if (!exit_explains && find_first(job, &order, &death)) {
         struct finding *finding = explain(&death, findings);
         add_other_ends(finding, &order);
         add_consequences(finding, &order);
     } else {
-        if (order.endings.count > 0 && job_has_ended(job))
+        if (!exit_explains && order.endings.count > 0 && job_has_ended(job))
             killed_note_whole_job(&order, findings);
         mpi_error_note_returned(job, findings);
     }

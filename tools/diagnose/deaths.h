@@ -1,5 +1,5 @@
-/* Which rank ended first, and how: crash, killed, abort, mpi-error or no-finalize. The ranks that
- * the launcher then ended are consequences. A kill of the whole job is only a note. */
+/* Which rank ended first, and how: crash, killed, abort, mpi-error, no-finalize or failed-exit.
+ * The ranks that the launcher then ended are consequences. A kill of the whole job is a note. */
 #ifndef MPIWHY_DIAGNOSE_DEATHS_H
 #define MPIWHY_DIAGNOSE_DEATHS_H
 

@@ -140,34 +140,48 @@ static void explain_vanished(struct finding *finding, const struct death *death)
     }
     finding_hint(finding,
                  "the usual sender is the kernel's out-of-memory killer or the batch system's "
-                 "memory limit: see `dmesg -T` on %s and the job's accounting. If the launcher "
-                 "spoke of signal 11, it was a crash that could not be recorded, such as a stack "
-                 "overflow in an OpenMP thread: raise OMP_STACKSIZE.",
+                 "memory limit: see `dmesg -T` on %s and the job's accounting.",
                  rank->host);
 }
 
-static const char *signal_advice(int signal)
+static const char *signal_advice(const struct state_request *request)
 {
-    switch (signal) {
+    bool from_within =
+        request->sender == STATE_SENDER_SELF || request->sender == STATE_SENDER_KERNEL;
+    switch (from_within || request->signal == SIGXCPU ? request->signal : 0) {
+    case 0:
+        return "find who sent the signal; a batch system may send one as a warning before the time "
+               "limit, and it ends a program that has no handler for it.";
     case SIGXCPU:
         return "it used up its CPU time: raise `ulimit -t`, or the batch job's limit.";
     case SIGXFSZ:
         return "it wrote past the limit on file size: raise `ulimit -f`.";
+    case SIGPIPE:
+        return "the reader of a pipe or socket had ended: a command started with popen(), a filter "
+               "such as `head` on the output, or a server. Find why it did; with SIGPIPE ignored, "
+               "the write fails with EPIPE and the rank lives.";
     case SIGALRM:
-        return "a timer of its own ran out, and it has no handler for that.";
+    case SIGVTALRM:
+    case SIGPROF:
+        return "a timer ran out, and the program has no handler for that: look for alarm(), "
+               "setitimer() or a profiler, also in what started the program.";
     default:
-        return "find who sent the signal; a batch system may send one as a warning before the time "
-               "limit, and it ends a program that has no handler for it.";
+        return request->sender == STATE_SENDER_SELF ? "the program raised the signal itself, and "
+                                                      "has no handler for it: look at what "
+                                                      "leads to that call."
+                                                    : "the program asked for the signal, with a "
+                                                      "timer or asynchronous I/O, and has no "
+                                                      "handler for it.";
     }
 }
 
 struct finding *killed_explain(const struct death *death, struct findings *findings)
 {
     static const char *const senders[] = {
-        [STATE_SENDER_KERNEL] = "the kernel",
-        [STATE_SENDER_SELF] = "the process itself",
-        [STATE_SENDER_PARENT] = "the launcher",
-        [STATE_SENDER_OTHER] = "another process",
+        [STATE_SENDER_KERNEL] = "from the kernel",
+        [STATE_SENDER_SELF] = "from the process itself",
+        [STATE_SENDER_PARENT] = "from the launcher",
+        [STATE_SENDER_OTHER] = "from another process",
     };
     const struct rank *rank = death->rank;
     const struct state_request *request = &rank->end->request;
@@ -179,14 +193,22 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
     bool at_limit = request->signal == SIGXCPU || request->signal == SIGXFSZ;
     finding->layer =
         request->sender == STATE_SENDER_SELF && !at_limit ? LAYER_APPLICATION : LAYER_SYSTEM;
-    finding_summary(finding, "%s %s killed by %s from %s", death_who(finding),
+    /* The kernel names the writer as the sender of SIGPIPE, and of a limit's signal. */
+    bool by_itself = request->sender == STATE_SENDER_SELF;
+    const char *how =
+        by_itself && request->signal == SIGPIPE
+            ? "for writing to a pipe or socket that nobody reads"
+            : senders[at_limit ? STATE_SENDER_KERNEL : request->sender % COUNT_OF(senders)];
+    const struct place *place = by_itself ? stack_user_place(rank_end_stack(rank)) : NULL;
+    finding_summary(finding, "%s %s killed by %s %s%s%s%s", death_who(finding),
                     finding->ranks.count > 1 ? "were" : "was",
-                    death_signal(finding, request->signal),
-                    senders[at_limit ? STATE_SENDER_KERNEL : request->sender % COUNT_OF(senders)]);
+                    death_signal(finding, request->signal), how, place ? "," : "",
+                    death_where(finding, place), death_when(rank));
+    death_add_callers(finding, rank);
     finding_evidence(finding, "rank %d was on %s, %s", rank->number, rank->host,
                      death_last_call(finding, rank));
     add_trend(finding, rank);
-    finding_hint(finding, "%s", signal_advice(request->signal));
+    finding_hint(finding, "%s", signal_advice(request));
     return finding;
 }
 

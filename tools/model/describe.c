@@ -189,14 +189,17 @@ void describe_signal(int number, struct strbuf *out)
 {
 #define NAMED(signal) [signal] = #signal
     static const char *const names[] = {
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
-        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
-        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
-        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT),   NAMED(SIGILL),    NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),    NAMED(SIGKILL),   NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE),   NAMED(SIGALRM),   NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),    NAMED(SIGVTALRM), NAMED(SIGPROF),
+        NAMED(SIGIO),   NAMED(SIGPWR),  NAMED(SIGSTKFLT),
     };
 #undef NAMED
     if (number > 0 && (size_t)number < COUNT_OF(names) && names[number])
         strbuf_add(out, names[number]);
+    else if (number >= SIGRTMIN && number <= SIGRTMAX)
+        strbuf_printf(out, number == SIGRTMIN ? "SIGRTMIN" : "SIGRTMIN+%d", number - SIGRTMIN);
     else
         strbuf_printf(out, "signal %d", number);
 }

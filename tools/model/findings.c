@@ -20,6 +20,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [KIND_ABORT] = "abort",
         [KIND_MPI_ERROR] = "mpi-error",
         [KIND_NO_FINALIZE] = "no-finalize",
+        [KIND_FAILED_EXIT] = "failed-exit",
         [KIND_SHORT_WRITE] = "short-write",
         [KIND_SHORT_READ] = "short-read",
         [KIND_IO_ERROR] = "io-error",

@@ -33,6 +33,7 @@ enum finding_kind {
     KIND_ABORT,
     KIND_MPI_ERROR,
     KIND_NO_FINALIZE,
+    KIND_FAILED_EXIT,
     KIND_SHORT_WRITE,
     KIND_SHORT_READ,
     KIND_IO_ERROR,

@@ -35,9 +35,8 @@ static void recursion(void)
     descend(0);
 }
 
-static void *overflow_after_an_mpi_call(void *unused)
+static void *overflow(void *unused)
 {
-    MPI_Barrier(MPI_COMM_SELF);
     descend(0);
     return unused;
 }
@@ -48,7 +47,7 @@ static void thread_overflow(void)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, MIB);
-    pthread_create(&thread, &attributes, overflow_after_an_mpi_call, NULL);
+    pthread_create(&thread, &attributes, overflow, NULL);
     pthread_join(thread, NULL);
 }
 

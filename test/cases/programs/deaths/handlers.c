@@ -51,16 +51,6 @@ static void take_requests(void)
     printf("%d requests\n", (int)requests);
 }
 
-/* Without mpiwhy this holds at once; with it, when it has seen that the fault was survived. */
-static void await_rearming(void)
-{
-    struct sigaction now;
-    do {
-        MPI_Barrier(MPI_COMM_SELF);
-        sigaction(SIGSEGV, NULL, &now);
-    } while (getenv("MPIWHY_DIR") && now.sa_handler == on_fault);
-}
-
 int main(int argc, char **argv)
 {
     sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_fault }, NULL);
@@ -74,7 +64,6 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 4); /* at: abort */
     if (strcmp(argv[1], "crash") == 0) {
         volatile int *volatile nowhere = NULL;
-        await_rearming();
         *nowhere = 2; /* at: crash */
     }
     MPI_Finalize();

@@ -1,0 +1,151 @@
+#include "front/early.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "front/actions.h"
+#include "front/front.h"
+#include "front/threads.h"
+#include "options/launch.h"
+
+enum {
+    RECORDING_STACK_BYTES = 1024 * 1024,
+    RECORDING_SECONDS = 5,
+    HANDLED_FAULTS_MAX = 16, /* a runtime that faults by design is then left to it */
+    SIGNAL_FRAME_BYTES = 1024,
+};
+
+/* Unlike dlsym, a weak reference leaves nothing for the program's dlerror to find. */
+extern int PMPI_Initialized(int *flag) __attribute__((weak));
+
+/* Fortran's runtime prints a backtrace and then raises the signal again, which says less. */
+static HANDLER_LOCAL struct {
+    int signal, code;
+    void *address;
+} handled;
+
+/* A rank's own children inherit its variables. */
+static bool descends_from_rank(void)
+{
+    bool found = false;
+
+    for (int pid = getppid(); pid > 1 && !found;) {
+        char path[64], line[PATH_MAX];
+
+        snprintf(path, sizeof path, "/proc/%d/maps", pid);
+        FILE *file = fopen(path, "r");
+        while (file && !found && fgets(line, sizeof line, file))
+            found = strstr(line, "/mpiwhy/backend-");
+        if (file)
+            fclose(file);
+        snprintf(path, sizeof path, "/proc/%d/status", pid);
+        file = fopen(path, "r");
+        pid = 0;
+        while (file && fgets(line, sizeof line, file))
+            if (strncmp(line, "PPid:", 5) == 0)
+                pid = (int)strtol(line + 5, NULL, 10);
+        if (file)
+            fclose(file);
+    }
+    return found;
+}
+
+static int record_in_copy(void *seen)
+{
+    sigset_t alarm_only;
+
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    signal(SIGALRM, SIG_DFL);
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
+    alarm(RECORDING_SECONDS);
+    if (!descends_from_rank()) {
+        front_connect(EXPORT_Init, DOOR_PMPI);
+        if (front_backend())
+            front_backend()->crashed_early(seen);
+    }
+    return (int)syscall(SYS_exit_group, 0);
+}
+
+/* Loading a back end is not safe in a handler. A copy of the process does it, so that whatever goes
+ * wrong, the status and the core file are the program's. It sends no SIGCHLD. */
+static void record(const struct signal_seen *seen)
+{
+    static atomic_flag taken = ATOMIC_FLAG_INIT;
+
+    /* A second thread that crashes must not end the process too soon. */
+    if (atomic_flag_test_and_set(&taken)) {
+        sleep(RECORDING_SECONDS);
+        return;
+    }
+    char *stack = mmap(NULL, RECORDING_STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return;
+    pid_t copy = clone(record_in_copy, stack + RECORDING_STACK_BYTES, 0, (void *)seen);
+    if (copy > 0)
+        waitpid(copy, NULL, __WCLONE);
+    munmap(stack, RECORDING_STACK_BYTES);
+}
+
+/* Tries to write where the kernel would put the handler's frame. */
+static bool handler_has_no_stack(const struct signal_seen *seen)
+{
+    struct sigaction action;
+
+    sigaction(seen->signal, NULL, &action);
+    return threads_left_own_stack(seen, action.sa_flags & SA_ONSTACK) &&
+           syscall(SYS_rt_sigpending, seen->stack_pointer - SIGNAL_FRAME_BYTES, NSIG / 8) != 0;
+}
+
+static enum signal_verdict observe(const struct signal_seen *seen)
+{
+    static atomic_uint handled_count;
+    struct signal_seen fatal = *seen;
+    siginfo_t info = *seen->info;
+
+    if (seen->is_handled && !handler_has_no_stack(seen)) {
+        handled.signal = seen->signal;
+        handled.code = info.si_code;
+        handled.address = info.si_addr;
+        return ++handled_count > HANDLED_FAULTS_MAX ? SIGNAL_PASS_ON_AND_LEAVE : SIGNAL_PASS_ON;
+    }
+    if (info.si_code == SI_TKILL && handled.signal == seen->signal) {
+        info.si_code = handled.code;
+        info.si_addr = handled.address;
+    }
+    fatal.info = &info;
+    fatal.is_handled = false;
+    record(&fatal);
+    return SIGNAL_PASS_ON;
+}
+
+bool early_may_become_rank(void)
+{
+    int saved_errno = errno;
+    bool may = PMPI_Initialized || launch_find();
+
+    errno = saved_errno;
+    return may;
+}
+
+__attribute__((constructor)) static void watch_from_the_start(void)
+{
+    int saved_errno = errno;
+
+    /* Another library's constructor may have called MPI already. */
+    if (PMPI_Initialized && launch_find() && !front_backend())
+        actions_watch(observe, true);
+    errno = saved_errno;
+}
