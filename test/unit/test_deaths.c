@@ -41,7 +41,7 @@ static void terminate_all_but(int spared, double at)
 
 static struct finding *expect_error(enum finding_kind kind, const char *ranks, bool certain)
 {
-    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 2);
+    ck_assert_uint_eq(findings_count(cluster_diagnose(b), SEVERITY_ERROR), 1);
     struct finding *finding = expect_finding(kind, SEVERITY_ERROR, ranks);
     ck_assert_int_eq(finding->certain, certain);
     return finding;
@@ -259,13 +259,31 @@ START_TEST(a_returned_error_is_a_note_until_the_rank_fails)
     ck_assert_uint_eq(cluster_diagnose(b)->list.count, 1);
     expect_finding(KIND_MPI_ERROR, SEVERITY_NOTE, "0-3");
     builder_state(b, 2)->end.code = 1;
-    expect_error(KIND_MPI_ERROR, "0-3", true);
+    cluster_diagnose(b);
+    ck_assert(!expect_finding(KIND_MPI_ERROR, SEVERITY_ERROR, "0-3")->follows);
+    ck_assert(expect_finding(KIND_FAILED_EXIT, SEVERITY_ERROR, "2")->follows);
+}
+END_TEST
+
+START_TEST(a_failed_exit_explains_the_launchers_signals)
+{
+    for (int rank = 1; rank < 3; rank++) {
+        builder_finalize(b, rank);
+        cluster_end(b, rank, STATE_END_FINALIZED, 10)->code = rank;
+    }
+    cluster_terminate(b, 0, 11);
+    cluster_vanish(b, 3, 11);
+    struct finding *finding = expect_error(KIND_FAILED_EXIT, "1-2", true);
+    expect_words(finding, "rank 1 exited with status 1");
+    expect_words(finding, "rank 2 exited with status 2");
+    ck_assert_uint_eq(cluster_diagnose(b)->list.count, 1);
 }
 END_TEST
 
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_failed_exit_explains_the_launchers_signals);
     tcase_add_test(tests, one_cause_on_two_ranks_is_one_finding);
     tcase_add_test(tests, a_clock_that_is_ahead_does_not_make_a_death_later);
     tcase_add_loop_test(tests, ends_too_close_to_order_are_said_to_be, 0, 2);
