@@ -336,6 +336,11 @@ void actions_watch(signal_observer *new_observer, bool faults_only)
     errno = saved_errno;
 }
 
+bool actions_are_shown_to(signal_observer *candidate)
+{
+    return observer == candidate && watched_process == getpid();
+}
+
 static void watch_all(signal_observer *new_observer)
 {
     actions_watch(new_observer, false);

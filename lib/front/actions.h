@@ -13,6 +13,8 @@ extern const struct front_signals front_signals;
 /* As `watch` in struct front_signals; with `faults_only`, other signals are left as they are. */
 void actions_watch(signal_observer *observer, bool faults_only);
 
+bool actions_are_shown_to(signal_observer *observer);
+
 /* Goes around a call of libc that sets the signal's action. Async-signal-safe; keeps errno. */
 struct action_change {
     bool locked;

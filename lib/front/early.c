@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "front/actions.h"
@@ -27,10 +29,13 @@ enum {
 /* Unlike dlsym, a weak reference leaves nothing for the program's dlerror to find. */
 extern int PMPI_Initialized(int *flag) __attribute__((weak));
 
-/* Fortran's runtime prints a backtrace and then raises the signal again, which says less. */
-static HANDLER_LOCAL struct {
-    int signal, code;
-    void *address;
+/* The latest fault that went to a handler. Fortran's runtimes print a backtrace there, and then
+ * raise the signal again or exit. */
+static struct {
+    pid_t tid;
+    struct signal_seen seen;
+    siginfo_t info;
+    ucontext_t context;
 } handled;
 
 /* A rank's own children inherit its variables. */
@@ -59,8 +64,9 @@ static bool descends_from_rank(void)
     return found;
 }
 
-static int record_in_copy(void *seen)
+static int record_in_copy(void *argument)
 {
+    struct signal_seen seen = *(const struct signal_seen *)argument;
     sigset_t alarm_only;
 
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -70,10 +76,11 @@ static int record_in_copy(void *seen)
     sigaddset(&alarm_only, SIGALRM);
     pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
     alarm(RECORDING_SECONDS);
+    seen.is_handled = false; /* it is known to be fatal */
     if (!descends_from_rank()) {
         front_connect(EXPORT_Init, DOOR_PMPI);
         if (front_backend())
-            front_backend()->crashed_early(seen);
+            front_backend()->crashed_early(&seen);
     }
     return (int)syscall(SYS_exit_group, 0);
 }
@@ -109,26 +116,48 @@ static bool handler_has_no_stack(const struct signal_seen *seen)
            syscall(SYS_rt_sigpending, seen->stack_pointer - SIGNAL_FRAME_BYTES, NSIG / 8) != 0;
 }
 
+static void keep_handled(const struct signal_seen *seen)
+{
+    handled.tid = (pid_t)syscall(SYS_gettid);
+    handled.info = *seen->info;
+    memcpy(&handled.context, seen->context, offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t));
+    handled.seen = *seen;
+    handled.seen.info = &handled.info;
+    handled.seen.context = &handled.context;
+}
+
 static enum signal_verdict observe(const struct signal_seen *seen)
 {
     static atomic_uint handled_count;
-    struct signal_seen fatal = *seen;
-    siginfo_t info = *seen->info;
 
     if (seen->is_handled && !handler_has_no_stack(seen)) {
-        handled.signal = seen->signal;
-        handled.code = info.si_code;
-        handled.address = info.si_addr;
+        keep_handled(seen);
         return ++handled_count > HANDLED_FAULTS_MAX ? SIGNAL_PASS_ON_AND_LEAVE : SIGNAL_PASS_ON;
     }
-    if (info.si_code == SI_TKILL && handled.signal == seen->signal) {
-        info.si_code = handled.code;
-        info.si_addr = handled.address;
-    }
-    fatal.info = &info;
-    fatal.is_handled = false;
-    record(&fatal);
+    bool raised_again = seen->info->si_code == SI_TKILL && handled.seen.signal == seen->signal &&
+                        handled.tid == syscall(SYS_gettid);
+
+    record(raised_again ? &handled.seen : seen);
     return SIGNAL_PASS_ON;
+}
+
+/* A handler that is still running has its signal blocked. */
+void early_exiting(int status)
+{
+    sigset_t blocked;
+
+    if ((status & 0xff) && handled.tid && actions_are_shown_to(observe) &&
+        handled.tid == syscall(SYS_gettid) && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+        sigismember(&blocked, handled.seen.signal)) {
+        handled.tid = 0;
+        record(&handled.seen);
+    }
+}
+
+static void on_process_exit(int status, void *unused)
+{
+    (void)unused;
+    early_exiting(status);
 }
 
 bool early_may_become_rank(void)
@@ -145,7 +174,9 @@ __attribute__((constructor)) static void watch_from_the_start(void)
     int saved_errno = errno;
 
     /* Another library's constructor may have called MPI already. */
-    if (PMPI_Initialized && launch_find() && !front_backend())
+    if (PMPI_Initialized && launch_find() && !front_backend()) {
         actions_watch(observe, true);
+        on_exit(on_process_exit, NULL);
+    }
     errno = saved_errno;
 }

@@ -8,4 +8,7 @@
 /* Whether the process is linked to MPI or has a rank, so that its threads may come to matter. */
 bool early_may_become_rank(void);
 
+/* At an exit: records the fault whose handler is calling it, if any. Async-signal-safe. */
+void early_exiting(int status);
+
 #endif

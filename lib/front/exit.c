@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "front/early.h"
 #include "front/front.h"
 #include "front/next.h"
 
@@ -9,6 +10,7 @@ static void tell_backend(int status)
 {
     const struct backend *backend = front_backend();
 
+    early_exiting(status);
     if (backend)
         backend->exiting(status);
 }

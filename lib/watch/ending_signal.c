@@ -131,6 +131,11 @@ static enum state_sender sender_of(const siginfo_t *info)
     return info->si_pid == getppid() ? STATE_SENDER_PARENT : STATE_SENDER_OTHER;
 }
 
+static bool dumps_core(int signal)
+{
+    return signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ;
+}
+
 /* A launcher may follow with SIGKILL in milliseconds, so what matters most is written first. */
 static void record_request(const void *argument)
 {
@@ -153,7 +158,7 @@ static void record_request(const void *argument)
     event_add_int(&ending.event, "signal", seen->signal);
     event_add_int(&ending.event, "handled", seen->is_handled);
     ending_log(0);
-    if (!seen->is_handled && sender == STATE_SENDER_PARENT)
+    if (!seen->is_handled && sender == STATE_SENDER_PARENT && !dumps_core(seen->signal))
         nanosleep(&(struct timespec){ .tv_nsec = SIBLINGS_GRACE_NS }, NULL);
 }
 
@@ -163,7 +168,7 @@ static void record_request(const void *argument)
 static void hold_other_threads(int signal)
 {
     static atomic_flag is_ending = ATOMIC_FLAG_INIT;
-    if (signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ)
+    if (dumps_core(signal))
         return;
     bool is_first = !atomic_flag_test_and_set(&is_ending);
     kill(getpid(), signal);

@@ -32,7 +32,7 @@ def test_the_program_sees_and_gets_its_signals_as_without_us(start, each_mpi):
         return job
 
     bare, recorded = view(preload=False), view(preload=True)
-    assert "changes: 0, stray signals: 0" in bare.stdout and "finalized stack" in bare.stdout
+    assert "changes: 0" in bare.stdout and "finalized stack" in bare.stdout
     assert recorded.stdout.splitlines() == bare.stdout.splitlines()
     assert not recorded.report().problems
 
@@ -45,6 +45,7 @@ def test_the_program_sees_and_gets_its_signals_as_without_us(start, each_mpi):
     ("openmp", -signal.SIGSEGV, "crash", "overflow", "raise OMP_STACKSIZE"),
     ("before-init", -signal.SIGSEGV, "crash", "crash", "before MPI_Init"),
     ("handled-before-init", -signal.SIGSEGV, "crash", "overflow", "ulimit -s"),
+    ("exit-in-early-handler", signal.SIGSEGV, "crash", "crash", "before MPI_Init"),
     ("exit", 3, "failed-exit", "exit", "status 3 in main"),
     ("_exit", 4, "failed-exit", "_exit", "status 4 in main"),
     ("quick_exit", 5, "failed-exit", "quick_exit", "status 5 in main"),

@@ -86,6 +86,10 @@ int main(int argc, char **argv)
     way = argv[1];
     if (is("before-init"))
         crash();
+    if (is("exit-in-early-handler")) {
+        signal(SIGSEGV, exit);
+        crash();
+    }
     if (is("handled-before-init")) {
         signal(SIGSEGV, exit_quietly);
         return use_stack();

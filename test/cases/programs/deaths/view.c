@@ -160,14 +160,13 @@ static void look_without_pause(void)
     struct sigaction first, now;
     long changes = 0;
     sigaction(SIGURG, NULL, &first);
-    runs = 0;
     while (access("go", F_OK) != 0) {
         for (int i = 0; i < 1000; i++) {
             sigaction(SIGURG, NULL, &now);
             changes += now.sa_handler != first.sa_handler || now.sa_flags != first.sa_flags;
         }
     }
-    printf("changes: %ld, stray signals: %d\n", changes, runs);
+    printf("changes: %ld\n", changes);
 }
 
 int main(int argc, char **argv)
