@@ -57,6 +57,32 @@ enum call_kind call_kind(uint32_t call);
 /* True if the call has any of the traits. */
 bool call_has(uint32_t call, unsigned traits);
 
+/* One name for the collectives that meet each other. Both MPIs let the members of a file differ in
+ * whether they give an offset, and PnetCDF relies on it. */
+static inline uint32_t call_matches_as(uint32_t call)
+{
+    switch (call) {
+    case CALL_File_read_at_all:
+        return CALL_File_read_all;
+    case CALL_File_iread_at_all:
+        return CALL_File_iread_all;
+    case CALL_File_read_at_all_begin:
+        return CALL_File_read_all_begin;
+    case CALL_File_read_at_all_end:
+        return CALL_File_read_all_end;
+    case CALL_File_write_at_all:
+        return CALL_File_write_all;
+    case CALL_File_iwrite_at_all:
+        return CALL_File_iwrite_all;
+    case CALL_File_write_at_all_begin:
+        return CALL_File_write_all_begin;
+    case CALL_File_write_at_all_end:
+        return CALL_File_write_all_end;
+    default:
+        return call;
+    }
+}
+
 static inline bool call_spawns(uint32_t call)
 {
     return call == CALL_Comm_spawn || call == CALL_Comm_spawn_multiple;

@@ -126,7 +126,9 @@ enum state_request_status {
 };
 
 /* A send that was complete as soon as it was posted, and any operation with MPI_PROC_NULL, has no
- * entry: see `instant_requests`. A persistent collective takes a new number at each start. */
+ * entry: see `instant_requests`. A persistent collective takes a new number at each start. A
+ * matched probe has an active entry, with the message's peer and tag, until the message's receive
+ * begins. */
 struct state_request_entry {
     struct state_call call; /* the call that made it */
     uint64_t order;         /* rises with every request that is posted or started */

@@ -29,6 +29,24 @@ enum state_watch_flag {
     STATE_WATCH_HAS_STEP = 1 << 5,
 };
 
+enum state_wakeup_source {
+    STATE_WAKEUP_NONE,
+    STATE_WAKEUP_TIMER,
+    STATE_WAKEUP_CPU_LIMIT,
+    STATE_WAKEUP_CHILD, /* by its end, or by a signal that it sends */
+    STATE_WAKEUP_INPUT, /* on a descriptor with O_ASYNC */
+};
+
+/* What is set to run the program's own code while a call blocks, as of the first second of the
+ * pause or of the latest look. */
+struct state_wakeup {
+    uint8_t source; /* enum state_wakeup_source */
+    /* That it sends; 0 for a timer that starts a thread. With no source, any signal that the
+     * program handles, faults aside; or 0. */
+    uint8_t signal;
+    uint16_t seconds; /* that a timer had left, saturating */
+};
+
 struct state_watch {
     uint32_t tick;          /* time since the rank started, in STATE_TICK_MS */
     uint32_t progress_tick; /* when progress was last seen */
@@ -51,7 +69,7 @@ struct state_watch {
     /* From <mpiwhy.h>. */
     int64_t step;
     uint32_t phase_tick; /* when the phase or step last changed */
-    uint32_t reserved;
+    struct state_wakeup wakeup;
     char phase[STATE_PHASE_NAME];
 };
 
@@ -72,6 +90,8 @@ enum state_stack_flag {
     STATE_STACK_MAIN = 1 << 0,            /* the process's first thread */
     STATE_STACK_MPI_OWN = 1 << 1,         /* MPI made it inside MPI_Init */
     STATE_STACK_UNINTERRUPTIBLE = 1 << 2, /* state D, which mostly means storage */
+    STATE_STACK_TIMED = 1 << 3,           /* its wait for another thread has a time limit */
+    STATE_STACK_STANDARD_INPUT = 1 << 4,  /* `file` is its descriptor 0 */
 };
 
 /* One thread at the latest look. Threads that have called MPI come first, then the program's

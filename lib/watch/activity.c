@@ -77,8 +77,10 @@ static void name_file(struct state_stack *thread, enum naming naming, const uint
     /* fstat is newfstatat with an empty path. */
     if (naming == DESCRIPTOR || (naming == SECOND_PATH && !path[0]) ||
         (naming == POLL_SET && arguments[1] == 1 &&
-         peek(arguments[0], &descriptor, sizeof descriptor)))
+         peek(arguments[0], &descriptor, sizeof descriptor))) {
         name_descriptor((pid_t)thread->tid, descriptor, path);
+        thread->flags |= descriptor == STDIN_FILENO ? STATE_STACK_STANDARD_INPUT : 0;
+    }
     file_path_store(thread->file, sizeof thread->file, path);
 }
 
@@ -145,6 +147,8 @@ void activity_read(struct state_stack *thread, const struct task_status *status)
         const struct known_call *call = find_call(wait.syscall);
 
         thread->activity = classify(&wait, &thread->waits_for);
+        if (wait.syscall == SYS_futex && wait.arguments[3])
+            thread->flags |= STATE_STACK_TIMED;
         if (call) {
             snprintf(thread->syscall, sizeof thread->syscall, "%s", call->name);
             name_file(thread, call->naming, wait.arguments);

@@ -5,7 +5,7 @@
 #include "format/state_watch.h"
 #include "watch/task.h"
 
-/* Fills in `activity`, `waits_for`, `syscall`, `file` and STATE_STACK_UNINTERRUPTIBLE for the
+/* Fills in `activity`, `waits_for`, `syscall`, `file` and the flags that describe them for the
  * thread `tid`, where they are still zero. */
 void activity_read(struct state_stack *thread, const struct task_status *status);
 

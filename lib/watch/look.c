@@ -7,6 +7,7 @@
 #include "watch/call_stack.h"
 #include "watch/origin.h"
 #include "watch/task.h"
+#include "watch/wakeup.h"
 
 struct meter {
     pid_t tid;
@@ -164,6 +165,7 @@ const struct look *look_take(const struct state *state, thread_stack_patience *p
 
     previous = latest;
     latest = (struct look){ .threads = threads[previous.threads == threads[0]] };
+    latest.wakeup = wakeup_find();
     for (size_t i = 0; i < count; i++) {
         if (!patience())
             return NULL;
@@ -209,6 +211,7 @@ void look_save(const struct look *look, struct state *state)
         program_threads += !(look->threads[i].flags & STATE_STACK_MPI_OWN);
     state->watch.threads = (uint32_t)(look->count + look->unseen);
     state->watch.program_threads = program_threads;
+    state->watch.wakeup = look->wakeup;
 
     /* The count is 0 before any stack changes, and set only after all have. */
     __atomic_exchange_n(&state->watch.stacks, 0, __ATOMIC_SEQ_CST);

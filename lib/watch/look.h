@@ -14,6 +14,7 @@ struct look {
     size_t count;
     size_t unseen; /* threads that found no room */
     struct state_stack *threads;
+    struct state_wakeup wakeup; /* from before the stacks, which show a handler that has begun */
 };
 
 /* The next look is compared with no earlier one. */

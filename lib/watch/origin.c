@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "format/file_path.h"
 #include "record/store.h"
@@ -59,6 +60,12 @@ bool origin_is_ours(uint32_t tid)
     return (pid_t)tid == task_self() || (pid_t)tid == store_thread_id();
 }
 
+static const char *const libc_names[] = { "libc.so", "libc-", "libpthread", "libasan", NULL };
+static const char *const mpi_names[] = {
+    "libmpi.so", "libmpich.", "libopen-pal", "libopen-rte", "libpmix",  "libpmi.", "libpmi2",
+    "mca_",      "libucs.",   "libfabric",   "libpsm",      "libhcoll", NULL,
+};
+
 static bool is_in_library(uint64_t address, const char *const *prefixes)
 {
     const struct image *image = image_at(address);
@@ -73,16 +80,12 @@ static bool is_in_library(uint64_t address, const char *const *prefixes)
 /* By the function that it started in, which is the outermost above libc's. */
 static bool started_in_mpi(const struct state_stack *thread)
 {
-    static const char *const libc[] = { "libc.so", "libc-", "libpthread", "libasan", NULL };
-    static const char *const mpi[] = {
-        "libmpi.so", "libmpich.", "libopen-pal", "libopen-rte", "libpmix",  "libpmi.", "libpmi2",
-        "mca_",      "libucs.",   "libfabric",   "libpsm",      "libhcoll", NULL,
-    };
     size_t depth = thread->depth;
 
-    while (depth > 0 && is_in_library(thread->frames[depth - 1], libc))
+    while (depth > 0 && is_in_library(thread->frames[depth - 1], libc_names))
         depth--;
-    return depth > 0 && depth < thread->depth && is_in_library(thread->frames[depth - 1], mpi);
+    return depth > 0 && depth < thread->depth &&
+           is_in_library(thread->frames[depth - 1], mpi_names);
 }
 
 bool origin_is_mpi(const struct state_stack *thread, uint64_t birth)
@@ -93,4 +96,20 @@ bool origin_is_mpi(const struct state_stack *thread, uint64_t birth)
         if (newborn[i].tid == (pid_t)thread->tid && newborn[i].birth == birth)
             return !had_company || started_in_mpi(thread);
     return false;
+}
+
+bool origin_is_runtime(uint64_t address)
+{
+    static const char *const others[] = {
+        "libmpiwhy", "libgfortran", "libifcore", "libR.so", "libpython", NULL,
+    };
+    static const char *const interpreters[] = { "python2", "python3", NULL };
+    const struct image *image = image_at(address);
+    char path[IMAGE_PATH_MAX] = "";
+
+    if (image && image->is_executable)
+        return readlink(IMAGE_EXECUTABLE, path, sizeof path - 1) > 0 &&
+               file_path_is_named(path, interpreters);
+    return image == image_at((uintptr_t)origin_is_runtime) || is_in_library(address, libc_names) ||
+           is_in_library(address, mpi_names) || is_in_library(address, others);
 }

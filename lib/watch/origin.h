@@ -18,4 +18,8 @@ bool origin_is_ours(uint32_t tid);
 /* `thread` has its stack, and `birth` is from its struct task_status. */
 bool origin_is_mpi(const struct state_stack *thread, uint64_t birth);
 
+/* Whether the code is libc's, MPI's, a language's or ours. Their signal handlers count, set a flag
+ * or end the process: Python runs a script's handler only once the MPI call has returned. */
+bool origin_is_runtime(uint64_t address);
+
 #endif

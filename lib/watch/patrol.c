@@ -8,6 +8,7 @@
 #include "watch/look.h"
 #include "watch/pause.h"
 #include "watch/stall.h"
+#include "watch/wakeup.h"
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
@@ -193,6 +194,7 @@ static void make_tick(void)
         skip_suspension(patrol.tick - before);
     sample_calls(patrol.state);
     bool quiet_has_ended = follow_progress();
+    wakeup_tick(&patrol.state->watch, patrol.pause.start, patrol.tick);
     publish();
     ending_tick(patrol.progress);
     /* Or a buffered rank would look stuck for up to a minute more. */

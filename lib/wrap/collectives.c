@@ -66,15 +66,35 @@ void collective_varied(struct frame *frame, const void *out, int64_t count, MPI_
     collective_begin(frame, comm);
 }
 
+static int64_t sum_counts(const void *counts, size_t width, int members)
+{
+    uint64_t sum = 0;
+
+    for (int i = 0; counts && i < members; i++)
+        sum += (uint64_t)(width == sizeof(int) ? ((const int *)counts)[i]
+                                               : ((const MPI_Count *)counts)[i]);
+    return (int64_t)sum;
+}
+
 void collective_summed(struct frame *frame, const void *counts, size_t width, MPI_Datatype type,
                        MPI_Comm comm)
 {
     struct group *group = group_of(frame, HANDLE_KEY(comm));
-    uint64_t sum = 0;
 
-    for (int i = 0; counts && i < group->facts.size; i++)
-        sum += (uint64_t)(width == sizeof(int) ? ((const int *)counts)[i]
-                                               : ((const MPI_Count *)counts)[i]);
-    note_amount(frame, (int64_t)sum, type);
+    note_amount(frame, sum_counts(counts, width, group->facts.size), type);
     collective_enter(frame, group, true, 0);
+}
+
+void collective_dealt(struct frame *frame, const void *out, const void *out_counts,
+                      MPI_Datatype out_type, const void *in_counts, MPI_Datatype in_type,
+                      size_t width, MPI_Comm comm)
+{
+    struct group *group = group_of(frame, HANDLE_KEY(comm));
+    int members = is_inter(group) ? group->facts.remote_size : group->facts.size;
+
+    if (out == MPI_IN_PLACE)
+        note_amount(frame, sum_counts(in_counts, width, members), in_type);
+    else
+        note_amount(frame, sum_counts(out_counts, width, members), out_type);
+    frame_collective(frame, group, 0);
 }

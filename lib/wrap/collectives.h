@@ -85,6 +85,10 @@ void collective_varied(struct frame *frame, const void *out, int64_t count, MPI_
 /* The sum of one count for each member, each `width` bytes wide. */
 void collective_summed(struct frame *frame, const void *counts, size_t width, MPI_Datatype type,
                        MPI_Comm comm);
+/* A share of any size for each; the amount is all that this rank sends. */
+void collective_dealt(struct frame *frame, const void *out, const void *out_counts,
+                      MPI_Datatype out_type, const void *in_counts, MPI_Datatype in_type,
+                      size_t width, MPI_Comm comm);
 
 /* Just before a blocking collective. */
 static inline void collective_synchronise(struct frame *frame, MPI_Comm comm)

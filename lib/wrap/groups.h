@@ -96,6 +96,9 @@ static inline void frame_collective(struct frame *frame, struct group *group, ui
     if (RARELY(recorder.strict) && frame->kind == CALL_KIND_COLLECTIVE &&
         !(frame->traits & (CALL_NONBLOCKING | CALL_PERSISTENT)))
         frame->call->flags |= STATE_CALL_STRICT;
+    /* The call's number is about to be added to the hash. */
+    if (frame->kind == CALL_KIND_FILE)
+        group->hash += (uint64_t)call_matches_as(frame->id) - frame->id;
     group_collective(group, frame->call, shared);
 }
 

@@ -1,5 +1,7 @@
 #include "wrap/messages.h"
 
+#include "record/requests.h"
+
 void send_failed(struct frame *frame)
 {
     if (frame->traits & CALL_PERSISTENT)
@@ -45,4 +47,49 @@ void receive_end_rarely(struct frame *frame, const MPI_Status *status)
         tally_add(&frame->received_from->received, frame->call->group, frame->call->tag);
     if (wildcard)
         group_drop(frame->group);
+}
+
+/* Both MPIs make a message's handle of a request's. */
+static uint64_t message_key(MPI_Message message)
+{
+    return ~HANDLE_KEY(message);
+}
+
+void probe_claimed(struct frame *frame, const MPI_Message *message, const MPI_Status *status)
+{
+    if (frame->result != MPI_SUCCESS || ((frame->traits & CALL_POLL) && !frame->found) ||
+        frame->call->peer == PEER_NONE)
+        return;
+    struct request *claim = request_create();
+    if (!claim)
+        return;
+    struct state_call *call = &claim->entry->call;
+
+    *call = (struct state_call){ .site = frame->site,
+                                 .group = frame->call->group,
+                                 .tick = recorder_tick(),
+                                 .call = frame->id,
+                                 .peer = frame->call->peer,
+                                 .tag = frame->call->tag };
+    if (is_wildcard(call->peer, call->tag)) {
+        call->peer = group_peer(frame->group, status->MPI_SOURCE, true)->peer;
+        call->tag = status->MPI_TAG;
+    }
+    claim->entry->set = 0;
+    request_activate(claim);
+    request_bind(claim, message_key(*message));
+}
+
+void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type,
+                   const MPI_Message *message)
+{
+    struct request *claim = message ? request_find(message_key(*message)) : NULL;
+
+    if (claim) {
+        const struct state_call *call = &claim->entry->call;
+
+        frame_address(frame, call->group, call->peer, call->tag);
+        request_destroy(claim);
+    }
+    frame_amount(frame, count, type);
 }

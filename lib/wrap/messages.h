@@ -69,10 +69,11 @@ static inline void probe_polled(struct frame *frame, const int *flag)
     frame->found = frame->result == MPI_SUCCESS && *flag;
 }
 
-static inline void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type)
-{
-    frame_amount(frame, count, type);
-}
+/* A message that a matched probe has claimed is kept among the requests until its receive begins:
+ * no other receive can take it, but its send may still be waiting. */
+void probe_claimed(struct frame *frame, const MPI_Message *message, const MPI_Status *status);
+void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type,
+                   const MPI_Message *message);
 
 static inline int32_t awaited_peer(const struct state_call *call, enum call_kind kind)
 {

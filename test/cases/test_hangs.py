@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +51,11 @@ CORE = [
     Hang("outside:reads_a_silent_pipe", 2, "stalled-rank", [1], "reads_a_silent_pipe",
          r"read on .*silent\.fifo", certain=False),
     Hang("outside:stops", 2, "stalled-rank", [1], "", "stopped", certain=False, layer="system"),
+    Hang("outside:pauses", 2, "stalled-rank", [1], "pauses", "waits for a signal", certain=False),
+    Hang("messages:claimed_before_a_barrier", 2, "deadlock", [0, 1], "claimed", "MPI_Mrecv"),
+    Hang("collectives:one_write_more", 3, "collective-mismatch", [0], "one_write_more",
+         "count of 0"),
+    Hang("wakers:none_can_be_woken", 2, "deadlock", [0, 1], "none_can_be_woken"),
 ]
 
 # Variations on those, for `make check-hangs`.
@@ -57,6 +63,8 @@ MORE = [
     Hang("collectives:wrong_root", 3, "collective-mismatch", [1], "wrong_root", "root 1"),
     Hang("collectives:empty_rank_reduces_nothing", 3, "collective-mismatch", [1],
          "reduces_nothing", "0 bytes"),
+    Hang("collectives:sizes_differ_amid_requests", 3, "collective-mismatch", [1], "amid_requests",
+         "0 bytes"),
     Hang("collectives:nonblocking_on_one_rank", 3, "collective-mismatch", [1],
          "nonblocking_on_one_rank", "nonblocking form"),
     Hang("collectives:mismatch_in_a_row", 4, "collective-mismatch", [3], "mismatch_in_a_row",
@@ -73,7 +81,8 @@ MORE = [
          "tag 1000"),
     Hang("messages:wrong_communicator", 2, "message-mismatch", [0, 1], "wrong_communicator",
          "halo"),
-    Hang("messages:wrong_source", 3, "message-mismatch", [0, 1], "wrong_source", "was rank 0"),
+    Hang("messages:wrong_source", 3, "message-mismatch", [0, 1], "wrong_source",
+         "has tag 3 from rank 0"),
     Hang("messages:wrong_destination", 3, "message-mismatch", [0, 1], "wrong_destination",
          "to rank 2"),
     Hang("messages:probe_for_wrong_tag", 2, "message-mismatch", [0, 1], "probe_for_wrong_tag"),
@@ -94,10 +103,13 @@ MORE = [
          certain=False),
     Hang("outside:sleeps_before_finalize", 2, "stalled-rank", [1], "await_go", "sleeping",
          certain=False),
+    Hang("outside:reads_standard_input", 2, "stalled-rank", [1], "reads_standard_input",
+         "only to rank 0", certain=False),
     Hang("outside:waits_for_a_mutex", 2, "stalled-rank", [1], "waits_for_a_mutex",
          "mutex held by thread", certain=False),
 ]
-HANGS = CORE + (MORE if os.environ.get("TEST_ALL_HANGS") else [])
+ALL_HANGS = bool(os.environ.get("TEST_ALL_HANGS"))
+HANGS = CORE + MORE * ALL_HANGS
 
 
 def shows(finding, source, mark):
@@ -113,13 +125,15 @@ def launch(start, mpi, scenario, size, **options):
 
 
 def is_told(hang, report):
-    """Some of what a finding says takes a second look at the stacks."""
-    return report.problems and re.search(hang.says, words(report.problems[0]))
+    """A proof takes 2 s, and some of what a finding says takes a second look at the stacks."""
+    first = report.problems[0] if report.problems else None
+    return (first and first["kind"] != "startup" and first["certain"] >= hang.certain
+            and re.search(hang.says, words(first)))
 
 
 @pytest.mark.parametrize("hang", HANGS, ids=lambda hang: hang.scenario)
 def test_hang(start, mpi, hang):
-    if hang.certain:
+    if hang.certain and (ALL_HANGS or hang.strict):
         job = launch(start, mpi, hang.scenario, hang.size, mode="run",
                      options=["--kill=certain"] + ["--strict"] * hang.strict)
         assert job.wait() == ENDED_BY_MPIWHY, job.describe()
@@ -133,6 +147,24 @@ def test_hang(start, mpi, hang):
     assert found == (hang.kind, hang.ranks, hang.layer, hang.certain), words(first)
     assert re.search(hang.says, words(first))
     assert not hang.mark or shows(first, hang.scenario.split(":")[0] + ".c", hang.mark)
+
+
+def test_no_scenario_is_forgotten():
+    """Each must be a row above, or be named by a test of its own."""
+    written = {f"{source.stem}:{name}" for source in SOURCES.glob("*.c")
+               for name in re.findall(r"SCENARIO\((\w+)\)", source.read_text())}
+    assert written == set(re.findall(r'"([a-z]+:[a-z_]+)"', Path(__file__).read_text()))
+
+
+def test_whatever_may_wake_a_rank_withholds_certain(start, mpi):
+    """Each rank waits for itself, so one that is misjudged makes a certain deadlock."""
+    job = launch(start, mpi, "wakers:all_may_be_woken", 8)
+    job.wait_until(lambda: all(re.search(r"still-stalled waited-ms=[2-9]\d{3}", job.log(rank))
+                               for rank in range(8)))
+    first = job.wait_for_report(lambda report: report.problems and "less than 2 s" not in words(
+        report.problems[0])).problems[0]
+    assert (first["kind"], first["ranks"], first["certain"]) == ("deadlock", [*range(8)], False)
+    assert re.search("rank 0 has a timer.* handler for SIGALRM", words(first))
 
 
 def finish(start, mpi, scenario, size):
@@ -158,9 +190,10 @@ def test_legal_differences_are_no_finding(start, each_mpi):
 
 
 def test_leftovers_are_warnings(start, mpi):
-    messages, requests = finish(start, mpi, "messages:leftovers", 2)
+    messages, claims, requests = finish(start, mpi, "messages:leftovers", 2)
     assert (messages["severity"], requests["severity"]) == ("warning", "warning")
     assert shows(messages, "messages.c", "unreceived")
+    assert shows(claims, "messages.c", "unreceived_claim")
     assert shows(requests, "messages.c", "uncompleted")
 
 

@@ -2,6 +2,7 @@
 #include "support/verdict.h"
 #include "unit.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum { HUGE_BYTES = 1 << 30, WINDOW = 50 };
@@ -280,7 +281,7 @@ END_TEST
 /* ROMIO lets a rank into its own fsync or write without waiting for the others. */
 START_TEST(a_rank_in_a_collective_on_a_file_may_be_working_for_itself)
 {
-    enum { SPINS, SYNCS, WRITES_MUCH, FILE_ID = 60 };
+    enum { COMMUNICATES, SYNCS, WRITES_MUCH, COMPUTES, UNSEEN, FILE_ID = 60 };
     verdict_start(2);
     for (int rank = 0; rank < 2; rank++)
         builder_group(built, rank,
@@ -290,11 +291,110 @@ START_TEST(a_rank_in_a_collective_on_a_file_may_be_working_for_itself)
                   _i == WRITES_MUCH ? CALL(File_write_all, .group = FILE_ID, .bytes = HUGE_BYTES)
                                     : CALL(File_sync, .group = FILE_ID));
     builder_enter(built, 1, CALL(Recv, .peer = 0));
-    uint64_t line = builder_site(built, "main", "main.c", 9);
-    struct state_stack *thread = builder_stack(built, 0, &line, 1);
-    thread->activity = _i == SYNCS ? STATE_ACTIVITY_SYSCALL : STATE_ACTIVITY_RUNNING;
-    strcpy(thread->file, _i == SYNCS ? "/data/out" : "");
-    ck_assert_int_eq(findings_certain_hang(verdict_all()) != NULL, _i == SPINS);
+    if (_i != UNSEEN) {
+        uint64_t frame =
+            builder_site(built, _i == COMPUTES ? "MPI_File_sync" : "MPI_Barrier", "m.c", 9);
+        struct state_stack *thread = builder_stack(built, 0, &frame, 1);
+        thread->activity = _i == SYNCS ? STATE_ACTIVITY_SYSCALL : STATE_ACTIVITY_RUNNING;
+        strcpy(thread->file, _i == SYNCS ? "/data/out" : "");
+    }
+    ck_assert_int_eq(findings_certain_hang(verdict_all()) != NULL, _i == COMMUNICATES);
+}
+END_TEST
+
+START_TEST(members_may_be_moving_data_without_the_absent_one)
+{
+    verdict_start(3);
+    for (int rank = 0; rank < 2; rank++)
+        builder_enter(built, rank,
+                      _i == 2 ? CALL(Alltoallw) : CALL(Alltoallv, .bytes = _i ? HUGE_BYTES : 8));
+    builder_enter(built, 2, CALL(Recv, .peer = 0));
+    ASSERT_VERDICT(_i ? "deadlock 0,2" : "deadlock 0,2 certain");
+}
+END_TEST
+
+START_TEST(a_signal_that_is_to_come_prevents_the_proof_and_is_named)
+{
+    static const char *const said[] = {
+        [STATE_WAKEUP_TIMER] =
+            "rank 1 has a timer, last seen with 30 s to go, and a handler for SIGALRM",
+        [STATE_WAKEUP_CPU_LIMIT] = "CPU time",
+        [STATE_WAKEUP_CHILD] = "child process",
+        [STATE_WAKEUP_INPUT] = "input",
+    };
+    receive_from_each_other();
+    builder_state(built, 1)->watch.wakeup = (struct state_wakeup){ (uint8_t)_i, SIGALRM, 30 };
+    ASSERT_VERDICT(_i ? "deadlock 0-1" : "deadlock 0-1 certain");
+    if (_i)
+        ASSERT_SAYS(said[_i]);
+}
+END_TEST
+
+START_TEST(an_active_thread_may_signal_or_cancel_the_blocked_one)
+{
+    enum { SIGNALS, CANCELS, IS_IDLE, HAS_NO_MEANS };
+    receive_from_each_other();
+    struct state *state = builder_state(built, 1);
+    state->watch.wakeup.signal = _i == SIGNALS || _i == IS_IDLE ? SIGUSR1 : 0;
+    state->summary.thread_level = _i == CANCELS ? STATE_SERIALIZED : STATE_FUNNELED;
+    uint64_t frame = builder_site(built, "keep_watch", "main.c", 9);
+    struct state_stack *thread = builder_stack(built, 1, &frame, 1);
+    thread->tid++;
+    thread->activity = STATE_ACTIVITY_WAITING;
+    thread->flags = _i == IS_IDLE ? 0 : STATE_STACK_TIMED;
+    ASSERT_VERDICT(_i <= CANCELS ? "deadlock 0-1" : "deadlock 0-1 certain");
+    if (_i <= CANCELS)
+        ASSERT_SAYS("another active thread");
+}
+END_TEST
+
+START_TEST(a_claimed_message_is_met_by_its_receive)
+{
+    verdict_start(2);
+    builder_enter(built, 0, CALL(Ssend, .peer = 1));
+    builder_call(built, 1, CALL(Recv, .peer = 0));
+    struct state_request_entry *claim = builder_call(built, 1, CALL(Irecv, .peer = 0));
+    claim->call.call = _i ? CALL_Imrecv : CALL_Mprobe;
+    builder_enter(built, 1, CALL(Barrier));
+    ASSERT_VERDICT(_i ? "transport 0-1" : "deadlock 0-1 certain");
+}
+END_TEST
+
+/* In a job that is not over, `certain` is what --kill=certain acts on. */
+START_TEST(a_mismatch_is_certain_exactly_when_it_ends_the_job)
+{
+    enum { SPILLS, LOSES_TALLIES, LOSES_REQUESTS, RUNS_ON };
+    verdict_start(2);
+    for (int rank = 0; rank < 2; rank++) {
+        struct state_summary *summary = &builder_state(built, rank)->summary;
+        builder_enter(built, rank, CALL(Allreduce, SIZED(8 + 8 * rank)));
+        summary->requests_spilled = _i == SPILLS;
+        summary->gaps = _i == LOSES_TALLIES    ? STATE_GAP_TALLIES
+                        : _i == LOSES_REQUESTS ? STATE_GAP_REQUESTS
+                                               : 0;
+        if (_i == RUNS_ON)
+            builder_leave(built, rank);
+        if (_i >= LOSES_REQUESTS)
+            builder_busy(built, rank);
+        builder_alive(built, rank, false);
+    }
+    ASSERT_VERDICT(_i < LOSES_REQUESTS ? "collective-mismatch 0-1 certain"
+                                       : "collective-mismatch 0-1");
+    ck_assert_int_eq(findings_certain_hang(verdict_all()) != NULL, _i < LOSES_REQUESTS);
+}
+END_TEST
+
+START_TEST(a_librarys_idle_request_gets_no_hint)
+{
+    verdict_start(2);
+    struct state_request_entry *idle = builder_call(built, 1, CALL(Send_init, .peer = 0));
+    idle->status = STATE_REQUEST_IDLE;
+    if (_i)
+        idle->call.site = builder_site(built, "scatter_begin", "library.c", 0);
+    builder_enter(built, 1, CALL(Barrier));
+    builder_enter(built, 0, CALL(Recv, .peer = 1));
+    ASSERT_VERDICT("deadlock 0-1 certain");
+    ck_assert_int_eq(strstr(verdict_words(), "MPI_Start") != NULL, !_i);
 }
 END_TEST
 
@@ -319,7 +419,13 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_request_that_is_being_cancelled_may_complete);
     tcase_add_loop_test(tests, a_lazy_lock_blocks_in_the_unlock, 0, 2);
     tcase_add_test(tests, a_seeming_holder_may_not_have_the_lock);
-    tcase_add_loop_test(tests, a_rank_in_a_collective_on_a_file_may_be_working_for_itself, 0, 3);
+    tcase_add_loop_test(tests, a_rank_in_a_collective_on_a_file_may_be_working_for_itself, 0, 5);
+    tcase_add_loop_test(tests, members_may_be_moving_data_without_the_absent_one, 0, 3);
+    tcase_add_loop_test(tests, a_signal_that_is_to_come_prevents_the_proof_and_is_named, 0, 5);
+    tcase_add_loop_test(tests, an_active_thread_may_signal_or_cancel_the_blocked_one, 0, 4);
+    tcase_add_loop_test(tests, a_claimed_message_is_met_by_its_receive, 0, 2);
+    tcase_add_loop_test(tests, a_mismatch_is_certain_exactly_when_it_ends_the_job, 0, 4);
+    tcase_add_loop_test(tests, a_librarys_idle_request_gets_no_hint, 0, 2);
     tcase_add_test(tests, messages_between_worlds_are_not_counted);
     tcase_add_test(tests, another_operator_does_not_block_a_long_reduction);
 }

@@ -25,9 +25,6 @@ static bool blame_earlier_mismatch(struct hang *hang)
             if (mismatch && need->kind == NEED_MEMBERS && !need->open &&
                 map_get(&hang->waits->disputes.by_group, need->call->group)) {
                 mismatch->hang = true;
-                mismatch->certain = false;
-                finding_evidence(mismatch, "the calls surely differ; that this is why the job "
-                                           "stalls is only likely");
                 hang_add_bystanders(hang, mismatch);
                 return true;
             }

@@ -2,6 +2,7 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
 #include "diagnose/hangs/vote.h"
+#include "diagnose/rank_facts.h"
 #include "format/names.h"
 
 #include <ctype.h>
@@ -18,27 +19,34 @@ static bool is_nonblocking_form(uint16_t nonblocking, uint16_t blocking)
     return strncmp(a, b, at) == 0 && tolower(a[at]) == 'i' && strcasecmp(a + at + 1, b + at) == 0;
 }
 
-static bool opens_file(const struct state_call *call)
+static bool opens_file_alone(const struct party *party)
 {
-    return call->call == CALL_File_open;
+    return party->call->call == CALL_File_open && party->size == 1;
 }
 
-static const char *hint_for_calls(const struct state_call *a, const struct state_call *b)
+static bool has_v_form(uint16_t call)
 {
+    return strcasestr(call_name(call), "gather") || strcasestr(call_name(call), "alltoall") ||
+           (call >= CALL_Scatter && call <= CALL_Scatter_init);
+}
+
+static const char *hint_for_calls(const struct party *few, const struct party *many)
+{
+    const struct state_call *a = few->call, *b = many->call;
     if (is_nonblocking_form(a->call, b->call) || is_nonblocking_form(b->call, a->call))
         return "the blocking and the nonblocking form of a collective never match: use the same "
                "form on every rank.";
-    if (opens_file(a) || opens_file(b))
+    if (opens_file_alone(few) || opens_file_alone(many))
         return "MPI_File_open is collective over its communicator. For a file that one rank "
                "writes, open it on MPI_COMM_SELF.";
-    if (call_kind(a->call) == CALL_KIND_FILE || call_kind(b->call) == CALL_KIND_FILE)
+    if (call_has(a->call, CALL_READS | CALL_WRITES) || call_has(b->call, CALL_READS | CALL_WRITES))
         return "every rank that opened a file must make each collective call on it; a rank with "
                "nothing to read or write passes a count of 0.";
     if (a->call == CALL_Comm_split || b->call == CALL_Comm_split)
         return "every rank of a communicator must call MPI_Comm_split; one that is to stay out "
                "passes the colour MPI_UNDEFINED.";
-    return "every rank of a communicator must call its collectives in the same order, even a rank "
-           "with no data.";
+    return "every member must make the same collective calls in the same order, even a rank with "
+           "no data.";
 }
 
 static const char *say_party(struct vote *vote, const struct party *party)
@@ -54,10 +62,10 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
     const struct state_call *a = few->call, *b = many->call;
     const char *these = say_party(vote, few), *those = say_party(vote, many);
     const char *name = call_name(a->call);
-    if (a->call != b->call) {
+    if (!calls_meet(a, b)) {
         finding_summary(finding, "%s called %s where %s called %s", these, name, those,
                         call_name(b->call));
-        finding_hint(finding, "%s", hint_for_calls(a, b));
+        finding_hint(finding, "%s", hint_for_calls(few, many));
     } else if (call_is_rooted(a) && a->tag != b->tag) {
         finding_summary(finding, "%s gave %s root %d where %s gave root %d", these, name, a->tag,
                         those, b->tag);
@@ -72,8 +80,8 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
         finding_summary(finding, "%s gave %s %s byte%s of data where %s gave %s", these, name,
                         human_count(a->bytes).text, human_plural(a->bytes), those,
                         human_count(b->bytes).text);
-        finding_hint(finding, "count times datatype must come to the same size on every rank. For "
-                              "amounts that differ, use the call's v form if it has one.");
+        finding_hint(finding, "count times datatype must come to the same size on every rank.%s",
+                     has_v_form(a->call) ? " For amounts that differ, use the call's v form." : "");
     } else {
         finding_summary(finding, "%s and %s gave %s different arguments", these, those, name);
         finding_hint(finding, "every rank must give this call the same root, operator and size.");
@@ -99,7 +107,8 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *group
     } else if (dispute->kind == DISPUTE_SIDES) {
         finding_summary(finding, "%s gave %s send and receive sizes that differ", blamed,
                         call_name(many->call->call));
-        finding_hint(finding, "the receive count is what comes from each rank, not the total.");
+        finding_hint(finding,
+                     "both counts are for one rank's share, and must come to the same size.");
     } else if (dispute->agreed + 1 == number && few && few->call && many->call) {
         sum_up_calls(vote, finding, few, many);
     } else {
@@ -109,8 +118,10 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *group
                            : words(vote->hang, "between collectives #%llu and #%llu", from, number);
         finding_summary(finding, "%s made a different collective call on %s, %s", blamed, group,
                         when);
-        finding_hint(finding, "the call itself is no longer on record. Run again with `mpiwhy run "
-                              "--strict`, under which a skipped collective hangs at once.");
+        finding_evidence(finding, "the call itself is no longer on record");
+        if (!many->rank->summary->strict)
+            finding_hint(finding, "run again with `mpiwhy run --strict`, under which a skipped "
+                                  "collective hangs at once.");
     }
 }
 
@@ -156,6 +167,13 @@ static void blame_gathered(struct cause *cause)
     ARRAY_FREE(&cause->ranks);
 }
 
+/* It has finished or died, and was not ended in a hang. */
+static bool is_over(const struct hang *hang)
+{
+    bool ended = job_has_ended(hang->job) || (hang->census->finished && !hang->job->running);
+    return ended && !(hang->census->quiet && hang->waits->list.count > 0);
+}
+
 static void describe(struct vote *vote, bool holds_up, struct cause *cause)
 {
     struct hang *hang = vote->hang;
@@ -163,10 +181,11 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     const struct party *first = vote_blames(vote, vote->largest) ? vote->largest : vote->rival;
     struct finding *finding =
         hang_finding(hang, KIND_COLLECTIVE_MISMATCH, LAYER_APPLICATION, first->rank);
-    /* The mismatch itself is on record, whatever has come of it. */
+    /* The mismatch itself is on record, whatever has come of it. But of a job that runs or hangs,
+     * `certain` says that it can never finish, and --kill=certain acts on that. */
     finding->severity = SEVERITY_ERROR;
     finding->hang = holds_up;
-    finding->certain |= !holds_up;
+    finding->certain = holds_up ? finding->certain : is_over(hang);
     cause->finding = finding;
     gather_blamed(vote, cause);
     blame_gathered(cause);
@@ -190,6 +209,9 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     if (holds_up) {
         hang_add_bystanders(hang, finding);
         hang_note_doubt(hang, finding);
+    } else if (!finding->certain) {
+        finding_evidence(finding, "the calls surely differ; whether that stops the job is not "
+                                  "certain");
     }
 }
 

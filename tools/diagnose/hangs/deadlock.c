@@ -159,7 +159,10 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
     size_t count = cycle->steps.count;
     const char *hint = "each needs something that the other would only do later. Look for a send "
                        "or a receive that one of them has left out, or put after this call.";
-    if (count_steps(cycle, NEED_MEMBERS) == count)
+    if (count == 1 && count_steps(cycle, NEED_MESSAGE) + count_steps(cycle, NEED_RECEIVER) == 1)
+        hint = "check the peer of this call. A rank's message to itself needs MPI_Sendrecv, or a "
+               "nonblocking call for one half.";
+    else if (count_steps(cycle, NEED_MEMBERS) == count)
         hint = "ranks that share several communicators, files or windows must call their "
                "collectives in one and the same order.";
     else if (count_steps(cycle, NEED_POST) + count_steps(cycle, NEED_COMPLETE) > 0)

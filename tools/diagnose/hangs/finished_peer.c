@@ -27,10 +27,13 @@ static const struct state_call *last_call(const struct rank *rank)
 static const char *hint_for(const struct rank *finished, const struct place *waiting)
 {
     enum place_language language = waiting ? waiting->language : LANGUAGE_UNKNOWN;
-    if (language == LANGUAGE_PYTHON ||
-        text_starts_with(text_basename(finished->world->program), "python"))
-        return "an exception or sys.exit() on one rank takes only that rank to MPI_Finalize: look "
-               "for its traceback in the job's output. Run the script with `python -m mpi4py`, "
+    bool in_python = language == LANGUAGE_PYTHON ||
+                     text_starts_with(text_basename(finished->world->program), "python");
+    /* A script that calls MPI.Finalize itself has a line for it. */
+    if (in_python && !finalize_place(finished))
+        return "an exception, sys.exit() or the script's end took only that rank to MPI_Finalize: "
+               "look "
+               "for a traceback in the job's output. Run the script with `python -m mpi4py`, "
                "which then ends all ranks.";
     if (rank_runs_r(finished))
         return "an error or mpi.quit() on one rank ends only that rank: look for its message in "

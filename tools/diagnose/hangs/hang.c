@@ -1,6 +1,7 @@
 #include "diagnose/hangs/hang.h"
 
 #include "diagnose/hangs/say.h"
+#include "diagnose/waits/wakers.h"
 
 enum { BYSTANDER_ROWS_MAX = 3 };
 
@@ -131,7 +132,7 @@ const struct posting *need_posting(const struct hang *hang, const struct wait *w
     return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
 }
 
-static const char *reason_for_doubt(const struct wait *wait)
+static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
 {
     const struct rank *rank = wait->rank;
     if (!thread_is_blocked(wait->thread))
@@ -140,9 +141,14 @@ static const char *reason_for_doubt(const struct wait *wait)
         return "has a record that is damaged or out of date";
     if (rank_idle_seconds(rank) < SETTLED_SECONDS)
         return "has waited for less than 2 s";
-    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads != 1)
+    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads > 1 &&
+        !rank->watch->wakeup.source)
         return "has other threads, which could still call MPI";
-    return "made calls that could not all be recorded";
+    if (!rank_may_be_woken(rank))
+        return "made calls that could not all be recorded";
+    struct strbuf waker = { 0 };
+    rank_describe_waker(rank, &waker);
+    return strbuf_finish(&waker, &hang->words);
 }
 
 void hang_note_doubt(struct hang *hang, struct finding *finding)
@@ -151,13 +157,14 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
         return;
     const struct wait *doubted = NULL;
     HANG_FOR_EACH_WAIT (wait, hang)
-        if (!hang->census->ranks[waits_node_of(hang->waits, wait->rank)].proven &&
+        if ((!hang->census->ranks[waits_node_of(hang->waits, wait->rank)].proven ||
+             !rank_counts_all_messages(wait->rank)) &&
             (!doubted ||
              (finding_blames(finding, wait->rank) && !finding_blames(finding, doubted->rank))))
             doubted = wait;
     if (doubted)
         finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),
-                         reason_for_doubt(doubted));
+                         reason_for_doubt(hang, doubted));
     else
         finding_evidence(finding,
                          "this is not certain: the records do not rule out that one of these "

@@ -9,7 +9,8 @@ enum { SHOWN_MAX = 3 };
 
 static bool counts_are_whole(const struct hang *hang, const struct rank *rank)
 {
-    return hang->census->ranks[census_index(hang->census, rank)].proven;
+    return hang->census->ranks[census_index(hang->census, rank)].proven &&
+           rank_counts_all_messages(rank);
 }
 
 static struct finding *add_warning(struct hang *hang, const struct rank *first, const char *heading)
@@ -63,7 +64,7 @@ static void report_messages(struct hang *hang)
         finding_summary(finding, "%s message%s sent and never received", human_count(total).text,
                         total == 1 ? " was" : "s were");
         finding_hint(finding, "every send needs a receive before MPI_Finalize. With larger "
-                              "messages, or another MPI, this job would hang.");
+                              "messages, or another MPI, this job can hang.");
     }
     ARRAY_FREE(&ends);
 }
@@ -79,6 +80,25 @@ static void add_request(struct hang *hang, struct finding *finding, const struct
         finding_evidence(finding, "%s\t%s\t%s", say_rank(hang, rank),
                          call->call ? say_call(hang, rank, call) : "a small send, such as this one",
                          say_place(hang, place));
+}
+
+static void report_claims(struct hang *hang)
+{
+    struct finding *finding = NULL;
+    for (uint32_t i = 0; i < hang->census->count; i++) {
+        const struct rank *rank = hang->census->ranks[i].rank;
+        for (size_t n = 0; n < rank->request_count && counts_are_whole(hang, rank); n++) {
+            if (!request_is_claim(&rank->requests[n]))
+                continue;
+            finding = finding ? finding : add_warning(hang, rank, "claimed:");
+            finding_blame(finding, rank);
+            add_request(hang, finding, rank, &rank->requests[n].call);
+        }
+    }
+    if (finding) {
+        finding_summary(finding, "a message that a matched probe claimed was never received");
+        finding_hint(finding, "pass every claimed message to MPI_Mrecv or MPI_Imrecv.");
+    }
 }
 
 static uint64_t count_pending(const struct rank *rank)
@@ -147,5 +167,6 @@ static void report_requests(struct hang *hang)
 void leftovers_report(struct hang *hang)
 {
     report_messages(hang);
+    report_claims(hang);
     report_requests(hang);
 }

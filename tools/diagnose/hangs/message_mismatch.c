@@ -222,11 +222,14 @@ static const char *say_pair(struct hang *hang, const struct pair *pair, const st
         return words(hang, "%s, %s sent %s%s", wanted, who,
                      message->unclear ? "other tags" : say_tag(hang, message->tag), at);
     case FLAW_GROUP:
-        return words(hang, "%s, %s sent it on another communicator%s", wanted, who, at);
+        return words(hang, "%s, %s sent %s on another communicator%s", wanted, who,
+                     say_tag(hang, message->tag), at);
     case FLAW_SOURCE:
-        return words(hang, "%s, but it was %s that sent it%s", wanted, sender, at);
+        return words(hang, "%s, but has %s from %s%s", wanted, say_tag(hang, message->tag), sender,
+                     at);
     default:
-        return words(hang, "%s, which sent it to %s%s", wanted, say_rank(hang, message->to), at);
+        return words(hang, "%s, which sent %s to %s%s", wanted, say_tag(hang, message->tag),
+                     say_rank(hang, message->to), at);
     }
 }
 
@@ -262,9 +265,10 @@ static const char *const hints[] = {
                  "the tag, and that both go through their messages in the same order.",
     [FLAW_GROUP] = "a message can only be received on the communicator that it was sent on, even "
                    "if another has the same members.",
-    [FLAW_SOURCE] = "check the source of this receive: ranks count within its communicator. If it "
-                    "is right, then that rank has left out its send.",
-    [FLAW_DESTINATION] = "check the destination of this send: ranks count within its communicator.",
+    [FLAW_SOURCE] =
+        "check the source of this receive: if it is right, then that rank has left out its send.",
+    [FLAW_DESTINATION] =
+        "check the destination of this send: if it is right, then a second send is missing.",
 };
 
 static void report(struct search *search)
@@ -300,7 +304,11 @@ static void report(struct search *search)
     if (search->pairs.count > PAIRS_SHOWN)
         finding_evidence(finding, "and likewise for %s more",
                          human_count(search->pairs.count - PAIRS_SHOWN).text);
-    finding_hint(finding, "%s", hints[pairs[0].flaw]);
+    const struct state_group *group = rank_find_group(pairs[0].receiver, pairs[0].message->group);
+    bool renumbered = pairs[0].flaw >= FLAW_SOURCE && group &&
+                      !(group->flags & (STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD));
+    finding_hint(finding, "%s%s", hints[pairs[0].flaw],
+                 renumbered ? " Ranks count within this communicator, not MPI_COMM_WORLD." : "");
     hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);
 }

@@ -3,6 +3,8 @@
 #include "diagnose/hangs/say.h"
 #include "diagnose/waits/matching.h"
 
+#include <string.h>
+
 /* Whether `request` is the missing other half of `need`. */
 static bool completes(const struct hang *hang, const struct wait *wait, const struct need *need,
                       const struct state_call *request)
@@ -18,6 +20,16 @@ static bool completes(const struct hang *hang, const struct wait *wait, const st
            (tag == request->tag || tag == TAG_ANY);
 }
 
+/* A library keeps its own requests idle between its calls, and the user cannot start them. */
+static bool is_users_to_start(const struct rank *rank, const struct state_request_entry *request)
+{
+    const struct place *place = rank_user_place(rank, request->call.site);
+    if (!call_has(request->call.call, CALL_PERSISTENT) || request_is_pending(request) || !place)
+        return false;
+    bool in_program = !place->object || strcmp(place->object, rank->world->program) == 0;
+    return in_program && (place->line || request->status == STATE_REQUEST_UNSTARTED);
+}
+
 static bool note_unstarted(struct hang *hang, struct finding *finding, const struct wait *wait,
                            const struct need *need)
 {
@@ -26,7 +38,7 @@ static bool note_unstarted(struct hang *hang, struct finding *finding, const str
         return false;
     for (size_t i = 0; i < peer->request_count; i++) {
         const struct state_request_entry *request = &peer->requests[i];
-        if (request_is_pending(request) || !completes(hang, wait, need, &request->call))
+        if (!is_users_to_start(peer, request) || !completes(hang, wait, need, &request->call))
             continue;
         finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
                          say_rank(hang, peer), say_call(hang, peer, &request->call),
@@ -61,8 +73,26 @@ static bool note_taken(struct hang *hang, struct finding *finding, const struct 
     return true;
 }
 
+static bool note_claimed(struct hang *hang, struct finding *finding, const struct wait *wait,
+                         const struct need *need)
+{
+    const struct rank *peer = waits_rank_at(hang->waits, need->on);
+    const struct state_call *probe =
+        peer && need->kind == NEED_RECEIVER ? rank_find_claim(peer, wait->rank, need->call) : NULL;
+    if (!probe || call_kind(probe->call) != CALL_KIND_PROBE)
+        return false;
+    finding_evidence(finding, "%s has claimed such a message with %s%s, and has not received it",
+                     say_rank(hang, peer), call_name(probe->call),
+                     say_at(hang, rank_user_place(peer, probe->site)));
+    hang_add_call_site(finding, peer, probe);
+    finding_hint(finding, "a matched probe does not complete the send. Call MPI_Mrecv or "
+                          "MPI_Imrecv before any call that waits for the sender.");
+    return true;
+}
+
 bool near_miss_note(struct hang *hang, struct finding *finding, const struct wait *wait,
                     const struct need *need)
 {
-    return note_unstarted(hang, finding, wait, need) || note_taken(hang, finding, wait, need);
+    return note_unstarted(hang, finding, wait, need) || note_taken(hang, finding, wait, need) ||
+           note_claimed(hang, finding, wait, need);
 }

@@ -4,8 +4,8 @@
 
 #include "diagnose/hangs/hang.h"
 
-/* Adds evidence, a site and a hint for a persistent request that was not started, or a wildcard
- * that took the message. Returns false if there is neither. */
+/* Adds evidence, a site and a hint for a persistent request that was not started, a wildcard that
+ * took the message, or a probe that holds it. Returns false if there is none of these. */
 bool near_miss_note(struct hang *hang, struct finding *finding, const struct wait *wait,
                     const struct need *need);
 

@@ -22,27 +22,26 @@ static const struct state_call *find_call(const struct message *message)
     return NULL;
 }
 
-/* A site keeps the range of its tags, and the group and peer of its latest message only. */
-static int site_fit(const struct state_site *site, const struct message *message)
-{
-    if (!site->site || message->unclear || message->tag < site->low_tag ||
-        message->tag > site->high_tag)
-        return 0;
-    return 1 + (site->group == message->group) + (site->peer == message->to->number);
-}
-
-/* NULL if no site fits, or two fit equally well. */
+/* A site keeps the range of its tags, and the group and peer of its latest message only. NULL
+ * unless one site surely sent such a message, or no other can have. */
 static const struct state_site *find_site(const struct message *message)
 {
-    const struct state_site *best = NULL;
-    int best_fit = 0;
-    for (size_t i = 0; i < message->from->site_count; i++) {
-        int fit = site_fit(&message->from->sites[i], message);
-        if (fit >= best_fit)
-            best = fit > best_fit ? &message->from->sites[i] : NULL;
-        best_fit = fit > best_fit ? fit : best_fit;
+    const struct state_site *sure = NULL, *possible = NULL;
+    size_t sure_count = 0, possible_count = 0;
+    for (size_t i = 0; i < message->from->site_count && !message->unclear; i++) {
+        const struct state_site *site = &message->from->sites[i];
+        if (message->tag < site->low_tag || message->tag > site->high_tag)
+            continue;
+        possible = site;
+        possible_count++;
+        if (site->low_tag == site->high_tag && site->group == message->group &&
+            site->peer == message->to->number) {
+            sure = site;
+            sure_count++;
+        }
     }
-    return best;
+    const struct state_site *found = sure_count == 1 ? sure : possible_count == 1 ? possible : NULL;
+    return found && found->site ? found : NULL;
 }
 
 struct origin origin_find(const struct message *message)

@@ -128,6 +128,9 @@ const char *say_need(struct hang *hang, const struct wait *wait, const struct ne
                      say_peer(hang, rank, call->group, call->peer),
                      call->bytes ? human_bytes(call->bytes).text : "a message",
                      say_tag(hang, call->tag), say_on(hang, rank, call->group));
+    case NEED_CLAIMED:
+        return words(hang, "the data of a message from %s with %s%s", say_node(hang, need->on),
+                     say_tag(hang, call->tag), say_on(hang, rank, call->group));
     case NEED_MEMBERS:
         return say_members(hang, wait, need);
     case NEED_LOCK:

@@ -1,7 +1,10 @@
 #include "base/human.h"
+#include "base/text.h"
 #include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
+
+#include <string.h>
 
 enum { ROWS_MAX = 3 };
 
@@ -115,6 +118,21 @@ static void describe_computing(struct hang *hang, struct finding *finding,
     }
 }
 
+static const char *hint_for_system_call(const struct rank *rank, const struct rank_stack *thread)
+{
+    const char *call = thread->syscall;
+    if (thread->flags & STATE_STACK_STANDARD_INPUT)
+        return rank->number == 0 && rank->world->index == 0
+                   ? "it reads standard input: give the launcher a file there, with `<`."
+                   : "it reads standard input, which the launcher gives only to rank 0.";
+    if (strcmp(call, "pause") == 0 || text_starts_with(call, "rt_sig"))
+        return "it waits for a signal: find what should send one.";
+    if (strcmp(call, "wait4") == 0 || strcmp(call, "waitid") == 0)
+        return "it waits for a child process: look at that with `ps` on its host.";
+    return *thread->file ? "find what should be at the other end of that file, pipe or socket."
+                         : "find what that call waits for.";
+}
+
 static void describe_blocked(struct hang *hang, struct finding *finding, const struct rank *rank,
                              const struct rank_stack *thread)
 {
@@ -124,13 +142,15 @@ static void describe_blocked(struct hang *hang, struct finding *finding, const s
         finding->layer = *thread->file ? LAYER_STORAGE : LAYER_SYSTEM;
         hint = "the kernel is waiting for a device or a file server: check them from that host.";
     } else if (activity == STATE_ACTIVITY_SYSCALL) {
-        hint = "it uses no CPU: find what should be at the other end of that call. Only rank 0 "
-               "gets the job's standard input.";
+        hint = hint_for_system_call(rank, thread);
     } else if (activity == STATE_ACTIVITY_SLEEPING) {
-        hint = "look for a loop that waits for something, such as a file, that never comes.";
-    } else if (activity == STATE_ACTIVITY_PAGING || activity == STATE_ACTIVITY_STOPPED) {
+        hint = "check how long that sleep is meant to last, and what ends any loop around it.";
+    } else if (activity == STATE_ACTIVITY_PAGING) {
         finding->layer = LAYER_SYSTEM;
-        hint = "check that host's memory and swap, and whether a debugger holds the process.";
+        hint = "check that host's memory and swap, and the storage of any file that it maps.";
+    } else if (activity == STATE_ACTIVITY_STOPPED) {
+        finding->layer = LAYER_SYSTEM;
+        hint = "see whether a debugger holds the process; if not, `kill -CONT` lets it go on.";
     } else if (activity != STATE_ACTIVITY_UNKNOWN) {
         hint = "find the thread or process that should release it, and what that one waits for.";
     }

@@ -56,16 +56,35 @@ static const char *hint_for(const struct need *need)
 {
     uint16_t call = need->call->call;
     if (call == CALL_Comm_disconnect)
-        return "every process has called MPI_Comm_disconnect, so it is the MPI library that does "
+        return "every process on record has called MPI_Comm_disconnect, and the MPI library does "
                "not return. Try MPI_Comm_free in its place, or another version of the library.";
     if (call_kind(call) == CALL_KIND_CONNECT)
         return "this call also waits for a side that no record names. Check that it has started, "
                "and the leaders, the tag or the port that each side gives.";
-    if (call_kind(call) == CALL_KIND_WINDOW || call_kind(call) == CALL_KIND_ACCESS)
+    bool takes_lock = call == CALL_Win_lock || call == CALL_Win_lock_all;
+    if ((need->kind == NEED_TARGET && !takes_lock) || call == CALL_Win_fence)
         return "check the buffers and displacements of the accesses that this call completes: "
                "MPI may retry a bad address for ever. Then try another transport or library.";
-    return "the ranks' calls fit each other. Check their buffers and counts; then try another "
-           "transport or MPI library, and `mpiwhy doctor` on these hosts.";
+    return "the ranks' calls fit each other. Try another transport or MPI library, and `mpiwhy "
+           "doctor` on these hosts.";
+}
+
+/* What MPI_Finalize may be waiting for on this rank, or NULL. */
+static const char *left_open(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->request_count; i++)
+        if (request_is_pending(&rank->requests[i]))
+            return "complete its requests";
+    for (size_t i = 0; i < rank->group_count; i++) {
+        const struct state_group *group = &rank->groups[i];
+        if (group->flags & STATE_GROUP_FREED)
+            continue;
+        if (group->kind != STATE_GROUP_COMM)
+            return group->kind == STATE_GROUP_FILE ? "close its files" : "free its windows";
+        if (group->flags & STATE_GROUP_FOREIGN)
+            return "disconnect from other worlds";
+    }
+    return NULL;
 }
 
 static void add_wait(struct hang *hang, struct finding *finding, const struct wait *wait,
@@ -118,12 +137,13 @@ static bool report_finalize(struct hang *hang)
         struct state_call finalize = { .site = rank->summary->finalize_site,
                                        .call = CALL_Finalize };
         hang_add_call_site(finding, rank, &finalize);
+        if (!finding->hint && left_open(rank))
+            finding_hint(finding, "%s must %s before MPI_Finalize.", say_rank(hang, rank),
+                         left_open(rank));
     }
     if (!finding)
         return false;
     finding_summary(finding, "all ranks have called MPI_Finalize, and it does not return");
-    finding_hint(finding, "complete all requests, and close all files, windows and connections to "
-                          "other worlds, before MPI_Finalize.");
     network_explain(hang->job, finding);
     return true;
 }

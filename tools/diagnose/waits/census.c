@@ -2,17 +2,36 @@
 
 #include "base/alloc.h"
 #include "diagnose/death.h"
+#include "diagnose/waits/wakers.h"
 
 #include <math.h>
+#include <string.h>
 
 /* How much shorter than the longest a rank's life must be for it to have frozen. A buffered state
  * is written once a minute or so. */
 #define FROZEN_MAPPED_SECONDS 2.0
 #define FROZEN_BUFFERED_SECONDS 150.0
 
-/* With any of these, a rank may have calls or messages that we know nothing of. */
-#define BLIND_GAPS                                                                                 \
-    (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_GROUP | STATE_GAP_TALLIES)
+/* With any of these, a rank may have calls that we know nothing of. */
+#define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_GROUP)
+
+bool rank_counts_all_messages(const struct rank *rank)
+{
+    return !(rank->summary->gaps & STATE_GAP_TALLIES) && !rank->summary->requests_spilled;
+}
+
+/* A library of MPI's that we do not know is taken for the user's, so compare the binaries. */
+bool place_is_callers(const struct rank *rank, const struct place *place)
+{
+    if (place->owner != OWNER_USER || !place->object)
+        return false;
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct place *caller = rank_place(rank, rank->threads[i].call.site);
+        if (caller && caller->object && strcmp(caller->object, place->object) == 0)
+            return true;
+    }
+    return strcmp(place->object, rank->world->program) == 0;
+}
 
 bool thread_is_blocked(const struct rank_thread *thread)
 {
@@ -70,11 +89,12 @@ bool thread_runs_callback(const struct rank *rank, const struct rank_thread *thr
     if (frame == end || (*frame)->owner != OWNER_USER)
         return false;
 
-    /* A library of MPI's that we do not know is taken for the user's, so compare the binaries. */
     const struct place *inner = *frame, *caller = rank_place(rank, thread->call.site);
     while (frame != end && (*frame)->owner != OWNER_MPI)
         frame++;
-    return frame != end && caller && hash_text(0, caller->object) == hash_text(0, inner->object);
+    /* A script's frames have no binary. */
+    return frame != end &&
+           (inner->object ? place_is_callers(rank, inner) : caller && !caller->object);
 }
 
 static bool is_waiting(const struct rank *rank)
@@ -167,13 +187,12 @@ static bool all_callers_blocked(const struct rank *rank)
 static bool is_proven(const struct rank *rank, enum stance stance)
 {
     const struct state_summary *summary = rank->summary;
-    if (!rank_is_steady(rank) || (summary->gaps & BLIND_GAPS) || summary->requests_spilled ||
-        summary->threads_spilled)
+    if (!rank_is_steady(rank) || (summary->gaps & BLIND_GAPS) || summary->threads_spilled)
         return false;
     if (stance == STANCE_FINISHED)
         return true;
     return stance == STANCE_WAITING && rank_idle_seconds(rank) >= SETTLED_SECONDS &&
-           all_callers_blocked(rank);
+           all_callers_blocked(rank) && !rank_may_be_woken(rank);
 }
 
 static bool could_progress(const struct standing *standing)

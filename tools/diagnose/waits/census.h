@@ -22,8 +22,8 @@ enum stance {
 struct standing {
     const struct rank *rank;
     enum stance stance;
-    /* It is blocked or finished, its records are whole and current, and no thread of it can make
-     * another call until a blocked one returns. */
+    /* It is blocked or finished, its records are current and show all that it waits for, and
+     * nothing but the end of a blocked call lets it make another. */
     bool proven;
 };
 
@@ -48,6 +48,12 @@ static inline uint32_t census_index(const struct census *census, const struct ra
 
 /* Its counters were not read in the middle of a change. */
 bool rank_is_steady(const struct rank *rank);
+
+/* Its tallies and its table of requests hold every message. */
+bool rank_counts_all_messages(const struct rank *rank);
+
+/* The place is in the program's executable, or in the library from which a thread called MPI. */
+bool place_is_callers(const struct rank *rank, const struct place *place);
 
 bool thread_is_blocked(const struct rank_thread *thread);
 

@@ -13,6 +13,11 @@ bool call_is_rooted(const struct state_call *call)
     return call_has(call->call, CALL_FROM_ROOT | CALL_TO_ROOT);
 }
 
+bool calls_meet(const struct state_call *a, const struct state_call *b)
+{
+    return call_matches_as(a->call) == call_matches_as(b->call);
+}
+
 bool calls_differ_in_bytes(const struct state_call *a, const struct state_call *b)
 {
     return (a->flags & b->flags & STATE_CALL_SAME_BYTES) && a->bytes != b->bytes;
@@ -27,7 +32,7 @@ static bool is_inter(const struct job_group *group)
 static bool calls_clash(const struct job_group *group, const struct state_call *a,
                         const struct state_call *b)
 {
-    return a->call != b->call ||
+    return !calls_meet(a, b) ||
            (!is_inter(group) && (a->peer != b->peer || calls_differ_in_bytes(a, b)));
 }
 
@@ -215,7 +220,7 @@ static void find_jams(struct disputes *disputes, const struct cohorts *cohorts,
         const struct state_call *call = disputes_call_at(disputes, member, dispute->number);
         if (first && call && calls_clash(dispute->group, first, call))
             dispute->jams[0] = dispute->number;
-        dispute->out_of_step |= first && call && first->call != call->call;
+        dispute->out_of_step |= first && call && !calls_meet(first, call);
         first = first ? first : call;
 
         call = current_call(member);

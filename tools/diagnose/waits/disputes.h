@@ -52,6 +52,7 @@ static inline const struct job_member *group_member(const struct job_group *grou
 }
 
 bool call_is_rooted(const struct state_call *call);
+bool calls_meet(const struct state_call *a, const struct state_call *b);
 bool calls_differ_in_bytes(const struct state_call *a, const struct state_call *b);
 
 #endif

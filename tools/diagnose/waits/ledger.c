@@ -35,9 +35,42 @@ bool send_is_synchronous(const struct state_call *send)
     return call_has(send->call, CALL_SYNCHRONOUS) || (send->flags & STATE_CALL_STRICT);
 }
 
+bool request_is_claim(const struct state_request_entry *request)
+{
+    return call_kind(request->call.call) == CALL_KIND_PROBE;
+}
+
 bool request_is_pending(const struct state_request_entry *request)
 {
-    return request->status == STATE_REQUEST_ACTIVE || request->status == STATE_REQUEST_CANCELLING;
+    return !request_is_claim(request) &&
+           (request->status == STATE_REQUEST_ACTIVE || request->status == STATE_REQUEST_CANCELLING);
+}
+
+static bool is_for_send(const struct state_call *call, const struct rank *to,
+                        const struct rank *from, const struct state_call *send)
+{
+    return call->group == send->group && call->tag == send->tag &&
+           rank_peer(to, call->group, call->peer) == from;
+}
+
+const struct state_call *rank_find_claim(const struct rank *to, const struct rank *from,
+                                         const struct state_call *send)
+{
+    const struct state_call *held = NULL;
+    for (size_t i = 0; i < to->thread_count; i++) {
+        const struct state_call *call = &to->threads[i].call;
+        if (thread_is_blocked(&to->threads[i]) && call_kind(call->call) == CALL_KIND_CLAIMED &&
+            is_for_send(call, to, from, send))
+            return call;
+    }
+    for (size_t i = 0; i < to->request_count; i++) {
+        const struct state_call *call = &to->requests[i].call;
+        if (call_kind(call->call) == CALL_KIND_CLAIMED && is_for_send(call, to, from, send))
+            return call;
+        if (request_is_claim(&to->requests[i]) && is_for_send(call, to, from, send))
+            held = call;
+    }
+    return held;
 }
 
 bool tally_is_lost(const struct rank *rank, const struct rank *peer)
@@ -209,7 +242,8 @@ static void fill_mailbox(struct workbench *bench, uint32_t index, const struct c
     struct ledger *ledger = bench->ledger;
     const struct rank *rank = ledger->census->ranks[index].rank;
     struct mailbox *mailbox = &ledger->mailboxes[index];
-    ledger->overflowed |= (rank->summary->gaps & STATE_GAP_PEERS) != 0;
+    ledger->overflowed |=
+        (rank->summary->gaps & STATE_GAP_PEERS) || !rank_counts_all_messages(rank);
     list_postings(bench, rank);
     for (bench->messages.count = 0; channel; channel = channel->next)
         add_messages(bench, channel, rank);

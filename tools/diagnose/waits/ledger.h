@@ -38,7 +38,7 @@ struct mailbox {
 struct ledger {
     const struct census *census;
     struct mailbox *mailboxes; /* by index in the census */
-    bool overflowed;           /* some rank had no room to tally all its peers */
+    bool overflowed;           /* some rank has not counted all its messages */
     struct arena arena;
 };
 
@@ -63,6 +63,14 @@ bool call_sends(const struct state_call *call);
 bool call_has_envelope(const struct state_call *call, const struct message *message);
 bool send_is_synchronous(const struct state_call *send);
 bool request_is_pending(const struct state_request_entry *request);
+
+/* The entry is no request, but a message that a matched probe has claimed. */
+bool request_is_claim(const struct state_request_entry *request);
+
+/* A message like `send`'s that is tallied as received, and may not be: the MPI_Mrecv or MPI_Imrecv
+ * that is under way, or else the probe that holds it. NULL if there is neither. */
+const struct state_call *rank_find_claim(const struct rank *to, const struct rank *from,
+                                         const struct state_call *send);
 
 /* Whether `rank`'s tallies for `peer` were lost for lack of room. */
 bool tally_is_lost(const struct rank *rank, const struct rank *peer);

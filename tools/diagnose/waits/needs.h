@@ -10,6 +10,8 @@ enum { SLOWEST_BYTES_PER_SECOND = 16 << 20 };
 
 /* Both halves of a send, receive or probe. */
 void needs_add_message(struct waits *waits, const struct rank *rank, const struct state_call *call);
+/* The receive of a message that a matched probe has claimed. */
+void needs_add_claimed(struct waits *waits, const struct rank *rank, const struct state_call *call);
 /* MPI_Buffer_detach, which awaits the messages that are still in the buffer. */
 void needs_add_buffered(struct waits *waits, const struct rank *rank);
 void needs_add_collective(struct waits *waits, const struct rank *rank,

@@ -1,5 +1,7 @@
 #include "diagnose/waits/needs.h"
 
+#include <string.h>
+
 /* One set node for each count of collectives that some members have made, in rising order. A rung
  * stands for its own members and all the rungs below, so members at many different collectives
  * still cost one edge each. */
@@ -165,7 +167,8 @@ static bool is_root(const struct state_group *record, const struct state_call *c
 static bool needs_all_partners(const struct state_group *record, const struct state_call *call)
 {
     bool collects = call_has(call->call, CALL_TO_ROOT) && is_root(record, call);
-    if (!collects && !call_has(call->call, CALL_NEEDS_ALL))
+    if ((!collects && !call_has(call->call, CALL_NEEDS_ALL)) ||
+        (call_kind(call->call) == CALL_KIND_FILE && call->call != CALL_File_open))
         return false;
     if (call->flags & STATE_CALL_SAME_BYTES)
         return call->bytes > 0;
@@ -216,20 +219,55 @@ static void add_arrived(struct waits *waits, const struct rank *rank, const stru
         need->state[READING_LIKELY] = NEED_UNKNOWN;
 }
 
-/* The time may be going into storage or into another world, however the members stand: not every
- * MPI holds a rank in a file's collective until all have come. */
+/* Whether the stack shows MPI communicating, by the names that both MPIs export. */
+static bool is_communicating(const struct stack *stack)
+{
+    static const char *const parts[] = { "progress", "_wait",    "barrier", "bcast",
+                                         "reduce",   "alltoall", "gather" };
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct place *frame = stack->frames[i];
+        for (size_t n = 0; frame->owner == OWNER_MPI && frame->function && n < COUNT_OF(parts); n++)
+            if (strcasestr(frame->function, parts[n]))
+                return true;
+    }
+    return false;
+}
+
+/* No collective on an open file need wait for the other members: ROMIO's MPI_File_sync does not,
+ * nor its writes when collective buffering is off. So the rank must be seen to wait. */
+static bool may_be_at_storage(const struct rank *rank, const struct state_call *call)
+{
+    bool seen_waiting = call->call == CALL_File_open;
+    for (size_t i = 0; i < rank->stack_count; i++) {
+        const struct rank_stack *thread = &rank->stacks[i];
+        if (thread->flags & STATE_STACK_UNINTERRUPTIBLE ||
+            (thread->activity == STATE_ACTIVITY_SYSCALL && thread->file[0] == '/'))
+            return true;
+        seen_waiting |= !(thread->flags & STATE_STACK_MPI_OWN) && is_communicating(thread->stack);
+    }
+    return !seen_waiting;
+}
+
+/* The time may be going into storage or into another world, however the members stand. */
 static bool may_be_busy(const struct rank *rank, const struct state_call *call)
 {
-    if (call_kind(call->call) == CALL_KIND_CONNECT)
-        return true;
-    if (call_kind(call->call) == CALL_KIND_FILE &&
-        (double)call->bytes > rank_idle_seconds(rank) * SLOWEST_BYTES_PER_SECOND)
-        return true;
-    for (size_t i = 0; i < rank->stack_count && call_kind(call->call) == CALL_KIND_FILE; i++)
-        if (rank->stacks[i].flags & STATE_STACK_UNINTERRUPTIBLE ||
-            (rank->stacks[i].activity == STATE_ACTIVITY_SYSCALL && rank->stacks[i].file[0] == '/'))
-            return true;
-    return false;
+    enum call_kind kind = call_kind(call->call);
+    return kind == CALL_KIND_CONNECT || (kind == CALL_KIND_FILE && may_be_at_storage(rank, call));
+}
+
+static bool has_no_recorded_amount(uint16_t call)
+{
+    return (call >= CALL_Alltoallw && call <= CALL_Alltoallw_init) ||
+           (call >= CALL_Neighbor_alltoallv && call <= CALL_Neighbor_alltoallv_init) ||
+           (call >= CALL_Neighbor_alltoallw && call <= CALL_Neighbor_alltoallw_init);
+}
+
+/* The members that have come may be moving data among themselves, and need none from the rest. */
+static bool may_be_moving_data(const struct rank *rank, const struct state_call *call,
+                               const struct job_group *group)
+{
+    return (double)call->bytes > rank_idle_seconds(rank) * SLOWEST_BYTES_PER_SECOND ||
+           (has_no_recorded_amount(call->call) && group_size(group) > 2);
 }
 
 void needs_add_collective(struct waits *waits, const struct rank *rank,
@@ -261,6 +299,7 @@ void needs_add_collective(struct waits *waits, const struct rank *rank,
     }
     struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, on);
     need->guard = members;
-    if (may_be_busy(rank, call))
+    bool meets_no_data = jammed && dispute->out_of_step && call_has(call->call, CALL_NEEDS_ALL);
+    if (may_be_busy(rank, call) || (!meets_no_data && may_be_moving_data(rank, call, group)))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }

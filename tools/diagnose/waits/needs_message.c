@@ -138,7 +138,21 @@ static void add_untallied_send(struct waits *waits, const struct rank *rank,
                                const struct state_call *send, const struct rank *to)
 {
     enum need_state state = is_taking(waits, to, rank, send) ? NEED_MET : NEED_DOUBTFUL;
+    const struct state_call *claim = rank_find_claim(to, rank, send);
+    if (claim && call_kind(claim->call) == CALL_KIND_CLAIMED)
+        state = NEED_MET;
     needs_add_unproven(waits, send, NEED_RECEIVER, state, waits_node_of(waits, to));
+}
+
+static void add_tallied_send(struct waits *waits, const struct rank *rank,
+                             const struct state_call *send, const struct rank *to)
+{
+    const struct state_call *claim = rank_find_claim(to, rank, send);
+    if (claim && call_kind(claim->call) == CALL_KIND_CLAIMED)
+        add_met(waits, rank, send, NEED_RECEIVER, to);
+    else
+        needs_add(waits, send, NEED_RECEIVER, claim ? NEED_DOUBTFUL : NEED_MET,
+                  waits_node_of(waits, to));
 }
 
 static void add_send(struct waits *waits, const struct rank *rank, const struct state_call *send)
@@ -154,7 +168,7 @@ static void add_send(struct waits *waits, const struct rank *rank, const struct 
         (message && message->unclear)) {
         add_untallied_send(waits, rank, send, to);
     } else if (!message) {
-        needs_add(waits, send, NEED_RECEIVER, NEED_MET, node);
+        add_tallied_send(waits, rank, send, to);
     } else if (is_likely_taken(rank, send, message)) {
         add_met(waits, rank, send, NEED_RECEIVER, to);
     } else {
@@ -171,10 +185,25 @@ void needs_add_message(struct waits *waits, const struct rank *rank, const struc
 {
     const struct posting *posting =
         mailbox_find_posting(ledger_mailbox(&waits->ledger, rank), call);
+    size_t first = waits->needs.count;
     if (posting)
         add_receive(waits, rank, posting);
     if (call_sends(call))
         add_send(waits, rank, call);
+
+    for (size_t i = first; i < waits->needs.count; i++) {
+        struct need *need = &waits->needs.items[i];
+        const struct rank *peer = waits_rank_at(waits, need->on);
+        if (!rank_counts_all_messages(rank) || (peer && !rank_counts_all_messages(peer)))
+            need->state[READING_PROVEN] = NEED_UNKNOWN;
+    }
+}
+
+void needs_add_claimed(struct waits *waits, const struct rank *rank, const struct state_call *call)
+{
+    const struct rank *from = rank_peer(rank, call->group, call->peer);
+    needs_add_unproven(waits, call, from ? NEED_CLAIMED : NEED_UNNAMED, NEED_MET,
+                       from ? waits_node_of(waits, from) : NO_NODE);
 }
 
 void needs_add_buffered(struct waits *waits, const struct rank *rank)

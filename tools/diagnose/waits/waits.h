@@ -21,6 +21,7 @@ enum reading {
 enum need_kind {
     NEED_MESSAGE,
     NEED_RECEIVER,
+    NEED_CLAIMED, /* the data of a message that a matched probe has claimed */
     NEED_MEMBERS,
     NEED_LOCK,
     NEED_POST,

@@ -147,6 +147,30 @@ static void file_opened_by_one(void)
     MPI_Barrier(WORLD);
 }
 
+static MPI_File open_file(void)
+{
+    MPI_File file;
+    MPI_File_open(WORLD, "all.dat", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    return file;
+}
+
+static void one_write_more(void)
+{
+    MPI_File file = open_file();
+    if (rank == 0)
+        MPI_File_write_all(file, out, 1, MPI_INT, MPI_STATUS_IGNORE); /* @ one_write_more */
+    MPI_File_close(&file);
+}
+
+/* The receives fill the table of requests, which has no bearing on a collective. */
+static void sizes_differ_amid_requests(void)
+{
+    static MPI_Request requests[5000];
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
+        MPI_Irecv(in + 9 + i, 1, MPI_INT, (rank + 1) % size, 0, WORLD, &requests[i]);
+    MPI_Allreduce(out, in, rank == 1 ? 0 : 4, MPI_INT, MPI_SUM, WORLD); /* @ amid_requests */
+}
+
 static void keep_larger(void *a, void *b, int *count, MPI_Datatype *type)
 {
     (void)type;
@@ -167,6 +191,17 @@ static void legal_differences(void)
     int counts[] = { 0, 1, 2, 3 }, starts[] = { 0, 0, 1, 3 };
     MPI_Allgatherv(out, rank, MPI_INT, in, counts, starts, MPI_INT, WORLD);
     MPI_Scatterv(out, counts, starts, MPI_INT, in, rank, MPI_INT, 1, WORLD);
+
+    /* As PnetCDF joins a collective on a rank that has no data. */
+    MPI_File file = open_file();
+    if (rank == 0) {
+        MPI_File_write_at_all(file, 0, out, 1, MPI_INT, MPI_STATUS_IGNORE);
+        MPI_File_read_all(file, in, 0, MPI_INT, MPI_STATUS_IGNORE);
+    } else {
+        MPI_File_write_all(file, out, 0, MPI_INT, MPI_STATUS_IGNORE);
+        MPI_File_read_at_all(file, 0, in, 1, MPI_INT, MPI_STATUS_IGNORE);
+    }
+    MPI_File_close(&file);
 
     MPI_Op ops[2];
     MPI_Op_create(keep_larger, 1, &ops[0]);
@@ -199,6 +234,8 @@ int main(int argc, char **argv)
         SCENARIO(half_a_bridge),
         SCENARIO(neighbour_skips),
         SCENARIO(file_opened_by_one),
+        SCENARIO(one_write_more),
+        SCENARIO(sizes_differ_amid_requests),
         SCENARIO(legal_differences),
         { 0 },
     };

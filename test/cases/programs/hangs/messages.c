@@ -189,8 +189,30 @@ static void more_requests_than_fit(void)
     MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE); /* @ more_requests_than_fit */
 }
 
+static void claimed_before_a_barrier(void)
+{
+    MPI_Message first, second;
+    MPI_Status status;
+    int found = 0;
+    if (rank == 0) {
+        MPI_Ssend(out, 1, MPI_INT, 1, 4, WORLD);
+        MPI_Ssend(out, 1, MPI_INT, 1, 4, WORLD);
+    } else {
+        MPI_Mprobe(0, 4, WORLD, &first, MPI_STATUS_IGNORE);
+        MPI_Mrecv(in, 1, MPI_INT, &first, MPI_STATUS_IGNORE);
+        while (!found)
+            MPI_Improbe(MPI_ANY_SOURCE, 4, WORLD, &found, &second, &status); /* @ claimed */
+    }
+    MPI_Barrier(WORLD);
+}
+
 static void leftovers(void)
 {
+    MPI_Message message;
+    if (rank == 0)
+        MPI_Send(out, 1, MPI_INT, 1, 6, WORLD);
+    else
+        MPI_Mprobe(0, 6, WORLD, &message, MPI_STATUS_IGNORE); /* @ unreceived_claim */
     MPI_Request request;
     if (rank == 0)
         MPI_Send(out, 1, MPI_INT, 1, 7, WORLD); /* @ unreceived */
@@ -202,16 +224,27 @@ static void leftovers(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(old_stray_tag),       SCENARIO(tags_off_by_many),
-        SCENARIO(wrong_communicator),  SCENARIO(wrong_source),
-        SCENARIO(wrong_destination),   SCENARIO(probe_for_wrong_tag),
-        SCENARIO(one_sender_skips),    SCENARIO(large_sends_first),
-        SCENARIO(small_sends_first),   SCENARIO(wait_before_receiving),
-        SCENARIO(halo_with_a_gap),     SCENARIO(never_started),
-        SCENARIO(one_result_too_many), SCENARIO(wildcards_outnumber_sends),
-        SCENARIO(cancelled_too_soon),  SCENARIO(receive_from_self),
-        SCENARIO(polls_in_a_circle),   SCENARIO(more_requests_than_fit),
-        SCENARIO(leftovers),           { 0 },
+        SCENARIO(old_stray_tag),
+        SCENARIO(tags_off_by_many),
+        SCENARIO(wrong_communicator),
+        SCENARIO(wrong_source),
+        SCENARIO(wrong_destination),
+        SCENARIO(probe_for_wrong_tag),
+        SCENARIO(one_sender_skips),
+        SCENARIO(large_sends_first),
+        SCENARIO(small_sends_first),
+        SCENARIO(wait_before_receiving),
+        SCENARIO(halo_with_a_gap),
+        SCENARIO(never_started),
+        SCENARIO(one_result_too_many),
+        SCENARIO(wildcards_outnumber_sends),
+        SCENARIO(cancelled_too_soon),
+        SCENARIO(receive_from_self),
+        SCENARIO(polls_in_a_circle),
+        SCENARIO(more_requests_than_fit),
+        SCENARIO(leftovers),
+        SCENARIO(claimed_before_a_barrier),
+        { 0 },
     };
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }

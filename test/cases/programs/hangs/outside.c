@@ -41,6 +41,22 @@ static void reads_a_silent_pipe(void)
     MPI_Barrier(WORLD);
 }
 
+static void reads_standard_input(void)
+{
+    int ends[2];
+    char byte;
+    if (rank == 1 && pipe(ends) == 0 && dup2(ends[0], STDIN_FILENO) == STDIN_FILENO)
+        residual = (double)read(STDIN_FILENO, &byte, 1); /* @ reads_standard_input */
+    MPI_Barrier(WORLD);
+}
+
+static void pauses(void)
+{
+    if (rank == 1)
+        pause(); /* @ pauses */
+    MPI_Barrier(WORLD);
+}
+
 static void await_go(void)
 {
     while (access("go", F_OK) != 0)
@@ -109,6 +125,8 @@ int main(int argc, char **argv)
         SCENARIO(loops_in_an_operator),
         SCENARIO(reads_a_silent_pipe),
         SCENARIO(sleeps_before_finalize),
+        SCENARIO(reads_standard_input),
+        SCENARIO(pauses),
         SCENARIO(stops),
         SCENARIO(waits_for_a_mutex),
         SCENARIO(rescued_by_a_thread),

@@ -1,0 +1,85 @@
+#include "diagnose/waits/wakers.h"
+
+#include "base/human.h"
+#include "diagnose/waits/census.h"
+#include "model/describe.h"
+
+/* A thread that another cancels leaves its call too, but the job goes on only where the other may
+ * call MPI in its place. */
+static bool threads_can_interrupt(const struct rank *rank)
+{
+    return rank->watch->wakeup.signal || rank->summary->thread_level >= STATE_SERIALIZED ||
+           rank->thread_count > 1;
+}
+
+static bool is_blocked_in_mpi(const struct rank *rank, uint32_t tid)
+{
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (rank->threads[i].tid == tid && thread_is_blocked(&rank->threads[i]))
+            return true;
+    return false;
+}
+
+/* An idle pool, or a thread at a barrier, does nothing until another lets it. */
+static bool awaits_other_thread(const struct rank_stack *thread)
+{
+    return !(thread->flags & STATE_STACK_TIMED) &&
+           (thread->activity == STATE_ACTIVITY_WAITING || thread->waits_for);
+}
+
+/* Unlike the threads that a GPU's driver or an allocator keeps for itself. */
+static bool runs_program(const struct rank *rank, const struct rank_stack *thread)
+{
+    for (size_t i = 0; i < thread->stack->depth; i++)
+        if (place_is_callers(rank, thread->stack->frames[i]))
+            return true;
+    return thread->stack->depth == 0;
+}
+
+static const struct rank_stack *find_active_thread(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->stack_count; i++) {
+        const struct rank_stack *thread = &rank->stacks[i];
+        if (!(thread->flags & STATE_STACK_MPI_OWN) && !is_blocked_in_mpi(rank, thread->tid) &&
+            !awaits_other_thread(thread) && runs_program(rank, thread))
+            return thread;
+    }
+    return NULL;
+}
+
+bool rank_may_be_woken(const struct rank *rank)
+{
+    return rank->watch->wakeup.source ||
+           (threads_can_interrupt(rank) &&
+            (!(rank->watch->flags & STATE_WATCH_LOOKED) || find_active_thread(rank)));
+}
+
+static void describe_source(const struct rank *rank, struct strbuf *out)
+{
+    const struct state_wakeup *wakeup = &rank->watch->wakeup;
+    const struct rank_stack *thread = find_active_thread(rank);
+    if (wakeup->source == STATE_WAKEUP_TIMER)
+        strbuf_printf(out, "has a timer, last seen with %s%s to go",
+                      wakeup->seconds == UINT16_MAX ? "over " : "",
+                      human_duration(wakeup->seconds).text);
+    else if (wakeup->source == STATE_WAKEUP_CPU_LIMIT)
+        strbuf_add(out, "has a limit on its CPU time");
+    else if (wakeup->source == STATE_WAKEUP_CHILD)
+        strbuf_add(out, "has a child process");
+    else if (wakeup->source)
+        strbuf_add(out, "may get input");
+    else if (thread)
+        strbuf_printf(out, "has another active thread (%u)", thread->tid);
+    else
+        strbuf_add(out, "may have other threads");
+}
+
+void rank_describe_waker(const struct rank *rank, struct strbuf *out)
+{
+    describe_source(rank, out);
+    if (rank->watch->wakeup.signal) {
+        strbuf_add(out, ", and a handler for ");
+        describe_signal(rank->watch->wakeup.signal, out);
+    }
+    strbuf_add(out, ", which could end the wait");
+}
