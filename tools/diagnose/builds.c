@@ -149,19 +149,21 @@ static void check_launcher(const struct world *world, struct findings *findings)
             finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_ERROR, LAYER_SYSTEM);
             finding->world = world->index;
             finding->certain = true;
-            finding_summary(finding,
-                            "the launcher started %d processes, but each is rank 0 of 1: it does "
-                            "not belong to the program's MPI",
-                            world->size);
             finding_evidence(finding, "the program uses %s (%s)", rank_fact(rank, "mpi", "path"),
                              rank_fact(rank, "mpi", "version"));
-            finding_hint(finding, "start it with the mpirun that was installed with that library, "
-                                  "or rebuild it with the launcher's mpicc; `mpiwhy doctor` "
-                                  "compares the two. With srun, choose the right --mpi=.");
+            finding_hint(finding,
+                         "this happens when the launcher does not belong to the program's MPI. "
+                         "Start it with the mpirun that was installed with that library, "
+                         "or rebuild it with the launcher's mpicc; `mpiwhy doctor` "
+                         "compares the two. With srun, choose the right --mpi=.");
             startup_takes_blame(finding);
         }
         rankset_add(&finding->ranks, number);
     }
+    if (finding)
+        finding_summary(finding, "the launcher started %d processes, but %s is rank 0 of 1",
+                        world->size,
+                        finding->ranks.count == (size_t)world->size ? "each" : "at least one");
 }
 
 void builds_check(const struct job *job, struct findings *findings)

@@ -1,6 +1,7 @@
 #include "diagnose/environment.h"
 
 #include "base/human.h"
+#include "diagnose/rank_facts.h"
 #include "diagnose/shared_address.h"
 #include "model/events.h"
 
@@ -104,8 +105,11 @@ static void check_shared_cores(const struct job *job, const struct hosts *hosts,
                             "%zu ranks are bound to one core: processor %" PRIu32 " of the %" PRId64
                             " on %s",
                             count, rank->end->binding.first, cpus_of(rank), rank->host);
-            finding_hint(note, "they take turns on it. Give mpirun `--map-by core` or `--bind-to "
-                               "none`, and check for a taskset or a batch job with one CPU.");
+            finding_hint(note,
+                         "they take turns on it. Give mpirun %s, and check for a taskset or "
+                         "a batch job with one CPU.",
+                         rank_uses_open_mpi(rank) ? "`--map-by core` or `--bind-to none`"
+                                                  : "`-bind-to none`");
         }
         finding_blame(note, rank);
     }
@@ -124,8 +128,9 @@ static void check_threads_on_one_core(const struct job *job, struct findings *fi
             note = add_note(findings, LAYER_SYSTEM);
             finding_summary(
                 note, "ranks with OMP_NUM_THREADS=%" PRId64 " are bound to one core each", threads);
-            finding_hint(note, "give mpirun `--map-by slot:PE=%" PRId64 "` or `--bind-to none`.",
-                         threads);
+            finding_hint(
+                note, "give mpirun `%s%" PRId64 "` or `--bind-to none`.",
+                rank_uses_open_mpi(rank) ? "--map-by slot:PE=" : "-bind-to core:", threads);
         }
         finding_blame(note, rank);
     }
@@ -149,8 +154,10 @@ static void check_crowding(const struct job *job, const struct hosts *hosts,
     if (crowded > 1)
         finding_evidence(note, "%zu of the %zu hosts are", crowded, hosts->list.count);
     if (!rank_fact_number(example->rank, "variables", "OMPI_MCA_mpi_yield_when_idle"))
-        finding_hint(note, "waiting ranks spin and hold up the working ones. Start fewer, or give "
-                           "Open MPI `--mca mpi_yield_when_idle 1`.");
+        finding_hint(note, "waiting ranks spin and hold up the working ones. Start fewer%s.",
+                     rank_uses_open_mpi(example->rank)
+                         ? ", or give mpirun `--mca mpi_yield_when_idle 1`"
+                         : "");
     JOB_FOR_EACH_RANK (rank, job) {
         if (is_crowded(host_of(hosts, rank)))
             finding_blame(note, rank);
@@ -200,8 +207,7 @@ static void add_difference(struct finding **note, struct findings *findings, con
     if (!*note) {
         *note = add_note(findings, LAYER_SYSTEM);
         finding_summary(*note, "the hosts are not alike");
-        finding_hint(*note, "the weakest host sets the pace and the limits, and with unequal MTUs "
-                            "large messages can be lost.");
+        finding_hint(*note, "the weakest host sets the pace and the limits.");
     }
     finding_evidence(*note, "%s", text);
 }
@@ -234,8 +240,10 @@ static void check_likeness(const struct hosts *hosts, struct findings *findings)
     struct strbuf mtu = { 0 };
     for (size_t i = 1; i < hosts->list.count && !mtu.length; i++)
         add_unequal_mtu(first, hosts->list.items[i].rank, &mtu);
-    if (mtu.length)
+    if (mtu.length) {
         add_difference(&note, findings, strbuf_text(&mtu));
+        finding_hint(note, "with unequal MTUs large messages can be lost: have them made equal.");
+    }
     strbuf_free(&mtu);
 }
 

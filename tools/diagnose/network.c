@@ -7,8 +7,9 @@
 #include <string.h>
 
 enum {
-    LINES_MAX = 4,       /* of each sort of evidence */
-    REPEATS_OF_NOTE = 2, /* one retransmission is everyday life */
+    LINES_MAX = 4,             /* of each sort of evidence */
+    REPEATS_OF_NOTE = 2,       /* one retransmission is everyday life */
+    SMALL_PACKET_BYTES = 1280, /* passes whatever the MTU */
 };
 
 /* What the ranks of one finding show. */
@@ -18,6 +19,7 @@ struct inquiry {
     struct map hosts_seen;
     const char *from; /* the hosts of the first bad connection */
     const char *to;
+    const char *suspects; /* what that connection's state points to */
     int bad_sockets, bad_ports, blocked_sockets, counters, looks;
     int64_t sockets;
 };
@@ -127,6 +129,9 @@ static void inspect_socket(struct inquiry *inquiry, const struct rank *rank,
     if (unanswered && !inquiry->from) {
         inquiry->from = rank->host;
         inquiry->to = host ? host : address;
+        inquiry->suspects = has(socket, "state", "connecting") ? "firewalls and routes"
+                            : unsent > SMALL_PACKET_BYTES      ? "link and the MTU"
+                                                               : "link";
     }
 }
 
@@ -214,10 +219,11 @@ static void blame_link(const struct inquiry *inquiry)
         finding_summary(finding, "the calls match, but the network does not deliver from %s to %s",
                         inquiry->from, inquiry->to);
     finding_hint(finding,
-                 "the program is not at fault. Have the link, the firewalls and the MTU between "
+                 "%s the %s between "
                  "these hosts checked; `mpiwhy doctor -- mpirun -H %s,%s` tries them alone. The "
                  "job goes on if the link comes back soon.",
-                 inquiry->from, inquiry->to);
+                 finding->kind == KIND_TRANSPORT ? "the program is not at fault. Have" : "have",
+                 inquiry->suspects, inquiry->from, inquiry->to);
 }
 
 static void leave_undecided(const struct inquiry *inquiry)

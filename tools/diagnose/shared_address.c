@@ -138,7 +138,7 @@ void shared_address_hint(const struct shared_address *shared, struct finding *fi
                      shared->names);
     else if (*setting(shared->rank, "OMPI_MCA_btl_tcp_if_include"))
         finding_hint(finding, "take %s out of btl_tcp_if_include.", shared->names);
-    else
+    else if (!*rank_fact(shared->rank, "mpi", "version") || shared_address_harms(shared->rank))
         finding_hint(finding,
                      "Open MPI's TCP transport tries to reach the other host at that address, and "
                      "reaches its own. Give mpirun `--mca btl_tcp_if_exclude %s,%s`.",
