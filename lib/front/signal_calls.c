@@ -8,7 +8,7 @@
 #include "front/next.h"
 #include "front/threads.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses) */
 
 static int change_action(int signal, const struct sigaction *action, struct sigaction *old)
 {
@@ -134,4 +134,4 @@ int thrd_create(pthread_t *thread, int (*run)(void *), void *argument)
     return next()->thrd_create(thread, run, argument);
 }
 
-/* NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */

@@ -16,6 +16,7 @@
 enum {
     /* A runtime that faults by design, for its garbage collector, is then left to it. */
     SURVIVED_FAULTS_MAX = 16,
+    SURVIVED_BY_ANY_HANDLER_MAX = 256,
     REQUESTS_LOGGED_MAX = 8,
     /* Open MPI sends SIGKILL to all once one rank has obeyed its SIGTERM. A rank that had no time
      * to record the request would then look like the first to die. */
@@ -25,6 +26,7 @@ enum {
 
 static unsigned requests;
 static atomic_uint survived;
+static _Atomic sighandler_t surviving_handler; /* of the latest fault that was survived */
 
 static struct {
     _Atomic int signal; /* 0: there is none */
@@ -32,7 +34,7 @@ static struct {
     uint64_t instruction;
     uint64_t at_ns;
     unsigned ticks_unblocked;
-    bool handler_nests; /* it runs with the signal unblocked */
+    struct sigaction action;
 } open_fault;
 
 bool ending_fault_is_open(void)
@@ -45,6 +47,7 @@ void ending_fault_forget(void)
     int signal = atomic_exchange(&open_fault.signal, 0);
 
     ending_set_how(ending.finalized ? STATE_END_FINALIZED : STATE_END_NONE);
+    surviving_handler = open_fault.action.sa_handler;
     if (++survived <= SURVIVED_FAULTS_MAX) {
         event_begin(&ending.event, "fault-survived");
         event_add_int(&ending.event, "signal", signal);
@@ -111,9 +114,7 @@ static void record_fault(const void *argument)
     event_add_hex(&ending.event, "address", fault.address);
     ending_log(0);
     if (seen->is_handled) {
-        struct sigaction action;
-        sigaction(seen->signal, NULL, &action);
-        open_fault.handler_nests = action.sa_flags & SA_NODEFER;
+        sigaction(seen->signal, NULL, &open_fault.action);
         open_fault.tid = task_self();
         open_fault.instruction = ending.depth ? ending.frames[0] : 0;
         open_fault.at_ns = ending_now_ns();
@@ -176,9 +177,17 @@ static void hold_other_threads(int signal)
         sleep(HELD_SECONDS_MAX);
 }
 
+static bool faults_by_design(int signal)
+{
+    struct sigaction action;
+    sigaction(signal, NULL, &action);
+    return survived >= (action.sa_handler == surviving_handler ? SURVIVED_FAULTS_MAX
+                                                               : SURVIVED_BY_ANY_HANDLER_MAX);
+}
+
 enum signal_verdict ending_signal_record(const struct signal_seen *seen)
 {
-    if (seen->is_fault && seen->is_handled && survived >= SURVIVED_FAULTS_MAX)
+    if (seen->is_fault && seen->is_handled && faults_by_design(seen->signal))
         return seen->signal == SIGBUS ? SIGNAL_PASS_ON : SIGNAL_PASS_ON_AND_LEAVE;
     if (!seen->is_fault && !seen->is_handled)
         hold_other_threads(seen->signal);
@@ -201,7 +210,8 @@ static bool fault_was_survived(int signal, bool progressed, uint64_t now)
         return long_ago && progressed;
     }
     /* Twice, since the signal is also unblocked on its way from our handler to the next. */
-    return ++open_fault.ticks_unblocked >= 2 && (long_ago || !open_fault.handler_nests);
+    return ++open_fault.ticks_unblocked >= 2 &&
+           (long_ago || !(open_fault.action.sa_flags & SA_NODEFER));
 }
 
 void ending_fault_follow(bool progressed, uint64_t now_ns)

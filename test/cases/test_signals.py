@@ -70,7 +70,7 @@ def test_a_signal_is_named(start, mpich, number, name):
     assert lines(finding) == [marked_line(ENDS, "raise")]
 
 
-@pytest.mark.parametrize("way", ["status-256", "child-crashes"])
+@pytest.mark.parametrize("way", ["status-256", "child-crashes", "collector"])
 def test_what_is_no_failure_of_the_rank(start, mpich, way):
     job = end(start, mpich, way)
     assert job.wait() == 0 and not job.report().problems

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static const char *way;
@@ -34,6 +35,25 @@ static void exit_quietly(int number)
     _exit(number);
 }
 
+static void open_page(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE);
+}
+
+/* As a garbage collector does, in every thread at once. */
+static void fault_by_design(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = open_page, .sa_flags = SA_SIGINFO },
+              NULL);
+#pragma omp parallel num_threads(4)
+    for (int i = 0; i < 2000; i++) {
+        volatile char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *page = 1;
+        munmap((void *)page, 1);
+    }
+}
+
 static void finalize(void)
 {
     MPI_Finalize();
@@ -57,6 +77,8 @@ static void end_while_running(int number)
         raise(number); /* at: raise */
     if (is("pipe") && pipe(ends) == 0 && close(ends[0]) == 0)
         write(ends[1], "x", 1); /* at: pipe */
+    if (is("collector") || is("late-handler"))
+        fault_by_design();
     if (is("late-handler") || is("small-stack")) {
         if (is("small-stack"))
             sigaltstack(&(stack_t){ .ss_sp = small, .ss_size = sizeof small }, NULL);

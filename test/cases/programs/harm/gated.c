@@ -57,13 +57,10 @@ static void second_handler(int signal, siginfo_t *info, void *context)
     before_second.sa_sigaction(signal, info, context);
 }
 
-/* Returns once the recorder has covered the handler with its own. */
 static void take_sigbus(void (*handler)(int, siginfo_t *, void *), struct sigaction *before)
 {
     struct sigaction now = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
     sigaction(SIGBUS, &now, before);
-    while (sigaction(SIGBUS, NULL, &now) == 0 && now.sa_sigaction == handler)
-        usleep(10000);
 }
 
 /* Needs no descriptor. */
