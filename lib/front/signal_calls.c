@@ -8,7 +8,8 @@
 #include "front/next.h"
 #include "front/threads.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-inconsistent-*)
+ */
 
 static int change_action(int signal, const struct sigaction *action, struct sigaction *old)
 {
@@ -134,4 +135,4 @@ int thrd_create(pthread_t *thread, int (*run)(void *), void *argument)
     return next()->thrd_create(thread, run, argument);
 }
 
-/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-inconsistent-*) */
