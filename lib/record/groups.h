@@ -19,6 +19,7 @@ struct group {
     uint32_t numbering;
     uint32_t references;
     uint64_t members;
+    int32_t first_peer, last_peer; /* the world's ranks of the two ends, once `members` is set */
     uint64_t creations;
     struct state_group facts; /* as it was made */
 };

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 
-/* Open MPI finds each member of a group by a linear search. Past this many steps, some tens of
- * milliseconds, groups are told apart by a sample of their members. */
-enum { SEARCH_STEPS_MAX = 1 << 24, COUNTS_MAX = 1024 };
+#include "wrap/members.h"
+
+/* Past this many steps of searching for members, some tens of milliseconds, groups are told apart
+ * by a sample of the rest. */
+enum { SEARCH_STEPS_MAX = 1 << 24, SAMPLES = 64, COUNTS_MAX = 1024 };
 
 static bool was_made(const struct frame *frame, const MPI_Comm *made)
 {
@@ -102,26 +104,32 @@ void comm_merged(struct frame *frame, const MPI_Comm *made)
         comm_register(frame, *made, group_child_facts(frame->group));
 }
 
-/* Sets `outside` if a member is not in `within`. */
-static uint64_t hash_members(MPI_Group members, MPI_Group within, bool *outside)
+/* Of their ranks in the world, or in `foreign` unless that is 0. Sets `outside` if a member is not
+ * in there. */
+static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside)
 {
+    MPI_Group within = foreign ? foreign : members_of_world();
     int size = 0, searched = 1;
 
     mpi.Group_size(members, &size);
     mpi.Group_size(within, &searched);
 
-    int64_t affordable = 2 + SEARCH_STEPS_MAX / (searched > 0 ? searched : 1);
-    int64_t samples = size < affordable ? size : affordable;
-    uint64_t hash = (uint64_t)size;
+    int first = members_translate(members, 0, within);
+    int last = members_translate(members, size - 1, within);
+    uint64_t hash = group_mix((uint64_t)size, (uint64_t)last);
+    int64_t searches = 0;
 
-    if (samples < size)
-        recorder_gap(STATE_GAP_GROUPS);
-    for (int64_t i = 0; i < samples; i++) {
-        int rank =
-            members_translate(members, i ? (int)(i * (size - 1) / (samples - 1)) : 0, within);
+    for (int64_t i = 0, step = 1; i < size; i += step) {
+        int guess = members_guess((int)i, size, first, last);
+        int rank = members_translate_near(members, (int)i, within, guess, &searches);
 
+        searches += foreign != 0; /* which MPICH must search too */
         *outside |= rank == MPI_UNDEFINED;
         hash = group_mix(hash, (uint64_t)rank);
+        if (step == 1 && searches * searched > SEARCH_STEPS_MAX) {
+            recorder_gap(STATE_GAP_GROUPS);
+            step += size / SAMPLES;
+        }
     }
     return hash;
 }
@@ -153,16 +161,20 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
     struct group *parent = group_of(frame, HANDLE_KEY(comm));
     struct state_group facts = group_child_facts(parent);
     bool outside = false;
-    MPI_Group all;
+    MPI_Group all = 0;
 
     frame->group = &group_unknown;
     facts.rank = MPI_UNDEFINED;
-    if (parent != &group_unknown && members && members != MPI_GROUP_NULL)
+    if (parent != &group_unknown && members_are_plausible(members))
         mpi.Group_rank(members, &facts.rank);
-    if (facts.rank != MPI_UNDEFINED && mpi.Comm_group(comm, &all) == MPI_SUCCESS) {
+    if (facts.rank != MPI_UNDEFINED) {
+        if (facts.flags & STATE_GROUP_FOREIGN)
+            mpi.Comm_group(comm, &all);
+
         uint64_t key = group_mix(parent->id + (uint64_t)tag, hash_members(members, all, &outside));
 
-        mpi.Group_free(&all);
+        if (all)
+            mpi.Group_free(&all);
         mpi.Group_size(members, &facts.size);
         facts.id = group_mix(key, count_occurrence(key));
         facts.flags &= ~STATE_GROUP_LIKE_WORLD;
@@ -185,7 +197,7 @@ static uint64_t hash_side(MPI_Comm comm, int (*members_of)(MPI_Comm, MPI_Group *
 
     members_of(comm, &members);
 
-    uint64_t hash = hash_members(members, members_of_world(), foreign);
+    uint64_t hash = hash_members(members, 0, foreign);
 
     mpi.Group_free(&members);
     return hash;

@@ -1,10 +1,16 @@
-/* MPI_ERRORS_ARE_FATAL ends a rank without running any code of ours, so a handler of ours stands in
- * for it: it records the error and then lets the real one act. The program never sees it. */
+/* MPI's own error handlers run no code of ours, so handlers of ours stand in for them: each records
+ * the error and then lets the real one act. The program never sees them. */
 #ifndef MPIWHY_WRAP_ERRORS_H
 #define MPIWHY_WRAP_ERRORS_H
 
 #include "format/calls.h"
 #include "wrap/library.h"
+
+#ifdef OPEN_MPI
+enum { LIBRARY_IS_MPICH = false };
+#else
+enum { LIBRARY_IS_MPICH = true };
+#endif
 
 /* After MPI_Init, and before MPI is finalized. */
 void errors_start(void);
@@ -14,9 +20,10 @@ void errors_stop(void);
 void errors_watch_window(MPI_Win win);
 
 /* Hooks for setting and getting a handler. */
-void errors_substitute_comm(MPI_Comm comm, MPI_Errhandler *handler);
+void errors_substitute_comm(MPI_Errhandler *handler);
+void errors_comm_changed(int result, MPI_Comm comm, MPI_Errhandler handler);
 void errors_substitute_window(MPI_Errhandler *handler);
-void errors_substitute_file(MPI_Errhandler *handler);
+void errors_substitute_file(MPI_File file, MPI_Errhandler *handler);
 void errors_disguise_comm(int result, MPI_Comm comm, MPI_Errhandler *handler);
 void errors_disguise_window(int result, MPI_Win win, MPI_Errhandler *handler);
 void errors_disguise_file(int result, MPI_File file, MPI_Errhandler *handler);
@@ -25,7 +32,12 @@ void errors_disguise_file(int result, MPI_File file, MPI_Errhandler *handler);
 void errors_note_rank(int rank, int size);
 void errors_note_count(int64_t count);
 
-/* Logs an error that goes back to the program. */
+/* Logs an error that goes back to the program. Slow: not while editing. */
 void errors_log_returned(enum call_id call, uint64_t site, int code);
+
+/* For a handler. `function` is MPI's own word for the call, and may be NULL. The first does nothing
+ * in a call that we wrap. */
+void errors_log_unwrapped(const char *function, int code);
+void errors_record_fatal(int code, const char *function);
 
 #endif

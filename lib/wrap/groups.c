@@ -4,6 +4,7 @@
 
 #include "stack/stack.h"
 #include "wrap/errors.h"
+#include "wrap/members.h"
 
 /* Numberings are even, which leaves peer_key a bit, and far apart, which spreads them over the
  * cache of peers. They come round again after 2^31 communicators. */
@@ -14,6 +15,17 @@ struct group group_unknown = { .record = &group_unknown.facts, .numbering = NUMB
 struct group *group_world = &group_unknown;
 
 static uint32_t last_numbering = NUMBERING_WORLD;
+static bool has_new_of_one;
+
+static bool is_comm_of_one(const struct group *group)
+{
+    return group->facts.size == 1 && group->facts.kind == STATE_GROUP_COMM;
+}
+
+static int peer_count(const struct group *group)
+{
+    return group->facts.flags & STATE_GROUP_INTER ? group->facts.remote_size : group->facts.size;
+}
 
 static MPI_Group kept_members(const struct group *group)
 {
@@ -112,8 +124,10 @@ struct group *group_make_alike(const struct frame *frame, enum state_group_kind 
 
 void group_bind(struct group *group, uint64_t handle)
 {
-    if (group != &group_unknown)
-        handle_add(&groups_by_handle, &group->link, handle);
+    if (group == &group_unknown)
+        return;
+    handle_add(&groups_by_handle, &group->link, handle);
+    has_new_of_one |= is_comm_of_one(group);
 }
 
 void group_hold(struct group *group)
@@ -161,6 +175,23 @@ void group_named(int result, uint64_t handle, const char *name)
     frame_close(thread);
 }
 
+void groups_visit_new_of_one(void (*visit)(MPI_Comm comm))
+{
+    struct recorder_thread *thread = recorder_self;
+    struct frame_head head;
+
+    if (!thread || thread->frame)
+        return;
+    frame_open(thread, &head);
+    recorder_edit(thread);
+    for (size_t i = 0; has_new_of_one && i < 1 << HANDLE_BUCKET_BITS; i++)
+        for (struct handle_link *link = groups_by_handle.buckets[i]; link; link = link->next)
+            if (is_comm_of_one((struct group *)link))
+                visit((MPI_Comm)(uintptr_t)link->handle);
+    has_new_of_one = false;
+    frame_close(thread);
+}
+
 static MPI_Group fetch_members(struct group *group)
 {
     uintptr_t handle = (uintptr_t)group->link.handle;
@@ -175,6 +206,8 @@ static MPI_Group fetch_members(struct group *group)
     else
         mpi.Comm_group((MPI_Comm)handle, &members);
     group->members = HANDLE_KEY(members);
+    group->first_peer = members_translate(members, 0, members_of_world());
+    group->last_peer = members_translate(members, peer_count(group) - 1, members_of_world());
     return members;
 }
 
@@ -189,26 +222,21 @@ void group_hold_members(struct group *group)
     }
 }
 
-int members_translate(MPI_Group members, int rank, MPI_Group within)
-{
-    int translated = MPI_UNDEFINED;
-
-    if (members && within)
-        mpi.Group_translate_ranks(members, 1, &rank, within, &translated);
-    return translated;
-}
-
 MPI_Group members_of_world(void)
 {
-    return group_world == &group_unknown ? 0 : fetch_members(group_world);
+    MPI_Group members = kept_members(group_world);
+
+    if (!members && group_world != &group_unknown &&
+        mpi.Comm_group(MPI_COMM_WORLD, &members) == MPI_SUCCESS)
+        group_world->members = HANDLE_KEY(members);
+    return members;
 }
 
-/* One rank at a time, and only when it is used: Open MPI takes time quadratic in the size to
- * translate a whole group. */
+/* One rank at a time, and only when it is used. */
 static int32_t find_peer(struct group *group, int rank)
 {
     bool inter = group->facts.flags & STATE_GROUP_INTER;
-    int size = inter ? group->facts.remote_size : group->facts.size;
+    int size = peer_count(group);
 
     if (rank == MPI_ANY_SOURCE)
         return PEER_ANY;
@@ -225,7 +253,8 @@ static int32_t find_peer(struct group *group, int rank)
         return rank;
 
     MPI_Group members = fetch_members(group);
-    int peer = members_translate(members, rank, members_of_world());
+    int guess = members_guess(rank, size, group->first_peer, group->last_peer);
+    int peer = members_translate_near(members, rank, members_of_world(), guess, NULL);
 
     return peer == MPI_UNDEFINED ? peer_foreign(rank) : peer;
 }

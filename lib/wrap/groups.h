@@ -53,12 +53,13 @@ void group_drop(struct group *group);
 void group_released(struct frame *frame);
 /* After a local call that names a group. Not while editing. */
 void group_named(int result, uint64_t handle, const char *name);
+/* Visits the communicators that have no other local member, if any was made since the last time.
+ * Not while editing. */
+void groups_visit_new_of_one(void (*visit)(MPI_Comm comm));
 
 /* As group_hold, and ranks can still be translated after the program has freed the handle. */
 void group_hold_members(struct group *group);
 
-/* Rank `rank` of `members` as a rank of `within`, or MPI_UNDEFINED. */
-int members_translate(MPI_Group members, int rank, MPI_Group within);
 MPI_Group members_of_world(void);
 
 void group_learn_peer(struct known_peer *known, struct group *group, int rank, bool tallied);

@@ -16,6 +16,7 @@
     X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_parent)            \
     X(Comm_group) X(Comm_remote_group) X(Comm_create_keyval) X(Comm_free_keyval) X(Comm_set_attr)  \
     X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Group_free) X(Win_get_group)            \
+    X(Get_version) X(Comm_get_attr) X(Group_incl)                                                  \
     X(Info_create) X(Info_dup) X(Info_get) X(Info_free)                                            \
     X(Comm_create_errhandler) X(Comm_set_errhandler) X(Comm_get_errhandler) X(Comm_call_errhandler)\
     X(Win_create_errhandler) X(Win_set_errhandler) X(Win_get_errhandler) X(Win_call_errhandler)    \
@@ -77,6 +78,19 @@ static inline bool library_owns(const void *address)
 }
 
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+/* The program's call must be the one to complain of a bad handle, and to run its error handler, so
+ * ours must not see it. `null` is the null handle of the kind that is wanted. */
+static inline bool handle_is_plausible(uint64_t handle, uint64_t null)
+{
+#ifndef OPEN_MPI
+    const uint32_t object_kind = 0x3c000000, storage = 0xc0000000;
+
+    if (((handle ^ null) & object_kind) || !(handle & storage))
+        return false;
+#endif
+    return handle && handle != null;
+}
 
 /* A handle that MPI is known to give to any number of requests that are complete at once. */
 static inline bool request_is_built_in(MPI_Request request)

@@ -34,6 +34,14 @@ static void begin_event(struct event *event, const char *kind, struct frame *fra
     event_add_text(event, "command", spawn_of(frame)->command);
 }
 
+/* To wait for the log, the thread stops editing. */
+static void append_event(const struct event *event, struct frame *frame)
+{
+    frame_inside(frame);
+    log_append(event);
+    frame_returned(frame);
+}
+
 static void add_variable(struct textbuf *text, const char *name, const char *value)
 {
     if (!value)
@@ -132,7 +140,7 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
     replace_infos(frame, count, infos);
     /* A spawn that fails may end the job before the call returns. */
     begin_event(&event, "spawning", frame);
-    log_append(&event);
+    append_event(&event, frame);
     store_write_soon();
     errno = saved_errno;
 }
@@ -160,7 +168,7 @@ void spawn_end(struct frame *frame, const MPI_Comm *made)
         begin_event(&event, "spawn", frame);
         event_add_int(&event, "result", frame->result);
         event_add_hex(&event, "id", facts.id);
-        log_append(&event);
+        append_event(&event, frame);
     }
     free_infos(spawn);
     errno = saved_errno;

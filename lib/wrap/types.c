@@ -4,18 +4,6 @@
 
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 
-/* The program's call must be the one to complain of a bad handle, so ours must not see it. */
-static bool may_be_type(MPI_Datatype type)
-{
-#ifndef OPEN_MPI
-    const uint32_t object_kind = 0x3c000000;
-
-    if (((uint32_t)type & object_kind) != ((uint32_t)MPI_BYTE & object_kind))
-        return false;
-#endif
-    return type && type != MPI_DATATYPE_NULL;
-}
-
 void type_learn(struct type_facts *facts, MPI_Datatype type)
 {
     int saved_errno = errno;
@@ -26,7 +14,8 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
     __atomic_store_n(&facts->type, 0, __ATOMIC_RELAXED);
     keep_order();
     facts->code = TYPE_NONE;
-    if (may_be_type(type) && mpi.Type_size_x(type, &size) == MPI_SUCCESS &&
+    if (handle_is_plausible(HANDLE_KEY(type), HANDLE_KEY(MPI_DATATYPE_NULL)) &&
+        mpi.Type_size_x(type, &size) == MPI_SUCCESS &&
         mpi.Type_get_name(type, name, &length) == MPI_SUCCESS)
         facts->code = type_code(name);
     facts->size = size > 0 ? (uint64_t)size : 0;
@@ -35,8 +24,21 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
     errno = saved_errno;
 }
 
-void type_forget(const MPI_Datatype *type)
+static void forget(MPI_Datatype type)
 {
-    if (type)
-        __atomic_store_n(&type_cached(*type)->type, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&type_cached(type)->type, 0, __ATOMIC_RELAXED);
+}
+
+/* Before, since another thread may get the handle at once. And after, since a callback in the call
+ * may have used the type one last time. */
+int wrap_Type_free(struct door door, MPI_Datatype *type)
+{
+    MPI_Datatype freed = type ? *type : MPI_DATATYPE_NULL;
+
+    forget(freed);
+
+    int result = ((__typeof__(PMPI_Type_free) *)library_next(door, EXPORT_Type_free))(type);
+
+    forget(freed);
+    return result;
 }

@@ -4,6 +4,7 @@
 
 #include "record/epochs.h"
 #include "wrap/errors.h"
+#include "wrap/members.h"
 #include "wrap/types.h"
 
 void window_made(struct frame *frame, const MPI_Win *made)
@@ -86,7 +87,7 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
 
     window_target(frame, MPI_PROC_NULL, win);
     note_assertion(frame, assertion & MPI_MODE_NOCHECK);
-    if (frame->group != &group_unknown && members && members != MPI_GROUP_NULL)
+    if (frame->group != &group_unknown && members_are_plausible(members))
         mpi.Group_size(members, &size);
     frame->call->count = (uint32_t)size;
     if (size > STATE_EPOCHS || (frame->group->facts.flags & STATE_GROUP_FOREIGN)) {
@@ -94,7 +95,8 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
         size = 0;
     }
     for (int rank = 0; rank < size; rank++) {
-        int peer = members_translate(members, rank, members_of_world());
+        int peer = members_translate_near(members, rank, members_of_world(),
+                                          group_world->facts.rank, NULL);
 
         if (peer != MPI_UNDEFINED)
             (frame->id == CALL_Win_post ? epoch_post : epoch_start)(frame->group->id, peer,

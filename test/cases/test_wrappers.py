@@ -94,6 +94,70 @@ def test_error_handlers_look_and_act_as_without_us(start, each_mpi):
     assert re.search(r"mpi-error .*call=MPI_Send .*rank", job.log(0))
 
 
+def test_errors_reach_the_same_handlers_with_the_same_codes(start, each_mpi):
+    program = each_mpi.compile("wrappers/defaults.c")
+    bare = start(each_mpi, 1, program, mode="bare")
+    assert bare.wait() == 0, bare.describe()
+    job = start(each_mpi, 1, program)
+    assert job.wait() == 0, job.describe()
+    assert job.stdout == bare.stdout
+
+
+@pytest.mark.parametrize("how, text", [("abort", "invalid rank"), ("file", "count")])
+def test_every_handler_that_ends_a_rank_leaves_the_text(start, each_mpi, how, text):
+    job = start(each_mpi, 1, each_mpi.compile("wrappers/defaults.c"), how)
+    if job.wait() == 0 and how == "abort":
+        pytest.skip("this MPI has no working MPI_ERRORS_ABORT")
+    finding = job.report().problems[0]
+    assert finding["kind"] == "mpi-error"
+    assert text in finding["summary"].lower()
+
+
+def test_ignored_errors_on_null_handles_are_warned_of(start, each_mpi):
+    job = start(each_mpi, 1, each_mpi.compile("wrappers/null_handles.F90"))
+    assert job.wait() == 0, job.describe()
+    summaries = "\n".join(finding["summary"] for finding in job.report().problems)
+    assert sorted(re.findall(r"(MPI_\w+) .*F90:(\d+).* null or invalid (\w+)", summaries)) == [
+        ("MPI_Bcast", "12", "communicator"), ("MPI_Send", "14", "datatype"),
+        ("MPI_Start", "15", "request"), ("MPI_Win_fence", "13", "window")]
+    if each_mpi.family == "openmpi":
+        assert re.search(r"mpi-error .*call=MPI_Comm_rank", job.log(0))
+
+
+@pytest.mark.parametrize("way, flags, inside", [
+    ("error", [], ""), ("two-calls", ["-O2", "-D_FORTIFY_SOURCE=2"], ""), ("signal", [], ""),
+    ("within-signal", [], "Wait"), ("within-callback", [], "Comm_free"), ("edits", [], ""),
+])
+def test_a_longjmp_leaves_the_calls_that_it_passes(start, mpi, tmp_path, way, flags, inside):
+    job = start(mpi, 1, mpi.compile("wrappers/jumps.c", *flags), way, cwd=tmp_path)
+    job.wait_until(lambda: "left" in job.stdout)
+    assert read_states(mpi, job)[0]["inside"] == inside
+    (tmp_path / "go").touch()
+    state, = finish(mpi, job)
+    assert calls_of(state)["Bcast"] == 1
+    assert bool(state["gaps"]) == (way != "within-signal")
+
+
+def test_a_callbacks_last_call_is_the_programs(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("wrappers/callbacks.c", "-O2"))
+    assert job.wait() == 0, job.describe()
+    states = read_states(each_mpi, job)
+    assert_whole(states)
+    assert [calls_of(state)["Barrier"] for state in states] == [11, 11]
+
+
+def test_requests_are_followed_when_handles_change(start, each_mpi):
+    assert_whole(finish(each_mpi, start(each_mpi, 2, each_mpi.compile("wrappers/handles.c"))))
+
+
+def test_requests_are_followed_when_ucx_shares_a_handle(start, openmpi):
+    if "pml: ucx" not in subprocess.check_output([openmpi.bin / "ompi_info"], text=True):
+        pytest.skip("this Open MPI has no UCX")
+    env = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any",
+           "UCX_TLS": "sm,self"}
+    assert_whole(finish(openmpi, start(openmpi, 2, openmpi.compile("wrappers/handles.c"), env=env)))
+
+
 def test_mpi_4_is_recorded_where_it_exists_and_stays_absent_elsewhere(start, each_mpi):
     program = each_mpi.compile("wrappers/mpi4.c")
     bare = start(each_mpi, 2, program, mode="bare")

@@ -11,6 +11,9 @@
 
 enum { RETURNED_ERRORS_MAX = 5 };
 
+#define WINDOW_ADVICE                                                                              \
+    "check that the call that makes the window succeeded, and that it is not freed."
+
 /* By words of the text, since the numbers of the classes differ from one MPI to the next. */
 static const struct error_class {
     const char *word;
@@ -34,6 +37,8 @@ static const struct error_class {
     { "invalid communicator", LAYER_APPLICATION,
       "check for MPI_COMM_NULL, which ranks left out of a split get, and for a freed "
       "communicator." },
+    { "invalid window", LAYER_APPLICATION, WINDOW_ADVICE },
+    { "invalid mpi_win", LAYER_APPLICATION, WINDOW_ADVICE },
     { "invalid", LAYER_APPLICATION, "check the arguments of this call." },
     { "rma", LAYER_APPLICATION, "check the window's bounds and the order of its synchronisation." },
     { "memory", LAYER_SYSTEM, "ask for more memory, and check `ulimit -l` and `ulimit -v`." },
@@ -186,6 +191,13 @@ static bool is_reported_elsewhere(const struct job_event *error)
     return text_starts_with(call, "MPI_File_") || text_starts_with(call, "MPI_Comm_spawn");
 }
 
+/* The kind of handle for which MPI left the program's work undone, or "". To free a null handle
+ * loses nothing. */
+static const char *refused_handle(const struct job_event *error)
+{
+    return strstr(event_text(error, "call"), "_free") ? "" : event_text(error, "refused");
+}
+
 static struct finding *start_returned(const struct rank *rank, const struct job_event *error,
                                       struct findings *findings)
 {
@@ -195,6 +207,14 @@ static struct finding *start_returned(const struct rank *rank, const struct job_
     finding->certain = true;
     finding_hint(finding, "%s", known->hint);
     const char *text = event_text(error, "text");
+    if (*refused_handle(error)) {
+        finding->severity = SEVERITY_WARNING;
+        finding_summary(finding, "%s%s failed on a null or invalid %s, and the program went on",
+                        event_text(error, "call"), death_where(finding, event_place(error)),
+                        refused_handle(error));
+        finding_evidence(finding, "in MPI's words: %s", text);
+        return finding;
+    }
     finding_summary(finding, "%s%s returned an error to the program: %.*s",
                     event_text(error, "call"), death_where(finding, event_place(error)),
                     (int)headline_length(text), text);
@@ -209,14 +229,15 @@ static void note_returned(const struct rank *rank, const struct job_event *error
     uint64_t key = hash_mix(hash_mix(rank->world->index, (uintptr_t)place_source(place)),
                             job_event_int(error, "class", 0));
     struct finding *finding = map_get(seen, key);
-    if (!finding && seen->count == RETURNED_ERRORS_MAX)
+    /* Notes must not use up the room of a warning. */
+    if (!finding && seen->count >= (size_t)RETURNED_ERRORS_MAX * (*refused_handle(error) ? 2 : 1))
         return;
     if (!finding)
         map_put(seen, key, finding = start_returned(rank, error, findings));
     rankset_add(&finding->ranks, rank->number);
     finding_site(finding, rank->number, NULL, place);
     if (rank->end->how == STATE_END_FINALIZED && rank->end->code != 0 &&
-        finding->severity == SEVERITY_NOTE) {
+        finding->severity != SEVERITY_ERROR) {
         finding->severity = SEVERITY_ERROR;
         finding_evidence(finding, "rank %d went on to exit with status %d", rank->number,
                          rank->end->code & 0xff);

@@ -47,7 +47,9 @@ static void print_state(void)
     for (unsigned i = 1; i < state.summary.sites; i++)
         printf("%s[\"%s\",%lu]", i > 1 ? "," : "", names[state.sites[i].call],
                state.sites[i].calls);
-    printf("]}\n");
+    printf("],\"inside\":\"%s\"}\n", state.threads[0].phase == STATE_OUTSIDE
+                                         ? ""
+                                         : names[state.rings[state.threads[0].current].call]);
 }
 
 int main(int argc, char **argv)

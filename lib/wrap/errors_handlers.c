@@ -1,0 +1,280 @@
+/* The handlers that stand in for MPI's: see wrap/errors.h. */
+#include <stdarg.h>
+
+#include "wrap/errors.h"
+#include "wrap/groups.h"
+
+enum action { FATAL, ABORT, RETURN, ACTIONS };
+
+/* MPICH differs in three ways. What was never given a handler uses, at the time of the error, that
+ * of MPI_COMM_WORLD; since 4.2, that of MPI_COMM_SELF if it has one. Since 4.3, a call whose
+ * handler is a function returns MPI_SUCCESS, so none can stand in for MPI_ERRORS_RETURN. And a new
+ * file takes the default handler with no reference, but drops one when it is closed. */
+
+static bool started;
+/* By action; 0 where there is none. */
+static MPI_Errhandler real[ACTIONS], for_comm[ACTIONS], for_win[ACTIONS], for_file[ACTIONS];
+/* Stands in for MPICH's lack of a handler, on the first communicator that MPICH turns to. */
+static MPI_Errhandler for_default;
+static bool tries_self_first, self_is_unset;
+
+/* Open MPI passes the name of the function after the code, and exports its handlers. Calling one
+ * directly keeps its message as it would have been. */
+#ifdef OPEN_MPI
+#define NAME_OF_FUNCTION(arguments) va_arg(arguments, const char *)
+#else
+#define NAME_OF_FUNCTION(arguments) NULL
+#endif
+
+#define DEFINE_HANDLER(Kind, kind, ACTION)                                                         \
+    static void on_##kind##_##ACTION(MPI_##Kind *object, int *code, ...)                           \
+    {                                                                                              \
+        va_list arguments;                                                                         \
+                                                                                                   \
+        va_start(arguments, code);                                                                 \
+        act_on_##kind(ACTION, object, code, NAME_OF_FUNCTION(arguments));                          \
+        va_end(arguments);                                                                         \
+    }
+
+/* An error in a question that we ask of MPI is not the program's, and one that a wrapped call
+ * returns is logged then. */
+#define DEFINE_HANDLERS(Kind, kind)                                                                \
+    static void act_on_##kind(enum action action, MPI_##Kind *object, int *code,                   \
+                              const char *function)                                                \
+    {                                                                                              \
+        MPI_##Kind##_errhandler_function *end;                                                     \
+                                                                                                   \
+        if (action == RETURN)                                                                      \
+            errors_log_unwrapped(function, *code);                                                 \
+        if (action == RETURN || frame_is_editing())                                                \
+            return;                                                                                \
+        errors_record_fatal(*code, function);                                                      \
+        *(void **)&end =                                                                           \
+            library.find_function(action == FATAL ? "ompi_mpi_errors_are_fatal_" #kind "_handler"  \
+                                                  : "ompi_mpi_errors_abort_" #kind "_handler");    \
+        if (end)                                                                                   \
+            end(object, code, function, NULL);                                                     \
+        mpi.Kind##_set_errhandler(*object, real[action]);                                          \
+        mpi.Kind##_call_errhandler(*object, *code);                                                \
+    }                                                                                              \
+    DEFINE_HANDLER(Kind, kind, FATAL)                                                              \
+    DEFINE_HANDLER(Kind, kind, ABORT)                                                              \
+    DEFINE_HANDLER(Kind, kind, RETURN)                                                             \
+    static void create_for_##kind(enum action action)                                              \
+    {                                                                                              \
+        MPI_##Kind##_errhandler_function *const functions[ACTIONS] = { on_##kind##_FATAL,          \
+                                                                       on_##kind##_ABORT,          \
+                                                                       on_##kind##_RETURN };       \
+                                                                                                   \
+        mpi.Kind##_create_errhandler(functions[action], &for_##kind[action]);                      \
+    }
+
+DEFINE_HANDLERS(Comm, comm)
+DEFINE_HANDLERS(Win, win)
+DEFINE_HANDLERS(File, file)
+
+/* Returns ACTIONS if the handler is not among them. */
+static enum action action_of(const MPI_Errhandler handlers[ACTIONS], MPI_Errhandler handler)
+{
+    enum action action = FATAL;
+
+    while (action < ACTIONS && (!handler || handlers[action] != handler))
+        action++;
+    return action;
+}
+
+/* Only to compare. */
+static MPI_Errhandler handler_of(MPI_Comm comm)
+{
+    MPI_Errhandler handler = 0;
+
+    if (mpi.Comm_get_errhandler(comm, &handler) == MPI_SUCCESS) {
+        MPI_Errhandler reference = handler;
+
+        mpi.Errhandler_free(&reference);
+    }
+    return handler;
+}
+
+static void on_error_by_default(MPI_Comm *comm, int *code, ...)
+{
+    if (frame_is_editing())
+        return;
+
+    MPI_Comm next = tries_self_first && !self_is_unset ? MPI_COMM_SELF : MPI_COMM_WORLD;
+    MPI_Errhandler handler = handler_of(next);
+
+    if (handler == for_default || handler == MPI_ERRORS_ARE_FATAL)
+        act_on_comm(FATAL, comm, code, NULL);
+    else
+        mpi.Comm_call_errhandler(next, *code);
+}
+
+/* The launcher may have been told to start with another handler than MPI_ERRORS_ARE_FATAL. */
+static void watch_comm(MPI_Comm comm)
+{
+    enum action action = comm == MPI_COMM_NULL ? ACTIONS : action_of(real, handler_of(comm));
+
+    if (action < ACTIONS)
+        mpi.Comm_set_errhandler(comm, for_comm[action]);
+}
+
+static void watch_default(void)
+{
+    int version = 0, subversion = 0;
+
+    mpi.Get_version(&version, &subversion);
+    tries_self_first = version * 10 + subversion >= 41; /* MPICH 4.2 is the first of MPI 4.1 */
+    if (handler_of(MPI_COMM_WORLD) != MPI_ERRORS_ARE_FATAL ||
+        handler_of(MPI_COMM_SELF) != MPI_ERRORS_ARE_FATAL) {
+        watch_comm(MPI_COMM_WORLD);
+        watch_comm(MPI_COMM_SELF);
+    } else if (mpi.Comm_create_errhandler(on_error_by_default, &for_default) == MPI_SUCCESS) {
+        self_is_unset = tries_self_first;
+        mpi.Comm_set_errhandler(tries_self_first ? MPI_COMM_SELF : MPI_COMM_WORLD, for_default);
+    }
+}
+
+void errors_start(void)
+{
+    MPI_Comm parent = MPI_COMM_NULL;
+
+    real[FATAL] = MPI_ERRORS_ARE_FATAL;
+    /* The header that we were built with may be older than MPI_ERRORS_ABORT. */
+#ifdef OPEN_MPI
+    real[ABORT] = library.find_object("ompi_mpi_errors_abort");
+    real[RETURN] = MPI_ERRORS_RETURN;
+#else
+    real[ABORT] = (MPI_Errhandler)0x54000003;
+#endif
+    for (enum action action = FATAL; action < ACTIONS; action++) {
+        if (real[action]) {
+            create_for_comm(action);
+            create_for_win(action);
+        }
+    }
+    started = true;
+    if (LIBRARY_IS_MPICH) {
+        watch_default();
+        return;
+    }
+    mpi.Comm_get_parent(&parent);
+    watch_comm(MPI_COMM_WORLD);
+    watch_comm(MPI_COMM_SELF);
+    watch_comm(parent);
+}
+
+/* Objects that have the handler keep it, so its value is still needed. */
+static void release(MPI_Errhandler handler)
+{
+    if (handler)
+        mpi.Errhandler_free(&handler);
+}
+
+void errors_stop(void)
+{
+    if (!started)
+        return;
+    started = false;
+    release(for_default);
+    for (enum action action = FATAL; action < ACTIONS; action++) {
+        release(for_comm[action]);
+        release(for_win[action]);
+        release(for_file[action]);
+    }
+}
+
+void errors_watch_window(MPI_Win win)
+{
+    if (started && !LIBRARY_IS_MPICH)
+        mpi.Win_set_errhandler(win, for_win[FATAL]);
+}
+
+static void substitute(const MPI_Errhandler ours[ACTIONS], MPI_Errhandler *handler)
+{
+    enum action action = action_of(real, *handler);
+
+    if (started && action < ACTIONS && ours[action])
+        *handler = ours[action];
+}
+
+void errors_substitute_comm(MPI_Errhandler *handler)
+{
+    substitute(for_comm, handler);
+}
+
+void errors_substitute_window(MPI_Errhandler *handler)
+{
+    substitute(for_win, handler);
+}
+
+/* Made late, since it would start MPI's I/O in programs that have none. Errors that a file's calls
+ * return are judged elsewhere. */
+void errors_substitute_file(MPI_File file, MPI_Errhandler *handler)
+{
+    enum action action = action_of(real, *handler);
+
+    if (!started || action >= RETURN || (LIBRARY_IS_MPICH && file == MPI_FILE_NULL))
+        return;
+    if (!for_file[action])
+        create_for_file(action);
+    substitute(for_file, handler);
+}
+
+static void return_by_default(MPI_Comm comm)
+{
+    if (handler_of(comm) == for_default)
+        mpi.Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+}
+
+/* An error that is to be returned must not pass through for_default, which would lose its code. */
+void errors_comm_changed(int result, MPI_Comm comm, MPI_Errhandler handler)
+{
+    bool is_default = comm == MPI_COMM_SELF || (comm == MPI_COMM_WORLD && self_is_unset);
+    bool returns = handler == MPI_ERRORS_RETURN;
+
+    if (!started || !tries_self_first || result != MPI_SUCCESS || !is_default)
+        return;
+    if (comm == MPI_COMM_SELF)
+        self_is_unset = false;
+    else
+        mpi.Comm_set_errhandler(MPI_COMM_SELF, returns ? MPI_ERRORS_RETURN : for_default);
+    if (returns)
+        groups_visit_new_of_one(return_by_default);
+}
+
+/* The program will free what it gets, so MPI itself must hand out the reference. */
+#define DISGUISE(Kind, object, handler, which)                                                     \
+    do {                                                                                           \
+        MPI_Errhandler ours = *(handler);                                                          \
+        enum action shown = (which);                                                               \
+                                                                                                   \
+        if (shown == ACTIONS)                                                                      \
+            break;                                                                                 \
+        mpi.Kind##_set_errhandler(object, real[shown]);                                            \
+        mpi.Kind##_get_errhandler(object, handler);                                                \
+        mpi.Kind##_set_errhandler(object, ours);                                                   \
+        mpi.Errhandler_free(&ours);                                                                \
+    } while (0)
+
+void errors_disguise_comm(int result, MPI_Comm comm, MPI_Errhandler *handler)
+{
+    if (!started || result != MPI_SUCCESS)
+        return;
+
+    bool is_unset = *handler == for_default || (comm == MPI_COMM_SELF && self_is_unset);
+
+    DISGUISE(Comm, comm, handler, is_unset ? FATAL : action_of(for_comm, *handler));
+}
+
+void errors_disguise_window(int result, MPI_Win win, MPI_Errhandler *handler)
+{
+    if (started && result == MPI_SUCCESS)
+        DISGUISE(Win, win, handler, action_of(for_win, *handler));
+}
+
+void errors_disguise_file(int result, MPI_File file, MPI_Errhandler *handler)
+{
+    if (started && result == MPI_SUCCESS)
+        DISGUISE(File, file, handler, action_of(for_file, *handler));
+}
