@@ -38,6 +38,7 @@ struct backend {
     void (*exiting)(int status);
     /* Before MPI_Init, in a copy of the process that ends when this returns. */
     void (*crashed_early)(const struct signal_seen *seen);
+    void (*jumping)(uintptr_t stack_pointer); /* by longjmp, to there */
     void (*set_phase)(const char *name, long long step);
     double (*set_timeout)(double seconds);
     void (*write_stacks)(const char *reason);

@@ -24,6 +24,10 @@ __attribute__((constructor)) static void find_functions(void)
     FIND(sigaltstack);
     FIND(_exit);
     FIND(quick_exit);
+    FIND(longjmp);
+    FIND(_longjmp);
+    FIND(siglongjmp);
+    FIND(__longjmp_chk);
     found = true;
     errno = saved_errno;
 }

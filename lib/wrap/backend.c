@@ -36,6 +36,7 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
         .unsupported = (mpi_function)refuse_unsupported,
         .exiting = ending_exit,
         .crashed_early = lifecycle_crashed_early,
+        .jumping = frames_jump,
         .set_phase = watch_set_phase,
         .set_timeout = watch_set_timeout,
         .write_stacks = watch_write_stacks,

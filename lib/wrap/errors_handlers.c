@@ -16,7 +16,9 @@ static bool started;
 static MPI_Errhandler real[ACTIONS], for_comm[ACTIONS], for_win[ACTIONS], for_file[ACTIONS];
 /* Stands in for MPICH's lack of a handler, on the first communicator that MPICH turns to. */
 static MPI_Errhandler for_default;
-static bool tries_self_first, self_is_unset;
+static bool tries_self_first;
+/* Under MPICH, the program has given these no handler. */
+static bool self_is_unset, world_is_unset;
 
 /* Open MPI passes the name of the function after the code, and exports its handlers. Calling one
  * directly keeps its message as it would have been. */
@@ -25,6 +27,13 @@ static bool tries_self_first, self_is_unset;
 #else
 #define NAME_OF_FUNCTION(arguments) NULL
 #endif
+
+/* With threads, MPICH 4.0 fails an assertion if a handler makes nearly any call but this one. */
+static void end_through_self(int code)
+{
+    if (self_is_unset && !tries_self_first)
+        mpi.Comm_call_errhandler(MPI_COMM_SELF, code);
+}
 
 #define DEFINE_HANDLER(Kind, kind, ACTION)                                                         \
     static void on_##kind##_##ACTION(MPI_##Kind *object, int *code, ...)                           \
@@ -54,6 +63,7 @@ static bool tries_self_first, self_is_unset;
                                                   : "ompi_mpi_errors_abort_" #kind "_handler");    \
         if (end)                                                                                   \
             end(object, code, function, NULL);                                                     \
+        end_through_self(*code);                                                                   \
         mpi.Kind##_set_errhandler(*object, real[action]);                                          \
         mpi.Kind##_call_errhandler(*object, *code);                                                \
     }                                                                                              \
@@ -100,14 +110,12 @@ static void on_error_by_default(MPI_Comm *comm, int *code, ...)
 {
     if (frame_is_editing())
         return;
-
-    MPI_Comm next = tries_self_first && !self_is_unset ? MPI_COMM_SELF : MPI_COMM_WORLD;
-    MPI_Errhandler handler = handler_of(next);
-
-    if (handler == for_default || handler == MPI_ERRORS_ARE_FATAL)
-        act_on_comm(FATAL, comm, code, NULL);
+    if (tries_self_first && !self_is_unset)
+        mpi.Comm_call_errhandler(MPI_COMM_SELF, *code);
+    else if (!world_is_unset)
+        mpi.Comm_call_errhandler(MPI_COMM_WORLD, *code);
     else
-        mpi.Comm_call_errhandler(next, *code);
+        act_on_comm(FATAL, comm, code, NULL);
 }
 
 /* The launcher may have been told to start with another handler than MPI_ERRORS_ARE_FATAL. */
@@ -130,7 +138,7 @@ static void watch_default(void)
         watch_comm(MPI_COMM_WORLD);
         watch_comm(MPI_COMM_SELF);
     } else if (mpi.Comm_create_errhandler(on_error_by_default, &for_default) == MPI_SUCCESS) {
-        self_is_unset = tries_self_first;
+        self_is_unset = world_is_unset = true;
         mpi.Comm_set_errhandler(tries_self_first ? MPI_COMM_SELF : MPI_COMM_WORLD, for_default);
     }
 }
@@ -233,11 +241,13 @@ void errors_comm_changed(int result, MPI_Comm comm, MPI_Errhandler handler)
     bool is_default = comm == MPI_COMM_SELF || (comm == MPI_COMM_WORLD && self_is_unset);
     bool returns = handler == MPI_ERRORS_RETURN;
 
-    if (!started || !tries_self_first || result != MPI_SUCCESS || !is_default)
+    if (!started || result != MPI_SUCCESS)
         return;
-    if (comm == MPI_COMM_SELF)
-        self_is_unset = false;
-    else
+    self_is_unset &= comm != MPI_COMM_SELF;
+    world_is_unset &= comm != MPI_COMM_WORLD;
+    if (!tries_self_first || !is_default)
+        return;
+    if (comm == MPI_COMM_WORLD)
         mpi.Comm_set_errhandler(MPI_COMM_SELF, returns ? MPI_ERRORS_RETURN : for_default);
     if (returns)
         groups_visit_new_of_one(return_by_default);
@@ -262,7 +272,8 @@ void errors_disguise_comm(int result, MPI_Comm comm, MPI_Errhandler *handler)
     if (!started || result != MPI_SUCCESS)
         return;
 
-    bool is_unset = *handler == for_default || (comm == MPI_COMM_SELF && self_is_unset);
+    bool is_unset =
+        *handler == for_default || (comm == MPI_COMM_SELF && self_is_unset && tries_self_first);
 
     DISGUISE(Comm, comm, handler, is_unset ? FATAL : action_of(for_comm, *handler));
 }

@@ -1,6 +1,8 @@
 #include "wrap/frame.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "stack/objects.h"
 #include "stack/stack.h"
@@ -151,7 +153,8 @@ void frames_jump(uintptr_t target)
 
     if (!thread || !thread->frame)
         return;
-    if (sigaltstack(NULL, &signal_stack) != 0 || !(signal_stack.ss_flags & SS_ONSTACK))
+    /* The front's sigaltstack would hide a stack of ours. */
+    if (syscall(SYS_sigaltstack, NULL, &signal_stack) != 0 || !(signal_stack.ss_flags & SS_ONSTACK))
         signal_stack.ss_size = 0;
     while (thread->frame && stack_height((uintptr_t)thread->frame, &signal_stack) <
                                 stack_height(target, &signal_stack))

@@ -103,7 +103,8 @@ def test_errors_reach_the_same_handlers_with_the_same_codes(start, each_mpi):
     assert job.stdout == bare.stdout
 
 
-@pytest.mark.parametrize("how, text", [("abort", "invalid rank"), ("file", "count")])
+@pytest.mark.parametrize("how, text", [("default", "invalid rank"), ("abort", "invalid rank"),
+                                       ("file", "count")])
 def test_every_handler_that_ends_a_rank_leaves_the_text(start, each_mpi, how, text):
     job = start(each_mpi, 1, each_mpi.compile("wrappers/defaults.c"), how)
     if job.wait() == 0 and how == "abort":
@@ -111,6 +112,7 @@ def test_every_handler_that_ends_a_rank_leaves_the_text(start, each_mpi, how, te
     finding = job.report().problems[0]
     assert finding["kind"] == "mpi-error"
     assert text in finding["summary"].lower()
+    assert "Assertion" not in job.stderr
 
 
 def test_ignored_errors_on_null_handles_are_warned_of(start, each_mpi):

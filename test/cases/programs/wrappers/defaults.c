@@ -1,5 +1,5 @@
 /* Prints what becomes of errors as handlers change, which must be the same without us. With an
- * argument, it ends by MPI_ERRORS_ABORT or by a file's fatal handler. */
+ * argument, it ends by the handler that the argument names. */
 #include <string.h>
 
 #include "expect.h"
@@ -42,6 +42,8 @@ static void end_by(const char *how)
 {
     MPI_File file;
 
+    if (!strcmp(how, "default"))
+        fail_on(MPI_COMM_WORLD);
     if (!strcmp(how, "file")) {
         MPI_File_open(MPI_COMM_SELF, "empty", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
                       &file);

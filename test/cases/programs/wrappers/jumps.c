@@ -131,7 +131,7 @@ static void tear_edits(void)
     static MPI_Request requests[REQUESTS];
     struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM };
     struct itimerspec often = { { 0, 50000 }, { 0, 50000 } };
-    int goal = jumps + JUMPS;
+    int goal = jumps + JUMPS, done;
     timer_t timer;
 
     for (int i = 0; i < REQUESTS; i++)
@@ -145,7 +145,9 @@ static void tear_edits(void)
             if (requests[i] == MPI_REQUEST_NULL)
                 MPI_Irecv(NULL, 0, MPI_INT, 0, i % 2 ? i : MPI_ANY_TAG, MPI_COMM_SELF,
                           &requests[i]);
-            MPI_Cancel(&requests[i]);
+            MPI_Request_get_status(requests[i], &done, MPI_STATUS_IGNORE);
+            if (!done)
+                MPI_Cancel(&requests[i]);
         }
         MPI_Waitall(REQUESTS, requests, MPI_STATUSES_IGNORE);
     }
