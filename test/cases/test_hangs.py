@@ -56,6 +56,19 @@ CORE = [
     Hang("collectives:one_write_more", 3, "collective-mismatch", [0], "one_write_more",
          "count of 0"),
     Hang("wakers:none_can_be_woken", 2, "deadlock", [0, 1], "none_can_be_woken"),
+    Hang("collectives:sizes_differ_amid_requests", 3, "collective-mismatch", [1], "amid_requests",
+         "0 bytes"),
+    Hang("collectives:half_a_bridge", 4, "deadlock", [0, 1, 2, 3], "make_bridge", certain=False),
+    Hang("messages:wrong_destination", 3, "message-mismatch", [0, 1], "wrong_destination",
+         "to rank 2"),
+    Hang("messages:more_requests_than_fit", 2, "deadlock", [0, 1], "more_requests_than_fit",
+         certain=False),
+    Hang("outside:sleeps_before_finalize", 2, "stalled-rank", [1], "await_go", "sleeping",
+         certain=False),
+    Hang("outside:reads_standard_input", 2, "stalled-rank", [1], "reads_standard_input",
+         "only to rank 0", certain=False),
+    Hang("outside:waits_for_a_mutex", 2, "stalled-rank", [1], "waits_for_a_mutex",
+         "mutex held by thread", certain=False),
 ]
 
 # Variations on those, for `make check-hangs`.
@@ -63,8 +76,6 @@ MORE = [
     Hang("collectives:wrong_root", 3, "collective-mismatch", [1], "wrong_root", "root 1"),
     Hang("collectives:empty_rank_reduces_nothing", 3, "collective-mismatch", [1],
          "reduces_nothing", "0 bytes"),
-    Hang("collectives:sizes_differ_amid_requests", 3, "collective-mismatch", [1], "amid_requests",
-         "0 bytes"),
     Hang("collectives:nonblocking_on_one_rank", 3, "collective-mismatch", [1],
          "nonblocking_on_one_rank", "nonblocking form"),
     Hang("collectives:mismatch_in_a_row", 4, "collective-mismatch", [3], "mismatch_in_a_row",
@@ -75,7 +86,6 @@ MORE = [
     Hang("collectives:large_broadcast_first", 2, "deadlock", [0, 1], "broadcast_then_send"),
     Hang("collectives:bridge_barrier_skipped", 4, "deadlock", [0, 1, 2, 3],
          "bridge_barrier_skipped"),
-    Hang("collectives:half_a_bridge", 4, "deadlock", [0, 1, 2, 3], "make_bridge", certain=False),
     Hang("collectives:neighbour_skips", 3, "finished-peer", [1], "neighbour_skips"),
     Hang("messages:tags_off_by_many", 2, "message-mismatch", [0, 1], "tags_off_by_many",
          "tag 1000"),
@@ -83,8 +93,6 @@ MORE = [
          "halo"),
     Hang("messages:wrong_source", 3, "message-mismatch", [0, 1], "wrong_source",
          "has tag 3 from rank 0"),
-    Hang("messages:wrong_destination", 3, "message-mismatch", [0, 1], "wrong_destination",
-         "to rank 2"),
     Hang("messages:probe_for_wrong_tag", 2, "message-mismatch", [0, 1], "probe_for_wrong_tag"),
     Hang("messages:one_sender_skips", 4, "deadlock", [0, 2], "receive"),
     Hang("messages:large_sends_first", 3, "deadlock", [0, 1, 2], "send_first", "buffering"),
@@ -94,19 +102,11 @@ MORE = [
          "wildcards_outnumber_sends"),
     Hang("messages:cancelled_too_soon", 2, "deadlock", [0, 1], "cancelled_too_soon"),
     Hang("messages:receive_from_self", 2, "deadlock", [1], "receive", "itself"),
-    Hang("messages:more_requests_than_fit", 2, "deadlock", [0, 1], "more_requests_than_fit",
-         certain=False),
     Hang("windows:lock_all_never_released", 2, "deadlock", [0, 1], "lock_all_never_released"),
     Hang("windows:fence_left_out", 2, "deadlock", [0, 1], "fence_left_out"),
     Hang("windows:start_before_post", 2, "deadlock", [0, 1], "", "MPI_Win_post"),
     Hang("outside:loops_in_an_operator", 2, "stalled-rank", [1], "loops_in_an_operator", "looping",
          certain=False),
-    Hang("outside:sleeps_before_finalize", 2, "stalled-rank", [1], "await_go", "sleeping",
-         certain=False),
-    Hang("outside:reads_standard_input", 2, "stalled-rank", [1], "reads_standard_input",
-         "only to rank 0", certain=False),
-    Hang("outside:waits_for_a_mutex", 2, "stalled-rank", [1], "waits_for_a_mutex",
-         "mutex held by thread", certain=False),
 ]
 ALL_HANGS = bool(os.environ.get("TEST_ALL_HANGS"))
 HANGS = CORE + MORE * ALL_HANGS
@@ -133,6 +133,7 @@ def is_told(hang, report):
 
 @pytest.mark.parametrize("hang", HANGS, ids=lambda hang: hang.scenario)
 def test_hang(start, mpi, hang):
+    # Ending a job takes over a second more than reading its report.
     if hang.certain and (ALL_HANGS or hang.strict):
         job = launch(start, mpi, hang.scenario, hang.size, mode="run",
                      options=["--kill=certain"] + ["--strict"] * hang.strict)
