@@ -46,8 +46,10 @@ static uintptr_t stack_pointer_of(const jmp_buf target)
         __builtin_unreachable();                                                                   \
     }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 DEFINE_JUMP(longjmp)
 DEFINE_JUMP(_longjmp)
 DEFINE_JUMP(siglongjmp)
 DEFINE_JUMP(__longjmp_chk)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 #endif
