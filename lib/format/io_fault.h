@@ -36,7 +36,7 @@ struct io_fault {
     enum io_operation operation;
     enum io_status status;
     bool misuse;    /* the error lies in the call's arguments, not in storage */
-    bool unsettled; /* another rank may not have finished writing for this one */
+    bool unsettled; /* not proved: say, another rank may still be writing for this one */
     bool sparse;    /* only some of the bytes from `first` to `end` are meant */
     const char *path;
     const char *call;    /* "MPI_File_write" */

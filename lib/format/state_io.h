@@ -42,6 +42,8 @@ enum state_io_file_flag {
     STATE_IO_VERIFIED = 1 << 6,       /* writes were read back */
     STATE_IO_VERIFY_CACHED = 1 << 7,  /* ... possibly from the cache */
     STATE_IO_VERIFY_PARTIAL = 1 << 8, /* some that should have been could not */
+    STATE_IO_VERIFY_UNREAD = 1 << 9,  /* ... because their memory could not be read */
+    STATE_IO_TRUNCATED = 1 << 10,     /* MPI_File_set_size cut off what the file held before */
 };
 
 /* One MPI_File_open, as this rank saw it. Offsets are absolute bytes; -1 is "not known". */
@@ -67,6 +69,7 @@ struct state_io_file {
 
 enum state_io_extent_flag {
     STATE_IO_EXTENT_SPARSE = 1 << 0, /* a strided write: only some of these bytes are its own */
+    STATE_IO_EXTENT_ATOMIC = 1 << 1, /* in atomic mode */
 };
 
 /* `repeat` writes from one place in the program. Write i covers `length` bytes from
@@ -80,7 +83,7 @@ struct state_io_extent {
     int64_t length;
     int64_t stride; /* at least `length` when repeat > 1 */
     uint32_t repeat;
-    uint32_t reserved;
+    uint32_t checksum; /* of the first write's length and data; 0 if it is not known */
     struct state_io_mark begin, end, step;
 };
 

@@ -1,6 +1,7 @@
 /* Judges one read or write: by its return code, its count, errno and the size of the file. */
 #include "iocheck/file.h"
 #include "iocheck/readback.h"
+#include "iocheck/source.h"
 #include "iocheck/view.h"
 
 static int64_t add_bytes(int64_t total, int64_t bytes)
@@ -80,7 +81,8 @@ static void report_error(struct iocheck_file *file, const struct io_access *acce
 }
 
 static void record_write(struct iocheck_file *file, const struct io_access *access,
-                         const struct placement *placed, const struct io_outcome *outcome)
+                         const struct placement *placed, const struct io_outcome *outcome,
+                         const struct io_data *data)
 {
     struct state_io_file *entry = file->extents.entry;
 
@@ -97,14 +99,19 @@ static void record_write(struct iocheck_file *file, const struct io_access *acce
         file->furthest = (struct furthest_write){ *access, placed->first, placed->end, sparse };
     const struct extent_write write = {
         .call = access->origin.call,
-        .flags = sparse ? STATE_IO_EXTENT_SPARSE : 0,
+        .flags =
+            (sparse ? STATE_IO_EXTENT_SPARSE : 0) | (file->atomic ? STATE_IO_EXTENT_ATOMIC : 0),
         .site = access->origin.site,
         .first = placed->first,
         .length = placed->end - placed->first,
         .begin = access->begin,
         .end = outcome->end,
     };
-    extents_add(&file->extents, &write);
+    struct state_io_extent *begun = extents_add(&file->extents, &write);
+    if (begun && entry->members > 1 && !outcome->failed) {
+        const struct io_source source = data->find(data->context);
+        begun->checksum = source_checksum(&source, access->bytes);
+    }
 }
 
 static void judge_write(struct iocheck_file *file, const struct io_access *access,
@@ -123,8 +130,10 @@ static void judge_write(struct iocheck_file *file, const struct io_access *acces
     } else {
         report_if_finished(file, access, placed);
     }
-    if (data && access->bytes > 0)
-        readback_write(file, access, placed, data);
+    if (data->read_back && access->bytes > 0) {
+        const struct io_source source = data->find(data->context);
+        readback_write(file, access, placed, &source);
+    }
 }
 
 static int64_t look_at_size(struct iocheck_file *file)
@@ -198,7 +207,7 @@ void iocheck_end(struct iocheck_file *file, const struct io_access *access,
     file_lock(file);
     struct placement placed = view_place(&file->view, access);
     if (access->operation == IO_WRITE && access->bytes > 0 && !outcome->misuse)
-        record_write(file, access, &placed, outcome);
+        record_write(file, access, &placed, outcome, data);
     if (access->operation == IO_READ && placed.end == file->extents.entry->overread_end)
         file->extents.entry->overread_end = 0;
     if (outcome->failed)

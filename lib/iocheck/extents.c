@@ -6,6 +6,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+/* Until a file has this many extents, writes of different lengths stay apart, so that a header
+ * which every rank writes has a checksum of its own. */
+enum { KEPT_APART = 32 };
+
 /* Guards which file has which entry. What an entry holds is its file's own business. The owners
  * are kept here as well as in the state, which may be wiped. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -166,18 +170,22 @@ static struct state_io_extent *append(struct extents *extents, const struct exte
     return extent;
 }
 
-void extents_add(struct extents *extents, const struct extent_write *write)
+struct state_io_extent *extents_add(struct extents *extents, const struct extent_write *write)
 {
-    uint64_t hash = write->site * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    struct state_io_extent **recent = &extents->recent[hash % EXTENTS_RECENT];
-    struct state_io_extent *last = *recent;
+    size_t slot = (write->site * UINT64_C(0x9e3779b97f4a7c15) >> 32) % EXTENTS_RECENT;
+    struct state_io_extent *last = extents->recent[slot];
 
-    if (last && last->site == write->site && last->flags == write->flags &&
-        (join(last, write) || repeat(last, write)))
-        return;
-    if (extents->entry != &extents->spare &&
-        extents->refused_at != atomic_load_explicit(&closes, memory_order_relaxed))
-        *recent = append(extents, write);
+    if (last && last->site == write->site && last->flags == write->flags) {
+        bool apart = last->checksum && write->length != extents->recent_length[slot] &&
+                     extents->count < KEPT_APART;
+        if (!apart && (join(last, write) || repeat(last, write)))
+            return NULL;
+    }
+    if (extents->entry == &extents->spare ||
+        extents->refused_at == atomic_load_explicit(&closes, memory_order_relaxed))
+        return NULL;
+    extents->recent_length[slot] = write->length;
+    return extents->recent[slot] = append(extents, write);
 }
 
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent)

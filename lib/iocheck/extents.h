@@ -15,6 +15,7 @@ struct extents {
     uint32_t count;              /* of its extents */
     struct state_io_file *entry; /* in the state, or `spare` when that had no room */
     struct state_io_extent *recent[EXTENTS_RECENT]; /* the latest, by a hash of the site */
+    int64_t recent_length[EXTENTS_RECENT];          /* of the write that began each */
     uint64_t refused_at;                            /* the tables were full until they change */
     struct state_io_file spare;
 };
@@ -32,7 +33,8 @@ struct extent_write {
     uint16_t call, flags;
 };
 
-void extents_add(struct extents *extents, const struct extent_write *write);
+/* Returns the extent if the write began a new one, else NULL. */
+struct state_io_extent *extents_add(struct extents *extents, const struct extent_write *write);
 
 /* Copies the file's next extent, from index `*next` on. Returns false after the last. */
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent);

@@ -30,7 +30,8 @@ struct iocheck_file *iocheck_open(const struct io_opening *opening)
     file->locks = locks;
     file->reporter.storage = &file->storage;
     file->reporter.file_id = opening->id;
-    file->view = (struct io_view){ .layout = IO_CONTIGUOUS, .unit = 1 };
+    file->view =
+        (struct io_view){ .layout = { .element = piece_of_bytes(0, 1), .extent = 1 }, .unit = 1 };
     file->reported_size = -1;
     file->writable = opening->writable;
     file->temporary = opening->temporary;
@@ -58,10 +59,20 @@ static void restart_shared(struct iocheck_file *file, int64_t base)
 void iocheck_set_view(struct iocheck_file *file, const struct io_view *view)
 {
     file_lock(file);
+    layout_free(&file->view.layout);
     file->view = *view;
-    if (view->unit <= 0 || view->displacement < 0 || view->displacement > STATE_IO_OFFSET_MAX)
-        file->view = (struct io_view){ .layout = IO_OPAQUE, .unit = 1 };
+    if (view->unit <= 0 || view->displacement < 0 || view->displacement > STATE_IO_OFFSET_MAX) {
+        layout_free(&file->view.layout);
+        file->view = (struct io_view){ .unit = 1 };
+    }
     restart_shared(file, file->view.displacement);
+    file_unlock(file);
+}
+
+void iocheck_set_atomicity(struct iocheck_file *file, bool atomic)
+{
+    file_lock(file);
+    file->atomic = atomic;
     file_unlock(file);
 }
 
@@ -81,11 +92,14 @@ void iocheck_set_size(struct iocheck_file *file, int64_t size)
         file->furthest.end = size > file->furthest.first ? size : 0;
         file->furthest.access.bytes = file->furthest.end - file->furthest.first;
     }
-    if (size < entry->opened_size)
+    if (size < entry->opened_size) {
+        entry->flags |= STATE_IO_TRUNCATED;
         entry->opened_size = size;
+    }
     if (size < file->known_size)
         file->known_size = size;
     restart_shared(file, 0);
+    stored_note_size(file, size);
     readback_cut(file, size);
     file_unlock(file);
 }
@@ -144,6 +158,8 @@ void iocheck_closed(struct iocheck_file *file)
     stored_check_holes(file, size);
     report_flush(&file->reporter);
     extents_close(&file->extents);
+    no_file_closed();
+    layout_free(&file->view.layout);
     storage_forget(&file->storage);
     pthread_mutex_destroy(&file->lock);
     free(file);

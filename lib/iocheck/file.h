@@ -25,7 +25,7 @@ struct unfinished_write {
 struct iocheck_file {
     bool locks;
     bool wrote_collectively;
-    bool writable, temporary;
+    bool writable, temporary, atomic;
     struct io_view view;
     struct unfinished_write unfinished;
     struct furthest_write furthest;

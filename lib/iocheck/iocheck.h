@@ -2,7 +2,8 @@
  *
  * Functions may change errno, and may wait for the storage that holds the file. Calls on one file
  * may come from several threads if iocheck_init was told so. An access that went well costs no
- * system call, unless it is a read past the size last seen or is to be read back. */
+ * system call, unless it is a read past the size last seen, a write that starts a new extent in a
+ * file of several ranks, or is to be read back. */
 #ifndef MPIWHY_IOCHECK_IOCHECK_H
 #define MPIWHY_IOCHECK_IOCHECK_H
 
@@ -11,6 +12,7 @@
 
 #include "format/io_fault.h"
 #include "format/state_io.h"
+#include "iocheck/layout.h"
 
 struct iocheck_file;
 
@@ -20,19 +22,10 @@ struct io_origin {
     uint16_t call; /* enum call_id */
 };
 
-enum io_layout {
-    IO_CONTIGUOUS,
-    IO_STRIDED,
-    IO_OPAQUE, /* no way to tell where in the file a byte goes */
-};
-
 struct io_view {
-    enum io_layout layout;
+    struct layout layout; /* unknown if there is no telling where in the file a byte goes */
     int64_t displacement;
-    int64_t unit; /* bytes in an elementary type, in which positions are counted */
-    /* For IO_STRIDED: the absolute offset of a position, or -1. */
-    int64_t (*locate)(void *context, int64_t position);
-    void *context;
+    int64_t unit; /* bytes in an elementary type */
 };
 
 struct io_access {
@@ -41,7 +34,7 @@ struct io_access {
     bool collective;
     bool shared;      /* it uses the shared file pointer */
     bool deferred;    /* it ends in a later call than it begins in */
-    int64_t position; /* in the view; -1 if it is not known */
+    int64_t position; /* bytes of the view before it; -1 if it is not known */
     int64_t bytes;
     int64_t value_bytes;
     struct state_io_mark begin;
@@ -57,11 +50,17 @@ struct io_outcome {
     struct state_io_mark end;
 };
 
-/* The bytes of a write, for reading back. `get` returns those from `from` on, and how many follow
- * in one piece; or NULL if they cannot be had. They last until its next call. */
+/* Where a write's bytes lie in memory. */
+struct io_source {
+    const void *start;
+    const struct layout *layout;
+};
+
+/* `find` is called only when the bytes are wanted, as it may have to decode a datatype. */
 struct io_data {
-    const char *(*get)(void *context, int64_t from, int64_t *length);
+    struct io_source (*find)(void *context);
     void *context;
+    bool read_back;
 };
 
 struct io_opening {
@@ -84,14 +83,15 @@ void iocheck_open_failed(const struct io_opening *opening, const struct io_outco
 /* Before a call that is given no open file. The latest open that failed is taken for the cause. */
 void iocheck_bad_handle(struct io_origin origin, enum io_operation operation);
 
-/* After the calls of the same names have succeeded. */
+/* After the calls of the same names have succeeded. The file takes over the view's layout. */
 void iocheck_set_view(struct iocheck_file *file, const struct io_view *view);
 void iocheck_set_size(struct iocheck_file *file, int64_t size);
+void iocheck_set_atomicity(struct iocheck_file *file, bool atomic);
 void iocheck_seek_shared(struct iocheck_file *file);
 
 /* Before a read or write; needed only for a deferred one, and when writes are read back. */
 void iocheck_begin(struct iocheck_file *file, const struct io_access *access);
-/* After it. A write is read back if there is `data`. */
+/* After it. `data` matters only for a write. */
 void iocheck_end(struct iocheck_file *file, const struct io_access *access,
                  const struct io_outcome *outcome, const struct io_data *data);
 

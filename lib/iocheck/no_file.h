@@ -5,4 +5,7 @@
 /* An open of this path has succeeded, so one that failed before was only a probe. */
 void no_file_opened(const char *path);
 
+/* A close leaves a null handle too. */
+void no_file_closed(void);
+
 #endif

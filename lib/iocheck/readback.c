@@ -6,12 +6,12 @@
 #include "format/fnv.h"
 #include "format/fs_type.h"
 #include "iocheck/reader.h"
+#include "iocheck/source.h"
 
 enum {
     BLOCK_BYTES = 4096,
     SUSPECTS_MAX = 32768,
-    /* MPI takes time in proportion to a view's blocks to locate each one. */
-    RUNS_MAX = 32768,
+    COPIED_BYTES = 256 * 1024,
 };
 
 /* Bytes within one block. */
@@ -27,7 +27,8 @@ struct readback {
     bool usable;
     struct suspect *suspects; /* allocated for the first */
     size_t suspect_count;
-    struct io_fault loss; /* not yet reported, as it may grow; `end` is -1 if there is none */
+    struct io_fault loss;      /* not yet reported, as it may grow; `end` is -1 if there is none */
+    char copied[COPIED_BYTES]; /* from the program's memory */
 };
 
 static void set_flag(struct iocheck_file *file, enum state_io_file_flag flag)
@@ -124,7 +125,8 @@ static bool compare_block(struct iocheck_file *file, const struct io_access *acc
         differing.checksum = checksum(expected + low, high - low);
         add_suspect(file, &differing);
     } else {
-        add_loss(file, &differing, false);
+        /* In atomic mode another rank may rightly have written over it already. */
+        add_loss(file, &differing, file->atomic && file->extents.entry->members > 1);
     }
     return true;
 }
@@ -145,33 +147,38 @@ static bool compare_run(struct iocheck_file *file, const struct io_access *acces
 }
 
 static bool compare_write(struct iocheck_file *file, const struct io_access *access,
-                          const struct placement *placed, const struct io_data *data)
+                          const struct placement *placed, const struct io_source *source)
 {
-    int64_t at = 0, run = 0;
+    char *copied = file->readback->copied;
 
-    for (int runs = 0; at < access->bytes && runs < RUNS_MAX; runs += view_is_sparse(placed)) {
-        int64_t length = 0;
-        int64_t offset = view_offset(placed, at);
-        const char *expected = data->get(data->context, at, &length);
-        if (!expected || offset < placed->first || offset >= placed->end)
+    for (int64_t at = 0, run; at < access->bytes; at += run) {
+        int64_t skipped = at % COPIED_BYTES, left = COPIED_BYTES - skipped;
+        left = left < access->bytes - at ? left : access->bytes - at;
+        if (skipped == 0 && !source_copy(source, at, left, copied)) {
+            set_flag(file, STATE_IO_VERIFY_UNREAD);
             return false;
-        run = view_run(placed, at, length, run);
-        if (!compare_run(file, access, expected, offset, run, placed->end))
+        }
+        int64_t offset = view_locate(placed, at, &run);
+        run = run < left ? run : left;
+        if (offset < placed->first || offset + run > placed->end ||
+            !compare_run(file, access, copied + skipped, offset, run, placed->end))
             return false;
         set_flag(file, STATE_IO_VERIFIED);
-        at += run;
     }
-    return at == access->bytes;
+    return true;
 }
 
 void readback_write(struct iocheck_file *file, const struct io_access *access,
-                    const struct placement *placed, const struct io_data *data)
+                    const struct placement *placed, const struct io_source *source)
 {
-    if (placed->first < 0 || !start(file)) {
+    /* In atomic mode the rank may rightly have written over it before it learnt of its end. */
+    bool replaceable = file->atomic && access->deferred;
+
+    if (placed->first < 0 || replaceable || !start(file)) {
         set_flag(file, STATE_IO_VERIFY_PARTIAL);
         return;
     }
-    if (!compare_write(file, access, placed, data))
+    if (!compare_write(file, access, placed, source))
         set_flag(file, STATE_IO_VERIFY_PARTIAL);
     if (file->readback->reader.cached)
         set_flag(file, STATE_IO_VERIFY_CACHED);

@@ -15,7 +15,7 @@ void readback_before_write(struct iocheck_file *file, const struct placement *pl
                            bool collective);
 
 void readback_write(struct iocheck_file *file, const struct io_access *access,
-                    const struct placement *placed, const struct io_data *data);
+                    const struct placement *placed, const struct io_source *source);
 
 /* Drops the suspects that reach past a new size. */
 void readback_cut(struct iocheck_file *file, int64_t size);

@@ -53,7 +53,7 @@ static bool is_harmless(const struct io_fault *fault)
 
 static bool is_loss(const struct io_fault *fault)
 {
-    return fault->operation == IO_WRITE && !fault->unsettled;
+    return fault->operation == IO_WRITE && (!fault->unsettled || fault->misuse);
 }
 
 /* True once for each file, until SAID_MAX files have been named. */

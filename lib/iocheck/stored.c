@@ -7,11 +7,38 @@
 
 enum { SEEKS_MAX = 8192 };
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    uint64_t device, inode;
+    uint32_t serial; /* of the open that set it */
+    int64_t size;
+} latest_set;
+
+void stored_note_size(const struct iocheck_file *file, int64_t size)
+{
+    pthread_mutex_lock(&lock);
+    latest_set.device = file->storage.device;
+    latest_set.inode = file->storage.inode;
+    latest_set.serial = file->extents.serial;
+    latest_set.size = size;
+    pthread_mutex_unlock(&lock);
+}
+
+static bool was_set_by_a_later_open(const struct iocheck_file *file, int64_t size)
+{
+    pthread_mutex_lock(&lock);
+    bool set = latest_set.serial > file->extents.serial && latest_set.size <= size &&
+               latest_set.device == file->storage.device && latest_set.inode == file->storage.inode;
+    pthread_mutex_unlock(&lock);
+    return set;
+}
+
 void stored_check_size(struct iocheck_file *file, int64_t size, bool unsettled)
 {
     const struct furthest_write *write = &file->furthest;
 
-    if (size < 0 || size >= write->end || size == file->reported_size)
+    if (size < 0 || size >= write->end || size == file->reported_size ||
+        was_set_by_a_later_open(file, size))
         return;
     if (!unsettled)
         file->reported_size = size;

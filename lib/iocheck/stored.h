@@ -4,6 +4,9 @@
 
 #include "iocheck/file.h"
 
+/* After MPI_File_set_size, which also cuts off what this process wrote through other handles. */
+void stored_note_size(const struct iocheck_file *file, int64_t size);
+
 /* `unsettled`: a size that is too small may yet be put right, or be another's later doing. */
 void stored_check_size(struct iocheck_file *file, int64_t size, bool unsettled);
 

@@ -1,28 +1,46 @@
-/* MPI requires the offsets of a view to rise, so each question is a bisection. */
 #include "iocheck/view.h"
+
+int64_t view_locate(const struct placement *placed, int64_t at, int64_t *run)
+{
+    const struct io_view *view = placed->view;
+    int64_t offset;
+
+    *run = layout_locate(&view->layout, placed->position + at, &offset);
+    if (*run == 0 || offset < 0 || offset > STATE_IO_OFFSET_MAX)
+        return -1;
+    return view->displacement + offset;
+}
 
 int64_t view_offset(const struct placement *placed, int64_t at)
 {
-    const struct io_view *view = placed->view;
+    int64_t run;
 
-    if (view->layout == IO_CONTIGUOUS)
-        return placed->first + at;
-    int64_t offset = view->locate(view->context, placed->position + at / view->unit);
-    return offset < 0 || offset > STATE_IO_OFFSET_MAX ? -1 : offset + at % view->unit;
+    return view_locate(placed, at, &run);
+}
+
+/* A filetype may be resized to less than its data spans. Offsets then rise only within one copy. */
+static bool rises(const struct placement *placed)
+{
+    int64_t size = placed->view->layout.element.size;
+    int64_t in_first = size - placed->position % size;
+
+    return placed->bytes <= in_first ||
+           view_offset(placed, in_first - 1) < view_offset(placed, in_first);
 }
 
 struct placement view_place(const struct io_view *view, const struct io_access *access)
 {
     struct placement placed = { view, access->position, access->bytes, -1, -1 };
-    int64_t skipped;
+    int64_t first, end;
 
-    if (view->layout == IO_OPAQUE || access->position < 0 || access->bytes <= 0 ||
-        __builtin_mul_overflow(access->position, view->unit, &skipped) ||
-        skipped > STATE_IO_OFFSET_MAX || access->bytes > STATE_IO_OFFSET_MAX)
+    if (!layout_is_known(&view->layout) || access->position < 0 || access->bytes <= 0 ||
+        access->position > STATE_IO_OFFSET_MAX || access->bytes > STATE_IO_OFFSET_MAX)
         return placed;
-    int64_t first = view->displacement + skipped, end = first + access->bytes;
-    if (view->layout == IO_STRIDED) {
-        first = view_offset(&placed, 0);
+    if (layout_is_dense(&view->layout) && view->layout.element.offset == 0) {
+        first = view->displacement + access->position;
+        end = first + access->bytes;
+    } else {
+        first = rises(&placed) ? view_offset(&placed, 0) : -1;
         end = view_offset(&placed, access->bytes - 1) + 1;
     }
     if (first >= 0 && end - first >= access->bytes && end <= STATE_IO_OFFSET_MAX) {
@@ -32,6 +50,7 @@ struct placement view_place(const struct io_view *view, const struct io_access *
     return placed;
 }
 
+/* MPI requires the offsets of a view to rise, so this is a bisection. */
 int64_t view_bytes_before(const struct placement *placed, int64_t offset)
 {
     int64_t low = 0, high = placed->bytes;
@@ -46,37 +65,4 @@ int64_t view_bytes_before(const struct placement *placed, int64_t offset)
             high = middle;
     }
     return low;
-}
-
-static bool is_run(const struct placement *placed, int64_t at, int64_t start, int64_t length)
-{
-    return view_offset(placed, at + length - 1) == start + length - 1;
-}
-
-int64_t view_run(const struct placement *placed, int64_t at, int64_t limit, int64_t guess)
-{
-    if (!view_is_sparse(placed))
-        return limit;
-    int64_t start = view_offset(placed, at);
-    int64_t good = 1, bad = placed->view->unit + 1;
-
-    if (guess > 1 && guess <= limit && is_run(placed, at, start, guess)) {
-        good = guess;
-        bad = guess + 1;
-    }
-    /* Most runs are short, so the bound grows from below. */
-    while (bad <= limit && is_run(placed, at, start, bad)) {
-        good = bad;
-        bad *= 2;
-    }
-    if (bad > limit)
-        bad = limit + 1;
-    while (bad - good > 1) {
-        int64_t middle = good + (bad - good) / 2;
-        if (is_run(placed, at, start, middle))
-            good = middle;
-        else
-            bad = middle;
-    }
-    return good;
 }

@@ -26,8 +26,7 @@ int64_t view_offset(const struct placement *placed, int64_t at);
 /* How many bytes of the access lie before this absolute offset. */
 int64_t view_bytes_before(const struct placement *placed, int64_t offset);
 
-/* How many bytes from `at` on lie side by side in the file: 1 to `limit`. A right `guess`, such as
- * the previous answer, saves time. */
-int64_t view_run(const struct placement *placed, int64_t at, int64_t limit, int64_t guess);
+/* As view_offset, and how many bytes of the view lie side by side from there, at least. */
+int64_t view_locate(const struct placement *placed, int64_t at, int64_t *run);
 
 #endif

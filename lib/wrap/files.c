@@ -6,22 +6,21 @@
 #include <strings.h>
 
 #include "wrap/files_open.h"
+#include "wrap/files_type.h"
 
 static struct handle_table files_by_handle;
 static LIST_HEAD(, open_file) open_files;
 static uint64_t independent_calls;
-
-/* MPICH leaves the handle of a failed open as it found it. */
-static uint64_t failed_handle;
 
 static void start_checks(void)
 {
     static bool started;
     const struct state_summary *summary = &recorder.state->summary;
 
-    if (!started)
-        iocheck_init(&recorder.state->io, summary->mpi_rank,
-                     summary->thread_level == STATE_MULTIPLE);
+    if (started)
+        return;
+    file_types_start();
+    iocheck_init(&recorder.state->io, summary->mpi_rank, summary->thread_level == STATE_MULTIPLE);
     started = true;
 }
 
@@ -83,12 +82,35 @@ static enum io_operation operation_of(const struct frame *frame)
     return frame->traits & CALL_READS ? IO_READ : IO_OTHER;
 }
 
+/* To close what was never opened loses nothing. */
+static void report_bad_handle(struct frame *frame)
+{
+    file_call_of(frame)->bad_handle = true;
+    if (frame->id == CALL_File_close)
+        return;
+    start_checks();
+    frame_inside(frame);
+    iocheck_bad_handle(file_origin(frame), operation_of(frame));
+    frame_returned(frame);
+}
+
+void file_call_check_handle(struct frame *frame)
+{
+    int class = MPI_SUCCESS;
+
+    if (frame->result != MPI_SUCCESS && !file_call_of(frame)->bad_handle)
+        mpi.Error_class(frame->result, &class);
+    if (class == MPI_ERR_FILE)
+        report_bad_handle(frame);
+}
+
 struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
 {
     struct file_call *call = file_call_of(frame);
 
     call->saved_errno = errno;
     call->file = handle_find(&files_by_handle, HANDLE_KEY(handle));
+    call->bad_handle = false;
     call->access.operation = operation_of(frame);
     frame->group = call->file ? call->file->group : group_of(frame, HANDLE_KEY(handle));
     if (frame->traits & CALL_COLLECTIVE) {
@@ -97,14 +119,9 @@ struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
         frame->call->group = frame->group->id;
         independent_calls++;
     }
-    /* Now, since MPI may not survive it. To close what was never opened loses nothing. */
-    if (RARELY(!call->file) && frame->id != CALL_File_close &&
-        (handle == MPI_FILE_NULL || HANDLE_KEY(handle) == failed_handle)) {
-        start_checks();
-        frame_inside(frame);
-        iocheck_bad_handle(file_origin(frame), call->access.operation);
-        frame_returned(frame);
-    }
+    /* Now, since MPI may not survive it. Open MPI turns a bad Fortran handle into NULL. */
+    if (RARELY(!call->file) && (!handle || handle == MPI_FILE_NULL))
+        report_bad_handle(frame);
     return call;
 }
 
@@ -134,7 +151,7 @@ static void keep_file(struct frame *frame, struct open_file facts, const struct 
     LIST_INSERT_HEAD(&open_files, file, all);
 }
 
-void file_opened(struct frame *frame, const char *name, int mode, const MPI_File *handle)
+void file_opened(struct frame *frame, const char *name, int mode, MPI_File *handle)
 {
     struct file_call *call = file_call_of(frame);
     struct io_outcome outcome = { .error_number = file_call_take_errno(call) };
@@ -155,10 +172,16 @@ void file_opened(struct frame *frame, const char *name, int mode, const MPI_File
                   (struct open_file){ .handle = *handle,
                                       .group = group,
                                       .comm = frame->group,
+                                      .unit = 1,
+                                      .pointer.position = POSITION_TO_ASK,
+                                      .dense = true,
                                       .sequential = mode & MPI_MODE_SEQUENTIAL },
                   &opening);
     } else {
-        failed_handle = handle ? HANDLE_KEY(*handle) : 0;
+        /* MPICH leaves it unset, and its Fortran bindings then follow whatever was on the stack,
+         * which our own calls may have put there. */
+        if (handle && !handle_find(&files_by_handle, HANDLE_KEY(*handle)))
+            *handle = MPI_FILE_NULL;
         frame_inside(frame);
         file_describe_error(&outcome, frame->result, text);
         iocheck_open_failed(&opening, &outcome);
@@ -180,6 +203,8 @@ static struct open_file *begin_checks(struct frame *frame)
     struct io_outcome outcome = { .error_number = file_call_take_errno(call) };
     char text[MPI_MAX_ERROR_STRING];
 
+    if (!call->file)
+        file_call_check_handle(frame);
     frame_inside(frame);
     if (!call->file)
         return NULL;
@@ -210,6 +235,28 @@ void file_resized(struct frame *frame, MPI_Offset size)
     end_checks(frame);
 }
 
+void file_atomicity_set(struct frame *frame, int flag)
+{
+    struct open_file *file = begin_checks(frame);
+
+    if (file)
+        iocheck_set_atomicity(file->check, flag);
+    end_checks(frame);
+}
+
+/* ROMIO walks the view for MPI_SEEK_CUR and MPI_SEEK_END itself, so asking once costs no more. */
+void file_sought(struct frame *frame, MPI_Offset offset, int whence)
+{
+    struct open_file *file = begin_checks(frame);
+
+    end_checks(frame);
+    if (!file)
+        return;
+    file->pointer.contested |= file->pointer.users > 0;
+    file->pointer.position =
+        whence == MPI_SEEK_SET ? file_position_of(file, offset) : POSITION_TO_ASK;
+}
+
 void file_synced(struct frame *frame)
 {
     struct open_file *file = file_call_of(frame)->file;
@@ -229,36 +276,25 @@ void file_sought_shared(struct frame *frame)
     end_checks(frame);
 }
 
-static int64_t locate(void *context, int64_t position)
-{
-    const struct open_file *file = context;
-    MPI_Offset offset;
-
-    return mpi.File_get_byte_offset(file->handle, position, &offset) == MPI_SUCCESS ? offset : -1;
-}
-
-static enum io_layout layout_of(MPI_Datatype etype, MPI_Datatype filetype)
-{
-    MPI_Count size = 0;
-
-    mpi.Type_size_x(filetype, &size);
-    if (size <= 0 || !file_type_is_dense(etype))
-        return IO_OPAQUE;
-    return file_type_is_dense(filetype) ? IO_CONTIGUOUS : IO_STRIDED;
-}
-
 void file_viewed(struct frame *frame, MPI_Offset displacement, MPI_Datatype etype,
                  MPI_Datatype filetype, const char *representation)
 {
-    struct open_file *file = begin_checks(frame);
+    struct open_file *file = file_call_of(frame)->file;
+    struct io_view view = { .displacement = displacement };
     MPI_Count unit = 0;
 
-    if (file) {
+    /* Both MPIs give up the old view before they refuse a new one, which leaves it unknown. */
+    if (begin_checks(frame)) {
         mpi.Type_size_x(etype, &unit);
         file->converted = strcasecmp(representation, "native") != 0;
-        enum io_layout layout = file->converted ? IO_OPAQUE : layout_of(etype, filetype);
-        iocheck_set_view(file->check,
-                         &(struct io_view){ layout, displacement, unit, locate, file });
+        if (!file->converted && !file->sequential)
+            view.layout = file_view_layout(file->handle, displacement, unit, filetype);
+    }
+    if (file) {
+        file->unit = view.unit = unit;
+        file->dense = layout_is_dense(&view.layout);
+        file->pointer.position = 0;
+        iocheck_set_view(file->check, &view);
     }
     end_checks(frame);
 }

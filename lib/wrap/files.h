@@ -5,7 +5,7 @@
 #include "wrap/frame.h"
 
 void file_open(struct frame *frame, MPI_Comm comm);
-void file_opened(struct frame *frame, const char *name, int mode, const MPI_File *handle);
+void file_opened(struct frame *frame, const char *name, int mode, MPI_File *handle);
 void file_close(struct frame *frame, const MPI_File *handle);
 void file_closed(struct frame *frame);
 
@@ -15,6 +15,8 @@ void file_called(struct frame *frame);
 void file_resized(struct frame *frame, MPI_Offset size);
 void file_viewed(struct frame *frame, MPI_Offset displacement, MPI_Datatype etype,
                  MPI_Datatype filetype, const char *representation);
+void file_atomicity_set(struct frame *frame, int flag);
+void file_sought(struct frame *frame, MPI_Offset offset, int whence);
 void file_synced(struct frame *frame);
 void file_sought_shared(struct frame *frame);
 

@@ -5,9 +5,17 @@
 #include "format/names.h"
 #include "wrap/files.h"
 #include "wrap/files_open.h"
+#include "wrap/files_type.h"
 #include "wrap/lifecycle.h"
 #include "wrap/requests.h"
 #include "wrap/types.h"
+
+/* A write's memory. Its type is decoded when it is first needed. */
+struct memory {
+    struct file_buffer buffer;
+    struct layout layout;
+    bool decoded;
+};
 
 /* A read or write that a later call ends. */
 struct transfer {
@@ -15,7 +23,8 @@ struct transfer {
     LIST_ENTRY(transfer) link;
     struct open_file *file; /* NULL once it has been judged */
     struct io_access access;
-    struct file_buffer buffer;
+    struct memory memory;
+    bool own_pointer;
     int error_number; /* from the call that began it */
 };
 
@@ -44,41 +53,56 @@ static bool says_bytes(const MPI_Status *status, int64_t bytes)
 #endif
 }
 
-static int64_t bytes_done(const struct open_file *file, const struct file_buffer *buffer,
+static int64_t bytes_done(const struct open_file *file, int64_t asked, uint8_t code,
                           const MPI_Status *status)
 {
-    int64_t asked = buffer->count * buffer->size;
     MPI_Count done;
 
     if (status && says_bytes(status, asked))
         return asked;
     /* The status counts bytes in the file, and external32 makes some types smaller. */
-    if (!status || (file->converted && !is_sized_alike(buffer->code)) ||
+    if (!status || (file->converted && !is_sized_alike(code)) ||
         mpi.Get_elements_x(status, MPI_BYTE, &done) != MPI_SUCCESS)
         return -1;
     return done >= 0 && done <= asked ? done : -1;
 }
 
-static void judge(struct frame *frame, struct open_file *file, const struct io_access *access,
-                  const struct file_buffer *buffer, struct ending ending)
+static struct io_source find_source(void *context)
+{
+    struct memory *memory = context;
+
+    if (!memory->decoded)
+        memory->layout = file_type_layout(memory->buffer.type);
+    memory->decoded = true;
+    return (struct io_source){ memory->buffer.start, &memory->layout };
+}
+
+/* Frees the memory's layout. Returns false if the call failed or fell short. */
+static bool judge(struct frame *frame, struct open_file *file, const struct io_access *access,
+                  struct memory *memory, struct ending ending)
 {
     struct io_outcome outcome = { .error_number = ending.error_number,
                                   .done = -1,
                                   .status_taken = ending.status_taken,
                                   .end = access->deferred ? file_mark(file) : access->begin };
-    struct file_data bytes = { .buffer = ending.status ? buffer : NULL };
-    const struct io_data data = { file_data_get, &bytes };
+    const struct io_data data = { find_source, memory, rank_options.verify_io };
     char text[MPI_MAX_ERROR_STRING];
 
     frame_inside(frame);
+    /* With no end seen, the program may have put the memory to another use. */
+    if (RARELY(!ending.status)) {
+        layout_free(&memory->layout);
+        memory->decoded = true;
+    }
     if (RARELY(ending.result != MPI_SUCCESS))
         file_describe_error(&outcome, ending.result, text);
     else
-        outcome.done = bytes_done(file, buffer, ending.status);
-    iocheck_end(file->check, access, &outcome, rank_options.verify_io ? &data : NULL);
-    if (RARELY(bytes.packed))
-        free(bytes.packed);
+        outcome.done = bytes_done(file, access->bytes, memory->buffer.code, ending.status);
+    iocheck_end(file->check, access, &outcome, &data);
+    if (RARELY(memory->decoded))
+        layout_free(&memory->layout);
     frame_returned(frame);
+    return !outcome.failed && (outcome.done < 0 || outcome.done == access->bytes);
 }
 
 static void lend_status(struct frame *frame, MPI_Status **status)
@@ -90,15 +114,42 @@ static void lend_status(struct frame *frame, MPI_Status **status)
     }
 }
 
-static int64_t position_of(const struct open_file *file, int64_t offset)
+/* Returns the position of an access through the rank's own pointer, and moves that past it. */
+static int64_t take_pointer(struct open_file *file, int64_t bytes)
 {
-    MPI_Offset position;
+    struct file_pointer *pointer = &file->pointer;
+    MPI_Offset offset;
 
-    if (offset != FILE_OWN_POINTER)
-        return offset < 0 ? -1 : offset;
-    if (file->sequential || mpi.File_get_position(file->handle, &position) != MPI_SUCCESS)
-        return -1;
+    pointer->contested = pointer->users++ > 0;
+    if (RARELY(pointer->position == POSITION_TO_ASK)) {
+        bool told = !file->sequential && !pointer->contested &&
+                    mpi.File_get_position(file->handle, &offset) == MPI_SUCCESS;
+        pointer->position = told ? file_position_of(file, offset) : POSITION_LOST;
+    }
+    int64_t position = pointer->position;
+    if (position >= 0)
+        pointer->position = position > STATE_IO_OFFSET_MAX ? POSITION_LOST : position + bytes;
     return position;
+}
+
+/* The MPIs differ in how far a short or failed access moves the pointer. To ask is cheap without
+ * holes, and after a short count, which ROMIO never gives for a view that has them. */
+static void doubt_pointer(struct open_file *file, bool cheap_to_ask)
+{
+    file->pointer.position = cheap_to_ask || file->dense ? POSITION_TO_ASK : POSITION_LOST;
+}
+
+static void release_pointer(struct file_call *call)
+{
+    struct file_pointer *pointer = &call->file->pointer;
+
+    if (!call->own_pointer)
+        return;
+    pointer->users--;
+    if (RARELY(pointer->contested)) {
+        call->access.position = POSITION_LOST;
+        doubt_pointer(call->file, false);
+    }
 }
 
 void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void *buffer,
@@ -113,22 +164,20 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
         return;
     }
     bool possible = frame->call->bytes <= STATE_IO_OFFSET_MAX;
-    call->buffer = (struct file_buffer){ .start = buffer,
-                                         .count = possible && count > 0 ? count : 0,
-                                         .type = type,
-                                         .size = (int64_t)type_facts(type)->size,
-                                         .code = frame->call->type };
+    call->buffer = (struct file_buffer){ buffer, type, frame->call->type };
+    call->own_pointer = offset == FILE_OWN_POINTER;
     access->origin = file_origin(frame);
     access->collective = frame->traits & CALL_COLLECTIVE;
     access->shared = offset == FILE_SHARED_POINTER;
     access->deferred = !status;
-    access->bytes = call->buffer.count * call->buffer.size;
-    access->value_bytes = call->buffer.size;
+    access->value_bytes = (int64_t)type_facts(type)->size;
+    access->bytes = possible && count > 0 ? (int64_t)frame->call->bytes : 0;
     access->begin = file_mark(call->file);
     access->begin.file -= access->collective;
     if (status)
         lend_status(frame, status);
-    access->position = position_of(call->file, offset);
+    access->position = call->own_pointer ? take_pointer(call->file, access->bytes)
+                                         : file_position_of(call->file, offset);
     if (RARELY(access->deferred || rank_options.verify_io)) {
         frame_inside(frame);
         iocheck_begin(call->file->check, access);
@@ -137,14 +186,27 @@ void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void 
     file_call_lend_errno(call);
 }
 
+static void judge_call(struct frame *frame, struct ending ending)
+{
+    struct file_call *call = file_call_of(frame);
+    struct memory memory = { .buffer = call->buffer };
+
+    if (!judge(frame, call->file, &call->access, &memory, ending) && call->own_pointer)
+        doubt_pointer(call->file, ending.result == MPI_SUCCESS);
+}
+
 void file_moved(struct frame *frame, const MPI_Status *status)
 {
     struct file_call *call = file_call_of(frame);
     struct ending ending = { frame->result, file_call_take_errno(call), status,
                              call->status_taken };
 
-    if (call->file)
-        judge(frame, call->file, &call->access, &call->buffer, ending);
+    if (call->file) {
+        release_pointer(call);
+        judge_call(frame, ending);
+    } else {
+        file_call_check_handle(frame);
+    }
     errno = call->saved_errno;
 }
 
@@ -158,8 +220,8 @@ static void end_transfer(struct frame *frame, struct transfer *transfer, struct 
     transfer->file = NULL;
     if (!ending.error_number)
         ending.error_number = ended.error_number;
-    judge(frame, file, &ended.access, &ended.buffer, ending);
-    file_buffer_release(&ended.buffer);
+    if (!judge(frame, file, &ended.access, &ended.memory, ending) && ended.own_pointer)
+        doubt_pointer(file, ending.result == MPI_SUCCESS);
 }
 
 /* Among several requests, this error does not say which one has failed. */
@@ -196,22 +258,27 @@ void file_move_started(struct frame *frame)
     bool followed = file && frame->result == MPI_SUCCESS && !(splits && file->split);
     struct transfer *transfer = followed ? malloc(sizeof *transfer) : NULL;
 
+    if (file)
+        release_pointer(call);
     if (transfer) {
         *transfer = (struct transfer){ .completion = { request_ended },
                                        .file = file,
                                        .access = call->access,
-                                       .buffer = call->buffer,
+                                       .memory.buffer = call->buffer,
+                                       .own_pointer = call->own_pointer,
                                        .error_number = error_number };
-        if (rank_options.verify_io)
-            file_buffer_hold(&transfer->buffer);
+        /* Now, as the program may free the type before the write ends. */
+        if (call->access.operation == IO_WRITE && call->access.bytes > 0)
+            find_source(&transfer->memory);
         LIST_INSERT_HEAD(&file->transfers, transfer, link);
         if (splits)
             file->split = transfer;
         else
             frame->completion = &transfer->completion;
     } else if (file) {
-        judge(frame, file, &call->access, &call->buffer,
-              (struct ending){ frame->result, error_number, NULL, false });
+        judge_call(frame, (struct ending){ frame->result, error_number, NULL, false });
+    } else {
+        file_call_check_handle(frame);
     }
     errno = call->saved_errno;
 }
@@ -238,7 +305,9 @@ void file_split_ended(struct frame *frame, const MPI_Status *status)
     struct ending ending = { frame->result, file_call_take_errno(call), status,
                              call->status_taken };
 
-    if (call->file && call->file->split)
+    if (!call->file)
+        file_call_check_handle(frame);
+    else if (call->file->split)
         end_split(frame, call->file, ending);
     errno = call->saved_errno;
 }

@@ -6,10 +6,26 @@
 #include <sys/queue.h>
 
 #include "iocheck/iocheck.h"
-#include "wrap/files_data.h"
 #include "wrap/groups.h"
 
 struct transfer;
+
+/* In place of a position: MPI alone knows it; or it is not to be asked until the next seek. */
+enum { POSITION_TO_ASK = -2, POSITION_LOST = -1 };
+
+/* The rank's own file pointer. It is followed here, since ROMIO's MPI_File_get_position walks a
+ * view with holes from the start of the file. */
+struct file_pointer {
+    int64_t position; /* bytes of the view before it */
+    int users;        /* calls that are moving it */
+    bool contested;   /* there were several at once, in an order that only MPI knows */
+};
+
+struct file_buffer {
+    const void *start;
+    MPI_Datatype type;
+    uint8_t code; /* of format/names.h */
+};
 
 struct open_file {
     struct handle_link link;
@@ -19,6 +35,9 @@ struct open_file {
     struct group *group;
     struct group *comm; /* that it was opened on; held */
     uint64_t contacts_at_open;
+    int64_t unit; /* bytes in the view's elementary type */
+    struct file_pointer pointer;
+    bool dense;                      /* its view has no holes */
     bool sequential;                 /* it has no pointer of its own to ask for */
     bool converted;                  /* its data representation is not the native one */
     LIST_HEAD(, transfer) transfers; /* begun and not yet ended */
@@ -30,6 +49,8 @@ struct file_call {
     struct open_file *file; /* NULL if it is not on record */
     int saved_errno;
     bool status_taken;
+    bool own_pointer; /* it moves the rank's own file pointer */
+    bool bad_handle;  /* that has been reported */
     struct io_access access;
     struct file_buffer buffer;
 };
@@ -48,6 +69,20 @@ static inline struct io_origin file_origin(const struct frame *frame)
 
 /* Records the call, and finds its file. Saves errno. */
 struct file_call *file_call_begin(struct frame *frame, MPI_File handle);
+
+/* After a call whose file is not on record: reports it if MPI has refused the handle. */
+void file_call_check_handle(struct frame *frame);
+
+/* The bytes of the view before this offset, or POSITION_LOST. */
+static inline int64_t file_position_of(const struct open_file *file, int64_t offset)
+{
+    int64_t position;
+
+    if (offset < 0 || __builtin_mul_overflow(offset, file->unit, &position) ||
+        position > STATE_IO_OFFSET_MAX)
+        return POSITION_LOST;
+    return position;
+}
 
 /* Whether this errno means that data did not reach storage. MPI sets many others in passing. */
 static inline bool storage_refused(int error_number)

@@ -21,8 +21,8 @@
     X(Comm_create_errhandler) X(Comm_set_errhandler) X(Comm_get_errhandler) X(Comm_call_errhandler)\
     X(Win_create_errhandler) X(Win_set_errhandler) X(Win_get_errhandler) X(Win_call_errhandler)    \
     X(File_create_errhandler) X(File_set_errhandler) X(File_get_errhandler) X(File_call_errhandler)\
-    X(File_get_position) X(File_get_byte_offset) X(Get_elements_x)                                 \
-    X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_contiguous) X(Type_commit) X(Type_free)  \
+    X(File_get_position) X(Get_elements_x) X(Type_get_envelope) X(Type_get_contents)               \
+    X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_free) X(File_get_byte_offset)            \
     X(Type_size_x) X(Type_get_name)
 /* clang-format on */
 

@@ -12,7 +12,9 @@ SOURCE = "io/scenarios.c"
 CORRECT = re.findall(r"NAMED\((ok_\w+)\)", (PROGRAMS / SOURCE).read_text())
 OVERLAPS = {"overlap_between_barriers": [0, 2], "overlap_collective": [1, 2],
             "overlap_late_in_loop": [0, 1], "overlap_wrapped_offset": [0, 2],
-            "overlap_same_view": [0, 2], "overlap_still_pending": [0, 2]}
+            "overlap_same_view": [0, 2], "overlap_still_pending": [0, 2],
+            "overlap_after_same_header": [0, 1, 2]}
+COPIES = ["copies_of_header", "copies_by_some_ranks", "copies_after_own_slab"]
 OTHERS = ["skip_slab", "read_checked", "read_interleaved", "read_after_loss", "open_missing",
           "use_missing", "write_read_only", "lose_many", "lose_huge"]
 
@@ -72,6 +74,40 @@ def test_overlaps(played):
     assert finding["sites"][0]["line"] == line_of(SOURCE, "/* put */")
     assert "bytes 0-4095" in facts(finding)
     assert "bytes 8191-8191" in facts(played.about("overlap_collective"))
+
+
+def test_harmless_overlaps_and_truncation(start, each_mpi):
+    job = finished(start(each_mpi, 3, each_mpi.compile(SOURCE), *COPIES, "atomic_overlap",
+                         "truncated_by_another_open", "shifted_view",
+                         env={"MPIWHY_VERIFY_IO": "1"}))
+    report = job.report()
+    assert not report.problems and "lost write" not in job.stderr, job.text_report()
+    for name in COPIES:
+        assert "copies of the same data" in findings_about(report["findings"], name)[0]["hint"]
+
+
+def test_every_datatype_is_followed(start, implementation):
+    arguments = {"ompio": ["darrays", "odd"], "mpich": ["darrays"]}.get(implementation.name, [])
+    job = finished(implementation.start(start, 1, "io/views.c", *arguments,
+                                        env={"MPIWHY_VERIFY_IO": "1"}))
+    report = job.report()
+    assert not report.problems, job.text_report()
+    assert "read back from" in report["io_checks"]
+    assert "reading back was partial" not in report["io_checks"]
+
+
+def test_memory_that_the_cpu_cannot_read(start, each_mpi):
+    job = finished(start(each_mpi, 3, each_mpi.compile(SOURCE), "device_memory",
+                         env={"MPIWHY_VERIFY_IO": "1"}))
+    assert not job.report().problems, job.text_report()
+    assert "could not be copied" in job.report()["io_checks"]
+
+
+def test_failed_open_in_each_fortran_binding(start, each_mpi):
+    job = finished(start(each_mpi, 1, each_mpi.compile("io/unopened.f90")))
+    assert [finding["summary"] for finding in job.report().problems] == \
+        [f"rank 0 could not open {name}, and went on to use the handle"
+         for name in ("header", "module", "f08")], job.text_report()
 
 
 def test_gap_is_a_note(played):

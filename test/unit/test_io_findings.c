@@ -182,6 +182,37 @@ START_TEST(many_ranks_on_the_same_bytes_are_all_named)
     ck_assert_ptr_null(strstr(findings.io_checks, "partial"));
 }
 
+START_TEST(checksums_tell_copies_from_conflicts)
+{
+    struct state_io_extent *writes[3];
+
+    open_everywhere(3, 0, 100);
+    for (int rank = 0; rank < 3; rank++)
+        (writes[rank] = add_write(rank, 0, 100))->checksum = 5;
+    ck_assert_int_eq(only_finding()->severity, SEVERITY_NOTE);
+    for (int rank = 0; rank < 3; rank++)
+        writes[rank]->checksum += 2 * (uint32_t)rank;
+    ck_assert_int_eq(only_finding()->severity, SEVERITY_WARNING);
+    for (int rank = 0; rank < 3; rank++)
+        writes[rank]->flags = STATE_IO_EXTENT_ATOMIC;
+    ck_assert_uint_eq(count_findings(), 0);
+}
+
+START_TEST(another_open_may_have_cut_or_replaced_the_bytes)
+{
+    open_everywhere(2, 0, 0);
+    file_of(1)->id++;
+    file_of(0)->members = file_of(1)->members = 1;
+    add_fault(0, "check=size op=write first=0 end=9 size=0");
+    add_fault(0, "check=read-back op=write first=0 end=9");
+    file_of(1)->flags |= STATE_IO_TRUNCATED;
+    ck_assert(only_finding()->certain);
+    add_write(1, 0, 5);
+    ck_assert(!only_finding()->certain);
+    file_of(1)->flags = STATE_IO_CLOSED;
+    ck_assert(only_finding()->certain);
+}
+
 START_TEST(old_contents_and_unrecorded_writes_are_no_gap)
 {
     open_everywhere(1, 0, 200);
@@ -241,6 +272,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_write_cut_at_one_system_call_is_the_fault_of_mpi);
     tcase_add_test(tests, messages_order_writes_only_with_contact_on_both_sides);
     tcase_add_test(tests, many_ranks_on_the_same_bytes_are_all_named);
+    tcase_add_test(tests, checksums_tell_copies_from_conflicts);
+    tcase_add_test(tests, another_open_may_have_cut_or_replaced_the_bytes);
     tcase_add_test(tests, old_contents_and_unrecorded_writes_are_no_gap);
     tcase_add_test(tests, a_file_for_every_rank_gives_a_short_report);
     tcase_add_test(tests, a_hang_goes_after_the_error_that_came_just_before_it);

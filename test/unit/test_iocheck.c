@@ -1,9 +1,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "format/io_fault.h"
 #include "iocheck/extents.h"
+#include "iocheck/source.h"
 #include "iocheck/view.h"
 #include "support/random.h"
 #include "unit.h"
@@ -174,39 +176,87 @@ START_TEST(impossible_records_are_freed)
     ck_assert_uint_eq(strlen(io.files[1].path), STATE_IO_PATH - 1);
 }
 
-static int64_t locate(void *offsets, int64_t position)
+START_TEST(a_layout_agrees_with_walking_the_view)
 {
-    return ((const int64_t *)offsets)[position];
-}
-
-START_TEST(bisection_agrees_with_walking_the_view)
-{
-    enum { UNITS = 60, UNIT = 4, SKIPPED = 7, BYTES = (UNITS - SKIPPED) * UNIT };
-    int64_t offsets[UNITS] = { 100 }, of_byte[BYTES];
+    enum { BLOCKS = 20, COPIES = 3, UNIT = 4, SKIPPED = 7, BYTES = BLOCKS * COPIES * UNIT * 2 };
+    struct io_view view = { .displacement = 100, .unit = UNIT };
+    struct piece *parts = layout_new_parts(&view.layout, BLOCKS);
+    int64_t of_byte[BYTES], offsets[BLOCKS], next = 0, run;
     uint64_t seed = (uint64_t)_i;
 
-    for (int i = 1; i < UNITS; i++)
-        offsets[i] = offsets[i - 1] + UNIT + (random_below(&seed, 6) == 0 ? 1 + i : 0);
-    for (int at = 0; at < BYTES; at++)
-        of_byte[at] = offsets[SKIPPED + at / UNIT] + at % UNIT;
-    const struct io_view view = { IO_STRIDED, 0, UNIT, locate, offsets };
-    struct placement placed =
-        view_place(&view, &(struct io_access){ .position = SKIPPED, .bytes = BYTES });
-    ck_assert_int_eq(placed.first, of_byte[0]);
-    ck_assert_int_eq(placed.end, of_byte[BYTES - 1] + 1);
-    for (int at = BYTES - 1, run = 0; at >= 0; at--) {
-        run = at < BYTES - 1 && of_byte[at + 1] == of_byte[at] + 1 ? run + 1 : 1;
-        ck_assert_int_eq(view_run(&placed, at, BYTES - at, at % 13), run);
-        ck_assert_int_eq(view_bytes_before(&placed, of_byte[at]), at);
+    for (int i = 0; i < BLOCKS; i++, next += UNIT) {
+        next += random_below(&seed, 3) == 0 ? 1 + i : 0;
+        offsets[i] = next;
+        parts[i] = piece_of_bytes(next, UNIT);
     }
+    struct piece row = layout_join(&view.layout, parts, BLOCKS);
+    view.layout.element =
+        layout_single(&view.layout, layout_repeat(&view.layout, row, COPIES, 999));
+    view.layout.extent = INT64_C(1) << 33;
+    for (int at = 0; at < BYTES; at++)
+        of_byte[at] = 100 + at / (BYTES / 2) * view.layout.extent +
+                      at / (UNIT * BLOCKS) % COPIES * 999 + offsets[at / UNIT % BLOCKS] + at % UNIT;
+    struct placement placed =
+        view_place(&view, &(struct io_access){ .position = SKIPPED, .bytes = BYTES - SKIPPED });
+    ck_assert_int_eq(placed.first, of_byte[SKIPPED]);
+    ck_assert_int_eq(placed.end, of_byte[BYTES - 1] + 1);
+    for (int at = SKIPPED; at < BYTES; at++) {
+        ck_assert_int_eq(view_locate(&placed, at - SKIPPED, &run), of_byte[at]);
+        ck_assert_int_eq(of_byte[at + run - 1], of_byte[at] + run - 1);
+        ck_assert_int_eq(view_bytes_before(&placed, of_byte[at]), at - SKIPPED);
+    }
+    layout_free(&view.layout);
 }
 
 START_TEST(an_absurd_offset_cannot_be_placed)
 {
-    const struct io_view view = { .layout = IO_CONTIGUOUS, .unit = 8 };
-    const struct io_access access = { .position = INT64_MAX / 2, .bytes = 8 };
+    const struct io_view view = { { .element = piece_of_bytes(0, 8), .extent = INT64_C(1) << 40 },
+                                  0,
+                                  8 };
+    const struct io_access access = { .position = INT64_C(1) << 40, .bytes = 8 };
 
     ck_assert_int_eq(view_place(&view, &access).first, -1);
+}
+
+START_TEST(copies_of_a_filetype_that_interleave_are_placed_only_one_at_a_time)
+{
+    struct io_view view = { .layout.extent = 4, .unit = 4 };
+    struct layout *layout = &view.layout;
+
+    layout->element = layout_single(layout, layout_repeat(layout, piece_of_bytes(0, 4), 2, 100));
+    ck_assert_int_eq(view_place(&view, &(struct io_access){ .position = 8, .bytes = 8 }).end, 108);
+    ck_assert_int_eq(view_place(&view, &(struct io_access){ .bytes = 16 }).first, -1);
+    layout_free(layout);
+}
+
+START_TEST(a_layout_takes_bounded_memory)
+{
+    struct layout layout = { .element = piece_of_bytes(0, 1) };
+
+    ck_assert_ptr_null(layout_new_parts(&layout, LAYOUT_BYTES_MAX));
+    ck_assert(!layout_is_known(&layout));
+}
+
+START_TEST(memory_is_copied_without_a_load)
+{
+    enum { BYTES = 1 << 16 };
+    char *memory = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const struct layout every_other = { .element = piece_of_bytes(0, 1), .extent = 2 };
+    const struct io_source source = { memory, &every_other };
+    char copied[200];
+
+    memory[2 * 209] = 'x';
+    ck_assert(source_copy(&source, 10, sizeof copied, copied));
+    ck_assert_int_eq(copied[199], 'x');
+    uint32_t checksum = source_checksum(&source, BYTES / 2);
+    memory[BYTES - 1] = 'y';
+    ck_assert_uint_eq(source_checksum(&source, BYTES / 2), checksum);
+    memory[BYTES - 2] = 'y';
+    ck_assert_uint_ne(source_checksum(&source, BYTES / 2), checksum);
+    mprotect(memory, BYTES, PROT_NONE);
+    ck_assert(!source_copy(&source, 0, sizeof copied, copied));
+    ck_assert_uint_eq(source_checksum(&source, BYTES / 2), 0);
+    munmap(memory, BYTES);
 }
 
 START_TEST(a_fault_survives_the_log)
@@ -256,7 +306,10 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end);
     tcase_add_test(tests, threads_share_the_tables);
     tcase_add_test(tests, impossible_records_are_freed);
-    tcase_add_loop_test(tests, bisection_agrees_with_walking_the_view, 0, 10);
+    tcase_add_loop_test(tests, a_layout_agrees_with_walking_the_view, 0, 10);
+    tcase_add_test(tests, copies_of_a_filetype_that_interleave_are_placed_only_one_at_a_time);
+    tcase_add_test(tests, a_layout_takes_bounded_memory);
+    tcase_add_test(tests, memory_is_copied_without_a_load);
     tcase_add_test(tests, an_absurd_offset_cannot_be_placed);
     tcase_add_test(tests, a_fault_survives_the_log);
     tcase_add_test(tests, errno_says_more_about_the_cause_than_free_space);

@@ -11,8 +11,10 @@ void diagnose_io(const struct job *job, struct findings *findings)
     static void (*const finders[])(struct io_report *, const struct io_file *) = {
         io_find_lost_writes, io_find_errors, io_find_overlaps, io_find_short_reads, io_find_gaps,
     };
-    struct io_report report = { .findings = findings, .write_budget = WRITE_BUDGET };
     struct io_files files = { 0 };
+    struct io_report report = { .findings = findings,
+                                .files = &files,
+                                .write_budget = WRITE_BUDGET };
     size_t earlier = findings->list.count;
     struct finding *crash = findings_find(findings, KIND_CRASH);
 

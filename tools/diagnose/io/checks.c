@@ -59,7 +59,9 @@ static void cover_file(struct coverage *coverage, const struct io_file *file)
             size = "not closed";
         else if (open->written > 0 && open->closed_size < 0)
             size = "gone by the close, or no regular file";
-        if (open->flags & STATE_IO_VERIFY_PARTIAL)
+        if (open->flags & STATE_IO_VERIFY_UNREAD)
+            read_back = "the data written could not be copied, as from a device's memory";
+        else if (open->flags & STATE_IO_VERIFY_PARTIAL)
             read_back = open->flags & STATE_IO_UNPLACED ? "offsets not known" : "past its limits";
     }
     coverage->opened += file->opens.count > 0;

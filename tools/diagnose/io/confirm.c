@@ -42,7 +42,7 @@ static bool is_densely_written(const struct io_open *open)
         return false;
     for (size_t i = 0; i < open->runs.count; i++) {
         const struct state_io_extent *extent = &open->runs.items[i].extent;
-        int64_t last = extent->first + (extent->repeat - 1) * extent->stride + extent->length;
+        int64_t last = io_run_end(&open->runs.items[i]);
         first = extent->first < first ? extent->first : first;
         end = last > end ? last : end;
     }
@@ -108,23 +108,58 @@ static bool differs_by_no_other_write(struct open_facts *facts, struct io_event 
     return differs;
 }
 
+/* Another open may have cut the file short, and no record says whether before or after. Returns
+ * false if it was cut to exactly the size that was found. */
+static bool is_short_by_no_truncation(const struct io_file *file, const struct io_open *own,
+                                      struct io_fault *fault)
+{
+    for (size_t i = 0; i < file->opens.count; i++) {
+        const struct io_open *open = file->opens.items[i];
+        if (open == own || !(open->flags & STATE_IO_TRUNCATED) || open->opened_size > fault->size)
+            continue;
+        if (open->opened_size == fault->size && fault->size > 0)
+            return false;
+        fault->unsettled = true;
+    }
+    return true;
+}
+
+/* Writes through different opens cannot be put in order. */
+static bool may_be_replaced_by_another_open(const struct io_file *file, const struct io_open *own,
+                                            const struct io_event *event)
+{
+    for (size_t i = 0; i < file->opens.count; i++) {
+        const struct io_open *open = file->opens.items[i];
+        for (size_t k = 0; open != own && k < open->runs.count; k++) {
+            const struct io_run *run = &open->runs.items[k];
+            if (run->rank != event->caller.rank && run->extent.first < event->fault.end &&
+                io_run_end(run) > event->fault.first)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool stands(const struct io_files *files, struct io_file *file, size_t index,
                    struct open_facts *facts)
 {
     struct io_event *event = &file->events.items[index];
     struct io_fault *fault = &event->fault;
+    struct io_open *open = io_files_find_open(files, event);
 
     switch (fault->check) {
     case IO_CHECK_RETURN:
     case IO_CHECK_COUNT:
         return fault->operation != IO_WRITE || !was_retried(file, index);
     case IO_CHECK_SIZE:
-        return !fault->unsettled || size_stays_short(io_files_find_open(files, event), fault);
+        return (!fault->unsettled || size_stays_short(open, fault)) &&
+               is_short_by_no_truncation(file, open, fault);
     case IO_CHECK_HOLE:
-        facts_turn_to(facts, io_files_find_open(files, event));
+        facts_turn_to(facts, open);
         return !fault->unsettled || facts->dense;
     case IO_CHECK_READ_BACK:
-        facts_turn_to(facts, io_files_find_open(files, event));
+        facts_turn_to(facts, open);
+        fault->unsettled |= may_be_replaced_by_another_open(file, open, event);
         return differs_by_no_other_write(facts, event);
     default:
         return fault->check != IO_CHECK_RETRY;

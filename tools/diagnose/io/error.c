@@ -15,8 +15,8 @@ static void report_probe(struct io_report *report, const struct io_file *file, i
 
     if (!finding)
         return;
-    finding_summary(finding, "%s could not open %s, and did not use the handle",
-                    rankset_phrase(&finding->ranks).text, file->path);
+    finding_summary(finding, "%s could not open %s%s", rankset_phrase(&finding->ranks).text,
+                    file->path, report->files->bad_handle ? "" : ", and did not use the handle");
     io_report_message(finding, opens);
 }
 
@@ -32,6 +32,7 @@ static void report_used_handle(struct io_report *report, const struct io_file *f
         return;
     finding_summary(finding, "%s could not open %s, and went on to use the handle",
                     rankset_phrase(&finding->ranks).text, text_basename(file->path));
+    finding->certain = !uses->items[0]->fault.unsettled;
     for (size_t i = 0; i < opens->count; i++)
         io_report_site(finding, &opens->items[i]->caller);
     if (opens->count > 0)

@@ -43,6 +43,7 @@ static void gather_events(struct io_files *files, const struct rank *rank)
         const struct place *place = stack_user_place(event->stack);
         if (!place)
             place = place_user_place(event->site);
+        files->bad_handle |= fault.check == IO_CHECK_HANDLE;
         struct io_file *file = file_named(files, rank, fault.path);
         ARRAY_PUSH(&file->events,
                    (struct io_event){ { rank, fault.call, place }, fault, event->time.elapsed_ms });

@@ -26,6 +26,11 @@ struct io_run {
     uint32_t closing_contacts;
 };
 
+static inline int64_t io_run_end(const struct io_run *run)
+{
+    return run->extent.first + (run->extent.repeat - 1) * run->extent.stride + run->extent.length;
+}
+
 /* One MPI_File_open, over all its ranks. */
 struct io_open {
     uint32_t members, recorded, closed; /* counts of ranks */
@@ -50,7 +55,8 @@ struct io_files {
     ARRAY(struct io_file *) list;
     struct map by_path, opens_by_id;
     size_t run_count;
-    bool forgotten; /* some rank had no room for all its opens */
+    bool bad_handle; /* some call was given the handle of a failed open */
+    bool forgotten;  /* some rank had no room for all its opens */
     struct arena arena;
 };
 

@@ -59,12 +59,13 @@ void io_find_gaps(struct io_report *report, const struct io_file *file)
         return;
     struct finding *finding = io_report_add(report, file, verdict, &nobody);
     if (finding) {
-        finding_summary(finding, "%s has %s of %s that no rank wrote", text_basename(file->path),
-                        gaps.count > 1 ? "gaps" : "a gap",
+        finding_summary(finding, "%s has %s of %s that no MPI-IO call wrote",
+                        text_basename(file->path), gaps.count > 1 ? "gaps" : "a gap",
                         human_bytes((uint64_t)ranges_total(&gaps)).text);
         finding_evidence(finding, "no MPI-IO call wrote bytes %s of %s", ranges_text(&gaps).text,
                          file->path);
-        finding_hint(finding, "a gap reads as zeros. If it is not padding, check the offsets.");
+        finding_hint(finding,
+                     "unless it is padding, or was written without MPI, check the offsets.");
         io_picture_begin(finding, file);
         for (size_t i = 0; i < gaps.count; i++)
             io_picture_mark(finding, -1, gaps.items[i], EXTENT_GAP);

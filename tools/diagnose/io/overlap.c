@@ -12,6 +12,7 @@ struct overlaps {
     io_writes writes; /* those that take part */
     byte_ranges bytes;
     bool strided;
+    bool harmless; /* which of the two sorts are looked for */
 };
 
 /* The earlier writes that reach the present offset, oldest first. */
@@ -31,6 +32,82 @@ static void note_write(struct overlaps *overlaps, const struct io_write *write, 
     *noted = true;
 }
 
+static bool is_atomic(const struct io_write *write)
+{
+    return write->run->extent.flags & STATE_IO_EXTENT_ATOMIC;
+}
+
+static bool conflict(const struct io_write *a, const struct io_write *b)
+{
+    return a->run->rank != b->run->rank && !(is_atomic(a) && is_atomic(b)) &&
+           !writes_could_be_ordered(a, b);
+}
+
+static bool lies_within(const struct io_write *inner, const struct io_write *outer)
+{
+    return outer->first <= inner->first && inner->end <= outer->end;
+}
+
+/* Whether both seem to be copies of the same data. Runs that keep in step are judged by their
+ * first writes. Without a checksum, bytes that every rank writes alike are taken for a copy. */
+static bool is_replicated(const struct io_write *a, const struct io_write *b)
+{
+    const struct state_io_extent *x = &a->run->extent, *y = &b->run->extent;
+
+    if (x->checksum && y->checksum && x->first == y->first && a->first == b->first &&
+        a->index == b->index)
+        return x->checksum == y->checksum;
+    return (a->by_all && lies_within(a, b)) || (b->by_all && lies_within(b, a));
+}
+
+/* How far each rank's writes reach, of those seen so far. */
+struct reach {
+    struct map by_rank;
+    ARRAY(int64_t *) ends;
+    struct arena arena;
+};
+
+static void extend_reach(struct reach *reach, const struct io_write *write)
+{
+    void **slot = map_slot(&reach->by_rank, hash_mix(1, (uint64_t)write->run->rank->number));
+
+    if (!*slot) {
+        *slot = ARENA_NEW(&reach->arena, int64_t);
+        ARRAY_PUSH(&reach->ends, *slot);
+    }
+    int64_t *end = *slot;
+    *end = write->end > *end ? write->end : *end;
+}
+
+static int64_t least_reach(const struct reach *reach)
+{
+    int64_t least = INT64_MAX;
+
+    for (size_t i = 0; i < reach->ends.count; i++)
+        least = *reach->ends.items[i] < least ? *reach->ends.items[i] : least;
+    return least;
+}
+
+/* A rank's copy may be on record as the end of a longer write, which it carried on from. */
+static void mark_written_by_all(io_writes *writes, uint32_t members)
+{
+    struct io_write *items = writes->items;
+    struct reach reach = { 0 };
+
+    for (size_t start = 0, end; members > 2 && start < writes->count; start = end) {
+        for (end = start; end < writes->count && items[end].first == items[start].first; end++)
+            extend_reach(&reach, &items[end]);
+        if (reach.ends.count < members || 2 * (end - start) <= members)
+            continue;
+        int64_t least = least_reach(&reach);
+        for (size_t i = start; i < end; i++)
+            items[i].by_all = items[i].end <= least;
+    }
+    map_free(&reach.by_rank);
+    ARRAY_FREE(&reach.ends);
+    arena_free(&reach.arena);
+}
+
 /* Returns false if it had to let go of a write that later ones might have overlapped unseen. */
 static bool compare_next(struct overlaps *overlaps, struct reaching *reaching,
                          const struct io_write *write)
@@ -43,7 +120,7 @@ static bool compare_next(struct overlaps *overlaps, struct reaching *reaching,
         const struct io_write *other = reaching->items[i].write;
         if (other->end <= write->first)
             continue;
-        if (other->run->rank != write->run->rank && !writes_could_be_ordered(other, write)) {
+        if (conflict(other, write) && is_replicated(other, write) == overlaps->harmless) {
             note_write(overlaps, other, &reaching->items[i].noted);
             note_write(overlaps, write, &noted);
             end = other->end > end ? other->end : end;
@@ -52,7 +129,7 @@ static bool compare_next(struct overlaps *overlaps, struct reaching *reaching,
     }
     ranges_add(&overlaps->bytes, write->first, end < write->end ? end : write->end);
     if (kept == REACHING_MAX) {
-        whole = reaching->items[0].noted;
+        whole = reaching->items[0].noted || is_replicated(reaching->items[0].write, write);
         memmove(reaching->items, reaching->items + 1, --kept * sizeof reaching->items[0]);
     }
     reaching->items[kept].write = write;
@@ -61,15 +138,14 @@ static bool compare_next(struct overlaps *overlaps, struct reaching *reaching,
     return whole;
 }
 
-static void search_open(struct overlaps *overlaps, struct io_open *open, size_t *budget)
+static void search(struct overlaps *overlaps, struct io_open *open, const io_writes *writes)
 {
     struct reaching reaching = { .count = 0 };
-    io_writes writes = { 0 };
+    bool whole = true;
 
-    writes_list(open, budget, &writes);
-    for (size_t i = 0; i < writes.count; i++)
-        open->abridged |= !compare_next(overlaps, &reaching, &writes.items[i]);
-    ARRAY_FREE(&writes);
+    for (size_t i = 0; i < writes->count; i++)
+        whole &= compare_next(overlaps, &reaching, &writes->items[i]);
+    open->abridged |= !whole && !overlaps->harmless;
 }
 
 static int compare_by_rank(const void *left, const void *right)
@@ -111,8 +187,12 @@ static void describe(struct finding *finding, const struct io_file *file, struct
     finding_evidence(finding,
                      "they share %sbytes %s, and no collective or message came between them",
                      overlaps->strided ? "at least " : "", ranges_text(&overlaps->bytes).text);
-    finding_hint(finding, "the file keeps whichever write came last. Check how each rank works out "
-                          "its offset or view: it needs an MPI_Offset, as narrower integers wrap.");
+    if (overlaps->harmless)
+        finding_hint(finding, "they seem to be copies of the same data, which does no harm.");
+    else
+        finding_hint(finding,
+                     "the file keeps whichever write came last. Check how each rank works out "
+                     "its offset or view: it needs an MPI_Offset, as narrower integers wrap.");
     io_picture_begin(finding, file);
     for (size_t i = 0; i < overlaps->bytes.count; i++)
         io_picture_mark(finding, -1, overlaps->bytes.items[i], EXTENT_OVERLAP);
@@ -126,7 +206,9 @@ static void describe(struct finding *finding, const struct io_file *file, struct
 static void report_overlaps(struct io_report *report, const struct io_file *file,
                             struct overlaps *overlaps)
 {
-    const struct io_verdict verdict = { KIND_IO_OVERLAP, SEVERITY_WARNING, LAYER_APPLICATION };
+    const struct io_verdict verdict = { KIND_IO_OVERLAP,
+                                        overlaps->harmless ? SEVERITY_NOTE : SEVERITY_WARNING,
+                                        LAYER_APPLICATION };
     int *numbers = xcalloc(overlaps->writes.count, sizeof *numbers);
     struct rankset ranks = { 0 };
 
@@ -142,13 +224,22 @@ static void report_overlaps(struct io_report *report, const struct io_file *file
 
 void io_find_overlaps(struct io_report *report, const struct io_file *file)
 {
-    struct overlaps overlaps = { 0 };
+    struct overlaps sorts[] = { { .harmless = false }, { .harmless = true } };
 
-    for (size_t i = 0; i < file->opens.count; i++)
-        if (file->opens.items[i]->recorded > 1)
-            search_open(&overlaps, file->opens.items[i], &report->write_budget);
-    if (overlaps.writes.count > 0)
-        report_overlaps(report, file, &overlaps);
-    ARRAY_FREE(&overlaps.writes);
-    ARRAY_FREE(&overlaps.bytes);
+    for (size_t i = 0; i < file->opens.count; i++) {
+        struct io_open *open = file->opens.items[i];
+        io_writes writes = { 0 };
+        if (open->recorded > 1)
+            writes_list(open, &report->write_budget, &writes);
+        mark_written_by_all(&writes, open->members);
+        for (size_t k = 0; k < COUNT_OF(sorts); k++)
+            search(&sorts[k], open, &writes);
+        ARRAY_FREE(&writes);
+    }
+    for (size_t k = 0; k < COUNT_OF(sorts); k++) {
+        if (sorts[k].writes.count > 0)
+            report_overlaps(report, file, &sorts[k]);
+        ARRAY_FREE(&sorts[k].writes);
+        ARRAY_FREE(&sorts[k].bytes);
+    }
 }

@@ -10,6 +10,7 @@ enum { IO_SEVERITIES = SEVERITY_NOTE + 1 };
 
 struct io_report {
     struct findings *findings;
+    const struct io_files *files;
     size_t counts[KIND_COUNT][IO_SEVERITIES];
     struct finding *rest[KIND_COUNT][IO_SEVERITIES]; /* stands for the files past the limit */
     size_t write_budget;                             /* for writes_list */

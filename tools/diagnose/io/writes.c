@@ -34,7 +34,7 @@ void writes_list(struct io_open *open, size_t *budget, io_writes *writes)
         *budget -= count;
         for (uint32_t i = 0; i < count; i++) {
             int64_t first = extent->first + i * extent->stride;
-            ARRAY_PUSH(writes, (struct io_write){ first, first + length, run, i });
+            ARRAY_PUSH(writes, (struct io_write){ first, first + length, run, i, false });
         }
     }
     ARRAY_SORT(writes, compare_writes);

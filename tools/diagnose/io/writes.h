@@ -8,6 +8,7 @@ struct io_write {
     int64_t first, end; /* of a strided write, only its first byte: that one is surely its own */
     const struct io_run *run;
     uint32_t index; /* in the run */
+    bool by_all;    /* all of three or more ranks wrote these bytes, and most began here */
 };
 
 typedef ARRAY(struct io_write) io_writes;

@@ -3,7 +3,9 @@
 #define _GNU_SOURCE
 
 #include <errno.h>
+#include <fcntl.h>
 #include <mpi.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -99,6 +101,93 @@ static void overlap_still_pending(void)
     if (rank == 2)
         put(0);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* The header is the same on all ranks, but what follows it from the same line is not. */
+static void overlap_after_same_header(void)
+{
+    for (int i = 0; i < 2; i++)
+        MPI_File_write(file, i ? slab : "header", i ? SLAB : 6, MPI_BYTE, MPI_STATUS_IGNORE);
+}
+
+static void copies_of_header(void)
+{
+    for (int i = 0; i < 2; i++)
+        MPI_File_write_at(file, i ? 6 + rank * SLAB : 0, i ? slab : "header", i ? SLAB : 6,
+                          MPI_BYTE, MPI_STATUS_IGNORE);
+}
+
+static void copies_by_some_ranks(void)
+{
+    static const char same[SLAB] = "the same";
+
+    for (int step = 0; rank != 1 && step < 100; step++)
+        MPI_File_write_at(file, 2 * step * SLAB, same, SLAB, MPI_BYTE, MPI_STATUS_IGNORE);
+}
+
+static void copies_after_own_slab(void)
+{
+    static const char same[SLAB] = "the same";
+
+    for (int i = 0; i < 2; i++)
+        MPI_File_write_at(file, (i ? RANKS : rank) * SLAB, i ? same : slab, SLAB, MPI_BYTE,
+                          MPI_STATUS_IGNORE);
+}
+
+static void atomic_overlap(void)
+{
+    MPI_File_set_atomicity(file, 1);
+    put(0);
+}
+
+static void truncated_by_another_open(void)
+{
+    MPI_File other;
+
+    put(rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_File_open(MPI_COMM_WORLD, name, WRITING, MPI_INFO_NULL, &other);
+    MPI_File_set_size(other, 10);
+    MPI_File_close(&other);
+}
+
+/* ROMIO puts these bytes elsewhere than the standard says. */
+static void shifted_view(void)
+{
+    MPI_Datatype block, resized;
+
+    MPI_Type_create_indexed_block(1, 2, (int[]){ 4 }, MPI_INT, &block);
+    MPI_Type_create_resized(block, 8, 64, &resized);
+    MPI_Type_commit(&resized);
+    MPI_File_set_view(file, (MPI_Offset)rank * SLAB, MPI_INT, resized, "native", MPI_INFO_NULL);
+    MPI_File_write_at(file, 0, slab, 2, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_Type_free(&resized);
+    MPI_Type_free(&block);
+}
+
+/* Memory that MPI has read, and that the CPU cannot, as on a device. */
+static void device_memory(void)
+{
+    char *device = mmap(NULL, SLAB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Datatype types[2] = { MPI_INT };
+    int fd = open(name, O_RDONLY);
+    char found[32];
+
+    MPI_Type_vector(4, 1, 2, MPI_INT, &types[1]);
+    MPI_Type_commit(&types[1]);
+    for (int i = 0; i < 2; i++) {
+        MPI_Request request;
+        MPI_Offset offset = (MPI_Offset)(i * RANKS + rank) * 32;
+        mprotect(device, SLAB, PROT_READ | PROT_WRITE);
+        memcpy(device, slab, SLAB);
+        MPI_File_iwrite_at(file, offset, device, i ? 2 : 8, types[i], &request);
+        while (pread(fd, found, sizeof found, offset) < 32 || memcmp(found, slab, 32) != 0)
+            sched_yield();
+        mprotect(device, SLAB, PROT_NONE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Type_free(&types[1]);
+    close(fd);
 }
 
 static void take_turns(MPI_Comm comm)
@@ -386,6 +475,14 @@ static const struct {
     { NAMED(overlap_wrapped_offset) },
     { NAMED(overlap_same_view) },
     { NAMED(overlap_still_pending) },
+    { NAMED(overlap_after_same_header) },
+    { NAMED(copies_of_header) },
+    { NAMED(copies_by_some_ranks) },
+    { NAMED(copies_after_own_slab) },
+    { NAMED(shifted_view) },
+    { NAMED(device_memory) },
+    { NAMED(atomic_overlap) },
+    { NAMED(truncated_by_another_open) },
     { NAMED(ok_barrier) },
     { NAMED(ok_sync) },
     { NAMED(ok_other_communicator) },
