@@ -160,10 +160,9 @@ def test_no_scenario_is_forgotten():
 def test_whatever_may_wake_a_rank_withholds_certain(start, mpi):
     """Each rank waits for itself, so one that is misjudged makes a certain deadlock."""
     job = launch(start, mpi, "wakers:all_may_be_woken", 8)
-    job.wait_until(lambda: all(re.search(r"still-stalled waited-ms=[2-9]\d{3}", job.log(rank))
-                               for rank in range(8)))
-    first = job.wait_for_report(lambda report: report.problems and "less than 2 s" not in words(
-        report.problems[0])).problems[0]
+    two_seconds = re.compile(r"still-stalled waited-ms=[2-9]\d{3}")
+    job.wait_until(lambda: all(two_seconds.search(job.log(rank)) for rank in range(8)))
+    first = job.wait_for_problem()
     assert (first["kind"], first["ranks"], first["certain"]) == ("deadlock", [*range(8)], False)
     assert re.search("rank 0 has a timer.* handler for SIGALRM", words(first))
 

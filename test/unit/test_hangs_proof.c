@@ -325,8 +325,15 @@ START_TEST(a_signal_that_is_to_come_prevents_the_proof_and_is_named)
     receive_from_each_other();
     builder_state(built, 1)->watch.wakeup = (struct state_wakeup){ (uint8_t)_i, SIGALRM, 30 };
     ASSERT_VERDICT(_i ? "deadlock 0-1" : "deadlock 0-1 certain");
-    if (_i)
-        ASSERT_SAYS(said[_i]);
+    if (!_i)
+        return;
+    ASSERT_SAYS(said[_i]);
+    for (int rank = 0; rank < 2; rank++) {
+        struct state_watch *watch = &builder_state(built, rank)->watch;
+        watch->timeout_ticks = 1000 / STATE_TICK_MS;
+        watch->progress_tick = watch->tick - watch->timeout_ticks;
+    }
+    ASSERT_SAYS(said[_i]);
 }
 END_TEST
 

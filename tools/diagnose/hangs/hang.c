@@ -132,6 +132,13 @@ const struct posting *need_posting(const struct hang *hang, const struct wait *w
     return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
 }
 
+static const char *say_waker(struct hang *hang, const struct rank *rank)
+{
+    struct strbuf waker = { 0 };
+    rank_describe_waker(rank, &waker);
+    return strbuf_finish(&waker, &hang->words);
+}
+
 static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
 {
     const struct rank *rank = wait->rank;
@@ -139,16 +146,24 @@ static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
         return "only polls, and may yet give up";
     if (!rank_is_steady(rank))
         return "has a record that is damaged or out of date";
+    if (rank->watch->wakeup.source)
+        return say_waker(hang, rank);
     if (rank_idle_seconds(rank) < SETTLED_SECONDS)
         return "has waited for less than 2 s";
-    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads > 1 &&
-        !rank->watch->wakeup.source)
+    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads > 1)
         return "has other threads, which could still call MPI";
-    if (!rank_may_be_woken(rank))
-        return "made calls that could not all be recorded";
-    struct strbuf waker = { 0 };
-    rank_describe_waker(rank, &waker);
-    return strbuf_finish(&waker, &hang->words);
+    return rank_may_be_woken(rank) ? say_waker(hang, rank)
+                                   : "made calls that could not all be recorded";
+}
+
+/* 0 for a rank that is in no doubt. A wake-up outlasts the other doubts, so it says most. */
+static int weight_of_doubt(const struct hang *hang, const struct finding *finding,
+                           const struct rank *rank)
+{
+    if (hang->census->ranks[waits_node_of(hang->waits, rank)].proven &&
+        rank_counts_all_messages(rank))
+        return 0;
+    return 1 + 2 * finding_blames(finding, rank) + (rank->watch->wakeup.source != 0);
 }
 
 void hang_note_doubt(struct hang *hang, struct finding *finding)
@@ -156,12 +171,14 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
     if (finding->certain)
         return;
     const struct wait *doubted = NULL;
-    HANG_FOR_EACH_WAIT (wait, hang)
-        if ((!hang->census->ranks[waits_node_of(hang->waits, wait->rank)].proven ||
-             !rank_counts_all_messages(wait->rank)) &&
-            (!doubted ||
-             (finding_blames(finding, wait->rank) && !finding_blames(finding, doubted->rank))))
+    int heaviest = 0;
+    HANG_FOR_EACH_WAIT (wait, hang) {
+        int weight = weight_of_doubt(hang, finding, wait->rank);
+        if (weight > heaviest) {
+            heaviest = weight;
             doubted = wait;
+        }
+    }
     if (doubted)
         finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),
                          reason_for_doubt(hang, doubted));
