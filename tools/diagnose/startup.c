@@ -3,6 +3,7 @@
 #include "base/human.h"
 #include "base/map.h"
 #include "diagnose/death.h"
+#include "diagnose/hosts.h"
 #include "diagnose/network.h"
 #include "diagnose/rank_facts.h"
 
@@ -109,13 +110,18 @@ static void explain_inside(const struct job *job, struct finding *finding,
 {
     rankset_add_set(&finding->ranks, &arrivals->inside);
     finding_summary(finding, "%s never left MPI_Init", death_who(finding));
+    struct hosts hosts;
+    hosts_gather(&hosts, job);
+    const char *advice = "MPI_Init waits for the launcher: see its messages.";
+    if (!arrivals->any_stalled)
+        advice = "the job ended before MPI was up: see the launcher's messages.";
+    else if (hosts.list.count > 1)
+        advice = "MPI_Init waits for the launcher's daemons, and for every host's network and "
+                 "shared memory: check firewalls and host names.";
+    hosts_free(&hosts);
     finding_hint(finding,
-                 "%s `mpiwhy doctor -- mpirun ...` tries the same hosts with a small "
-                 "program.",
-                 arrivals->any_stalled
-                     ? "MPI_Init waits for the launcher's daemons, and for every host's network "
-                       "and shared memory: check firewalls and host names."
-                     : "the job ended before MPI was up: see the launcher's messages.");
+                 "%s `mpiwhy doctor -- mpirun ...` tries the same hosts with a small program.",
+                 advice);
     if (arrivals->any_stalled)
         network_explain(job, finding);
 }
