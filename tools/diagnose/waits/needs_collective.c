@@ -167,8 +167,7 @@ static bool is_root(const struct state_group *record, const struct state_call *c
 static bool needs_all_partners(const struct state_group *record, const struct state_call *call)
 {
     bool collects = call_has(call->call, CALL_TO_ROOT) && is_root(record, call);
-    if ((!collects && !call_has(call->call, CALL_NEEDS_ALL)) ||
-        (call_kind(call->call) == CALL_KIND_FILE && call->call != CALL_File_open))
+    if (!collects && !call_has(call->call, CALL_NEEDS_ALL))
         return false;
     if (call->flags & STATE_CALL_SAME_BYTES)
         return call->bytes > 0;
