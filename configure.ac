@@ -40,6 +40,8 @@ MPIWHY_LIBRARY([DW], [libdw], [elfutils/libdwfl.h], [dwfl_begin], [-ldw -lelf],
     [MPIWHY_MISSING([libdw from elfutils (Debian: libdw-dev; Fedora: elfutils-devel)])])
 MPIWHY_LIBRARY([JANSSON], [jansson], [jansson.h], [json_object], [-ljansson],
     [MPIWHY_MISSING([Jansson (Debian: libjansson-dev; Fedora: jansson-devel)])])
+MPIWHY_LIBRARY([ZLIB], [zlib], [zlib.h], [compress2], [-lz],
+    [MPIWHY_MISSING([zlib (Debian: zlib1g-dev; Fedora and SUSE: zlib-devel)])])
 MPIWHY_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck],
     [AC_MSG_NOTICE([the unit tests need Check (Debian: check; Fedora: check-devel)])])
 

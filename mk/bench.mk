@@ -57,7 +57,7 @@ GENERATOR = $(BUILD)/bench/generate
 # It looks its own addresses up, so it needs debug information and must load at its bias.
 $(BUILD)/obj/test/bench/merge/%.o: ALL_CFLAGS += -g -fPIE
 $(GENERATOR): $(call objects,$(wildcard test/bench/merge/*.c)) $(GUEST_ARCHIVE) $(TOOL_ARCHIVE)
-	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -pie -Wl,-z,now $^ $(GUEST_LIBS) -o $@
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -pie -Wl,-z,now $^ $(GUEST_LIBS) $(ZLIB_LIBS) -o $@
 
 .PHONY: bench-merge
 bench: bench-merge

@@ -17,20 +17,21 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 SHARED_SOURCES := $(wildcard lib/options/*.c lib/format/*.c)
 GUEST_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,record watch stack iocheck)) $(SHARED_SOURCES)
-TOOL_SOURCES := $(filter-out tools/cli/main.c,$(wildcard tools/*/*.c tools/*/*/*.c))
+TOOL_SOURCES := $(filter-out %/main.c,$(wildcard tools/*/*.c tools/*/*/*.c))
 GUEST_OBJECTS := $(call objects,$(GUEST_SOURCES))
 TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES) $(SHARED_SOURCES))
 GUEST_LIBS = $(UNWIND_LIBS) -ldl -lrt
-TOOL_LIBS = $(DW_LIBS) $(JANSSON_LIBS) -ldl -lm
+TOOL_LIBS = $(DW_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) -ldl -lm
 GUEST_ARCHIVE = $(BUILD)/obj/guest.a
 TOOL_ARCHIVE = $(BUILD)/obj/tools.a
 TOOL = $(BUILD)/bin/mpiwhy
+KEEPER = $(BUILD)/lib/mpiwhy/mpiwhy-keeper
 
 # First, because it names the $(GENERATED) headers that every object waits for.
 include mk/preload.mk
 
 .PHONY: all clean distclean help
-all: $(TOOL) ## build the tool and the library
+all: $(TOOL) $(KEEPER) ## build the tool and the library
 
 $(BUILD)/obj/lib/%.o: lib/%.c config.mk | $(GENERATED)
 	$(call show,CC) $(CC) $(ALL_CFLAGS) $(GUEST_CFLAGS) -MMD -MP -c $< -o $@
@@ -45,6 +46,10 @@ $(BUILD)/obj/%.a:
 
 $(TOOL): $(call objects,tools/cli/main.c) $(TOOL_ARCHIVE)
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+# It runs on every host of a job, so it needs as little as can be.
+$(KEEPER): $(call objects,tools/keeper/main.c) $(TOOL_ARCHIVE)
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $^ $(ZLIB_LIBS) -o $@
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

@@ -18,7 +18,7 @@ $(call objects,test/unit/support/unoptimised.c): ALL_CFLAGS += -O0
 .SECONDARY: $(call objects,$(UNIT_SOURCES) test/unit/main.c)
 
 $(BUILD)/test/test_%: $(call objects,test/unit/test_%.c test/unit/main.c) \
-		$(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(GUEST_ARCHIVE)
+		$(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(GUEST_ARCHIVE) | $(KEEPER)
 	$(if $(CHECK_LIBS),,$(error Check is missing: run "make deps"))
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) \
 		-Wl,--start-group $(filter %.a,$^) -Wl,--end-group \

@@ -21,7 +21,8 @@ $(BUILD)/mpiwhy.pc: share/mpiwhy.pc.in config.mk
 	$(call show,GEN) $(FILL_IN)
 
 # Each word is MODE:FILE:PLACE, with the place under the prefix.
-BUILT_CODE = bin/mpiwhy lib/libmpiwhy.so $(BACKENDS:%=lib/mpiwhy/backend-%.so)
+BUILT_CODE = bin/mpiwhy lib/libmpiwhy.so lib/mpiwhy/mpiwhy-keeper \
+	$(BACKENDS:%=lib/mpiwhy/backend-%.so)
 INSTALLED = \
 	$(foreach file,$(BUILT_CODE),755:$(BUILD)/$(file):$(file)) \
 	$(foreach file,$(DATA),644:$(file):$(file:$(BUILD)/%=%)) \

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 static const struct fs_type {
     uint32_t type;
@@ -41,4 +42,12 @@ bool fs_type_is_network(long type)
 {
     const struct fs_type *found = find(type);
     return found && found->network;
+}
+
+bool fs_type_name_is_network(const char *name)
+{
+    for (size_t i = 0; i < sizeof types / sizeof types[0]; i++)
+        if (types[i].network && strncmp(name, types[i].name, strlen(types[i].name)) == 0)
+            return true;
+    return false;
 }

@@ -1,60 +1,79 @@
-/* rank-N.state: this struct, in the byte order of the host that wrote it.
+/* A rank's record: a header, a directory of sections, then the sections, in the byte order of the
+ * host. A host's file is the records of its ranks, one after another.
  *
- * What every reader needs comes first. The header's table of sections says where each part lies,
- * so that a later version can add to the file and still be told from a damaged one.
+ * Readers go by the directory, so a section, or a field at the end of one, can be added without a
+ * new version: a reader skips what it does not know, and takes what is missing as zeros.
  */
 #ifndef MPIWHY_FORMAT_STATE_H
 #define MPIWHY_FORMAT_STATE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "format/state_calls.h"
 #include "format/state_end.h"
+#include "format/state_events.h"
 #include "format/state_io.h"
 #include "format/state_watch.h"
 
 #define STATE_MAGIC "mpiwhy\x1a\n"
 
-enum { STATE_VERSION = 1, STATE_BYTES_MAX = 256 * 1024, STATE_NAME = 72 };
+enum {
+    STATE_VERSION = 2,
+    STATE_BYTES = 16 * 1024 * 1024, /* a rank's budget: address space, used as its tables grow */
+    STATE_NAME = 72,
+    STATE_RANKS_MAX = 1 << 21,
+};
 
-/* Each section's number and its member of struct state. */
-#define STATE_SECTION_LIST(X)                                                                      \
-    X(SUMMARY, summary)                                                                            \
-    X(WATCH, watch)                                                                                \
-    X(END, end)                                                                                    \
-    X(THREADS, threads)                                                                            \
-    X(RINGS, rings)                                                                                \
-    X(GROUPS, groups)                                                                              \
-    X(CHECKPOINTS, checkpoints)                                                                    \
-    X(COLLECTIVES, collectives)                                                                    \
-    X(REQUESTS, requests)                                                                          \
-    X(PEERS, peers)                                                                                \
-    X(SITES, sites)                                                                                \
-    X(EPOCHS, epochs)                                                                              \
-    X(STACKS, stacks)                                                                              \
-    X(IO, io)
+/* ONE(id, member, type) and TABLE(id, member, type, entries reserved at the start, most entries).
+ * An id is never used again. */
+#define STATE_SECTION_LIST(ONE, TABLE)                                                             \
+    ONE(0, summary, struct state_summary)                                                          \
+    ONE(1, watch, struct state_watch)                                                              \
+    ONE(2, end, struct state_end)                                                                  \
+    ONE(14, events, struct state_events)                                                           \
+    TABLE(3, threads, struct state_thread, 32, STATE_THREADS)                                      \
+    TABLE(4, rings, struct state_call, 624, STATE_RING_ENTRIES)                                    \
+    TABLE(5, groups, struct state_group, 256, STATE_GROUPS)                                        \
+    TABLE(6, checkpoints, struct state_checkpoints, 256, STATE_GROUPS)                             \
+    TABLE(7, collectives, struct state_call, STATE_COLLECTIVES, STATE_COLLECTIVES)                 \
+    TABLE(8, requests, struct state_request_entry, 512, STATE_REQUESTS)                            \
+    TABLE(9, peers, struct state_peer, 512, STATE_PEERS)                                           \
+    TABLE(10, sites, struct state_site, 512, STATE_SITES)                                          \
+    TABLE(11, epochs, struct state_epoch, 96, STATE_EPOCHS)                                        \
+    TABLE(12, stacks, struct state_stack, 24, STATE_STACKS)                                        \
+    ONE(13, io, struct state_io)                                                                   \
+    TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
+    TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)
 
-#define STATE_SECTION_NUMBER(NAME, member) STATE_SECTION_##NAME,
-enum state_section_number { STATE_SECTION_LIST(STATE_SECTION_NUMBER) STATE_SECTIONS };
+#define STATE_NAME_SECTION(id, member, ...) SECTION_##member,
+enum state_section_index {
+    STATE_SECTION_LIST(STATE_NAME_SECTION, STATE_NAME_SECTION) STATE_SECTIONS
+};
 
 struct state_section {
-    uint32_t offset;
-    uint32_t bytes;
+    uint16_t id;
+    uint16_t version; /* rises only if a field changes its meaning */
+    uint32_t entry_bytes;
+    uint32_t count;
+    uint32_t offset;         /* from the header */
+    uint32_t deflated_bytes; /* 0, or its length as a zlib stream */
 };
 
 enum state_header_flag {
-    STATE_BUFFERED = 1 << 0, /* the file is a copy, as old as its latest write-out */
+    STATE_COPY = 1 << 0, /* the rank does not write here itself */
     STATE_SPAWNED = 1 << 1,
+    STATE_SILENT = 1 << 2, /* when it was copied, the rank had stopped running or was gone */
 };
 
 struct state_header {
     char magic[8]; /* written last */
     uint32_t version;
-    uint32_t bytes; /* of the whole file */
+    uint32_t bytes; /* up to the next record */
     uint32_t flags; /* enum state_header_flag */
-    int32_t rank;   /* as in the file's name */
-    int32_t size;   /* 0 while it is not known */
+    int32_t rank;
+    int32_t size; /* 0 while it is not known */
     int32_t pid;
     uint64_t world;
     uint64_t parent_world; /* this and the next are 0 when not known */
@@ -62,41 +81,56 @@ struct state_header {
     int64_t started_ms; /* since 1970, by the host's own clock */
     char job[STATE_NAME];
     char host[STATE_NAME];
-    struct state_section sections[STATE_SECTIONS];
+
+    uint32_t directory_offset; /* and so the length of the header */
+    uint16_t directory_count;
+    uint16_t directory_entry_bytes;
+    uint32_t host_ranks; /* how many ranks the file has records of */
+    char launcher[12];
+
+    /* Of a copy. */
+    uint32_t copy_bytes;
+    uint32_t checksum;  /* CRC-32 of those bytes, with 0 here */
+    uint32_t period_ms; /* a newer one follows within this time, while the host has ranks */
+    uint32_t reserved;
+    int64_t copied_ms;  /* since 1970, by the host's own clock */
+    uint64_t copied_ns; /* by its monotonic clock */
+    uint64_t lock;      /* see base/file_lock.h in the tools */
 };
+
+#define STATE_ONE(id, member, type) type member;
+#define STATE_TABLE(id, member, type, reserved, most) _Alignas(64) type member[most];
 
 struct state {
     struct state_header header;
-    struct state_summary summary;
-    struct state_watch watch;
-    struct state_end end;
-    _Alignas(64) struct state_thread threads[STATE_THREADS];
-    struct state_call rings[STATE_RING_ENTRIES];
-    struct state_group groups[STATE_GROUPS];
-    struct state_checkpoints checkpoints[STATE_GROUPS];
-    /* Collectives once more, of all threads, where other calls cannot push them out. */
-    struct state_call collectives[STATE_COLLECTIVES];
-    struct state_request_entry requests[STATE_REQUESTS];
-    struct state_peer peers[STATE_PEERS];
-    struct state_site sites[STATE_SITES];
-    struct state_epoch epochs[STATE_EPOCHS];
-    struct state_stack stacks[STATE_STACKS];
-    struct state_io io;
+    struct state_section directory[STATE_SECTIONS];
+    STATE_SECTION_LIST(STATE_ONE, STATE_TABLE)
 };
 
-_Static_assert(sizeof(struct state) <= STATE_BYTES_MAX, "the state outgrew its budget");
+_Static_assert(sizeof(struct state) <= STATE_BYTES, "the record outgrew its budget");
 
-/* Fills in what is the same in every header of this version, except the magic. */
-static inline void state_describe_layout(struct state_header *header)
+/* How many entries of a table have ever been in use. The rest of it is zero. */
+#define STATE_COUNT(state, member) ((state)->directory[SECTION_##member].count)
+
+/* A section as it lies in struct state. */
+struct state_layout {
+    struct state_section empty;
+    uint32_t reserved, most; /* entries */
+};
+
+extern const struct state_layout STATE_LAYOUT[STATE_SECTIONS];
+
+/* Makes a zeroed state an empty record, once the header says whose it is. */
+void state_describe(struct state *state);
+
+/* The section's count, from a record that may be changing or have turned to zeros. */
+static inline uint32_t state_count(const struct state *state, enum state_section_index section)
 {
-    header->version = STATE_VERSION;
-    header->bytes = sizeof(struct state);
-#define STATE_SECTION_PLACE(NAME, member)                                                          \
-    header->sections[STATE_SECTION_##NAME] =                                                       \
-        (struct state_section){ offsetof(struct state, member),                                    \
-                                sizeof((struct state *)0)->member };
-    STATE_SECTION_LIST(STATE_SECTION_PLACE)
-#undef STATE_SECTION_PLACE
+    uint32_t count = __atomic_load_n(&state->directory[section].count, __ATOMIC_ACQUIRE);
+    return count < STATE_LAYOUT[section].most ? count : STATE_LAYOUT[section].most;
 }
+
+/* Moves twice for each call of any thread. */
+uint64_t state_progress(const struct state *state);
 
 #endif

@@ -11,18 +11,18 @@
 #include <stdint.h>
 
 enum {
-    STATE_THREADS = 32,
+    STATE_THREADS = 256,
     STATE_FIRST_RING = 128, /* calls kept for the thread that initialised MPI */
     STATE_OTHER_RING = 16,
     STATE_RING_ENTRIES = STATE_FIRST_RING + (STATE_THREADS - 1) * STATE_OTHER_RING,
     STATE_COLLECTIVES = 256,
-    STATE_REQUESTS = 512,
-    STATE_PEERS = 1024,
-    STATE_GROUPS = 128,
+    STATE_REQUESTS = 65536,
+    STATE_PEERS = 32768,
+    STATE_GROUPS = 16384,
     STATE_CHECKPOINTS = 32,
     STATE_GROUP_NAME = 48,
-    STATE_SITES = 384,
-    STATE_EPOCHS = 96,
+    STATE_SITES = 8192,
+    STATE_EPOCHS = 4096,
 };
 
 enum {
@@ -249,6 +249,7 @@ enum state_gap {
     STATE_GAP_EPOCHS = 1 << 5,
     STATE_GAP_UNKNOWN_GROUP = 1 << 6, /* calls on a group that we did not see made: sessions */
     STATE_GAP_TALLIES = 1 << 7, /* an error or a freed request left a message's fate unknown */
+    STATE_GAP_EVENTS = 1 << 8,  /* events between the first and the latest were dropped */
 };
 
 struct state_summary {
@@ -259,10 +260,7 @@ struct state_summary {
     int32_t mpi_rank; /* as MPI tells them; the size is 0 until it has */
     int32_t mpi_size;
 
-    /* High-water marks: the rest of each table is zero. */
-    uint32_t threads, requests, peers, groups, sites, epochs;
-    /* What is alive now and found no room in its table, though it is still counted. */
-    uint32_t threads_spilled, requests_spilled, groups_spilled;
+    uint32_t retired[9];       /* format 1 had its counts here */
     uint32_t groups_forgotten; /* freed, and their place taken */
 
     uint64_t collectives; /* entries ever put in the ring of collectives */

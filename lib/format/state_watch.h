@@ -11,7 +11,7 @@
 
 enum {
     STATE_TICK_MS = 50,
-    STATE_STACKS = 24,
+    STATE_STACKS = 272,
     STATE_STACK_FRAMES = 64,
     STATE_PHASE_NAME = 64,
     STATE_THREAD_NAME = 16,
@@ -62,7 +62,7 @@ struct state_watch {
     uint64_t samples_in_mpi;
 
     uint32_t look_tick;
-    uint32_t stacks;          /* how many are in use; 0 while they are being written */
+    uint32_t retired;
     uint32_t threads;         /* alive at the look, without ours */
     uint32_t program_threads; /* of them, those not known to be MPI's own; 0: unknown */
 

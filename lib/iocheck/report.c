@@ -8,6 +8,7 @@
 #include "format/calls.h"
 #include "format/fnv.h"
 #include "record/log.h"
+#include "record/say.h"
 #include "stack/stack.h"
 
 enum {
@@ -88,7 +89,7 @@ static void say_loss(const struct io_fault *fault)
         snprintf(what, sizeof what, "reported success, but the system refused data");
     snprintf(line, sizeof line, "rank %d: lost write to %.1024s: %s %s%s%s", world_rank,
              fault->path, fault->call, what, cause ? ": " : "", cause ? cause : "");
-    log_say(line);
+    say_line(line);
 }
 
 static void log_fault(struct reporter *reporter, struct io_fault *fault, bool in_call)
@@ -103,7 +104,7 @@ static void log_fault(struct reporter *reporter, struct io_fault *fault, bool in
     if (in_call)
         event_add_addresses(&event, "stack", frames, stack_of_self(frames, STACK_MAX_FRAMES));
     if (is_loss(fault) && loss_count++ == 0)
-        log_append_reserved(&event);
+        log_append(&event);
     else
         log_append(&event);
     if (is_loss(fault) && is_news(reporter->storage))

@@ -1,5 +1,7 @@
 #include "record/epochs.h"
 
+#include "record/tables.h"
+
 static uint32_t used;
 
 #define FOR_EACH_EPOCH(epoch)                                                                      \
@@ -18,14 +20,12 @@ static struct state_epoch *find_or_add(uint64_t window, int32_t peer)
         if (!epoch->window && !vacant)
             vacant = epoch;
     }
-    if (!vacant && used == STATE_EPOCHS) {
+    if (!vacant && !table_grow(recorder.state, SECTION_epochs, used + 1)) {
         recorder_gap(STATE_GAP_EPOCHS);
         return &unread;
     }
-    if (!vacant) {
+    if (!vacant)
         vacant = &recorder.state->epochs[used++];
-        recorder.state->summary.epochs = used;
-    }
     *vacant = (struct state_epoch){ .window = window, .peer = peer };
     return vacant;
 }

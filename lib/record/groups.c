@@ -1,6 +1,7 @@
 #include "record/groups.h"
 
 #include "format/file_path.h"
+#include "record/tables.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 struct handle_table groups_by_handle;
 uint64_t groups_collectives;
 
-static uint32_t alive;
 static uint32_t places_used;
 /* A queue of the places of freed groups, so that the oldest is forgotten first. */
 static uint16_t freed[STATE_GROUPS];
@@ -17,56 +17,47 @@ static uint32_t freed_in, freed_out;
 /* Returns STATE_GROUPS when there is none. */
 static uint32_t take_place(void)
 {
-    struct state_summary *summary = &recorder.state->summary;
+    struct state *state = recorder.state;
 
-    if (places_used < STATE_GROUPS) {
-        summary->groups = places_used + 1;
+    if (freed_in - freed_out < GROUPS_FREED_KEPT &&
+        table_grow(state, SECTION_checkpoints, places_used + 1) &&
+        table_grow(state, SECTION_groups, places_used + 1))
         return places_used++;
-    }
     if (freed_out == freed_in)
         return STATE_GROUPS;
-    summary->groups_forgotten += summary->groups_forgotten < UINT32_MAX;
+    state->summary.groups_forgotten += state->summary.groups_forgotten < UINT32_MAX;
     return freed[freed_out++ % STATE_GROUPS];
 }
 
 struct group *group_create(const struct state_group *facts)
 {
     int saved_errno = errno;
-    struct group *group = alive < GROUPS_MAX ? malloc(sizeof *group) : NULL;
+    struct group *group = malloc(sizeof *group);
+    uint32_t place = group ? take_place() : STATE_GROUPS;
 
     errno = saved_errno;
-    if (!group) {
+    if (place == STATE_GROUPS) {
+        free(group);
         recorder_gap(STATE_GAP_GROUPS);
         return NULL;
     }
-    alive++;
-    *group = (struct group){ .id = facts->id, .references = 1, .facts = *facts };
-
-    uint32_t place = take_place();
-
-    if (place == STATE_GROUPS) {
-        group->record = &group->facts;
-        recorder.state->summary.groups_spilled++;
-    } else {
-        group->record = &recorder.state->groups[place];
-        group->checkpoints = &recorder.state->checkpoints[place];
-        *group->record = *facts;
-        *group->checkpoints = (struct state_checkpoints){ 0 };
-    }
+    *group = (struct group){
+        .id = facts->id,
+        .record = &recorder.state->groups[place],
+        .checkpoints = &recorder.state->checkpoints[place],
+        .references = 1,
+        .facts = *facts,
+    };
+    *group->record = *facts;
+    *group->checkpoints = (struct state_checkpoints){ 0 };
     return group;
 }
 
 void group_destroy(struct group *group)
 {
     handle_remove(&groups_by_handle, &group->link);
-    if (group->checkpoints) {
-        group->record->flags |= STATE_GROUP_FREED;
-        freed[freed_in++ % STATE_GROUPS] = (uint16_t)(group->record - recorder.state->groups);
-    } else {
-        recorder.state->summary.groups_spilled--;
-        recorder.state->summary.groups_forgotten |= 1;
-    }
-    alive--;
+    group->record->flags |= STATE_GROUP_FREED;
+    freed[freed_in++ % STATE_GROUPS] = (uint16_t)(group->record - recorder.state->groups);
     free(group);
 }
 

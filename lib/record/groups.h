@@ -5,16 +5,17 @@
 #include "record/handles.h"
 #include "record/recorder.h"
 
-/* More than this alive at once are not recorded. */
-enum { GROUPS_MAX = 16384 };
+/* Freed groups that stay on record, since they may still explain a mismatch. */
+enum { GROUPS_FREED_KEPT = 128 };
 
 struct group {
     struct handle_link link;
     uint64_t id;
     uint64_t collectives;
     uint64_t hash;
-    struct state_group *record;            /* in the state, or `facts` when it has no room */
-    struct state_checkpoints *checkpoints; /* NULL when it has none */
+    struct state_group *record;
+    struct state_checkpoints *checkpoints;
+
     /* The wrappers' own: groups with equal `numbering` give the same rank to the same process. */
     uint32_t numbering;
     uint32_t references;
@@ -29,7 +30,7 @@ extern HIDDEN uint64_t groups_collectives;
 
 /* Returns NULL, and sets the overflow mark, past the limit. */
 struct group *group_create(const struct state_group *facts);
-/* Its record stays, marked as freed, until the place is needed. */
+/* Its record stays, marked as freed, until enough others have been freed. */
 void group_destroy(struct group *group);
 /* A name that is too long keeps its end. */
 void group_set_name(struct group *group, const char *name);
@@ -77,8 +78,7 @@ static inline void group_collective(struct group *group, struct state_call *call
         record->last_site = call->site;
         record->last_call = call->call;
     }
-    if (RARELY((number & (number - 1)) == 0) && group->checkpoints &&
-        __builtin_ctzll(number) < STATE_CHECKPOINTS)
+    if (RARELY((number & (number - 1)) == 0) && __builtin_ctzll(number) < STATE_CHECKPOINTS)
         group->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)group->hash;
     collective_copy(&recorder.state->collectives[groups_collectives % STATE_COLLECTIVES], call);
     recorder.state->summary.collectives = ++groups_collectives;

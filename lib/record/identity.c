@@ -119,6 +119,7 @@ static void slurm_keys(struct keys *keys)
 {
     add_text(&keys->launch, getenv("SLURM_JOB_ID"));
     add_text(&keys->launch, getenv("SLURM_STEP_ID"));
+    add_text(&keys->launch, getenv("SLURM_RESTART_COUNT")); /* a requeued job keeps its id */
 }
 
 static void own_keys(struct keys *keys, const struct identity *identity)
@@ -207,13 +208,13 @@ void identity_find(struct identity *identity)
     name_from_keys(identity, keys);
 }
 
-bool identity_correct(struct identity *identity, int rank, int size)
+void identity_correct(struct identity *identity, int rank, int size)
 {
     bool launched = strcmp(identity->launcher, NO_LAUNCHER) != 0;
     if (size == 1) {
         if (!launched)
             identity->size = 1;
-        return false;
+        return;
     }
     struct identity before = *identity;
     identity->rank = rank;
@@ -225,5 +226,4 @@ bool identity_correct(struct identity *identity, int rank, int size)
     } else if (before.size != 0 && before.size != size) {
         name_world(identity, before.world);
     }
-    return identity->rank != before.rank || identity->world != before.world;
 }

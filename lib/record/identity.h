@@ -1,9 +1,4 @@
-/* Which job, world and rank this process is, worked out before MPI_Init and without messages.
- *
- * A world's folder is DIR/JOB.WORLD, with WORLD as 16 hexadecimal digits. When the rank's files
- * already exist there it is DIR/JOB.WORLD.N, and a job id that was not given becomes JOB.N, since
- * the files are another launch's.
- */
+/* Which job, world and rank this process is, worked out before MPI_Init and without messages. */
 #ifndef MPIWHY_RECORD_IDENTITY_H
 #define MPIWHY_RECORD_IDENTITY_H
 
@@ -35,9 +30,9 @@ struct identity {
 /* Reads the launcher's variables. It cannot fail: a process on its own is a job of one. */
 void identity_find(struct identity *identity);
 
-/* Takes in the rank and size that MPI reports, and returns true if the files must move. A world
+/* Takes in the rank and size that MPI reports. A world
  * of one keeps the launcher's rank and size, so that the processes of a launcher that belongs to
  * another MPI stay side by side in one folder. */
-bool identity_correct(struct identity *identity, int rank, int size);
+void identity_correct(struct identity *identity, int rank, int size);
 
 #endif

@@ -9,21 +9,18 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 /* clang-format off */
 #define LIBC_FUNCTIONS(X)                                                                          \
-    X(open) X(openat) X(close) X(read) X(pread) X(write) X(pwrite) X(fstat) X(ftruncate)           \
-    X(posix_fallocate) X(mmap) X(ioctl)                                                            \
-    X(access) X(statfs) X(mkdir) X(rmdir) X(renameat) X(unlinkat) X(readlinkat)                    \
-    X(opendir) X(readdir) X(dirfd) X(closedir)                                                     \
-    X(socket) X(bind) X(getsockopt) X(getsockname)
+    X(open) X(openat) X(close) X(read) X(pread) X(write) X(fstat) X(mmap) X(ioctl) X(poll)         \
+    X(access) X(readlinkat) X(opendir) X(readdir) X(dirfd) X(closedir)                             \
+    X(socket) X(bind) X(listen) X(connect) X(send) X(recvmsg) X(getsockopt) X(getsockname)
 /* clang-format on */
 
 #define LIBC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

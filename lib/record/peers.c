@@ -1,33 +1,27 @@
 #include "record/peers.h"
 
-#include "record/handles.h"
+#include "record/tables.h"
 
-enum { INDEX_BITS = 11, INDEX_SIZE = 1 << INDEX_BITS };
-_Static_assert(INDEX_SIZE >= 2 * STATE_PEERS, "a search must end at a free place");
-
-static struct {
-    int32_t peer;
-    uint32_t entry; /* from 1; 0: free */
-} known[INDEX_SIZE];
+/* For each rank of the world, its entry counted from 1; or 0. Untouched, it costs no memory. */
+static uint16_t entry_of[STATE_RANKS_MAX];
 static uint32_t entries;
+
+_Static_assert(STATE_PEERS <= UINT16_MAX, "an entry's number must fit");
 
 struct state_peer *peers_find(int32_t peer)
 {
     static struct state_peer unread;
-    size_t at = hash_index((uint64_t)peer, INDEX_BITS);
 
-    if (peer < 0)
+    if (peer < 0 || peer >= STATE_RANKS_MAX)
         return &unread;
-    while (known[at].entry && known[at].peer != peer)
-        at = (at + 1) % INDEX_SIZE;
-    if (!known[at].entry) {
-        if (entries == STATE_PEERS) {
+    if (!entry_of[peer]) {
+        if (!table_make_room(recorder.state, SECTION_peers, entries + 1)) {
             recorder_gap(STATE_GAP_PEERS);
             return &unread;
         }
         recorder.state->peers[entries].peer = peer;
-        known[at].peer = peer;
-        known[at].entry = recorder.state->summary.peers = ++entries;
+        entry_of[peer] = (uint16_t)++entries;
+        table_grow(recorder.state, SECTION_peers, entries);
     }
-    return &recorder.state->peers[known[at].entry - 1];
+    return &recorder.state->peers[entry_of[peer] - 1];
 }

@@ -1,5 +1,7 @@
 #include "record/recorder.h"
 
+#include "record/tables.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -13,14 +15,6 @@
 
 enum { POLLS_REMEMBERED = 8 };
 
-/* A thread after the first. It writes to its own slot and ring when the state has no room. */
-struct later_thread {
-    struct recorder_thread thread;
-    uint32_t index; /* of its slot in the state; 0: none */
-    struct state_thread own_slot;
-    struct state_call own_ring[STATE_OTHER_RING];
-};
-
 struct recorder recorder;
 _Thread_local struct recorder_thread *recorder_self;
 
@@ -31,7 +25,8 @@ static pthread_once_t sharing = PTHREAD_ONCE_INIT;
 static pthread_key_t leaving;
 static bool can_leave;
 static struct recorder_thread first;
-static struct later_thread *holders[STATE_THREADS];
+static struct recorder_thread *holders[STATE_THREADS] = { &first };
+static uint32_t slots_used = 1;
 static uint64_t entries_of_ended;
 
 static void editor_futex(int operation, uint32_t value)
@@ -64,35 +59,42 @@ static void unlock_tables(void)
         editor_futex(FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void take_slot(struct recorder_thread *thread, struct state_thread *slot,
-                      struct state_call *ring, uint32_t length)
+/* False past the budget. */
+static bool take_slot(struct recorder_thread *thread, uint32_t index)
 {
-    thread->slot = slot;
-    thread->ring = thread->current = ring;
-    thread->mask = length - 1;
-    ring[0] = (struct state_call){ 0 };
-    slot->entries = 0;
-    slot->current = 0;
-    slot->tid = thread->tid = (uint32_t)syscall(SYS_gettid);
+    struct state *state = recorder.state;
+
+    if (!table_grow(state, SECTION_rings, state_ring_start(index + 1)) ||
+        !table_grow(state, SECTION_threads, index + 1))
+        return false;
+    thread->slot = &state->threads[index];
+    thread->ring = thread->current = &state->rings[state_ring_start(index)];
+    thread->mask = state_ring_length(index) - 1;
+    thread->ring[0] = (struct state_call){ 0 };
+    thread->slot->entries = 0;
+    thread->slot->current = 0;
+    thread->slot->tid = thread->tid = (uint32_t)syscall(SYS_gettid);
+    __atomic_store_n(&holders[index], thread, __ATOMIC_RELAXED);
+    slots_used += index == slots_used;
+    return true;
 }
 
 static void thread_leave(void *value)
 {
     struct recorder_thread *thread = value;
-    struct later_thread *later = thread == &first ? NULL : value;
 
     recorder_self = NULL;
     recorder_edit(thread);
     if (thread->scratch)
         thread->scratch_destroy(thread->scratch);
     thread->slot->tid = 0;
-    if (later) {
+    if (thread != &first) {
         entries_of_ended += thread->slot->entries;
-        __atomic_store_n(&holders[later->index], NULL, __ATOMIC_RELAXED);
-        recorder.state->summary.threads_spilled -= later->index == 0;
+        __atomic_store_n(&holders[thread->slot - recorder.state->threads], NULL, __ATOMIC_RELAXED);
     }
     recorder_rest(thread, STATE_OUTSIDE);
-    free(later);
+    if (thread != &first)
+        free(thread);
 }
 
 static void forget_in_child(void)
@@ -105,8 +107,8 @@ static void forget_in_child(void)
 void recorder_start(struct state *state)
 {
     recorder.state = state;
-    take_slot(&first, &state->threads[0], state->rings, STATE_FIRST_RING);
-    state->summary.threads = 1;
+    take_slot(&first, 0);
+    table_grow(state, SECTION_collectives, STATE_COLLECTIVES);
     recorder_self = &first;
     can_leave = pthread_key_create(&leaving, thread_leave) == 0;
     if (can_leave)
@@ -144,24 +146,17 @@ static void start_sharing(void)
         sched_yield();
 }
 
-static void find_slot(struct later_thread *later)
+static bool find_slot(struct recorder_thread *thread)
 {
-    struct state *state = recorder.state;
     uint32_t index = 1;
 
-    while (index < STATE_THREADS && holders[index])
+    pthread_once(&sharing, start_sharing);
+    lock_tables((uint32_t)syscall(SYS_gettid));
+    while (index < slots_used && holders[index])
         index++;
-    if (index == STATE_THREADS) {
-        take_slot(&later->thread, &later->own_slot, later->own_ring, STATE_OTHER_RING);
-        state->summary.threads_spilled++;
-        return;
-    }
-    __atomic_store_n(&holders[index], later, __ATOMIC_RELAXED);
-    later->index = index;
-    take_slot(&later->thread, &state->threads[index], &state->rings[state_ring_start(index)],
-              STATE_OTHER_RING);
-    if (state->summary.threads <= index)
-        state->summary.threads = index + 1;
+    bool has_slot = take_slot(thread, index);
+    unlock_tables();
+    return has_slot;
 }
 
 struct recorder_thread *recorder_join(void)
@@ -177,17 +172,17 @@ struct recorder_thread *recorder_join(void)
     sigdelset(&all, SIGBUS); /* from a truncated state, which is repaired */
     pthread_sigmask(SIG_BLOCK, &all, &before);
 
-    struct later_thread *later = can_leave ? calloc(1, sizeof *later) : NULL;
+    struct recorder_thread *thread = can_leave ? calloc(1, sizeof *thread) : NULL;
 
-    if (later && pthread_setspecific(leaving, later) == 0) {
-        pthread_once(&sharing, start_sharing);
-        lock_tables((uint32_t)syscall(SYS_gettid));
-        find_slot(later);
-        unlock_tables();
-        recorder_self = &later->thread;
+    if (thread && pthread_setspecific(leaving, thread) == 0 && find_slot(thread)) {
+        recorder_self = thread;
     } else {
-        free(later);
+        if (thread)
+            pthread_setspecific(leaving, NULL);
+        free(thread);
         recorder_gap(STATE_GAP_THREADS | STATE_GAP_TALLIES);
+        /* Its calls are not recorded, but the rank has not stalled. */
+        __atomic_fetch_add(&recorder.state->summary.spilled_progress, 2, __ATOMIC_RELAXED);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved_errno;
@@ -196,19 +191,15 @@ struct recorder_thread *recorder_join(void)
 
 const struct recorder_thread *recorder_holder(uint32_t index)
 {
-    const struct later_thread *later = __atomic_load_n(&holders[index], __ATOMIC_RELAXED);
-
-    return index == 0 ? &first : later ? &later->thread : NULL;
+    return __atomic_load_n(&holders[index], __ATOMIC_RELAXED);
 }
 
 uint64_t recorder_entries(void)
 {
-    uint64_t entries =
-        first.slot->entries + entries_of_ended + recorder.state->summary.spilled_progress;
+    uint64_t entries = entries_of_ended + recorder.state->summary.spilled_progress;
 
-    if (__atomic_load_n(&recorder.shared, __ATOMIC_RELAXED))
-        for (uint32_t index = 1; index < STATE_THREADS; index++)
-            entries += holders[index] ? holders[index]->thread.slot->entries : 0;
+    for (uint32_t index = 0; index < slots_used; index++)
+        entries += holders[index] ? holders[index]->slot->entries : 0;
     return entries;
 }
 
@@ -226,14 +217,6 @@ void recorder_lock(struct recorder_thread *thread)
 
 void recorder_unlock(struct recorder_thread *thread)
 {
-    struct later_thread *later = thread == &first ? NULL : (struct later_thread *)thread;
-
-    /* The watchdog cannot see a slot that is not in the state. */
-    if (later && later->index == 0) {
-        __atomic_fetch_add(&recorder.state->summary.spilled_progress, thread->slot->progress,
-                           __ATOMIC_RELAXED);
-        thread->slot->progress = 0;
-    }
     thread->locked = false;
     unlock_tables();
 }

@@ -5,13 +5,9 @@
 #include "record/handles.h"
 #include "record/recorder.h"
 
-/* More than this pending at once are not recorded. */
-enum { REQUESTS_MAX = 65536 };
-
 struct request {
     struct handle_link link;
-    struct state_request_entry *entry; /* in the state, or in private memory when it has no room */
-    bool spilled;
+    struct state_request_entry *entry;
 
     /* The wrappers' own. */
     uint8_t flags;
@@ -24,7 +20,7 @@ struct request {
 };
 
 struct request_pool {
-    struct handle_link *free; /* those with an entry in the state */
+    struct handle_link *free;
     uint64_t order;
     struct handle_table by_handle;
 };
@@ -32,7 +28,6 @@ struct request_pool {
 extern HIDDEN struct request_pool request_pool;
 
 struct request *request_take_rarely(void);
-void request_give_back_spilled(struct request *request);
 
 /* The caller fills it, and then binds it. Returns NULL, and sets the overflow mark, past the limit.
  */
@@ -72,10 +67,6 @@ static inline void request_destroy(struct request *request)
 {
     request_unbind(request);
     request->entry->status = STATE_REQUEST_FREE;
-    if (RARELY(request->spilled)) {
-        request_give_back_spilled(request);
-        return;
-    }
     request->link.next = request_pool.free;
     keep_order();
     request_pool.free = &request->link;

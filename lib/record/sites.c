@@ -1,5 +1,7 @@
 #include "record/sites.h"
 
+#include "record/tables.h"
+
 enum { INDEX_SIZE = 1 << SITE_INDEX_BITS, INDEXED_MAX = INDEX_SIZE / 2 };
 
 struct site_index site_index[INDEX_SIZE];
@@ -8,13 +10,12 @@ static uint32_t entries = 1;
 
 static uint32_t add_entry(uint64_t site, uint16_t call)
 {
-    if (entries == STATE_SITES) {
+    if (!table_grow(recorder.state, SECTION_sites, entries + 1)) {
         recorder_gap(STATE_GAP_SITES);
         return 0;
     }
     recorder.state->sites[entries] =
         (struct state_site){ .site = site, .call = call, .low_tag = INT32_MAX, .high_tag = -1 };
-    recorder.state->summary.sites = entries + 1;
     return entries++;
 }
 

@@ -5,7 +5,7 @@
 #include "record/handles.h"
 #include "record/recorder.h"
 
-enum { SITE_INDEX_BITS = 12 };
+enum { SITE_INDEX_BITS = 14 };
 
 struct site_index {
     uint64_t site;

@@ -52,7 +52,7 @@ static void log_object(const struct image *image)
     event_add_hex(&event, "bias", image->bias);
     add_build_id(&event, image);
     add_path(&event, image);
-    log_append_reserved(&event);
+    log_append(&event);
 }
 
 void objects_describe(struct event *event, uint64_t address)

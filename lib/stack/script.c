@@ -45,7 +45,7 @@ static void log_line(uint64_t address, const char *file, int line, const char *f
     event_add_int(&event, "line", line);
     event_add_text(&event, "function", function);
     event_add_text(&event, "file", file);
-    log_append_reserved(&event);
+    log_append(&event);
 }
 
 uint64_t script_address(const char *file, int line, const char *function)

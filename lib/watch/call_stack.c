@@ -33,7 +33,7 @@ static struct open_call find_call(pid_t tid)
 {
     struct recorder_thread thread;
 
-    for (uint32_t i = 0; recorder.state && i < STATE_THREADS; i++) {
+    for (uint32_t i = 0; recorder.state && i < state_count(recorder.state, SECTION_threads); i++) {
         if (__atomic_load_n(&recorder.state->threads[i].tid, __ATOMIC_RELAXED) == (uint32_t)tid &&
             peek((uintptr_t)recorder_holder(i), &thread, sizeof thread))
             return (struct open_call){

@@ -63,7 +63,7 @@ static void add_group(struct textbuf *text, const struct state *state, uint64_t 
 {
     const struct state_group *group = state->groups;
 
-    while (group < state->groups + STATE_GROUPS - 1 && group->id != id)
+    while (group + 1 < state->groups + state_count(state, SECTION_groups) && group->id != id)
         group++;
     begin_part(text, "on ");
     if (group->id == id && group->name[0]) {

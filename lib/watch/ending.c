@@ -144,8 +144,7 @@ void ending_tick(uint64_t progress)
     int saved_errno = errno;
     uint64_t now = ending_now_ns();
     ending.end->alive_ns = now;
-    if (memory_tick(&ending.end->memory, now))
-        store_write_soon();
+    memory_tick(&ending.end->memory, now);
     ending_fault_follow(progress != last_progress, now);
 
     /* The rank that this one waits for may have been killed for lack of memory. */

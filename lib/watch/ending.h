@@ -1,7 +1,7 @@
 /* Records how the rank ends: in the state's `struct state_end`, and as an event in the log.
  *
  * The first cause stands: MPI_Abort is not replaced by the exit that it leads to. Every function
- * preserves errno, writes a buffered state out when it has recorded an end, and does nothing
+ * preserves errno, waits for the keeper when it has recorded an end, and does nothing
  * before ending_start or in a forked child.
  */
 #ifndef MPIWHY_WATCH_ENDING_H

@@ -87,6 +87,6 @@ void ending_log(uint64_t site)
         event_add_hex(&ending.event, "site", site);
     }
     event_add_addresses(&ending.event, "stack", ending.frames, ending.depth);
-    log_append_reserved(&ending.event);
+    log_append(&ending.event);
     store_finish();
 }

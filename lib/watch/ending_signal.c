@@ -52,7 +52,6 @@ void ending_fault_forget(void)
         event_begin(&ending.event, "fault-survived");
         event_add_int(&ending.event, "signal", signal);
         log_append(&ending.event);
-        store_write_soon();
     }
 }
 

@@ -191,7 +191,7 @@ void facts_log_mpi(const char *version, const char *path)
     event_begin(&event, "log-storage");
     event_add_text(&event, "file-system", fs_type_name(store_file_system()));
     event_add_hex(&event, "type", (uint32_t)store_file_system());
-    event_add_text(&event, "state", store_is_buffered() ? "buffered" : "mapped");
+    event_add_text(&event, "state", store_is_mapped() ? "mapped" : "buffered");
     log_append(&event);
     errno = saved_errno;
 }

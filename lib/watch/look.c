@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "record/doze.h"
+#include "record/tables.h"
 #include "watch/activity.h"
 #include "watch/call_stack.h"
 #include "watch/origin.h"
@@ -108,7 +109,7 @@ static void take_stack(struct state_stack *thread, thread_stack_patience *patien
 
 static bool has_called_mpi(const struct state *state, uint32_t tid)
 {
-    for (size_t i = 0; i < STATE_THREADS; i++)
+    for (size_t i = 0; i < state_count(state, SECTION_threads); i++)
         if (__atomic_load_n(&state->threads[i].tid, __ATOMIC_RELAXED) == tid)
             return true;
     return false;
@@ -214,17 +215,18 @@ void look_save(const struct look *look, struct state *state)
     state->watch.wakeup = look->wakeup;
 
     /* The count is 0 before any stack changes, and set only after all have. */
-    __atomic_exchange_n(&state->watch.stacks, 0, __ATOMIC_SEQ_CST);
+    __atomic_exchange_n(&STATE_COUNT(state, stacks), 0, __ATOMIC_SEQ_CST);
     for (enum interest interest = 0; interest < INTERESTS; interest++)
-        for (size_t i = 0; i < look->count && saved < STATE_STACKS; i++)
-            if (interest_of(look, &look->threads[i], state) == interest)
+        for (size_t i = 0; i < look->count; i++)
+            if (interest_of(look, &look->threads[i], state) == interest &&
+                table_make_room(state, SECTION_stacks, saved + 1))
                 state->stacks[saved++] = look->threads[i];
-    __atomic_store_n(&state->watch.stacks, saved, __ATOMIC_RELEASE);
+    __atomic_store_n(&STATE_COUNT(state, stacks), saved, __ATOMIC_RELEASE);
 }
 
 bool look_finds_others(void)
 {
-    enum { OURS_AND_A_ZOMBIE = 3 };
+    enum { OURS_AND_A_ZOMBIE = 2 };
     pid_t tids[OURS_AND_A_ZOMBIE];
     size_t count = task_list(tids, OURS_AND_A_ZOMBIE);
     bool found = count > OURS_AND_A_ZOMBIE;

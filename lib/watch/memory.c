@@ -36,8 +36,7 @@ static struct {
     uint64_t sampled_ns;
     uint64_t sampled_peak;
     uint64_t last_resident;
-    uint64_t announced_resident;
-    bool announced_shortage;
+    bool was_short;
 } watch;
 
 static uint64_t known(int64_t number)
@@ -136,7 +135,7 @@ static bool differs_markedly(uint64_t before, uint64_t after)
     return after > before + before / MARKED_CHANGE || after < before - before / MARKED_CHANGE;
 }
 
-static uint64_t take_sample(struct state_memory *memory, uint64_t now_ns)
+static void take_sample(struct state_memory *memory, uint64_t now_ns)
 {
     uint64_t resident = read_resident();
     if (differs_markedly(watch.last_resident, resident)) {
@@ -151,7 +150,6 @@ static uint64_t take_sample(struct state_memory *memory, uint64_t now_ns)
         memory->cgroup_used = known(kernel_file_number(watch.limiting_group, watch.version->used));
     watch.sampled_ns = now_ns;
     watch.sampled_peak = memory->peak;
-    return resident;
 }
 
 void memory_start(struct state_memory *memory, const char *root, uint64_t now_ns)
@@ -164,7 +162,8 @@ void memory_start(struct state_memory *memory, const char *root, uint64_t now_ns
     memory->oom_kills = -1;
     memory_count_kills(memory);
     memory->oom_kills_at_start = memory->oom_kills;
-    memory->resident_at_start = watch.announced_resident = take_sample(memory, now_ns);
+    take_sample(memory, now_ns);
+    memory->resident_at_start = memory->resident;
 }
 
 static bool is_short(const struct state_memory *memory)
@@ -174,23 +173,18 @@ static bool is_short(const struct state_memory *memory)
            memory->cgroup_used / NEARLY_FULL_PERCENT > memory->cgroup_limit / 100;
 }
 
-bool memory_tick(struct state_memory *memory, uint64_t now_ns)
+void memory_tick(struct state_memory *memory, uint64_t now_ns)
 {
     struct rusage usage;
     if (getrusage(RUSAGE_THREAD, &usage) == 0)
         memory->peak = (uint64_t)usage.ru_maxrss * 1024;
     if (now_ns - watch.sampled_ns < SAMPLE_EVERY_NS &&
         !differs_markedly(watch.sampled_peak, memory->peak))
-        return false;
+        return;
 
-    uint64_t resident = take_sample(memory, now_ns);
-    bool shortage = is_short(memory);
+    take_sample(memory, now_ns);
+    watch.was_short |= is_short(memory);
     /* The host's table is slow to read, so it waits until a kill is plausible. */
-    if (watch.counting_group || shortage || watch.announced_shortage)
+    if (watch.counting_group || watch.was_short)
         memory_count_kills(memory);
-    if (resident / 2 <= watch.announced_resident && (!shortage || watch.announced_shortage))
-        return false;
-    watch.announced_resident = resident;
-    watch.announced_shortage |= shortage;
-    return true;
 }

@@ -10,10 +10,8 @@
 /* Finds the limits. `root` stands before /proc and /sys, and is "" but in tests; it must last. */
 void memory_start(struct state_memory *memory, const char *root, uint64_t now_ns);
 
-/* One system call, and a few small files once a second or when the rank has grown. Returns true
- * when the news should not wait for the next write-out: the rank has doubled, or memory is short.
- */
-bool memory_tick(struct state_memory *memory, uint64_t now_ns);
+/* One system call, and a few small files once a second or when the rank has grown. */
+void memory_tick(struct state_memory *memory, uint64_t now_ns);
 
 /* Reads the count of kills for lack of memory. Async-signal-safe. */
 void memory_count_kills(struct state_memory *memory);

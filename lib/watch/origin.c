@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "format/file_path.h"
-#include "record/store.h"
 #include "stack/image.h"
 #include "watch/task.h"
 
@@ -57,7 +56,7 @@ void origin_init_ended(void)
 
 bool origin_is_ours(uint32_t tid)
 {
-    return (pid_t)tid == task_self() || (pid_t)tid == store_thread_id();
+    return (pid_t)tid == task_self();
 }
 
 static const char *const libc_names[] = { "libc.so", "libc-", "libpthread", "libasan", NULL };

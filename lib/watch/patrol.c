@@ -107,33 +107,18 @@ void patrol_prepare(struct state *state, uint32_t timeout_ms)
     publish();
 }
 
-static uint32_t threads_in_use(const struct state *state)
-{
-    uint32_t count = LOAD(state->summary.threads);
-
-    return count < STATE_THREADS ? count : STATE_THREADS;
-}
-
-static uint64_t sum_progress(const struct state *state)
-{
-    uint64_t sum = LOAD(state->summary.spilled_progress);
-
-    for (uint32_t i = 0; i < threads_in_use(state); i++)
-        sum += LOAD(state->threads[i].progress);
-    return sum;
-}
-
 static void sample_calls(struct state *state)
 {
     bool is_in_mpi = false;
 
     if (LOAD(state->summary.stage) != STATE_RUNNING)
         return;
-    for (uint32_t i = 0; i < threads_in_use(state); i++) {
+    for (uint32_t i = 0; i < state_count(state, SECTION_threads); i++) {
         const struct state_thread *thread = &state->threads[i];
         uint32_t site = LOAD(thread->site);
 
-        if (LOAD(thread->tid) && LOAD(thread->phase) != STATE_OUTSIDE && site < STATE_SITES) {
+        if (LOAD(thread->tid) && LOAD(thread->phase) != STATE_OUTSIDE &&
+            site < state_count(state, SECTION_sites)) {
             STORE(state->sites[site].samples, LOAD(state->sites[site].samples) + 1);
             is_in_mpi = true;
         }
@@ -142,10 +127,8 @@ static void sample_calls(struct state *state)
     STORE(state->watch.samples_in_mpi, state->watch.samples_in_mpi + is_in_mpi);
 }
 
-/* Returns true if the rank had gone quiet. */
-static bool end_pause(bool is_typical)
+static void end_pause(bool is_typical)
 {
-    bool was_quiet = patrol.pause.looked_at != 0;
 
     set_flags(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED, false);
     if (patrol.pause.is_stalled) {
@@ -154,23 +137,22 @@ static bool end_pause(bool is_typical)
     }
     pause_end(&patrol.pause, patrol.tick, is_typical);
     patrol.pauses_ended++;
-    return was_quiet;
 }
 
-static bool follow_progress(void)
+static void follow_progress(void)
 {
-    uint64_t progress = sum_progress(patrol.state);
+    uint64_t progress = state_progress(patrol.state);
     unsigned changes = atomic_load(&timeout_changes);
     bool is_past_init = is_ordered(PATROL_INIT_DONE);
     bool is_new_era = changes != patrol.timeout_changes || is_past_init != patrol.is_past_init;
     bool is_typical = patrol.is_past_init && !is_new_era && !atomic_load(&own_timeout_ms);
 
     if (progress == patrol.progress && !is_new_era)
-        return false;
+        return;
     patrol.progress = progress;
     patrol.timeout_changes = changes;
     patrol.is_past_init = is_past_init;
-    return end_pause(is_typical);
+    end_pause(is_typical);
 }
 
 /* A job that its scheduler suspends for an hour has not stalled for an hour. */
@@ -193,13 +175,11 @@ static void make_tick(void)
     if (patrol.tick - before >= SUSPENSION_TICKS)
         skip_suspension(patrol.tick - before);
     sample_calls(patrol.state);
-    bool quiet_has_ended = follow_progress();
+    follow_progress();
     wakeup_tick(&patrol.state->watch, patrol.pause.start, patrol.tick);
     publish();
     ending_tick(patrol.progress);
-    /* Or a buffered rank would look stuck for up to a minute more. */
-    if (quiet_has_ended)
-        store_write_soon();
+    store_tick();
 
     /* Uneven, so that samples do not fall in step with the program. */
     patrol.random = patrol.random * 1664525 + 1013904223;
@@ -230,7 +210,7 @@ static bool tick_unless_stopped(void)
 static bool tick_while_pause_lasts(void)
 {
     return tick_unless_stopped() && patrol.pauses_ended == patrol.pause_of_look &&
-           sum_progress(patrol.state) == patrol.progress;
+           state_progress(patrol.state) == patrol.progress;
 }
 
 /* NULL if the pause has ended meanwhile. */
@@ -250,7 +230,6 @@ static const struct look *look_and_save(bool is_first)
         STORE(patrol.state->watch.look_tick, patrol.tick);
         set_flags(STATE_WATCH_LOOKED, true);
     }
-    store_write_soon();
     return look;
 }
 
@@ -275,18 +254,8 @@ static void attend(enum pause_due due, bool is_first)
     }
 }
 
-/* A hang is certain after 2 s, and only while its ranks are seen to live. */
-static bool is_heartbeat_wanted(uint32_t length_before)
-{
-    enum { STEP = TICKS_PER_SECOND / 2, FIRST = 5, LAST = 6 };
-    uint32_t step = pause_length() / STEP;
-
-    return patrol.pause.looked_at && step >= FIRST && step <= LAST && length_before / STEP < step;
-}
-
 bool patrol_round(void)
 {
-    uint32_t length_before = pause_length();
 
     sleep_and_tick();
     if (is_ordered(PATROL_STOP) ||
@@ -300,8 +269,6 @@ bool patrol_round(void)
     enum pause_due due = pause_advance(&patrol.pause, patrol.tick, patrol.timeout_ticks);
     if (due != PAUSE_NOTHING)
         attend(due, is_first);
-    else if (is_heartbeat_wanted(length_before))
-        store_write_soon();
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "format/calls.h"
 #include "record/log.h"
+#include "record/say.h"
 #include "record/store.h"
 #include "stack/memo.h"
 #include "stack/symtab.h"
@@ -58,7 +59,7 @@ void stall_begin(struct stall *stall, const struct state *state)
 {
     uint32_t chosen = 0;
 
-    for (uint32_t thread = 1; thread < STATE_THREADS; thread++)
+    for (uint32_t thread = 1; thread < state_count(state, SECTION_threads); thread++)
         if (posture_of(state, thread) > posture_of(state, chosen))
             chosen = thread;
     *stall = (struct stall){
@@ -98,7 +99,7 @@ static void log_calls_of_threads(const struct state *state)
 {
     struct event event;
 
-    for (uint32_t thread = 0; thread < STATE_THREADS; thread++) {
+    for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++) {
         if (posture_of(state, thread) == STALL_OUTSIDE)
             continue;
         event_begin(&event, "in-call");
@@ -112,7 +113,7 @@ static void log_calls_of_threads(const struct state *state)
 /* A loop may poll several sets of requests in turn. */
 static bool is_awaited(const struct state *state, uint32_t set)
 {
-    for (uint32_t thread = 0; set && thread < STATE_THREADS; thread++) {
+    for (uint32_t thread = 0; set && thread < state_count(state, SECTION_threads); thread++) {
         if (posture_of(state, thread) == STALL_OUTSIDE)
             continue;
         for (uint32_t i = 0; i < state_ring_length(thread); i++) {
@@ -141,10 +142,10 @@ static void log_requests(const struct state *state, bool awaited)
 {
     const char *kind = awaited ? "awaits" : "pending";
     size_t room = awaited ? AWAITED_MAX : PENDING_MAX;
-    size_t left_out = awaited ? 0 : state->summary.requests_spilled;
+    size_t left_out = 0;
     struct event event;
 
-    for (size_t i = 0; i < STATE_REQUESTS; i++) {
+    for (size_t i = 0; i < state_count(state, SECTION_requests); i++) {
         const struct state_request_entry *request = &state->requests[i];
         bool is_unstarted = request->status == STATE_REQUEST_UNSTARTED;
 
@@ -191,7 +192,7 @@ static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
     long long ms = milliseconds(ticks);
     char line[1024];
 
-    if (is_said || !store_folder())
+    if (is_said || !store_has_folder())
         return;
     is_said = true;
     const char *quote = strpbrk(store_directory(), " \t$&;()*?") ? "'" : "";
@@ -202,7 +203,7 @@ static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
                                                : "made no MPI call",
              stall->posture == STALL_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
              ms < 1000 ? "ms" : "s", quote, store_directory(), quote);
-    log_say_once("stall", line);
+    say_once("stall", line);
 }
 
 void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, bool is_unusual)
@@ -223,7 +224,7 @@ void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, b
     log_calls_of_threads(state);
     log_requests(state, true);
     log_requests(state, false);
-    for (uint32_t thread = 0; thread < STATE_THREADS; thread++)
+    for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++)
         if (state->threads[thread].tid)
             log_recent_calls(state, thread);
 }

@@ -12,6 +12,7 @@
 #include "record/log.h"
 #include "record/own_thread.h"
 #include "record/recorder.h"
+#include "record/say.h"
 #include "record/store.h"
 #include "stack/stack.h"
 #include "watch/call_stack.h"
@@ -89,7 +90,7 @@ void watch_start(void)
             pthread_setspecific(starter, &starter);
     } else {
         state->watch.flags |= STATE_WATCH_STOPPED;
-        log_say_once("watchdog", "cannot start a thread, so stalls get no stacks; the job goes on");
+        say_once("watchdog", "cannot start a thread, so stalls get no stacks; the job goes on");
     }
     errno = saved_errno;
 }

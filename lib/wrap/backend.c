@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "record/log.h"
+#include "record/say.h"
 #include "watch/ending.h"
 #include "watch/signals.h"
 #include "watch/watch.h"
@@ -24,7 +25,7 @@ static void refuse_huge_pages(void)
 
 static int refuse_unsupported(void)
 {
-    log_say_once("unsupported", "the program has called a function that its MPI does not have");
+    say_once("unsupported", "the program has called a function that its MPI does not have");
     return MPI_ERR_UNSUPPORTED_OPERATION;
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "record/log.h"
+#include "record/say.h"
 #include "record/store.h"
 #include "watch/ending.h"
 #include "watch/facts.h"
@@ -25,24 +26,25 @@ static void warn_of_option(const char *message, void *context)
     char topic[] = "option-a";
 
     topic[sizeof topic - 2] += (char)(*count)++;
-    log_say_once(topic, message);
+    say_once(topic, message);
 }
 
-static void start_recording(void)
+static void start_recording(bool is_in_handler)
 {
-    static const enum store_mode modes[] = { [OPTIONS_STATE_AUTO] = STORE_AUTO,
-                                             [OPTIONS_STATE_MAPPED] = STORE_MAPPED,
-                                             [OPTIONS_STATE_BUFFERED] = STORE_BUFFERED };
+    static const enum link_storage storages[] = { [OPTIONS_STATE_AUTO] = LINK_MAP_IF_LOCAL,
+                                                  [OPTIONS_STATE_MAPPED] = LINK_MAP,
+                                                  [OPTIONS_STATE_BUFFERED] = LINK_COPY };
     int saved_errno = errno;
     unsigned warnings = 0;
 
     options_from_environment(&rank_options, NULL, NULL);
     caller_init();
+
+    struct state *state = store_open(
+        rank_options.dir, is_in_handler ? LINK_COPY : storages[rank_options.state], NULL);
+
     facts_log_start();
-
-    struct state *state = store_open(rank_options.dir, modes[rank_options.state]);
-
-    /* Again, now that there is a folder in which the ranks can agree who speaks. */
+    /* Again, now that there is a keeper to choose the rank that speaks. */
     options_from_environment(&rank_options, warn_of_option, &warnings);
     state->summary.strict = recorder.strict = rank_options.strict;
     recorder_start(state);
@@ -52,7 +54,7 @@ static void start_recording(void)
 
 void lifecycle_crashed_early(const struct signal_seen *seen)
 {
-    start_recording();
+    start_recording(true);
     ending_early_crash(seen);
 }
 
@@ -112,7 +114,7 @@ static bool init_begin(struct frame *frame, enum call_id id, struct door door)
     frame->thread = NULL;
     if (recorder.state)
         return false;
-    start_recording();
+    start_recording(false);
     signals_watch();
     watch_start();
     if (!frame_enter(frame, id, CALL_KIND_INIT, 0, door))
@@ -142,7 +144,6 @@ static int init_end(struct frame *frame, int result)
     frame->result = result;
     frame_leave(frame);
     recorder_open();
-    store_write_soon();
     errno = saved_errno;
     return result;
 }

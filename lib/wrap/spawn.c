@@ -141,7 +141,6 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
     /* A spawn that fails may end the job before the call returns. */
     begin_event(&event, "spawning", frame);
     append_event(&event, frame);
-    store_write_soon();
     errno = saved_errno;
 }
 

@@ -65,10 +65,7 @@ def test_sigkill_is_told_from_what_the_launcher_does_next(start, openmpi, state)
     finding = first_problem(start(openmpi, 3, openmpi.compile(DIE), "sigkill",
                                   env={"MPIWHY_STATE": state}))
     assert (finding["kind"], finding["layer"], finding["ranks"]) == ("killed", "unknown", [1])
-    if state == "mapped":
-        assert finding["sites"][0]["line"] == marked_line(DIE, "sigkill")
-    else:
-        assert not finding["certain"] and "cannot be told" in words(finding)
+    assert finding["sites"][0]["line"] == marked_line(DIE, "sigkill")
 
 
 def test_hydra_leaves_no_order(start, mpich):

@@ -2,12 +2,15 @@
 
 import pytest
 
+from harness.record import records
+
 STUCK = "harm/stuck.c"
-BOTH_RANKS = ["rank-0.log", "rank-0.state", "rank-1.log", "rank-1.state"]
+BOTH_RANKS = [0, 1]
 
 
 def folders(logs):
-    return [sorted(path.name for path in folder.glob("rank-*")) for folder in logs.iterdir()]
+    return [sorted(rank for path in folder.glob("*") for rank in records(path))
+            for folder in logs.iterdir()]
 
 
 def test_two_jobs_at_once_in_one_directory(each_mpi, start, tmp_path):
@@ -33,7 +36,6 @@ def test_files_follow_mpi_when_the_launcher_was_wrong(mpich, start, lie):
     job = start(mpich, 2, "sh", "-c", f'{lie} exec "$0"', mpich.compile(STUCK))
     assert job.wait() == 0, job.describe()
     assert folders(job.logs) == [BOTH_RANKS]
-    assert " rank=1 size=2 " in job.log(1).splitlines()[0]
     report = job.report()
     assert report["job"]["size"] == 2 and not report.problems
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import LIBRARY, PROGRAMS, ROOT, TOOL, mpiwhy
+from harness.record import records
 
 
 def in_script(start, mpi, script):
@@ -47,7 +48,8 @@ def test_every_program_of_a_launch_on_every_host_is_recorded(start, openmpi, two
     job = start(openmpi, 1, hello, ":", "-H", "beta", "-np", "1", hello, mode="run",
                 mpirun=["-H", "alpha"], prefix=two_hosts())
     assert job.wait() == 0, job.describe()
-    assert "host=alpha" in job.log(0) and "host=beta" in job.log(1)
+    hosts = {path.name: list(records(path)) for path in job.logs.rglob("*.record")}
+    assert hosts == {"host-alpha.record": [0], "host-beta.record": [1]}
 
 
 def test_certain_hang_is_ended_long_before_the_timeout(start, each_mpi):

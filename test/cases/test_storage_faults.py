@@ -80,7 +80,7 @@ def test_directory_that_cannot_be_made(mpi, start, finish):
 
 @pytest.mark.parametrize("state, preparation, reason", [
     ("mapped", "mount -o remount,ro small", "Read-only file system"),
-    ("mapped", "true", "No space left on device"),
+    ("mapped", "! cat /dev/zero >small/filler 2>&-", "No space left on device"),
     ("buffered", "! cat /dev/zero >small/filler 2>&-", "No space left on device"),
 ])
 def test_read_only_or_full_disk(mpi, start, finish, state, preparation, reason):
@@ -93,23 +93,25 @@ def test_read_only_or_full_disk(mpi, start, finish, state, preparation, reason):
 def test_size_limit_set_in_mid_run(tolerant_mpi, start, finish, state):
     job = start(tolerant_mpi, 2, tolerant_mpi.compile(GATED), "limit-size",
                 env={"MPIWHY_STATE": state} | QUICK_STALL)
-    job.wait_until(lambda: "the job goes on" in job.stderr)
-    assert "File too large" in finish(job)[0]
+    job.wait_until(lambda: job.log().count(" stall ") >= 2)
+    assert finish(job) == []
+    assert job.report()["job"]["status"] == "finished"
 
 
-def test_size_limit_below_the_state(openmpi, start):
+def test_size_limit_below_the_record(openmpi, start):
     """With one rank, since the limit is also too small for MPI's shared memory."""
     job = start(openmpi, 1, openmpi.compile(GATED), "limit-size-first",
                 mpirun=["--mca", "pml", "ob1", "--mca", "btl", "self"])
     open_gate(job)
     assert job.wait() == 0 and "after" in job.stdout, job.describe()
-    assert job.stderr.count("File too large") == 1
+    assert job.report()["job"]["status"] == "finished"
 
 
 @both_states
 def test_directory_deleted_in_mid_run(mpi, start, finish, state):
     job = start(mpi, 2, mpi.compile(GATED), env={"MPIWHY_STATE": state})
-    job.wait_until(lambda: len(list(job.logs.glob("*/*.state"))) == 2)
+    wait_at_gate(job)
+    job.wait_until(lambda: job.log().count(" mpi ") == 2)
     shutil.rmtree(job.logs.rename(job.cwd / "doomed"), ignore_errors=True)
     assert_one(finish(job), "No such file or directory")
     assert not job.logs.exists()
@@ -119,12 +121,11 @@ def test_directory_deleted_in_mid_run(mpi, start, finish, state):
 def test_files_truncated_in_mid_run(each_mpi, start, finish, deed):
     job = start(each_mpi, 2, each_mpi.compile(GATED), deed)
     wait_at_gate(job)
-    for path in sorted(job.logs.glob("*/rank-*")):
-        os.truncate(path, 0)
-    job.wait_until(lambda: job.log().count(" record-fault ") == 2)
+    os.truncate(next(job.logs.glob("*/*.record")), 0)
+    job.wait_until(lambda: "truncated" in job.stderr)
     assert_one(finish(job), "truncated")
     merged = mpiwhy("merge", job.logs)
-    assert ".state is empty" in merged.stdout + merged.stderr
+    assert ".record is empty" in merged.stdout + merged.stderr
 
 
 def test_directory_that_never_answers(mpi, start, finish):
@@ -138,7 +139,7 @@ def test_directory_that_stops_answering(mpi, start, finish):
                 prefix=with_faultfs(mpi))
     wait_at_gate(job)
     backing = seen_by(job, "backing")
-    job.wait_until(lambda: len(list(backing.glob("logs/*/*.state"))) == 2)
+    job.wait_until(lambda: len(list(backing.glob("logs/*/*.record"))) == 1)
     (backing / ".hang").touch()
     assert_one(finish(job), "does not answer")
 
@@ -191,6 +192,5 @@ def test_every_table_overflows_and_no_message_is_kept(each_mpi, start):
     assert job.wait() == 0, job.describe()
     assert job.stdout == bare.stdout
     assert not job.report().problems
-    files = list(job.logs.glob("*/rank-*"))
-    assert len(files) == 4
-    assert not any(b"contents of a message" in path.read_bytes() for path in files)
+    files = list(job.logs.glob("*/*"))
+    assert files and not any(b"contents of a message" in path.read_bytes() for path in files)

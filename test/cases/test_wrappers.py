@@ -11,9 +11,10 @@ from harness import BUILD, LIBRARY, PROGRAMS, ROOT, TOOL
 
 
 def read_states(mpi, job):
-    dump = mpi.compile("wrappers/dump_state.c", f"-I{ROOT}/lib", f"-I{BUILD}/gen",
-                       f"-DBUILT={TOOL.stat().st_mtime_ns}")
-    lines = subprocess.check_output([dump, *sorted(job.logs.rglob("*.state"))], text=True)
+    dump = mpi.compile("wrappers/dump_state.c", f"-I{ROOT}/lib", f"-I{ROOT}/tools",
+                       f"-I{BUILD}/gen", f"-DBUILT={TOOL.stat().st_mtime_ns}",
+                       f"{BUILD}/obj/tools.a", "-lz", "-lm")
+    lines = subprocess.check_output([dump, *sorted(job.logs.rglob("*.record"))], text=True)
     return [json.loads(line) for line in lines.splitlines()]
 
 
@@ -80,7 +81,7 @@ def test_threads_share_requests_and_slots(start, each_mpi):
     program = each_mpi.compile("wrappers/threads.c", "-fopenmp")
     states = finish(each_mpi, start(each_mpi, 2, program))
     assert_whole(states)
-    assert [state["threads"] for state in states] == [32, 32]
+    assert [state["threads"] for state in states] == [40, 40]
     assert calls_of(states[0])["Wait"] == 2000
     assert calls_of(states[0])["Waitall"] == 400
 

@@ -168,11 +168,14 @@ START_TEST(a_closed_terminal_ends_the_whole_job)
 }
 END_TEST
 
-START_TEST(buffered_silence_is_not_a_kill)
+START_TEST(last_copies_show_a_kill_but_not_whose)
 {
     for (int rank = 0; rank < 4; rank++)
-        builder_state(b, rank)->header.flags |= STATE_BUFFERED;
-    ck_assert_uint_eq(cluster_diagnose(b)->list.count, 0);
+        builder_copy(b, rank);
+    const struct findings *findings = cluster_diagnose(b);
+    ck_assert_uint_eq(findings->list.count, 1);
+    ck_assert_int_eq(findings->list.items[0]->kind, KIND_KILLED);
+    ck_assert_int_eq(findings->list.items[0]->severity, SEVERITY_NOTE);
 
     builder_busy(b, 2);
     struct state_watch *waiter = &builder_state(b, 0)->watch;
@@ -295,7 +298,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
     tcase_add_test(tests, a_rank_that_the_launcher_never_missed_is_no_death);
     tcase_add_test(tests, a_closed_terminal_ends_the_whole_job);
-    tcase_add_test(tests, buffered_silence_is_not_a_kill);
+    tcase_add_test(tests, last_copies_show_a_kill_but_not_whose);
     tcase_add_test(tests, a_neighbour_counts_the_kill_while_the_job_lives_on);
     tcase_add_test(tests, a_fault_in_a_handler_is_no_crash_yet);
     tcase_add_loop_test(tests, an_overflow_is_told_from_other_faults, 0, UNIT_COUNT(faults));

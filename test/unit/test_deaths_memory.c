@@ -77,28 +77,29 @@ START_TEST(version_1_without_a_limit_leaves_the_host)
 }
 END_TEST
 
-START_TEST(only_marked_changes_are_kept_and_doubling_is_news)
+START_TEST(only_marked_changes_are_kept)
 {
     make_host("");
     memory_start(&memory, root, 0);
     put_resident(17 * MIB);
-    ck_assert(!memory_tick(&memory, SECOND));
+    memory_tick(&memory, SECOND);
     ck_assert_uint_eq(memory.sample_count, 1);
     put_resident(40 * MIB);
-    ck_assert(memory_tick(&memory, 2 * SECOND));
+    memory_tick(&memory, 2 * SECOND);
     ck_assert_uint_eq(memory.sample_count, 2);
     ck_assert_uint_eq(memory.samples[1].resident, 40 * MIB);
 
     put("proc/meminfo", "MemTotal: 1048576 kB\nMemAvailable: 1024 kB\n");
-    ck_assert(memory_tick(&memory, 3 * SECOND));
-    ck_assert(!memory_tick(&memory, 4 * SECOND));
+    memory_tick(&memory, 3 * SECOND);
+    ck_assert_uint_eq(memory.host_available, MIB);
+    ck_assert_uint_eq(memory.sample_count, 2);
 }
 END_TEST
 
 START_TEST(nothing_readable_is_unknown)
 {
     memory_start(&memory, unit_make_directory(), 0);
-    ck_assert(!memory_tick(&memory, SECOND));
+    memory_tick(&memory, SECOND);
     ck_assert_int_eq(memory.oom_kills_at_start, -1);
     ck_assert_uint_eq(memory.host_total + memory.resident + memory.sample_count, 0);
 }
@@ -114,6 +115,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, forget_memory, NULL);
     tcase_add_test(tests, the_tightest_limit_above_the_rank_counts);
     tcase_add_test(tests, version_1_without_a_limit_leaves_the_host);
-    tcase_add_test(tests, only_marked_changes_are_kept_and_doubling_is_news);
+    tcase_add_test(tests, only_marked_changes_are_kept);
     tcase_add_test(tests, nothing_readable_is_unknown);
 }

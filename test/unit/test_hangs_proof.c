@@ -40,11 +40,9 @@ static void spoil(int how, struct state *state)
                                      STATE_GAP_UNKNOWN_GROUP, STATE_GAP_TALLIES };
     if (how < UNIT_COUNT(gaps)) {
         state->summary.gaps = gaps[how];
-    } else if (how == UNIT_COUNT(gaps)) {
-        state->summary.requests_spilled = 1;
     } else {
         state->summary.thread_level = STATE_MULTIPLE;
-        state->watch.program_threads = how == UNIT_COUNT(gaps) + 1 ? 2 : 0;
+        state->watch.program_threads = how == UNIT_COUNT(gaps) ? 2 : 0;
     }
 }
 
@@ -86,15 +84,14 @@ START_TEST(a_rank_with_no_heartbeat_is_stopped_and_proves_nothing)
 }
 END_TEST
 
-START_TEST(a_buffered_rank_that_alone_is_not_written_out_may_still_be_busy)
+START_TEST(the_last_copy_of_a_busy_rank_proves_nothing)
 {
     receive_from_each_other();
     for (int rank = 0; rank < 2; rank++)
-        builder_state(built, rank)->header.flags |= STATE_BUFFERED;
+        builder_copy(built, rank);
     ASSERT_VERDICT("deadlock 0-1 certain");
     builder_busy(built, 1);
-    ASSERT_VERDICT("stalled-rank 1");
-    ck_assert_int_eq(verdict_first()->severity, SEVERITY_WARNING);
+    ASSERT_VERDICT("none");
     ck_assert(!verdict_all()->stalled);
 }
 END_TEST
@@ -217,7 +214,7 @@ END_TEST
 static void hold_lock(int rank, int target, enum state_lock lock)
 {
     struct state *state = builder_state(built, rank);
-    state->epochs[state->summary.epochs++] =
+    state->epochs[STATE_COUNT(state, epochs)++] =
         (struct state_epoch){ .window = WINDOW, .peer = target, .lock = lock };
 }
 
@@ -370,12 +367,11 @@ END_TEST
 /* In a job that is not over, `certain` is what --kill=certain acts on. */
 START_TEST(a_mismatch_is_certain_exactly_when_it_ends_the_job)
 {
-    enum { SPILLS, LOSES_TALLIES, LOSES_REQUESTS, RUNS_ON };
+    enum { IS_WHOLE, LOSES_TALLIES, LOSES_REQUESTS, RUNS_ON };
     verdict_start(2);
     for (int rank = 0; rank < 2; rank++) {
         struct state_summary *summary = &builder_state(built, rank)->summary;
         builder_enter(built, rank, CALL(Allreduce, SIZED(8 + 8 * rank)));
-        summary->requests_spilled = _i == SPILLS;
         summary->gaps = _i == LOSES_TALLIES    ? STATE_GAP_TALLIES
                         : _i == LOSES_REQUESTS ? STATE_GAP_REQUESTS
                                                : 0;
@@ -409,11 +405,11 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, verdict_tear_down);
     tcase_add_test(tests, a_cycle_is_certain_before_the_timeout);
-    tcase_add_loop_test(tests, a_gap_or_another_thread_prevents_the_proof, 0, 8);
+    tcase_add_loop_test(tests, a_gap_or_another_thread_prevents_the_proof, 0, 7);
     tcase_add_test(tests, threads_count_only_where_they_may_call_mpi);
     tcase_add_loop_test(tests, a_rank_that_moves_is_in_no_hang, 0, 2);
     tcase_add_test(tests, a_rank_with_no_heartbeat_is_stopped_and_proves_nothing);
-    tcase_add_test(tests, a_buffered_rank_that_alone_is_not_written_out_may_still_be_busy);
+    tcase_add_test(tests, the_last_copy_of_a_busy_rank_proves_nothing);
     tcase_add_test(tests, a_rank_with_no_record_proves_nothing);
     tcase_add_test(tests, a_small_isend_may_have_been_buffered);
     tcase_add_loop_test(tests, a_matched_transfer_may_be_what_takes_the_time, 0, 2);

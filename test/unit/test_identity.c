@@ -56,8 +56,9 @@ START_TEST(ranks_agree_and_launches_differ)
     ck_assert_str_ne(first.job, relaunched.job);
     ck_assert_uint_ne(first.world, relaunched.world);
     ck_assert(!first.spawned);
-    ck_assert(!identity_correct(&last, 3, 4));
+    identity_correct(&last, 3, 4);
     ck_assert_int_eq(last.size, 4);
+    ck_assert_uint_eq(last.world, first.world);
 }
 END_TEST
 
@@ -97,7 +98,7 @@ START_TEST(lone_processes_are_jobs_of_one)
 {
     struct identity one = under("PMI_RANK=junk");
     ck_assert_uint_ne(one.world, under("").world);
-    ck_assert(!identity_correct(&one, 0, 1));
+    identity_correct(&one, 0, 1);
     ck_assert_int_eq(one.size, 1);
 }
 END_TEST
@@ -106,8 +107,8 @@ START_TEST(ranks_of_an_unknown_launcher_come_together)
 {
     struct identity first = under("JOB_ID=5");
     struct identity second = under("JOB_ID=5");
-    ck_assert(identity_correct(&first, 0, 2));
-    ck_assert(identity_correct(&second, 1, 2));
+    identity_correct(&first, 0, 2);
+    identity_correct(&second, 1, 2);
     ck_assert_str_eq(first.job, second.job);
     ck_assert_uint_eq(first.world, second.world);
     ck_assert_int_eq(second.rank, 1);
@@ -117,7 +118,7 @@ END_TEST
 START_TEST(launcher_of_another_mpi_keeps_its_numbers)
 {
     struct identity identity = under("PMI_RANK=2 PMI_SIZE=4");
-    ck_assert(!identity_correct(&identity, 0, 1));
+    identity_correct(&identity, 0, 1);
     ck_assert_int_eq(identity.rank, 2);
     ck_assert_int_eq(identity.size, 4);
 }
@@ -128,10 +129,11 @@ START_TEST(wrong_size_moves_every_rank_and_wrong_rank_only_one)
     struct identity launched = under("PMI_RANK=0 PMI_SIZE=2");
     struct identity resized = launched;
     struct identity reordered = launched;
-    ck_assert(identity_correct(&resized, 0, 8));
+    identity_correct(&resized, 0, 8);
     ck_assert_uint_ne(resized.world, launched.world);
-    ck_assert(identity_correct(&reordered, 1, 2));
+    identity_correct(&reordered, 1, 2);
     ck_assert_uint_eq(reordered.world, launched.world);
+    ck_assert_int_eq(reordered.rank, 1);
 }
 END_TEST
 

@@ -101,17 +101,18 @@ static const struct {
     int32_t value;
     const char *problem;
 } LIES[] = {
-    { AT(header.magic), 0x464c457f, "is not an mpiwhy state file; it was left out" },
+    { AT(header.magic), 0x464c457f, "is not an mpiwhy record; it was left out" },
     { AT(header.magic) + 4, 0x0d1a7968, "copied as text" },
     { AT(header.version), STATE_VERSION + 1, "use a newer one" },
     { AT(header.version), STATE_VERSION << 24, "other byte order" },
-    { AT(header.sections[3].offset), INT32_MAX, "damaged table of sections" },
+    { AT(directory[SECTION_threads].offset), INT32_MAX, "damaged directory" },
     { AT(header.size), JOB_RANKS_MAX + 1, "past the limit of 2097152" },
     { AT(header.size), JOB_RANKS_MAX, "does not fit a world of 5" },
     { AT(header.rank), -1, "claims rank -1 of 5" },
     { AT(header.rank), 2, "belongs to rank 2" },
     { AT(header.world), 9, "belongs to another launch" },
-    { AT(summary.groups), STATE_GROUPS + 1, "damaged summary; the rest of it was used" },
+    { AT(directory[SECTION_groups].count), STATE_GROUPS + 1,
+      "damaged directory; the rest of it was used" },
     { AT(threads[0].current), STATE_FIRST_RING, "damaged thread" },
     { AT(rings[3].peer), SAMPLE_RANKS, "damaged call" },
     { AT(groups[0].rank), SAMPLE_RANKS, "damaged communicator" },

@@ -2,6 +2,7 @@
  * its readings, so a change made there falls at a known moment, with no waiting on clocks. */
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "load/watcher.h"
@@ -20,9 +21,7 @@ static void start_job(int size)
 {
     logs = logs ? logs : unit_make_directory();
     struct folder_spec spec = { logs, "live", 1, size, .unfinished = true };
-    const char *folder = folder_write(spec, 0, size - 1);
-    for (int rank = 0; rank < size; rank++)
-        states[rank] = folder_map(folder, rank);
+    folder_write(spec, 0, size - 1, states);
 }
 
 static void make_progress(struct state *state)
@@ -130,23 +129,76 @@ START_TEST(the_watcher_tells_progress_from_a_stall)
     ck_assert_double_eq(sample.longest_wait_seconds, 32);
     ck_assert_double_gt(sample.calls_per_second, 0);
 
-    folder_write((struct folder_spec){ logs, "later", 2, 1, .started = 99 }, 0, 0);
+    folder_write((struct folder_spec){ logs, "later", 2, 1, .started = 99 }, 0, 0, NULL);
     ck_assert_int_eq(watcher_sample(watcher).size, 3);
-    folder_write((struct folder_spec){ logs, "live", 3, 2, .parent = 1 }, 0, 1);
+    folder_write((struct folder_spec){ logs, "live", 3, 2, .parent = 1 }, 0, 1, NULL);
     ck_assert_uint_eq(watcher_sample(watcher).sampled, 5);
     watcher_destroy(watcher);
 }
 
-START_TEST(a_busy_buffered_rank_is_no_stall)
+START_TEST(a_copy_of_a_busy_rank_is_no_stall)
 {
     start_job(1);
-    states[0]->header.flags |= STATE_BUFFERED;
+    states[0]->header.flags |= STATE_COPY;
+    states[0]->header.period_ms = 10000;
+    states[0]->header.copied_ms = time(NULL) * INT64_C(1000);
     pass_seconds(1, 30);
     struct watcher *watcher = watcher_create(&request);
     ck_assert_double_eq(watcher_sample(watcher).stalled_seconds, 0);
     states[0]->watch.flags |= STATE_WATCH_QUIET;
     ck_assert_double_ge(watcher_sample(watcher).stalled_seconds, 30);
     watcher_destroy(watcher);
+}
+
+static struct job *load_copies(enum job_presence presence)
+{
+    struct watcher *watcher = watcher_create(&request);
+    struct job *job = watcher_load(watcher, presence, &error);
+    watcher_destroy(watcher);
+    return job;
+}
+
+START_TEST(a_copy_is_of_the_present_only_while_its_keeper_lives)
+{
+    int ready[2];
+    char byte;
+    logs = unit_make_directory();
+    ck_assert_int_eq(pipe(ready), 0);
+    pid_t keeper = fork();
+    if (keeper == 0) {
+        folder_write((struct folder_spec){ logs, "copied", 1, 2, .unfinished = true }, 0, 1, NULL);
+        close(ready[1]);
+        pause();
+    }
+    close(ready[1]);
+    ck_assert_int_eq(read(ready[0], &byte, 1), 0);
+    struct job *job = load_copies(JOB_UNKNOWN);
+    stop_ticking(keeper);
+    const struct rank *rank = job->worlds.items[0]->ranks;
+    ck_assert(job->running && rank->life == RANK_ALIVE && rank->moved && !rank->stale);
+    job_destroy(job);
+
+    job = load_copies(JOB_FOLLOWED);
+    rank = job->worlds.items[0]->ranks;
+    ck_assert(!job->running && rank->life == RANK_SILENT && rank->stale);
+    job_destroy(job);
+}
+
+/* As seen from another host, which the keeper's lock does not reach. */
+START_TEST(a_copy_without_a_lock_is_waited_for_until_it_is_overdue)
+{
+    start_job(1);
+    states[0]->header.flags |= STATE_COPY;
+    states[0]->header.period_ms = 1000;
+    states[0]->header.copied_ms = (time(NULL) + 1) * INT64_C(1000);
+    states[0]->watch.flags |= STATE_WATCH_QUIET;
+    pid_t ticker = _i == 0 ? start_ticking(1, 0) : 0;
+    struct job *job = load_copies(_i == 2 ? JOB_SUCCEEDED : JOB_UNKNOWN);
+    if (ticker)
+        stop_ticking(ticker);
+    ck_assert_int_eq(job->running, _i == 0);
+    ck_assert_int_eq(job->worlds.items[0]->ranks->stale, _i == 2);
+    job_destroy(job);
 }
 
 START_TEST(a_load_brings_the_one_busy_rank_into_the_sample)
@@ -164,7 +216,7 @@ START_TEST(a_load_brings_the_one_busy_rank_into_the_sample)
     ck_assert_int_eq(part->worlds.items[0]->ranks[UNSAMPLED].life, RANK_NO_STATE);
     job_destroy(part);
 
-    job_destroy(watcher_load(watcher, &error));
+    job_destroy(watcher_load(watcher, JOB_FOLLOWED, &error));
     sample = watcher_sample(watcher);
     stop_ticking(ticker);
     ck_assert(sample.sampled == WATCHER_SAMPLE_RANKS && sample.stalled_seconds == 0);
@@ -176,6 +228,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_rank_is_alive_only_if_its_heartbeat_moves);
     tcase_add_loop_test(tests, a_job_that_ends_while_it_is_read_is_read_again, 0, 2);
     tcase_add_test(tests, the_watcher_tells_progress_from_a_stall);
-    tcase_add_test(tests, a_busy_buffered_rank_is_no_stall);
+    tcase_add_test(tests, a_copy_of_a_busy_rank_is_no_stall);
+    tcase_add_test(tests, a_copy_is_of_the_present_only_while_its_keeper_lives);
+    tcase_add_loop_test(tests, a_copy_without_a_lock_is_waited_for_until_it_is_overdue, 0, 3);
     tcase_add_test(tests, a_load_brings_the_one_busy_rank_into_the_sample);
 }

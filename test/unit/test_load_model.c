@@ -96,10 +96,10 @@ START_TEST(stacks_go_when_the_rank_has_moved_on)
     ck_assert_double_eq(rank_idle_seconds(moved), 0);
 }
 
-START_TEST(a_buffered_copy_is_stale_unless_the_rank_was_quiet)
+START_TEST(a_last_copy_is_stale_unless_the_rank_was_quiet)
 {
-    builder_state(b, 0)->header.flags |= STATE_BUFFERED;
-    builder_state(b, 1)->header.flags |= STATE_BUFFERED;
+    builder_copy(b, 0);
+    builder_copy(b, 1);
     builder_busy(b, 1);
     builder_busy(b, 2);
     const struct rank *ranks = load_rank(0);
@@ -251,7 +251,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, rings_are_unrolled_oldest_first);
     tcase_add_test(tests, only_recent_polls_are_polls);
     tcase_add_test(tests, stacks_go_when_the_rank_has_moved_on);
-    tcase_add_test(tests, a_buffered_copy_is_stale_unless_the_rank_was_quiet);
+    tcase_add_test(tests, a_last_copy_is_stale_unless_the_rank_was_quiet);
     tcase_add_test(tests, communicators_are_assembled_from_their_members);
     tcase_add_test(tests, a_peer_in_a_spawned_world_is_found);
     tcase_add_test(tests, the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits);

@@ -55,19 +55,18 @@ START_TEST(a_poll_that_succeeds_ends_the_loop)
 }
 END_TEST
 
-START_TEST(requests_past_the_table_are_kept_and_counted)
+START_TEST(requests_grow_to_their_budget)
 {
-    for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
+    for (uint64_t handle = 1; handle <= STATE_REQUESTS; handle++)
         request_activate(request_with_handle(handle * 64));
-    ck_assert_uint_eq(state.summary.requests_spilled, REQUESTS_MAX - STATE_REQUESTS);
+    ck_assert_uint_eq(STATE_COUNT(&state, requests), STATE_REQUESTS);
     ck_assert_uint_eq(state.summary.gaps, 0);
     ck_assert_ptr_null(request_with_handle(1));
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_REQUESTS);
-    for (uint64_t handle = 1; handle <= REQUESTS_MAX; handle++)
+    for (uint64_t handle = 1; handle <= STATE_REQUESTS; handle++)
         request_destroy(request_find(handle * 64));
-    ck_assert_uint_eq(state.summary.requests_spilled, 0);
     ck_assert_ptr_null(request_find(64));
-    ck_assert(!request_with_handle(1)->spilled);
+    ck_assert_ptr_nonnull(request_with_handle(1));
 }
 END_TEST
 
@@ -85,10 +84,10 @@ START_TEST(freed_groups_are_forgotten_oldest_first)
 {
     struct group *lasting = group_create(&(struct state_group){ .id = 1 });
 
-    for (uint64_t id = 2; id <= STATE_GROUPS + 3; id++)
+    for (uint64_t id = 2; id <= GROUPS_FREED_KEPT + 4; id++)
         group_destroy(group_create(&(struct state_group){ .id = id }));
     ck_assert_uint_eq(state.groups[0].id, 1);
-    ck_assert_uint_eq(state.groups[3].id, STATE_GROUPS + 3);
+    ck_assert_uint_eq(state.groups[3].id, GROUPS_FREED_KEPT + 4);
     ck_assert_uint_eq(state.groups[4].id, 5);
     ck_assert_uint_eq(state.summary.groups_forgotten, 3);
     group_destroy(lasting);
@@ -143,7 +142,7 @@ START_TEST(a_state_that_turns_to_zeros_breaks_nothing)
 }
 END_TEST
 
-enum { THREADS = STATE_THREADS + 8, EDITS = 2000 };
+enum { THREADS = 64, EDITS = 1000 };
 static pthread_barrier_t all_joined;
 
 static void edit_often(void)
@@ -181,10 +180,35 @@ START_TEST(threads_that_join_amid_edits_lose_none)
     for (int i = 0; i < STATE_THREADS; i++)
         progress += state.threads[i].progress;
     ck_assert_uint_eq(state.peers[0].sent.count, 2UL * THREADS * EDITS);
-    ck_assert_uint_eq(progress + state.summary.spilled_progress, 2UL * THREADS * EDITS);
-    ck_assert_uint_eq(state.summary.threads, STATE_THREADS);
-    ck_assert_uint_eq(state.summary.threads_spilled, 0);
+    ck_assert_uint_eq(progress, 2UL * THREADS * EDITS);
+    ck_assert_uint_eq(STATE_COUNT(&state, threads), THREADS + 1);
     ck_assert_uint_eq(state.threads[1].tid, 0);
+}
+END_TEST
+
+static void *join_and_stay(void *has_slot)
+{
+    *(bool *)has_slot = recorder_join() != NULL;
+    pthread_barrier_wait(&all_joined);
+    return NULL;
+}
+
+START_TEST(a_thread_past_the_budget_marks_a_gap_and_still_counts_as_progress)
+{
+    pthread_t threads[STATE_THREADS];
+    bool has_slot[STATE_THREADS];
+    int slots = 0;
+
+    pthread_barrier_init(&all_joined, NULL, STATE_THREADS);
+    for (int i = 0; i < STATE_THREADS; i++)
+        pthread_create(&threads[i], NULL, join_and_stay, &has_slot[i]);
+    for (int i = 0; i < STATE_THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        slots += has_slot[i];
+    }
+    ck_assert_int_eq(slots, STATE_THREADS - 1);
+    ck_assert(state.summary.gaps & STATE_GAP_THREADS);
+    ck_assert_uint_gt(state_progress(&state), 0);
 }
 END_TEST
 
@@ -193,11 +217,12 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, a_loop_of_polls_keeps_the_calls_before_it);
     tcase_add_test(tests, a_poll_that_succeeds_ends_the_loop);
-    tcase_add_test(tests, requests_past_the_table_are_kept_and_counted);
+    tcase_add_test(tests, requests_grow_to_their_budget);
     tcase_add_test(tests, a_handle_given_out_again_finds_the_newer_record);
     tcase_add_test(tests, freed_groups_are_forgotten_oldest_first);
     tcase_add_test(tests, a_difference_stays_in_every_later_checkpoint);
     tcase_add_test(tests, full_tables_set_their_marks_and_keep_what_they_have);
     tcase_add_test(tests, a_state_that_turns_to_zeros_breaks_nothing);
+    tcase_add_test(tests, a_thread_past_the_budget_marks_a_gap_and_still_counts_as_progress);
     tcase_add_test(tests, threads_that_join_amid_edits_lose_none);
 }

@@ -22,7 +22,7 @@ static void sample(int rank, uint64_t samples, uint64_t in_mpi)
     struct state *state = builder_state(b, rank);
     state->watch.samples = samples;
     state->watch.samples_in_mpi = in_mpi;
-    state->summary.sites = 2;
+    STATE_COUNT(state, sites) = 2;
     state->sites[1] = (struct state_site){ .site = builder_site(b, "main", "main.c", 9),
                                            .call = CALL_Allreduce,
                                            .calls = 10,
@@ -96,7 +96,7 @@ START_TEST(a_profile_adds_up_by_site_and_host)
     sample(1, 200, 60);
     sample(2, 100, 80);
     struct state *twice = builder_state(b, 0);
-    twice->sites[twice->summary.sites++] = twice->sites[1];
+    twice->sites[STATE_COUNT(twice, sites)++] = twice->sites[1];
     twice->watch.samples_in_mpi = 20;
 
     struct profile profile;

@@ -267,7 +267,7 @@ START_TEST(calls_per_second_are_those_since_the_last_screen)
     for (uint64_t screen = 0; screen < 2; screen++) {
         struct state *state = builder_state(b, 0);
         state->watch.tick += 2000 / STATE_TICK_MS;
-        state->summary.sites = 2;
+        STATE_COUNT(state, sites) = 2;
         state->sites[1] = (struct state_site){ .call = CALL_Send, .calls = 1000000 + 500 * screen };
         builder_busy(b, 0);
         builder_alive(b, 0, false);

@@ -9,19 +9,21 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/state.h"
+#include "format/process.h"
+#include "load/load.h"
+#include "model/events.h"
 #include "record/log.h"
+#include "record/say.h"
 #include "record/store.h"
-#include "record/store_mount.h"
+#include "support/folders.h"
 #include "unit.h"
 
 enum { MARK = 0x5eed, WRITERS = 4, EVENTS_EACH = 200 };
 
-static const enum store_mode MODES[] = { STORE_MAPPED, STORE_BUFFERED };
+static const enum link_storage MODES[] = { LINK_MAP, LINK_COPY };
 
 static char root[PATH_MAX / 2];
 
@@ -37,18 +39,53 @@ static void launch_as(const char *rank, const char *size)
     setenv("PMI_SIZE", size, 1);
 }
 
-static struct state *open_as_rank_0(enum store_mode mode)
+static struct state *open_in(const char *directory, enum link_storage storage)
 {
-    launch_as("0", "2");
-    return store_open("deep/logs", mode);
+    return store_open(directory, storage, folder_keeper());
 }
 
-static const char *in_folder(const char *name)
+static struct state *open_as_rank_0(enum link_storage storage)
+{
+    launch_as("0", "2");
+    return open_in("logs", storage);
+}
+
+/* The one path under the test's directory that matches. */
+static const char *only(const char *pattern)
 {
     static char path[PATH_MAX];
-    ck_assert_ptr_nonnull(store_folder());
-    snprintf(path, sizeof path, "%s/%s", store_folder(), name);
+    glob_t found;
+
+    snprintf(path, sizeof path, "%s/%s", root, pattern);
+    ck_assert_msg(glob(path, 0, NULL, &found) == 0 && found.gl_pathc == 1, "not one %s", pattern);
+    snprintf(path, sizeof path, "%s", found.gl_pathv[0]);
+    globfree(&found);
     return path;
+}
+
+/* As merge would find it now. It lasts until the next call. */
+static const struct rank *stored(const char *pattern, int rank)
+{
+    static struct job *job;
+    struct strbuf error = { 0 };
+    const char *path = only(pattern);
+
+    job_destroy(job);
+    job = load_job(&(struct load_request){ .paths = &path, .path_count = 1 }, &error);
+    ck_assert_msg(job, "%s", strbuf_text(&error));
+    ck_assert_uint_eq(job->problem_count, 0);
+    return &job->worlds.items[0]->ranks[rank];
+}
+
+/* An end that the keeper stores at once, and that gives the rank a log. */
+static void abort_and_finish(struct state *state)
+{
+    struct event event;
+
+    event_begin(&event, "abort");
+    log_append(&event);
+    state->end.how = STATE_END_ABORT;
+    store_finish();
 }
 
 static size_t read_into(const char *path, void *buffer, size_t size)
@@ -63,17 +100,9 @@ static size_t read_into(const char *path, void *buffer, size_t size)
 
 static char *text_of(const char *path)
 {
-    static char text[2 * LOG_BYTES_MAX];
+    static char text[STATE_FIRST_EVENT_BYTES + STATE_LATEST_EVENT_BYTES];
     text[read_into(path, text, sizeof text - 1)] = '\0';
     return text;
-}
-
-static const struct state *saved_state(const char *name)
-{
-    static struct state saved;
-    ck_assert_uint_eq(read_into(in_folder(name), &saved, sizeof saved), sizeof saved);
-    ck_assert_mem_eq(saved.header.magic, STATE_MAGIC, sizeof saved.header.magic);
-    return &saved;
 }
 
 static size_t count_matches(const char *pattern)
@@ -111,77 +140,156 @@ static void run_in_child(void (*action)(void), int expected_status)
     ck_assert_int_eq(status, expected_status);
 }
 
-START_TEST(state_and_log_reach_private_files)
+START_TEST(record_and_log_reach_private_files)
 {
-    log_number("early", 1);
     launch_as("0", "2");
     errno = EDOM;
-    struct state *state = store_open("deep/logs", MODES[_i]);
+    struct state *state = open_in("deep/logs", MODES[_i]);
+    ck_assert_int_eq(errno, EDOM);
+    ck_assert_int_eq(store_is_mapped(), MODES[_i] == LINK_MAP);
     ck_assert_int_eq(chdir("/"), 0);
     store_joined(0, 2);
     state->summary.mpi_size = MARK;
-    log_number("late", 2);
-    store_finish();
+    log_number("early", 2);
+    abort_and_finish(state);
     ck_assert_int_eq(errno, EDOM);
 
-    const struct state *saved = saved_state("rank-0.state");
-    ck_assert_int_eq(saved->summary.mpi_size, MARK);
-    ck_assert_int_eq(saved->header.size, 2);
-    ck_assert_int_eq(saved->header.flags, MODES[_i] == STORE_BUFFERED ? STATE_BUFFERED : 0);
-    const char *log = text_of(in_folder("rank-0.log"));
-    ck_assert_ptr_nonnull(strstr(strstr(strstr(log, " start version=1 "), " early "), " late "));
+    ck_assert_int_eq(stored("deep/logs", 0)->summary->mpi_size, MARK);
+    const char *log = text_of(only("deep/logs/*/rank-0.log"));
+    ck_assert_ptr_nonnull(strstr(strstr(strstr(log, " start version=1 "), " early "), " abort"));
     for (int i = 0; i < 2; i++) {
         struct stat status;
-        ck_assert_int_eq(stat(in_folder(i ? "rank-0.log" : "rank-0.state"), &status), 0);
+        ck_assert_int_eq(stat(only(i ? "deep/logs/*/*.log" : "deep/logs/*/*.record"), &status), 0);
         ck_assert_int_eq(status.st_mode & 0777, 0600);
     }
-    ck_assert_uint_eq(count_matches(in_folder(".rank*")), 0);
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
 }
 END_TEST
 
+START_TEST(a_healthy_rank_leaves_one_small_file)
+{
+    struct state *state = open_as_rank_0(MODES[_i]);
+    struct stat status;
+
+    log_number("host", 1);
+    state->summary.stage = STATE_FINALIZED;
+    state->end.how = STATE_END_FINALIZED;
+    store_finish();
+
+    ck_assert_uint_eq(count_matches("logs/*/{*,.[a-z]*}"), 1);
+    ck_assert_int_eq(stat(only("logs/*/host-*.record"), &status), 0);
+    ck_assert_int_le(status.st_size, 4096);
+    ck_assert_ptr_nonnull(rank_event(stored("logs", 0), "host", NULL));
+}
+END_TEST
+
+static enum link_storage storage_of_child;
+
 static void record_and_get_killed(void)
 {
-    store_open("logs", STORE_MAPPED)->summary.mpi_size = MARK;
+    struct state *state = open_in("logs", storage_of_child);
+
+    store_finish();
+    state->summary.mpi_size = MARK;
     log_number("last", 1);
     raise(SIGKILL);
+}
+
+/* The keeper's last act is to give back the room that it had reserved. */
+static void await_last_copy(void)
+{
+    for (struct stat status; count_matches("logs/*/*.record") != 1 ||
+                             stat(only("logs/*/*.record"), &status) != 0 || !status.st_size ||
+                             status.st_size > 8192;)
+        usleep(1000);
 }
 
 START_TEST(killed_rank_loses_nothing_and_is_not_overwritten)
 {
     launch_as("0", "2");
+    storage_of_child = MODES[_i];
     run_in_child(record_and_get_killed, SIGKILL);
-    store_open("logs", STORE_MAPPED);
+    await_last_copy();
 
-    const struct identity *identity = store_identity();
-    ck_assert_str_eq(strrchr(store_folder(), '.'), ".1");
-    ck_assert_str_eq(strrchr(identity->job, '.'), ".1");
-    char name[128];
-    snprintf(name, sizeof name, "../%.8s.%016lx/rank-0.state", identity->job, identity->world);
-    ck_assert_int_eq(saved_state(name)->summary.mpi_size, MARK);
-    memcpy(strrchr(name, '.'), ".log", sizeof ".log");
-    ck_assert_ptr_nonnull(strstr(text_of(in_folder(name)), " last n=1\n"));
+    abort_and_finish(open_in("logs", MODES[_i]));
+    store_joined(0, 2);
+    ck_assert_str_eq(strrchr(store_identity()->job, '.'), ".1");
+    ck_assert_int_eq(stored("logs/*.1", 0)->life, RANK_ENDED);
+    const struct rank *killed = stored("logs/????????.????????????????", 0);
+    ck_assert(killed->life == RANK_SILENT && !killed->stale);
+    ck_assert_int_eq(killed->summary->mpi_size, MARK);
+    ck_assert_ptr_nonnull(rank_event(killed, "last", NULL));
 }
 END_TEST
 
-START_TEST(wrong_launcher_rank_moves_both_files)
+START_TEST(a_rank_that_comes_after_the_keeper_has_left_joins_the_same_folder)
+{
+    launch_as("0", "2");
+    storage_of_child = MODES[_i];
+    run_in_child(record_and_get_killed, SIGKILL);
+    await_last_copy();
+    setenv("PMI_RANK", "1", 1);
+    abort_and_finish(open_in("logs", MODES[_i]));
+
+    ck_assert_int_eq(stored("logs/*", 0)->summary->mpi_size, MARK);
+    ck_assert_int_eq(stored("logs/*", 1)->life, RANK_ENDED);
+}
+END_TEST
+
+static pid_t find_keeper(void)
+{
+    char mark[PATH_MAX];
+    glob_t files;
+    pid_t keeper = 0;
+
+    snprintf(mark, sizeof mark, "%s", only("logs/*/*.record"));
+    glob("/proc/[0-9]*/fd/[3-9]", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(files.gl_pathv[i], target, sizeof target - 1) > 0 && !strcmp(target, mark))
+            keeper = (pid_t)strtol(files.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+    }
+    globfree(&files);
+    ck_assert_int_gt(keeper, 0);
+    return keeper;
+}
+
+START_TEST(a_keeper_that_dies_or_stops_is_replaced)
+{
+    struct state *state = open_as_rank_0(LINK_COPY);
+
+    store_finish();
+    pid_t keeper = find_keeper();
+    kill(keeper, _i ? SIGSTOP : SIGKILL);
+    while (process_state(keeper) == PROCESS_RUNS)
+        usleep(1000);
+    state->summary.mpi_size = MARK;
+    abort_and_finish(state);
+    if (_i)
+        kill(keeper, SIGKILL);
+
+    ck_assert_int_eq(stored("logs/*", 0)->summary->mpi_size, MARK);
+    ck_assert_str_eq(text_of("said"), "");
+}
+END_TEST
+
+START_TEST(wrong_launcher_rank_moves_the_files)
 {
     launch_as("0", _i < 2 ? "1" : "4");
-    struct state *state = store_open("logs", MODES[_i % 2]);
-    log_number("before", 1);
+    struct state *state = open_in("logs", MODES[_i % 2]);
+    log_number("stall", 1);
     store_finish();
     store_joined(3, 4);
     state->summary.mpi_size = MARK;
-    store_finish();
+    abort_and_finish(state);
 
-    ck_assert_uint_eq(count_matches("logs/*"), 1);
     ck_assert_uint_eq(count_matches("logs/*/*"), 2);
-    const struct state *saved = saved_state("rank-3.state");
-    ck_assert_int_eq(saved->summary.mpi_size, MARK);
-    ck_assert_int_eq(saved->header.rank, 3);
-    ck_assert_uint_eq(saved->header.world, store_identity()->world);
-    const char *log = text_of(in_folder("rank-3.log"));
+    const struct rank *rank = stored("logs/*", 3);
+    ck_assert_int_eq(rank->summary->mpi_size, MARK);
+    ck_assert_uint_eq(rank->world->key, store_identity()->world);
+    const char *log = text_of(only("logs/*/rank-3.log"));
     ck_assert_ptr_nonnull(strstr(log, " rank=3 size=4 "));
-    ck_assert_ptr_nonnull(strstr(log, " before n=1\n"));
+    ck_assert_ptr_nonnull(strstr(log, " stall n=1\n"));
 }
 END_TEST
 
@@ -194,26 +302,30 @@ START_TEST(link_in_the_folders_place_is_not_followed)
     snprintf(folder, sizeof folder, "%s.%016lx", identity.job, identity.world);
     ck_assert_int_eq(mkdir("elsewhere", 0700), 0);
     ck_assert_int_eq(symlink("elsewhere", folder), 0);
-    store_open(".", STORE_MAPPED);
-    saved_state("rank-0.state");
+
+    abort_and_finish(open_in(".", LINK_MAP));
+    ck_assert_int_eq(stored("*.1", 0)->life, RANK_ENDED);
     ck_assert_uint_eq(count_matches("elsewhere/*"), 0);
 }
 END_TEST
 
 START_TEST(links_in_the_files_places_are_not_followed)
 {
-    open_as_rank_0(STORE_BUFFERED);
-    store_finish();
+    struct state *state = open_as_rank_0(LINK_COPY);
     char target[PATH_MAX];
+
+    log_number("stall", 1);
+    store_finish();
     snprintf(target, sizeof target, "%s/precious", root);
     close(creat(target, 0600));
     for (int i = 0; i < 2; i++) {
-        const char *path = in_folder(i ? "rank-0.log" : "rank-0.state");
+        const char *path = only(i ? "logs/*/*.log" : "logs/*/*.record");
         ck_assert_int_eq(unlink(path), 0);
         ck_assert_int_eq(symlink(target, path), 0);
     }
-    log_number("after", 1);
-    store_finish();
+    state->summary.stage = STATE_FINALIZED;
+    abort_and_finish(state);
+
     ck_assert_uint_eq(read_into(target, target, sizeof target), 0);
     assert_said_once("symbolic links");
 }
@@ -222,27 +334,36 @@ END_TEST
 START_TEST(unusable_directory_gives_memory_and_one_line)
 {
     launch_as("1", "2");
-    struct state *state = store_open("said/\x1blogs", MODES[_i]);
-    state->summary.mpi_size = MARK;
+    open_in("said/\x1blogs", MODES[_i])->summary.mpi_size = MARK;
     log_number("lost", 1);
     store_finish();
-    ck_assert_ptr_null(store_folder());
+
+    ck_assert(!store_has_folder());
     assert_said_once("said/?logs: Not a directory");
 }
 END_TEST
 
-START_TEST(size_limit_raises_no_signal_and_cuts_no_line)
+START_TEST(a_keeper_that_cannot_start_gives_memory_and_one_line)
 {
     launch_as("0", "2");
-    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8192, 8192 }), 0);
-    store_open("logs", MODES[_i]);
+    abort_and_finish(store_open("logs", MODES[_i], "/no/keeper"));
+    assert_said_once("/no/keeper does not start");
+}
+END_TEST
+
+START_TEST(size_limit_raises_no_signal_and_leaves_no_stale_copy)
+{
+    launch_as("0", "2");
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 4096, 4096 }), 0);
+    struct state *state = open_in("logs", MODES[_i]);
     store_finish();
-    for (int i = 0; i < 400; i++)
+    ck_assert_uint_eq(count_matches("logs/*/*.record"), 1);
+    for (int i = 0; i < 100; i++)
         log_number("filler", i);
+    state->end.how = STATE_END_EXIT;
     store_finish();
-    const char *log = text_of(in_folder("rank-0.log"));
-    ck_assert_str_eq(strrchr(log, '\n'), "\n");
-    ck_assert_uint_eq(count_matches(in_folder("{.rank*,*.state}")), 0);
+
+    ck_assert_uint_eq(count_matches("logs/*/{*,.[a-z]*}"), 0);
     assert_said_once("File too large");
 }
 END_TEST
@@ -254,36 +375,41 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
         signal(number, SIG_DFL);
 }
 
-START_TEST(truncated_state_stays_writable)
+START_TEST(truncated_record_stays_writable)
 {
-    volatile struct state *state = open_as_rank_0(STORE_MAPPED);
+    volatile struct state *state = open_as_rank_0(LINK_MAP);
+
     sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO },
               NULL);
     ck_assert(!store_recover(root));
-    ck_assert_int_eq(truncate(in_folder("rank-0.state"), 0), 0);
+    ck_assert_int_eq(truncate(only("logs/*/*.record"), 0), 0);
+    log_number("after", 1);
     state->summary.mpi_size = MARK;
     store_finish();
+
     ck_assert_int_eq(state->summary.mpi_size, MARK);
-    ck_assert_ptr_nonnull(strstr(text_of(in_folder("rank-0.log")), " record-fault what=state "));
     assert_said_once("truncated");
 }
 END_TEST
 
+static struct state *parents_state;
+
 static void scribble(void)
 {
-    store_open("other", STORE_MAPPED)->summary.mpi_size = 1;
+    parents_state->summary.mpi_size = 1;
     log_number("child", 1);
     store_finish();
-    _exit(!store_is_forked());
 }
 
-START_TEST(forked_child_leaves_the_files_alone)
+START_TEST(forked_child_leaves_the_record_alone)
 {
-    open_as_rank_0(MODES[_i])->summary.mpi_size = MARK;
+    parents_state = open_as_rank_0(MODES[_i]);
+    parents_state->summary.mpi_size = MARK;
     run_in_child(scribble, 0);
-    store_finish();
-    ck_assert_int_eq(saved_state("rank-0.state")->summary.mpi_size, MARK);
-    ck_assert_ptr_null(strstr(text_of(in_folder("rank-0.log")), " child "));
+    abort_and_finish(parents_state);
+
+    ck_assert_int_eq(stored("logs", 0)->summary->mpi_size, MARK);
+    ck_assert_ptr_null(strstr(text_of(only("logs/*/rank-0.log")), " child "));
 }
 END_TEST
 
@@ -296,55 +422,55 @@ static void *log_many(void *kind)
 
 START_TEST(threads_lose_and_mix_no_lines)
 {
-    open_as_rank_0(MODES[_i]);
+    struct state *state = open_as_rank_0(MODES[_i]);
     static char kinds[WRITERS][2] = { "a", "b", "c", "d" };
     pthread_t threads[WRITERS];
+
     for (int i = 0; i < WRITERS; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, log_many, kinds[i]), 0);
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
-    store_finish();
+    abort_and_finish(state);
 
-    char *log = text_of(in_folder("rank-0.log"));
-    struct event_reader reader;
-    struct event_line line;
-    event_reader_init(&reader, log, strlen(log));
-    ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
+    const struct rank *rank = stored("logs", 0);
     int next[WRITERS] = { 0 };
-    for (int i = 0; i < WRITERS * EVENTS_EACH; i++) {
-        ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
-        ck_assert_int_eq(event_get_int(&line, "n", -1), next[line.kind[0] - 'a']++);
-    }
-    ck_assert_int_eq(event_read(&reader, &line), EVENT_END);
+    ck_assert_uint_eq(rank->event_count, WRITERS * EVENTS_EACH + 1);
+    for (const struct job_event *event = rank->events; event < rank->events + rank->event_count - 1;
+         event++)
+        ck_assert_int_eq(job_event_int(event, "n", -1), next[event->kind[0] - 'a']++);
 }
 END_TEST
 
-START_TEST(full_log_keeps_room_for_objects_and_the_end)
+START_TEST(a_long_life_keeps_its_first_and_latest_events_and_all_definitions)
 {
-    open_as_rank_0(STORE_BUFFERED);
-    for (int i = 0; i < 20000; i++)
-        log_number("filler", i);
-    struct event event;
-    event_begin(&event, "object");
-    for (int i = 0; i < 20000; i++)
-        log_append_reserved(&event);
-    event_begin(&event, "exit");
-    log_append_reserved(&event);
-    store_finish();
+    enum { EVENTS = 50000 };
+    struct state *state = open_as_rank_0(MODES[_i]);
 
-    const char *log = text_of(in_folder("rank-0.log"));
-    ck_assert_uint_le(strlen(log), LOG_BYTES_MAX);
-    const char *rest = strstr(log, " log-full ");
-    ck_assert_ptr_null(strstr(rest + 1, " log-full "));
-    ck_assert_ptr_null(strstr(rest, " filler "));
-    ck_assert_ptr_nonnull(strstr(strstr(rest, " object\n"), " exit\n"));
+    for (int i = 0; i < EVENTS; i++) {
+        log_number(i == EVENTS / 2 ? "script" : "stall", i);
+        if (i % 10000 == 0)
+            store_finish();
+    }
+    abort_and_finish(state);
+
+    const char *log = text_of(only("logs/*/rank-0.log"));
+    ck_assert_ptr_nonnull(strstr(strstr(log, " stall n=0\n"), " script n=25000\n"));
+    ck_assert_ptr_null(strstr(log, " stall n=25001\n"));
+    for (int alone = 0; alone < 2; alone++) {
+        const struct rank *rank = stored(alone ? "logs/*/rank-0.log" : "logs", 0);
+        const struct job_event *last = &rank->events[rank->event_count - 1];
+        ck_assert_str_eq(last->kind, "abort");
+        ck_assert_int_eq(job_event_int(last - 5000, "n", 0), EVENTS - 5000);
+        ck_assert_uint_eq(rank->summary->gaps, alone ? 0 : STATE_GAP_EVENTS);
+    }
 }
 END_TEST
 
 START_TEST(repeats_are_counted)
 {
-    open_as_rank_0(STORE_MAPPED);
+    struct state *state = open_as_rank_0(LINK_MAP);
     int logged = 0;
+
     for (int i = 0; i < 1000; i++) {
         struct event event;
         if (log_begin_counted(&event, "again", 0xabc)) {
@@ -352,11 +478,12 @@ START_TEST(repeats_are_counted)
             logged++;
         }
     }
+    abort_and_finish(state);
     store_finish();
-    store_finish();
+
     ck_assert_int_eq(logged, 10);
     const char *last =
-        strstr(text_of(in_folder("rank-0.log")), " again repeat-key=0xabc repeat=512");
+        strstr(text_of(only("logs/*/rank-0.log")), " again repeat-key=0xabc repeat=512");
     ck_assert_str_eq(strstr(last, " repeats "), " repeats repeat-key=0xabc repeat=1000\n");
 }
 END_TEST
@@ -364,8 +491,8 @@ END_TEST
 static void say_as_another_rank(void)
 {
     setenv("PMI_RANK", "1", 1);
-    store_open("logs", STORE_MAPPED);
-    log_say_once("stall", "first");
+    open_in("logs", LINK_MAP);
+    say_once("stall", "first");
     store_finish();
 }
 
@@ -373,8 +500,9 @@ START_TEST(one_rank_speaks_for_the_world)
 {
     launch_as("0", "2");
     run_in_child(say_as_another_rank, 0);
-    store_open("logs", STORE_MAPPED);
-    log_say_once("stall", "second");
+    await_last_copy();
+    open_in("logs", LINK_MAP);
+    say_once("stall", "second");
     store_finish();
     ck_assert_str_eq(text_of("said"), "mpiwhy: first\n");
 }
@@ -382,13 +510,16 @@ END_TEST
 
 START_TEST(file_in_the_place_of_standard_error_is_left_alone)
 {
-    open_as_rank_0(STORE_MAPPED);
+    open_as_rank_0(LINK_MAP);
+    int original = dup(STDERR_FILENO);
     ck_assert_ptr_nonnull(freopen("data", "w", stderr));
-    log_say("heard");
+    say_line("heard");
     store_finish();
     ck_assert_str_eq(text_of("data"), "");
-    bool thread_has_own_table = syscall(SYS_close_range, INT_MAX, INT_MAX, 0) == 0;
-    ck_assert_str_eq(text_of("said"), thread_has_own_table ? "mpiwhy: heard\n" : "");
+
+    dup2(original, STDERR_FILENO);
+    store_tick();
+    ck_assert_str_eq(text_of("said"), "mpiwhy: heard\n");
 }
 END_TEST
 
@@ -399,42 +530,34 @@ START_TEST(closed_standard_error_raises_no_signal)
     close(ends[0]);
     dup2(ends[1], STDERR_FILENO);
     errno = EDOM;
-    log_say("unheard");
+    say_line("unheard");
     ck_assert_int_eq(errno, EDOM);
-}
-END_TEST
-
-START_TEST(innermost_mount_tells_fuse)
-{
-    launch_as("0", "1");
-    FILE *table = fopen("mounts", "w");
-    fputs("a / ext4 rw 0 0\nb /my\\040net fuse.sshfs rw 0 0\nc /my\\040net/tmp tmpfs rw 0 0\n",
-          table);
-    fclose(table);
-    ck_assert(store_mount_is_listed_as_fuse("mounts", "/my net/logs"));
-    ck_assert(!store_mount_is_listed_as_fuse("mounts", "/my network"));
-    ck_assert(!store_mount_is_listed_as_fuse("mounts", "/my net/tmp/logs"));
-    ck_assert(!store_mount_is_listed_as_fuse("absent", "/my net"));
 }
 END_TEST
 
 void unit_add_tests(TCase *tests)
 {
     int modes = UNIT_COUNT(MODES);
-    tcase_add_loop_test(tests, state_and_log_reach_private_files, 0, modes);
-    tcase_add_test(tests, killed_rank_loses_nothing_and_is_not_overwritten);
-    tcase_add_loop_test(tests, wrong_launcher_rank_moves_both_files, 0, 2 * modes);
+
+    tcase_add_loop_test(tests, record_and_log_reach_private_files, 0, modes);
+    tcase_add_loop_test(tests, a_healthy_rank_leaves_one_small_file, 0, modes);
+    tcase_add_loop_test(tests, killed_rank_loses_nothing_and_is_not_overwritten, 0, modes);
+    tcase_add_loop_test(tests, a_rank_that_comes_after_the_keeper_has_left_joins_the_same_folder, 0,
+                        modes);
+    tcase_add_loop_test(tests, a_keeper_that_dies_or_stops_is_replaced, 0, 2);
+    tcase_add_loop_test(tests, wrong_launcher_rank_moves_the_files, 0, 2 * modes);
     tcase_add_test(tests, link_in_the_folders_place_is_not_followed);
     tcase_add_test(tests, links_in_the_files_places_are_not_followed);
     tcase_add_loop_test(tests, unusable_directory_gives_memory_and_one_line, 0, modes);
-    tcase_add_loop_test(tests, size_limit_raises_no_signal_and_cuts_no_line, 0, modes);
-    tcase_add_test(tests, truncated_state_stays_writable);
-    tcase_add_loop_test(tests, forked_child_leaves_the_files_alone, 0, modes);
+    tcase_add_loop_test(tests, a_keeper_that_cannot_start_gives_memory_and_one_line, 0, modes);
+    tcase_add_loop_test(tests, size_limit_raises_no_signal_and_leaves_no_stale_copy, 0, modes);
+    tcase_add_test(tests, truncated_record_stays_writable);
+    tcase_add_loop_test(tests, forked_child_leaves_the_record_alone, 0, modes);
     tcase_add_loop_test(tests, threads_lose_and_mix_no_lines, 0, modes);
-    tcase_add_test(tests, full_log_keeps_room_for_objects_and_the_end);
+    tcase_add_loop_test(tests, a_long_life_keeps_its_first_and_latest_events_and_all_definitions, 0,
+                        modes);
     tcase_add_test(tests, repeats_are_counted);
     tcase_add_test(tests, one_rank_speaks_for_the_world);
     tcase_add_test(tests, file_in_the_place_of_standard_error_is_left_alone);
     tcase_add_test(tests, closed_standard_error_raises_no_signal);
-    tcase_add_test(tests, innermost_mount_tells_fuse);
 }

@@ -12,6 +12,7 @@
 #include "format/names.h"
 #include "record/recorder.h"
 #include "record/store.h"
+#include "support/folders.h"
 #include "support/stacks.h"
 #include "unit.h"
 #include "watch/call_text.h"
@@ -75,13 +76,13 @@ static const struct {
 
 START_TEST(calls_are_put_in_words)
 {
-    static struct state state = {
-        .groups = { { .id = WORLD, .flags = STATE_GROUP_WORLD },
-                    { .id = SPLIT, .made_by = CALL_Comm_split } },
-    };
+    static struct state state;
     char words[256];
     struct textbuf text = textbuf_on(words, sizeof words);
 
+    state.groups[0] = (struct state_group){ .id = WORLD, .flags = STATE_GROUP_WORLD };
+    state.groups[1] = (struct state_group){ .id = SPLIT, .made_by = CALL_Comm_split };
+    STATE_COUNT(&state, groups) = 2;
     call_text(&state, &CALLS[_i].call, &text);
     ck_assert_str_eq(words, CALLS[_i].text);
 }
@@ -95,10 +96,11 @@ static void start(const char *timeout)
     ck_assert_int_eq(chdir(unit_make_directory()), 0);
     ck_assert_ptr_nonnull(freopen("said", "w", stderr));
     setenv("MPIWHY_TIMEOUT", timeout, 1);
-    state = store_open("logs", STORE_MAPPED);
+    state = store_open("logs", LINK_MAP, folder_keeper());
     recorder_start(state);
     state->summary.stage = STATE_RUNNING;
     state->threads[0].site = 3;
+    STATE_COUNT(state, sites) = 4;
     *recorder_push(recorder_self) = (struct state_call){ .call = CALL_Recv, .peer = 2, .tag = 6 };
     recorder_rest(recorder_self, STATE_INSIDE);
     watch_start();
@@ -119,15 +121,12 @@ static void await_long_waits(uint32_t count)
 
 static int count_in_log(const char *words)
 {
-    char line[8192];
+    const char *text = state->first_events;
+    const char *end = text + state_count(state, SECTION_first_events);
     int count = 0;
 
-    snprintf(line, sizeof line, "%s/rank-0.log", store_folder());
-    FILE *log = fopen(line, "r");
-    ck_assert_ptr_nonnull(log);
-    while (fgets(line, sizeof line, log))
-        count += strstr(line, words) != NULL;
-    fclose(log);
+    for (; (text = memmem(text, (size_t)(end - text), words, strlen(words))); text++)
+        count++;
     return count;
 }
 
@@ -144,7 +143,7 @@ START_TEST(a_stall_is_logged_and_then_its_end)
     ck_assert_int_ge(count_in_log("what=\"MPI_Recv(from rank 2, tag 6)\""), 3);
     ck_assert_int_ge(count_in_log("state=inside call=MPI_Recv phase=\"set up\" step=4"), 2);
     ck_assert_int_eq(count_in_log(" wait-ended "), count_in_log(" stall "));
-    ck_assert_uint_ge(state->watch.stacks, 1);
+    ck_assert_uint_ge(STATE_COUNT(state, stacks), 1);
     ck_assert(state->stacks[0].flags & STATE_STACK_MAIN);
     ck_assert(state->watch.flags & STATE_WATCH_STOPPED);
     ck_assert_uint_gt(state->watch.samples, 0);

@@ -283,7 +283,7 @@ END_TEST
 static const struct state_stack *look_for(pid_t tid)
 {
     look_save(look_take(&state, always), &state);
-    for (uint32_t i = 0; i < state.watch.stacks; i++)
+    for (uint32_t i = 0; i < STATE_COUNT(&state, stacks); i++)
         if (state.stacks[i].tid == (uint32_t)tid)
             return &state.stacks[i];
     ck_abort_msg("thread %d was not saved", tid);
@@ -303,6 +303,7 @@ START_TEST(threads_made_in_init_are_mpis)
     ck_assert_uint_eq(state.watch.threads - state.watch.program_threads, 1);
 
     state.threads[1].tid = (uint32_t)made_in_init;
+    STATE_COUNT(&state, threads) = 2;
     ck_assert(!(look_for(made_in_init)->flags & STATE_STACK_MPI_OWN));
 }
 END_TEST
@@ -323,13 +324,13 @@ START_TEST(the_odd_one_out_is_saved_from_a_crowd)
 {
     SKIP_UNDER_TSAN();
     SKIP_WITHOUT_STACKS();
-    for (int i = 0; i < 2 * STATE_STACKS; i++)
+    for (int i = 0; i < STATE_STACKS + 8; i++)
         start_blocked(unoptimised_plain);
     pid_t odd = start_blocked(unoptimised_by_pointer);
 
     ck_assert_uint_gt(look_for(odd)->depth, 0);
-    ck_assert_uint_eq(state.watch.stacks, STATE_STACKS);
-    ck_assert_uint_eq(state.watch.program_threads, 2 * STATE_STACKS + 1);
+    ck_assert_uint_eq(STATE_COUNT(&state, stacks), STATE_STACKS);
+    ck_assert_uint_eq(state.watch.program_threads, STATE_STACKS + 9);
 }
 END_TEST
 

@@ -90,7 +90,8 @@ static void load(struct top *top, bool whole)
     forget_job(top);
     strbuf_truncate(&top->error, 0);
     top->whole = whole;
-    top->job = (whole ? watcher_load : watcher_load_sample)(top->watcher, &top->error);
+    top->job = whole ? watcher_load(top->watcher, JOB_FOLLOWED, &top->error)
+                     : watcher_load_sample(top->watcher, &top->error);
     top->loaded_at = clock_seconds();
     if (top->job && whole)
         diagnose(top->job, &top->findings);

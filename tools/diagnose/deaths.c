@@ -73,7 +73,7 @@ static void gather_own_end(const struct death_order *order, const struct ending 
 static bool surely_vanished_before(const struct ending *ending, const struct ending *next)
 {
     double gap = next->fate == FATE_TOLD ? LAUNCHER_PAUSE_SECONDS : HEARTBEAT_LAG_SECONDS;
-    return ending->fate == FATE_VANISHED && !ending->rank->buffered &&
+    return ending->fate == FATE_VANISHED && ending->rank->unseen_seconds == 0 &&
            !rank_is_starting(ending->rank) && ending_precedes(ending, next, gap) &&
            !ending_precedes(ending, next, LAUNCHER_PAUSE_MAX_SECONDS);
 }
@@ -134,7 +134,7 @@ static bool gather_singled_out(const struct death_order *order, struct death *de
     return false;
 }
 
-/* Where the times say nothing, as with buffered state: the launcher asked the others to end while
+/* Where the times say nothing, as in a last copy: the launcher asked the others to end while
  * they waited, and these never got to wait, nor to hear it. */
 static bool gather_unheard(const struct death_order *order, struct death *death)
 {

@@ -119,7 +119,7 @@ static void explain_vanished(struct finding *finding, const struct death *death)
                     starved ? "as memory ran out" : "without warning, as by SIGKILL");
     finding_evidence(finding, "rank %d was last seen on %s, %s%s", rank->number, rank->host,
                      death_last_call(finding, rank),
-                     rank->stale ? " (its state was buffered, so it may have got further)" : "");
+                     rank->stale ? " (by its host's last copy; it may have got further)" : "");
     add_trend(finding, rank);
     add_limits(finding, rank);
     if (witness) {

@@ -7,7 +7,7 @@ bool job_has_ended(const struct job *job)
 {
     JOB_FOR_EACH_RANK (rank, job) {
         bool died = rank->end->how != STATE_END_NONE && rank->end->how != STATE_END_FINALIZED;
-        if (died || (rank->life == RANK_SILENT && !rank->buffered))
+        if (died || (rank->life == RANK_SILENT && !rank->unheard))
             return !job->running;
     }
     return false;
@@ -23,7 +23,7 @@ bool rank_runs_r(const struct rank *rank)
     return rank_event(rank, "r-session", NULL);
 }
 
-/* A buffered state may be older than the log, which tells when MPI_Init returned. */
+/* A copy of format 1 may be older than the log, which tells when MPI_Init returned. */
 bool rank_is_starting(const struct rank *rank)
 {
     return rank->life != RANK_NO_STATE && rank->summary->stage == STATE_INITIALIZING &&

@@ -4,7 +4,7 @@
 
 #include "model/job.h"
 
-/* Unlike !job->running, false for a job with buffered state that shows no sign either way. */
+/* Unlike !job->running, false for a job whose records show no sign either way. */
 bool job_has_ended(const struct job *job);
 
 bool rank_runs_r(const struct rank *rank);

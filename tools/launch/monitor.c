@@ -94,7 +94,7 @@ static void end_the_job(struct monitor *monitor, const struct findings *findings
 static void examine(struct monitor *monitor, const struct watcher_sample *sample)
 {
     struct strbuf error = { 0 };
-    struct job *job = watcher_load(monitor->watcher, &error);
+    struct job *job = watcher_load(monitor->watcher, JOB_FOLLOWED, &error);
     strbuf_free(&error);
     if (!job)
         return;
@@ -162,7 +162,7 @@ static enum monitor_verdict conclude(struct monitor *monitor, int status)
         return MONITOR_ERRORS;
     }
     struct strbuf error = { 0 };
-    struct job *job = watcher_load(monitor->watcher, &error);
+    struct job *job = watcher_load(monitor->watcher, status ? JOB_ENDED : JOB_SUCCEEDED, &error);
     if (!job)
         silence_explain(plan, &monitor->sighting, status,
                         watcher_sample(monitor->watcher).found ? strbuf_text(&error) : NULL);

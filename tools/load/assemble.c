@@ -4,7 +4,6 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "load/bridges.h"
-#include "load/liveness.h"
 #include "load/on_demand.h"
 #include "load/reader.h"
 #include "model/events.h"
@@ -14,12 +13,18 @@
 
 enum { PROBLEMS_KEPT = 100, READINGS_MAX = 3 };
 
+struct step {
+    const struct rank_input *input;
+    uint64_t world;
+    size_t index; /* in the row of ranks */
+};
+
 /* The ranks of all worlds in one row, in the order of their inputs. */
 struct reading {
     const struct job_input *input;
     const struct load_request *request;
     size_t count;
-    size_t *world_ends;
+    ARRAY(struct step) steps;
     struct rank *ranks;
     struct reader *readers;
     struct arena arena;
@@ -34,27 +39,19 @@ void job_input_free(struct job_input *input)
     arena_free(&input->arena);
 }
 
-static size_t world_at(const struct reading *reading, size_t index)
+/* The ranks of a file are read one after another, so that it is opened once. */
+static int compare_files(const void *a, const void *b)
 {
-    size_t low = 0;
-    for (size_t high = reading->input->worlds.count - 1; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (reading->world_ends[middle] <= index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct step *first = a, *second = b;
+    int order = COMPARE((uintptr_t)first->input->state.path, (uintptr_t)second->input->state.path);
+    return order ? order : COMPARE(first->index, second->index);
 }
 
 static void read_rank(size_t index, size_t worker, void *context)
 {
     struct reading *reading = context;
-    size_t w = world_at(reading, index);
-    const struct world_input *world = &reading->input->worlds.items[w];
-    size_t first = reading->world_ends[w] - world->ranks.count;
-    reader_read(&reading->readers[worker], &world->ranks.items[index - first], world->key,
-                &reading->ranks[index]);
+    const struct step *step = &reading->steps.items[index];
+    reader_read(&reading->readers[worker], step->input, step->world, &reading->ranks[step->index]);
 }
 
 static void report_progress(size_t done, void *context)
@@ -78,20 +75,21 @@ static void read_all(struct reading *reading, struct symbols *symbols)
     report_progress(reading->count, reading);
 }
 
-static void read_job(struct reading *reading, enum assemble_pace pace, struct symbols *symbols)
+static void read_job(struct reading *reading, enum job_presence presence, struct symbols *symbols)
 {
-    reading->world_ends = xcalloc(reading->input->worlds.count, sizeof *reading->world_ends);
     for (size_t w = 0; w < reading->input->worlds.count; w++) {
-        reading->count += reading->input->worlds.items[w].ranks.count;
-        reading->world_ends[w] = reading->count;
+        const struct world_input *world = &reading->input->worlds.items[w];
+        for (size_t i = 0; i < world->ranks.count; i++)
+            ARRAY_PUSH(&reading->steps,
+                       (struct step){ &world->ranks.items[i], world->key, reading->count++ });
     }
+    ARRAY_SORT(&reading->steps, compare_files);
     reading->ranks = xcalloc(reading->count, sizeof *reading->ranks);
     for (int attempt = 0; attempt < READINGS_MAX; attempt++) {
         arena_free(&reading->arena);
         double started = clock_seconds();
         read_all(reading, symbols);
-        if (pace == ASSEMBLE_AT_REST ||
-            liveness_check(reading->ranks, reading->count, clock_seconds() - started))
+        if (liveness_check(reading->ranks, reading->count, presence, clock_seconds() - started))
             break;
     }
 }
@@ -146,7 +144,7 @@ static bool admit_rank(struct job *job, const struct rank *rank, int size)
     const struct rank_details *details = rank->details;
     const struct rank_input *input = &details->input;
     /* A rank that runs while it is read is bound to look torn now and then. */
-    if (!rank->moved)
+    if (!rank->moved && !(rank->stale && details->is_whole))
         add_problem(job, input->state.path, details->state_problem);
     add_problem(job, input->log.path, details->log_problem);
     bool fits = rank->number < size && (!details->size || details->size == size);
@@ -269,8 +267,9 @@ static void add_lost_binary(const char *path, enum place_binary status, void *jo
             : "is not on this machine; for its lines, put a copy beside the logs");
 }
 
-struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
-                         const struct load_request *request, struct strbuf *error)
+struct job *assemble_job(struct job_input *input, enum job_presence presence,
+                         struct symbols *symbols, const struct load_request *request,
+                         struct strbuf *error)
 {
     struct job *job = xcalloc(1, sizeof *job);
     symbols = symbols ? symbols_hold(symbols) : symbols_create();
@@ -281,9 +280,9 @@ struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struc
         add_problem(job, input->problems.items[i].path, input->problems.items[i].text);
 
     struct reading reading = { .input = input, .request = request };
-    read_job(&reading, pace, symbols);
+    read_job(&reading, presence, symbols);
     place_ranks(job, &reading);
-    free(reading.world_ends);
+    ARRAY_FREE(&reading.steps);
     arena_adopt(&job->arena, &reading.arena);
     arena_adopt(&job->arena, &input->arena);
     job_input_free(input);

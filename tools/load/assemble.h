@@ -3,6 +3,7 @@
 #define MPIWHY_LOAD_ASSEMBLE_H
 
 #include "load/input.h"
+#include "load/liveness.h"
 #include "load/load.h"
 #include "load/symbols.h"
 #include "model/job.h"
@@ -24,14 +25,10 @@ struct job_input {
 
 void job_input_free(struct job_input *input);
 
-enum assemble_pace {
-    ASSEMBLE_AT_REST, /* read once: for inputs that cannot change */
-    ASSEMBLE_LIVE,    /* read again to see who is alive */
-};
-
 /* Frees `input`. Shares `symbols`, or with NULL makes its own. `request` may be NULL, and serves
  * only to report progress. Returns NULL, with the reason in `error`, if no file was of use. */
-struct job *assemble_job(struct job_input *input, enum assemble_pace pace, struct symbols *symbols,
-                         const struct load_request *request, struct strbuf *error);
+struct job *assemble_job(struct job_input *input, enum job_presence presence,
+                         struct symbols *symbols, const struct load_request *request,
+                         struct strbuf *error);
 
 #endif

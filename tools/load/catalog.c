@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "load/file.h"
 #include "load/file_name.h"
+#include "load/host_file.h"
 #include "load/lineage.h"
 #include "load/log_file.h"
-#include "load/state_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,7 +24,7 @@ struct folder {
 struct scan {
     struct catalog *catalog;
     const char *job;
-    struct state *scratch;
+    struct rank_input witness; /* the file last probed with success */
     ARRAY(struct folder) queue;
     struct map visited; /* by device and inode */
 };
@@ -51,9 +51,10 @@ static bool parse_real_name(const char *folder, struct folder_name *name)
            (realpath(folder, real) && folder_name_parse(text_basename(real), name));
 }
 
-static void add_part(struct catalog *catalog, const struct origin *origin, struct folder folder,
+static void add_part(struct scan *scan, const struct origin *origin, struct folder folder,
                      struct catalog_part part)
 {
+    struct catalog *catalog = scan->catalog;
     struct folder_name name = { 0 };
     parse_real_name(folder.path, &name);
     uint64_t key = hash_mix(hash_text(origin->world, origin->job), (uint64_t)name.clash);
@@ -61,6 +62,7 @@ static void add_part(struct catalog *catalog, const struct origin *origin, struc
     if (!world) {
         world = ARENA_NEW(&catalog->arena, struct catalog_world);
         *world = (struct catalog_world){ .key = key, .origin = *origin, .folder = folder.path };
+        world->witness = scan->witness;
         map_put(&catalog->by_key, key, world);
         ARRAY_PUSH(&catalog->worlds, world);
     }
@@ -73,15 +75,16 @@ static void add_part(struct catalog *catalog, const struct origin *origin, struc
 static bool probe(struct scan *scan, const char *path, bool is_state, struct origin *origin,
                   struct complaint *complaint)
 {
-    struct input input = { .path = path };
-    if (!is_state)
-        return log_file_origin(&input, origin, complaint);
-    struct state_file file;
-    if (!state_file_open(&file, &input, scan->scratch, complaint))
-        return false;
+    struct input input = { .path = path }, none = { 0 };
+    struct host_file file = { 0 };
+    bool found = is_state ? host_file_open(&file, &input, complaint)
+                          : log_file_origin(&input, &file.origin, complaint);
     *origin = file.origin;
-    state_file_close(&file);
-    return true;
+    host_file_free(&file);
+    if (found)
+        scan->witness =
+            (struct rank_input){ origin->rank, is_state ? input : none, is_state ? none : input };
+    return found;
 }
 
 static const char *parent_of(struct arena *arena, const char *path)
@@ -98,7 +101,8 @@ static bool looks_like_state(const char *path)
     if (input_open(&(struct input){ .path = path }, &opened))
         input_read(&opened, start, sizeof start, 0);
     input_close(&opened);
-    return memcmp(start, STATE_MAGIC, sizeof start) == 0 || text_ends_with(path, ".state");
+    return memcmp(start, STATE_MAGIC, sizeof start) == 0 || text_ends_with(path, ".state") ||
+           text_ends_with(path, ".record");
 }
 
 static void scan_file(struct scan *scan, const char *path)
@@ -112,7 +116,7 @@ static void scan_file(struct scan *scan, const char *path)
         return;
     }
     struct folder folder = { parent_of(&scan->catalog->arena, path), 0, true };
-    add_part(scan->catalog, &origin, folder,
+    add_part(scan, &origin, folder,
              (struct catalog_part){ path, is_state ? PART_STATE : PART_LOG, origin.rank });
 }
 
@@ -207,7 +211,7 @@ static void scan_folder(struct scan *scan, struct folder folder)
     }
     closedir(listing);
     if (verdict.found)
-        add_part(scan->catalog, &verdict.origin, folder,
+        add_part(scan, &verdict.origin, folder,
                  (struct catalog_part){ .path = folder.path, .kind = PART_FOLDER });
     else if (verdict.failed_path && folder.named)
         add_problem(scan->catalog, verdict.failed_path, verdict.failure.text);
@@ -249,7 +253,7 @@ static const char *without_end_slashes(struct arena *arena, const char *path)
 
 void catalog_scan(struct catalog *catalog, const struct load_request *request)
 {
-    struct scan scan = { .catalog = catalog, .scratch = state_scratch_create() };
+    struct scan scan = { .catalog = catalog };
     scan.job =
         request->job ? text_basename(without_end_slashes(&catalog->arena, request->job)) : NULL;
     ARRAY(const char *) folders = { 0 };
@@ -271,7 +275,6 @@ void catalog_scan(struct catalog *catalog, const struct load_request *request)
     ARRAY_FREE(&folders);
     ARRAY_FREE(&scan.queue);
     map_free(&scan.visited);
-    free(scan.scratch);
 }
 
 void catalog_free(struct catalog *catalog)

@@ -3,6 +3,7 @@
 #ifndef MPIWHY_LOAD_CATALOG_H
 #define MPIWHY_LOAD_CATALOG_H
 
+#include "load/input.h"
 #include "load/load.h"
 #include "load/origin.h"
 #include "model/job.h"
@@ -11,13 +12,14 @@
 struct catalog_part {
     const char *path;
     enum { PART_FOLDER, PART_STATE, PART_LOG } kind;
-    int rank; /* of a file */
+    int rank; /* of a log */
 };
 
 struct catalog_world {
-    uint64_t key;         /* differs between any two launches */
-    struct origin origin; /* of one of its ranks */
-    const char *folder;   /* the first that was found */
+    uint64_t key;              /* differs between any two launches */
+    struct origin origin;      /* of one of its ranks */
+    const char *folder;        /* the first that was found */
+    struct rank_input witness; /* that rank's file */
     ARRAY(struct catalog_part) parts;
     bool named; /* under the paths, and not merely beside them */
     struct catalog_world *parent;

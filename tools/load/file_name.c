@@ -17,8 +17,9 @@ static size_t count_digits(const char *text)
 
 bool rank_file_name_parse(const char *name, struct rank_file_name *parsed)
 {
+    *parsed = (struct rank_file_name){ .rank = -1, .is_state = true };
     if (!text_starts_with(name, "rank-"))
-        return false;
+        return text_starts_with(name, "host-") && text_ends_with(name, ".record");
     const char *number = name + strlen("rank-");
     size_t digits = count_digits(number);
     parsed->rank = (int)strtol(number, NULL, 10);

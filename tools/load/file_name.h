@@ -1,4 +1,4 @@
-/* The names of a rank's files and of a world's folder. */
+/* The names of a world's folder, and of the files in it. */
 #ifndef MPIWHY_LOAD_FILE_NAME_H
 #define MPIWHY_LOAD_FILE_NAME_H
 
@@ -6,11 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* "rank-N.state" or "rank-N.log". */
+/* "host-NAME.record", "rank-N.log", or format 1's "rank-N.state". */
 struct rank_file_name {
-    int rank;
+    int rank; /* -1 for a host's file */
     bool is_state;
 };
+
 bool rank_file_name_parse(const char *name, struct rank_file_name *parsed);
 
 /* "rank-N.state.gz" and the like. */

@@ -1,4 +1,4 @@
-/* One of a rank's two files, on disk or (for tests and fuzzers) in memory. */
+/* A host's file or a rank's log, on disk or (for tests and fuzzers) in memory. */
 #ifndef MPIWHY_LOAD_INPUT_H
 #define MPIWHY_LOAD_INPUT_H
 

@@ -1,21 +1,40 @@
 #include "load/listing.h"
 
+#include "base/parallel.h"
 #include "load/file_name.h"
+#include "load/host_file.h"
 
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 
+/* A rank in a host's file. */
+struct sighting {
+    int rank;
+    int64_t started_ms;
+    uint64_t copied_ns;
+};
+
+struct host_listing {
+    const char *path;
+    ARRAY(struct sighting) ranks;
+    struct complaint complaint;
+};
+
 struct listing {
     struct job_input *input;
     struct world_input world;
     struct map by_number;
+    ARRAY(struct host_listing) hosts;
 };
 
-static void add_problem(struct job_input *input, const char *path, const char *text)
+static const char LEFT_OUT[] = "it was left out";
+
+static void add_problem(struct job_input *input, const char *path, const char *text,
+                        const char *outcome)
 {
     struct job_problem problem = { arena_strdup(&input->arena, path),
-                                   arena_printf(&input->arena, "%s; it was left out", text) };
+                                   arena_printf(&input->arena, "%s; %s", text, outcome) };
     ARRAY_PUSH(&input->problems, problem);
 }
 
@@ -33,22 +52,84 @@ static void choose_copy(struct job_input *input, struct input *kept, const char 
             kept->path = better;
         }
     }
-    add_problem(input, path, "is a second copy of its rank's file");
+    add_problem(input, path, "is a second copy of its rank's file", LEFT_OUT);
 }
 
-static void add_file(struct listing *listing, const char *path, int number, bool is_state)
+static struct rank_input *find_or_add(struct listing *listing, int number)
 {
     size_t index = listing->world.ranks.count;
     if (!map_get_index(&listing->by_number, (uint64_t)number, &index)) {
         map_put_index(&listing->by_number, (uint64_t)number, index);
         ARRAY_PUSH(&listing->world.ranks, (struct rank_input){ .number = number });
     }
-    struct rank_input *rank = &listing->world.ranks.items[index];
-    struct input *file = is_state ? &rank->state : &rank->log;
+    return &listing->world.ranks.items[index];
+}
+
+static void add_file(struct listing *listing, const char *path, struct rank_file_name name)
+{
+    if (name.rank < 0) {
+        ARRAY_PUSH(&listing->hosts, (struct host_listing){ .path = path });
+        return;
+    }
+    struct rank_input *rank = find_or_add(listing, name.rank);
+    struct input *file = name.is_state ? &rank->state : &rank->log;
     if (file->path)
         choose_copy(listing->input, file, path);
     else
         file->path = path;
+}
+
+static void list_host(size_t index, size_t worker, void *context)
+{
+    struct host_listing *host = &((struct listing *)context)->hosts.items[index];
+    struct host_file file = { 0 };
+    (void)worker;
+
+    host_file_open(&file, &(struct input){ .path = host->path }, &host->complaint);
+    for (size_t i = 0; i < file.records.count; i++) {
+        const struct state_header *header = &file.records.items[i].header;
+        if (!i || header->rank != file.records.items[i - 1].header.rank)
+            ARRAY_PUSH(&host->ranks,
+                       (struct sighting){ header->rank, header->started_ms, header->copied_ns });
+    }
+    host_file_free(&file);
+}
+
+/* A rank is in two files when its keeper was replaced, or a folder was gathered twice. */
+static void add_host(struct listing *listing, const struct host_listing *host, struct map *newest)
+{
+    bool is_stranger = false;
+    for (size_t i = 0; i < host->ranks.count; i++) {
+        const struct sighting *seen = &host->ranks.items[i];
+        const struct sighting **kept = (void *)map_slot(newest, (uint64_t)seen->rank);
+        int order = *kept ? COMPARE(seen->started_ms, (*kept)->started_ms) : 0;
+        is_stranger |= order != 0;
+        if (!*kept || order > 0 || (order == 0 && seen->copied_ns > (*kept)->copied_ns)) {
+            *kept = seen;
+            find_or_add(listing, seen->rank)->state.path = host->path;
+        }
+    }
+    if (is_stranger)
+        add_problem(listing->input, host->path,
+                    "has ranks that another file has too, from another launch",
+                    "the later were used");
+    if (host->complaint.text[0])
+        add_problem(listing->input, host->path, host->complaint.text,
+                    host->ranks.count ? "the rest of it was used" : LEFT_OUT);
+}
+
+static void add_hosts(struct listing *listing)
+{
+    struct parallel_loop loop = { listing->hosts.count, list_host, NULL, listing };
+    struct map newest = { 0 };
+
+    parallel_run(&loop, parallel_workers(loop.count));
+    for (size_t i = 0; i < loop.count; i++)
+        add_host(listing, &listing->hosts.items[i], &newest);
+    for (size_t i = 0; i < loop.count; i++)
+        ARRAY_FREE(&listing->hosts.items[i].ranks);
+    ARRAY_FREE(&listing->hosts);
+    map_free(&newest);
 }
 
 static void add_folder(struct listing *listing, const char *folder)
@@ -65,9 +146,9 @@ static void add_folder(struct listing *listing, const char *folder)
         char *path = arena_alloc(&listing->input->arena, length + strlen(entry->d_name) + 2, 1);
         stpcpy(stpcpy(stpcpy(path, folder), "/"), entry->d_name);
         if (is_plain)
-            add_file(listing, path, name.rank, name.is_state);
+            add_file(listing, path, name);
         else
-            add_problem(listing->input, path, COMPRESSED_COMPLAINT);
+            add_problem(listing->input, path, COMPRESSED_COMPLAINT, LEFT_OUT);
     }
     closedir(entries);
 }
@@ -86,9 +167,10 @@ static void add_world(struct job_input *input, const struct catalog_world *world
         if (part->kind == PART_FOLDER)
             add_folder(&listing, part->path);
         else
-            add_file(&listing, arena_strdup(&input->arena, part->path), part->rank,
-                     part->kind == PART_STATE);
+            add_file(&listing, arena_strdup(&input->arena, part->path),
+                     (struct rank_file_name){ .rank = part->kind == PART_LOG ? part->rank : -1 });
     }
+    add_hosts(&listing);
     ARRAY_SORT(&listing.world.ranks, rank_input_compare);
     ARRAY_PUSH(&input->worlds, listing.world);
     map_free(&listing.by_number);
@@ -99,7 +181,8 @@ void listing_make(struct job_input *input, const struct catalog *catalog,
 {
     input->id = arena_strdup(&input->arena, root->origin.job);
     for (size_t i = 0; i < catalog->problems.count; i++)
-        add_problem(input, catalog->problems.items[i].path, catalog->problems.items[i].text);
+        add_problem(input, catalog->problems.items[i].path, catalog->problems.items[i].text,
+                    LEFT_OUT);
 
     ARRAY(const struct catalog_world *) family = { 0 };
     ARRAY_PUSH(&family, root);

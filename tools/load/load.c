@@ -2,24 +2,26 @@
 
 #include "base/text.h"
 #include "load/listing.h"
-#include "load/log_file.h"
+#include "load/rank_log.h"
 
 struct job *load_job(const struct load_request *request, struct strbuf *error)
 {
     struct job_input input = { 0 };
     if (!listing_find(&input, request, error))
         return NULL;
-    return assemble_job(&input, ASSEMBLE_LIVE, NULL, request, error);
+    return assemble_job(&input, JOB_UNKNOWN, NULL, request, error);
 }
 
 static struct job_summary summarize(const struct catalog *catalog, const struct catalog_world *root,
                                     struct arena *arena)
 {
-    char *log = xasprintf("%s/rank-%d.log", root->folder, root->origin.rank);
+    char *log = xasprintf("%s/rank-%d.log", root->folder, root->witness.number);
+    struct rank_input witness = root->witness;
+    witness.log.path = witness.log.path ? witness.log.path : log;
     struct job_summary summary = {
         .id = arena_strdup(arena, root->origin.job),
         .folder = text_safe(arena, root->folder),
-        .program = log_file_program(&(struct input){ .path = log }, arena),
+        .program = rank_log_program(&witness, arena),
         .size = root->origin.size,
         .started = root->origin.started_ms / 1000,
     };

@@ -1,6 +1,5 @@
 #include "load/log_file.h"
 
-#include "base/text.h"
 #include "load/file.h"
 
 #include <string.h>
@@ -71,6 +70,22 @@ bool log_file_open(struct log_file *file, const struct input *input, size_t want
         return origin_from_start(&file->origin, &line, complaint);
     return complain(complaint, status == EVENT_OK ? "has lost its first line"
                                                   : "is not an mpiwhy log, or is cut short");
+}
+
+bool log_file_from_record(struct log_file *file, struct state_file *record)
+{
+    const struct state *state = record->state;
+    size_t first = state_file_read(record, SECTION_first_events);
+    size_t latest = state_file_read(record, SECTION_latest_events);
+
+    file->malformed = file->cut_line = file->joined_line = 0;
+    ARRAY_RESERVE(&file->text, first + latest);
+    memcpy(file->text.items, state->first_events, first);
+    file->text.count =
+        first + state_events_unroll(state->latest_events, latest, state->events.latest_bytes,
+                                    file->text.items + first);
+    event_reader_init(&file->lines, file->text.items, file->text.count);
+    return first > 0;
 }
 
 void log_file_free(struct log_file *file)
@@ -157,19 +172,4 @@ bool log_file_origin(const struct input *input, struct origin *origin, struct co
     *origin = file.origin;
     log_file_free(&file);
     return found;
-}
-
-const char *log_file_program(const struct input *input, struct arena *arena)
-{
-    struct log_file file = { 0 };
-    struct complaint ignored = { "" };
-    struct event_line line;
-    const char *program = NULL;
-    if (log_file_open(&file, input, START_BYTES, &ignored))
-        while (!program && log_file_has_more(&file))
-            if (log_file_read_one(&file, &line) && log_line_is(&line, "program"))
-                program = event_get_text(&line, "path");
-    program = text_safe(arena, program ? program : "");
-    log_file_free(&file);
-    return program;
 }

@@ -3,10 +3,8 @@
 #ifndef MPIWHY_LOAD_LOG_FILE_H
 #define MPIWHY_LOAD_LOG_FILE_H
 
-#include "base/arena.h"
 #include "base/array.h"
-#include "load/input.h"
-#include "load/origin.h"
+#include "load/state_file.h"
 
 /* Well above what a rank writes, since mail and editors add to a file. */
 enum { LOG_FILE_BYTES_MAX = 2 * 1024 * 1024 };
@@ -22,6 +20,9 @@ struct log_file {
 /* Reads at most `wanted` bytes, and goes past the `start` line. */
 bool log_file_open(struct log_file *file, const struct input *input, size_t wanted,
                    struct complaint *complaint);
+/* The same lines from the record that `record` has open, which has no `start` line. False if it
+ * holds no events, as in format 1. */
+bool log_file_from_record(struct log_file *file, struct state_file *record);
 void log_file_free(struct log_file *file);
 
 bool log_file_has_more(const struct log_file *file);
@@ -48,8 +49,7 @@ struct log_peek {
 struct log_peek log_file_peek(const struct log_file *file);
 void log_file_skip(struct log_file *file, struct log_peek peek);
 
-/* These open the log for one answer. The program is safe text, and "" if it is not named. */
+/* Opens the log for this one answer. */
 bool log_file_origin(const struct input *input, struct origin *origin, struct complaint *complaint);
-const char *log_file_program(const struct input *input, struct arena *arena);
 
 #endif

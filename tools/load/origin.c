@@ -59,18 +59,10 @@ static bool check_format(const struct state_header *header, struct complaint *co
     if (memcmp(header->magic, STATE_MAGIC, sizeof header->magic) != 0)
         return complain(complaint, memcmp(header->magic, STATE_MAGIC, strlen("mpiwhy")) == 0
                                        ? "was spoilt by being copied as text: copy it as binary"
-                                       : "is not an mpiwhy state file");
-    if (header->version == __builtin_bswap32(STATE_VERSION))
+                                       : "is not an mpiwhy record");
+    if (header->version && __builtin_bswap32(header->version) <= STATE_VERSION)
         return complain(complaint, "is from a host of the other byte order: merge it there");
-    if (!check_version(header->version, STATE_VERSION, complaint))
-        return false;
-
-    struct state_header ours = { 0 };
-    state_describe_layout(&ours);
-    if (header->bytes != ours.bytes ||
-        memcmp(header->sections, ours.sections, sizeof ours.sections) != 0)
-        return complain(complaint, "has a damaged table of sections");
-    return true;
+    return check_version(header->version, STATE_VERSION, complaint);
 }
 
 bool origin_from_header(struct origin *origin, const struct state_header *header,

@@ -1,5 +1,6 @@
 #include "load/rank_log.h"
 
+#include "base/text.h"
 #include "load/log_file.h"
 
 #include <limits.h>
@@ -254,11 +255,19 @@ static void keep_log(struct reader *reader, struct rank *rank)
     rank->fact_count = log->facts.count;
 }
 
+static bool open_log(struct log_file *file, const struct rank *rank, struct complaint *complaint)
+{
+    const struct input *input = &rank->details->input.log;
+    return input->path && log_file_open(file, input, LOG_FILE_BYTES_MAX, complaint) &&
+           origin_is(&file->origin, rank->details->world, rank->number, complaint);
+}
+
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
     struct log_scratch *log = reader->log;
-    if (!log_file_open(&log->file, &rank->details->input.log, LOG_FILE_BYTES_MAX, complaint) ||
-        !origin_is(&log->file.origin, rank->details->world, rank->number, complaint))
+    bool is_in_record =
+        rank->life != RANK_NO_STATE && log_file_from_record(&log->file, reader->file);
+    if (!is_in_record && !open_log(&log->file, rank, complaint))
         return false;
     if (rank->life == RANK_NO_STATE)
         reader_set_origin(reader, rank, &log->file.origin);
@@ -267,7 +276,26 @@ bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *c
     log->mappings.count = log->scripts.count = log->facts.count = 0;
     map_free(&log->repeated);
     read_lines(reader, reader->detailed || rank->life == RANK_NO_STATE);
-    log_file_is_whole(&log->file, complaint);
+    log_file_is_whole(&log->file, is_in_record ? &reader->file->damage : complaint);
     keep_log(reader, rank);
     return true;
+}
+
+const char *rank_log_program(const struct rank_input *input, struct arena *arena)
+{
+    struct log_file file = { 0 };
+    struct state_file *record = state_file_create();
+    struct event_line line;
+    const char *program = NULL;
+
+    if ((input->state.path && state_file_open(record, &input->state, input->number) &&
+         log_file_from_record(&file, record)) ||
+        log_file_open(&file, &input->log, LOG_FILE_BYTES_MAX, &record->damage))
+        while (!program && log_file_has_more(&file))
+            if (log_file_read_one(&file, &line) && log_line_is(&line, "program"))
+                program = event_get_text(&line, "path");
+    program = text_safe(arena, program ? program : "");
+    state_file_destroy(record);
+    log_file_free(&file);
+    return program;
 }

@@ -7,7 +7,11 @@
 struct log_scratch *log_scratch_create(void);
 void log_scratch_destroy(struct log_scratch *scratch);
 
-/* False if the file was of no use. It may complain either way. */
+/* From the record that was just read or, if that has no events, from the rank's log. False if
+ * neither was of use. It may complain either way. */
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
+
+/* The path of the program that the rank ran, as safe text; "" if it is not named. */
+const char *rank_log_program(const struct rank_input *input, struct arena *arena);
 
 #endif

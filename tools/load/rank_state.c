@@ -8,20 +8,20 @@
 enum { POLL_TICKS = 25 };
 
 struct reading {
-    struct state_file file;
+    struct state_file *file;
     struct state_check check;
     struct state *state;
     struct arena *arena;
     struct rank *rank;
 };
 
-/* Reads the first `count` entries of a table, and packs those that pass at its start. */
-#define READ_TABLE(reading, table, count, passes, kept)                                            \
+/* Reads a table, and packs the entries that pass at its start. */
+#define READ_TABLE(reading, table, passes, kept)                                                   \
     do {                                                                                           \
-        size_t read = STATE_FILE_READ(&(reading)->file, table, count);                             \
+        size_t read = state_file_read((reading)->file, SECTION_##table);                           \
         for (size_t i = (kept) = 0; i < read; i++)                                                 \
-            if (passes(&(reading)->check, &(table)[i]))                                            \
-                (table)[(kept)++] = (table)[i];                                                    \
+            if (passes(&(reading)->check, &(reading)->state->table[i]))                            \
+                (reading)->state->table[(kept)++] = (reading)->state->table[i];                    \
     } while (0)
 
 #define KEEP(reading, table, count) arena_copy((reading)->arena, table, count, sizeof *(table))
@@ -30,16 +30,18 @@ static void read_head(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
+    state_file_read(reading->file, SECTION_rings);
     check_head(&reading->check, state);
-    struct pulse pulse = state_pulse(state);
+    struct pulse pulse = state_file_pulse(reading->file);
     if (pulse.progress != state->watch.progress) {
         state->watch.progress_tick = state->watch.tick;
         state->watch.flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
     }
     rank->details->pulse = pulse;
     rank->life = state->end.how == STATE_END_NONE ? RANK_SILENT : RANK_ENDED;
-    rank->buffered = pulse.buffered;
-    rank->stale = pulse.buffered && !pulse.quiet && !pulse.ended;
+    rank->stale = pulse.copy && !pulse.quiet;
+    rank->unheard = pulse.copy && !state->header.copied_ms;
+    rank->unseen_seconds = 1.5 * pulse.period_seconds;
     rank->summary = KEEP(reading, &state->summary, 1);
     rank->watch = KEEP(reading, &state->watch, 1);
     rank->end = KEEP(reading, &state->end, 1);
@@ -50,7 +52,7 @@ static void read_polls(struct reading *reading, struct rank_thread *thread)
     const struct state_thread *record = &reading->state->threads[thread->slot];
     const struct state_watch *watch = &reading->state->watch;
     struct state_call *ring = &reading->state->rings[state_ring_start(thread->slot)];
-    size_t length = STATE_FILE_READ(&reading->file, ring, state_ring_length(thread->slot));
+    size_t length = state_ring_length(thread->slot);
     uint64_t lately = (watch->tick - watch->progress_tick) / 2;
     lately = lately > POLL_TICKS ? lately : POLL_TICKS;
 
@@ -72,12 +74,11 @@ static void read_threads(struct reading *reading)
 {
     struct rank_thread threads[STATE_THREADS];
     size_t count = 0;
-    for (uint32_t slot = 0; slot < reading->state->summary.threads; slot++) {
+    for (uint32_t slot = 0; slot < STATE_COUNT(reading->state, threads); slot++) {
         const struct state_thread *record = &reading->state->threads[slot];
         if (!record->tid)
             continue;
         struct state_call *call = &reading->state->rings[state_ring_start(slot) + record->current];
-        STATE_FILE_READ(&reading->file, call, 1);
         bool known = check_call(&reading->check, call);
         struct rank_thread *thread = &threads[count++];
         *thread = (struct rank_thread){
@@ -112,13 +113,13 @@ static bool is_unused_self(const struct reading *reading, const struct state_gro
 static void read_groups(struct reading *reading, bool all)
 {
     struct state_group *groups = reading->state->groups;
-    size_t read = STATE_FILE_READ(&reading->file, groups, reading->state->summary.groups);
-    uint8_t slots[STATE_GROUPS];
+    size_t read = state_file_read(reading->file, SECTION_groups);
+    uint16_t slots[STATE_GROUPS];
     size_t count = 0;
     for (size_t slot = 0; slot < read; slot++) {
         if (check_group(&reading->check, &groups[slot]) &&
             (all || !is_unused_self(reading, &groups[slot]))) {
-            slots[count] = (uint8_t)slot;
+            slots[count] = (uint16_t)slot;
             groups[count++] = groups[slot];
         }
     }
@@ -143,12 +144,11 @@ static void read_messages(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
-    READ_TABLE(reading, state->requests, state->summary.requests, check_request,
-               rank->request_count);
+    READ_TABLE(reading, requests, check_request, rank->request_count);
     array_sort(state->requests, rank->request_count, sizeof *state->requests, compare_requests);
     rank->requests = KEEP(reading, state->requests, rank->request_count);
 
-    READ_TABLE(reading, state->peers, state->summary.peers, check_peer, rank->peer_count);
+    READ_TABLE(reading, peers, check_peer, rank->peer_count);
     array_sort(state->peers, rank->peer_count, sizeof *state->peers, compare_peers);
     rank->peers = KEEP(reading, state->peers, rank->peer_count);
 }
@@ -165,26 +165,25 @@ static void read_other_tables(struct reading *reading, bool all)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
-    READ_TABLE(reading, state->sites, state->summary.sites, check_site, rank->site_count);
+    READ_TABLE(reading, sites, check_site, rank->site_count);
     rank->sites = KEEP(reading, state->sites, rank->site_count);
 
-    READ_TABLE(reading, state->epochs, state->summary.epochs, check_epoch, rank->epoch_count);
+    READ_TABLE(reading, epochs, check_epoch, rank->epoch_count);
     rank->epochs = KEEP(reading, state->epochs, rank->epoch_count);
 
-    uint32_t stacks = state->watch.flags & STATE_WATCH_LOOKED ? state->watch.stacks : 0;
-    READ_TABLE(reading, state->stacks, stacks, check_stack, rank->stack_count);
-
+    if (state->watch.flags & STATE_WATCH_LOOKED)
+        READ_TABLE(reading, stacks, check_stack, rank->stack_count);
     rank->has_io = (all || may_have_used_files(rank)) &&
-                   STATE_FILE_READ(&reading->file, &state->io.used_bytes, 1) &&
-                   state->io.used_bytes;
+                   state_file_read(reading->file, SECTION_io) && state->io.used_bytes;
 }
 
 bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
-    struct reading reading = { .state = reader->state, .arena = &reader->arena, .rank = rank };
-    if (!state_file_open(&reading.file, &rank->details->input.state, reader->state, complaint))
-        return false;
-    const struct origin *origin = &reading.file.origin;
+    struct state_file *file = reader->file;
+    struct reading reading = { file, .state = file->state, .arena = &reader->arena, .rank = rank };
+    if (!state_file_open(file, &rank->details->input.state, rank->number))
+        return complain(complaint, "%s", file->damage.text);
+    const struct origin *origin = &file->origin;
     bool ours = origin_is(origin, rank->details->world, rank->number, complaint);
     if (ours) {
         reader_set_origin(reader, rank, origin);
@@ -194,11 +193,9 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
         read_messages(&reading);
         read_groups(&reading, reader->detailed);
         read_other_tables(&reading, reader->detailed);
-        state_file_is_whole(&reading.file, complaint);
         if (reading.check.invalid)
             complain(complaint, "holds a torn or damaged %s", reading.check.invalid);
     }
-    state_file_close(&reading.file);
     return ours;
 }
 
@@ -206,7 +203,7 @@ void rank_state_resolve_stacks(struct reader *reader, struct rank *rank)
 {
     struct rank_stack *stacks = ARENA_ARRAY(&reader->arena, struct rank_stack, rank->stack_count);
     for (size_t i = 0; i < rank->stack_count; i++) {
-        const struct state_stack *record = &reader->state->stacks[i];
+        const struct state_stack *record = &reader->file->state->stacks[i];
         stacks[i] = (struct rank_stack){
             .stack = reader_stack(reader, rank, record->frames, record->depth),
             .tid = record->tid,

@@ -12,7 +12,7 @@ void reader_init(struct reader *reader, struct symbols *symbols, bool detailed)
     *reader = (struct reader){
         .symbols = symbols,
         .detailed = detailed,
-        .state = state_scratch_create(),
+        .file = state_file_create(),
         .log = log_scratch_create(),
     };
 }
@@ -26,7 +26,7 @@ void reader_finish(struct reader *reader, struct arena *keeper)
     map_free(&reader->scripts);
     map_free(&reader->stacks);
     log_scratch_destroy(reader->log);
-    free(reader->state);
+    state_file_destroy(reader->file);
 }
 
 const char *reader_text(struct reader *reader, const char *text, size_t limit)
@@ -95,12 +95,15 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     struct complaint state_complaint = { "" };
     struct complaint log_complaint = { "" };
     bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
-    rank->has_log = input->log.path && rank_log_read(reader, rank, &log_complaint);
+    rank->has_log = rank_log_read(reader, rank, &log_complaint);
     if (has_state)
         rank_state_resolve_stacks(reader, rank);
     else
         log_fallback_apply(reader, rank);
 
+    if (has_state && reader->file->damage.text[0])
+        state_complaint = reader->file->damage;
+    details->is_whole = !reader->file->damage.text[0];
     rank->damaged = state_complaint.text[0] != '\0';
     details->state_problem = keep_problem(reader, &state_complaint, has_state);
     details->log_problem = keep_problem(reader, &log_complaint, rank->has_log);

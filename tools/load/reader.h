@@ -1,4 +1,5 @@
-/* Reads one rank's two files into a `struct rank`. Each thread has a reader of its own. */
+/* Reads one rank's record, or else its log, into a `struct rank`. Each thread has a reader of its
+ * own. */
 #ifndef MPIWHY_LOAD_READER_H
 #define MPIWHY_LOAD_READER_H
 
@@ -14,7 +15,8 @@ struct rank_details {
     int size; /* of the world, by this rank's own account; 0 if unknown */
     struct address_map addresses;
     struct pulse pulse;
-    const uint8_t *group_slots; /* where each of the rank's groups lies in the file */
+    bool is_whole;               /* its record is as it was written */
+    const uint16_t *group_slots; /* where each of the rank's groups lies in the file */
     const char *state_problem, *log_problem;
     const struct rank_history *history;
 };
@@ -23,7 +25,7 @@ struct reader {
     struct symbols *symbols;
     bool detailed;      /* keep the log's lines of detail */
     struct arena arena; /* holds all that the ranks point to */
-    struct state *state;
+    struct state_file *file;
     /* Ranks are much alike, and share whatever is equal. */
     struct map texts, fields, objects, scripts, stacks;
     struct log_scratch *log;

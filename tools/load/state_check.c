@@ -24,21 +24,14 @@ static void check_summary(struct state_check *check, struct state_summary *summa
 {
     zero_above(check, &summary->stage, STATE_FINALIZED, "summary");
     zero_above(check, &summary->thread_level, STATE_MULTIPLE, "summary");
-    zero_above(check, &summary->threads, STATE_THREADS, "summary");
-    zero_above(check, &summary->requests, STATE_REQUESTS, "summary");
-    zero_above(check, &summary->peers, STATE_PEERS, "summary");
-    zero_above(check, &summary->groups, STATE_GROUPS, "summary");
-    zero_above(check, &summary->sites, STATE_SITES, "summary");
-    zero_above(check, &summary->epochs, STATE_EPOCHS, "summary");
     bool possible = summary->mpi_rank >= 0 && summary->mpi_rank < JOB_RANKS_MAX &&
                     summary->mpi_size >= 0 && summary->mpi_size <= JOB_RANKS_MAX;
     if (!require(check, possible, "summary"))
         summary->mpi_rank = summary->mpi_size = 0;
 }
 
-static void check_watch(struct state_check *check, struct state_watch *watch)
+static void check_watch(struct state_watch *watch)
 {
-    zero_above(check, &watch->stacks, STATE_STACKS, "count of stacks");
     text_make_safe(watch->phase, sizeof watch->phase);
     /* The watchdog may have been caught between two stores. */
     if (watch->progress_tick > watch->tick)
@@ -60,11 +53,13 @@ static void check_end(struct state_check *check, struct state_end *end)
 void check_head(struct state_check *check, struct state *state)
 {
     check_summary(check, &state->summary);
-    check_watch(check, &state->watch);
+    check_watch(&state->watch);
     check_end(check, &state->end);
-    for (uint32_t slot = 0; slot < state->summary.threads; slot++) {
+    for (uint32_t slot = 0; slot < STATE_COUNT(state, threads); slot++) {
         struct state_thread *thread = &state->threads[slot];
-        bool possible = thread->phase <= STATE_EDITING && thread->current < state_ring_length(slot);
+        bool possible = thread->phase <= STATE_EDITING &&
+                        thread->current < state_ring_length(slot) &&
+                        state_ring_start(slot + 1) <= STATE_COUNT(state, rings);
         if (!require(check, possible, "thread"))
             *thread = (struct state_thread){ 0 };
     }

@@ -12,7 +12,7 @@ struct state_check {
     const char *invalid; /* the first kind of record that was impossible, or NULL */
 };
 
-/* The summary, watch, end and threads. */
+/* The summary, watch, end and threads, once the rings have been read too. */
 void check_head(struct state_check *check, struct state *state);
 
 /* These return false for an entry that is free or impossible. An impossible call is zeroed. */

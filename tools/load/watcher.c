@@ -10,8 +10,6 @@ enum {
     SPREAD_RANKS = WATCHER_SAMPLE_RANKS - 1, /* the last place is for the rank that moved last */
     CHEAP_LISTING_RANKS = 256,
     LISTING_PAUSE_MAX = 64, /* calls */
-    /* A buffered rank is written out once a minute, with jitter. */
-    BUFFERED_SILENCE_SECONDS = 90,
 };
 
 struct sampled {
@@ -19,16 +17,15 @@ struct sampled {
     int number;
     char *state_path, *log_path;
     bool read; /* `pulse` and the times are set */
-    bool beat; /* its heartbeat has been seen to move */
     struct pulse pulse;
-    double read_at, beat_at;
+    double beat_at, calls_per_second;
 };
 
 struct watcher {
     struct load_request request;
     struct arena arena;
     struct symbols *symbols;
-    struct state *scratch;
+    struct state_file *file;
 
     struct job_input listing; /* no worlds until the job is found */
     uint64_t family;          /* a hash of the listed worlds */
@@ -50,7 +47,7 @@ struct watcher *watcher_create(const struct load_request *request)
     watcher->request.paths = paths;
     watcher->request.job = request->job ? arena_strdup(&watcher->arena, request->job) : NULL;
     watcher->symbols = symbols_create();
-    watcher->scratch = state_scratch_create();
+    watcher->file = state_file_create();
     return watcher;
 }
 
@@ -70,15 +67,15 @@ void watcher_destroy(struct watcher *watcher)
     job_input_free(&watcher->listing);
     symbols_release(watcher->symbols);
     arena_free(&watcher->arena);
-    free(watcher->scratch);
+    state_file_destroy(watcher->file);
     free(watcher);
 }
 
 static const struct sampled *find_sampled(const struct sampled *sample, size_t count,
-                                          const char *state_path)
+                                          const struct rank_input *rank)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(sample[i].state_path, state_path) == 0)
+        if (sample[i].number == rank->number && strcmp(sample[i].state_path, rank->state.path) == 0)
             return &sample[i];
     return NULL;
 }
@@ -118,7 +115,7 @@ static void spread_sample(struct watcher *watcher, size_t states)
         for (size_t i = 0; i < world->ranks.count && watcher->sample_count < wanted; i++) {
             const struct rank_input *rank = &world->ranks.items[i];
             if (rank->state.path && seen++ == watcher->sample_count * states / wanted)
-                add_sampled(watcher, w, rank, find_sampled(old, old_count, rank->state.path));
+                add_sampled(watcher, w, rank, find_sampled(old, old_count, rank));
         }
     }
     forget(old, old_count);
@@ -171,37 +168,40 @@ static bool find_job(struct watcher *watcher, struct strbuf *error)
     return found;
 }
 
+/* A copy is renewed at once when its rank goes quiet or falls silent, and else only now and then.
+ */
+static bool is_renewed_in_time(const struct sampled *rank, double now)
+{
+    return rank->pulse.copy != COPY_LAST && now - rank->beat_at < 1.5 * rank->pulse.period_seconds;
+}
+
 static void compare_pulse(struct sampled *rank, struct pulse pulse, double now,
                           struct watcher_sample *result)
 {
     bool moved = rank->read && pulse.progress != rank->pulse.progress;
     bool beat = moved || (rank->read && pulse.heartbeat != rank->pulse.heartbeat);
-    double since = now - (pulse.buffered ? rank->beat_at : rank->read_at);
-    if (moved && since > 0)
-        result->calls_per_second += (double)(pulse.progress - rank->pulse.progress) / 2 / since;
+    double since = now - rank->beat_at;
+    if (beat && since > 0)
+        rank->calls_per_second = (double)(pulse.progress - rank->pulse.progress) / 2 / since;
     if (beat || !rank->read)
         rank->beat_at = now;
-    rank->beat |= beat;
-
-    bool expected_silence =
-        pulse.buffered && rank->beat && now - rank->beat_at < BUFFERED_SILENCE_SECONDS;
-    result->sampled++;
-    result->alive += !pulse.ended && (beat || expected_silence);
     result->progressed += moved || !rank->read;
+    rank->read = true;
+    rank->pulse = pulse;
+
+    bool alive = !pulse.ended && !pulse.silent && (beat || is_renewed_in_time(rank, now));
+    result->sampled++;
+    result->alive += alive;
+    result->calls_per_second += alive ? rank->calls_per_second : 0;
     result->quiet += pulse.quiet && !pulse.ended;
     result->ended += pulse.ended;
-    rank->read = true;
-    rank->read_at = now;
-    rank->pulse = pulse;
 }
 
 static double idle_seconds(const struct sampled *rank, double now)
 {
-    double unheard = now - rank->beat_at;
-    if (!rank->pulse.buffered || rank->pulse.quiet)
-        return rank->pulse.idle_seconds + unheard;
-    /* It would have been written out if it had gone quiet. */
-    return unheard > BUFFERED_SILENCE_SECONDS ? unheard - BUFFERED_SILENCE_SECONDS : 0;
+    if (!rank->pulse.quiet && is_renewed_in_time(rank, now))
+        return 0;
+    return rank->pulse.idle_seconds + now - rank->beat_at;
 }
 
 struct watcher_sample watcher_sample(struct watcher *watcher)
@@ -216,10 +216,10 @@ struct watcher_sample watcher_sample(struct watcher *watcher)
     double now = clock_seconds();
     for (size_t i = 0; i < watcher->sample_count; i++) {
         struct sampled *rank = &watcher->sample[i];
-        struct pulse pulse;
-        if (!state_file_pulse(&(struct input){ .path = rank->state_path }, watcher->scratch,
-                              &pulse))
+        if (!state_file_open(watcher->file, &(struct input){ .path = rank->state_path },
+                             rank->number))
             continue;
+        struct pulse pulse = state_file_pulse(watcher->file);
         compare_pulse(rank, pulse, now, &result);
         if (pulse.ended)
             continue;
@@ -229,6 +229,7 @@ struct watcher_sample watcher_sample(struct watcher *watcher)
         if (idle > result.longest_wait_seconds)
             result.longest_wait_seconds = idle;
     }
+    state_file_close(watcher->file);
     if (result.sampled)
         result.calls_per_second /= (double)result.sampled;
     return result;
@@ -240,28 +241,25 @@ static void sample_latest_mover(struct watcher *watcher, const struct job *job)
     for (size_t w = 0; w < job->worlds.count && w < watcher->listing.worlds.count; w++) {
         const struct world *world = job->worlds.items[w];
         for (const struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
-            bool may_run =
-                rank->life == RANK_ALIVE || (rank->life == RANK_SILENT && rank->buffered);
-            if (may_run &&
+            if (rank->life == RANK_ALIVE &&
                 (!latest || rank_sure_idle_seconds(rank) < rank_sure_idle_seconds(latest)))
                 latest = rank;
         }
     }
     const struct rank_input *input = latest ? &latest->details->input : NULL;
-    if (!input || find_sampled(watcher->sample, watcher->sample_count, input->state.path))
+    if (!input || find_sampled(watcher->sample, watcher->sample_count, input))
         return;
     if (watcher->sample_count == WATCHER_SAMPLE_RANKS)
         forget(&watcher->sample[--watcher->sample_count], 1);
     add_sampled(watcher, (size_t)latest->world->index, input, NULL);
 }
 
-struct job *watcher_load(struct watcher *watcher, struct strbuf *error)
+struct job *watcher_load(struct watcher *watcher, enum job_presence presence, struct strbuf *error)
 {
     struct job_input input = { 0 };
     if (!find_job(watcher, error) || !listing_find(&input, &watcher->request, error))
         return NULL;
-    struct job *job =
-        assemble_job(&input, ASSEMBLE_LIVE, watcher->symbols, &watcher->request, error);
+    struct job *job = assemble_job(&input, presence, watcher->symbols, &watcher->request, error);
     if (job)
         sample_latest_mover(watcher, job);
     return job;
@@ -290,5 +288,5 @@ struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error)
     }
     for (size_t w = 0; w < input.worlds.count; w++)
         ARRAY_SORT(&input.worlds.items[w].ranks, rank_input_compare);
-    return assemble_job(&input, ASSEMBLE_LIVE, watcher->symbols, NULL, error);
+    return assemble_job(&input, JOB_FOLLOWED, watcher->symbols, NULL, error);
 }

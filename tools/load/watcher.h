@@ -6,6 +6,7 @@
 #ifndef MPIWHY_LOAD_WATCHER_H
 #define MPIWHY_LOAD_WATCHER_H
 
+#include "load/liveness.h"
 #include "load/load.h"
 
 enum { WATCHER_SAMPLE_RANKS = 64 };
@@ -36,7 +37,7 @@ void watcher_destroy(struct watcher *watcher); /* accepts NULL */
 struct watcher_sample watcher_sample(struct watcher *watcher);
 
 /* As load_job, but debug information is read once for all loads. The job is the caller's. */
-struct job *watcher_load(struct watcher *watcher, struct strbuf *error);
+struct job *watcher_load(struct watcher *watcher, enum job_presence presence, struct strbuf *error);
 
 /* Likewise, but only the sampled ranks are read and the rest have no state: not for diagnosis. */
 struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error);

@@ -18,7 +18,7 @@
 
 #include <stdbool.h>
 
-enum { JOB_RANKS_MAX = 1 << 21, JOB_DETAILED_RANKS = 4096 };
+enum { JOB_RANKS_MAX = STATE_RANKS_MAX, JOB_DETAILED_RANKS = 4096 };
 
 struct job;
 struct world;
@@ -61,10 +61,9 @@ struct rank_stack {
     const char *name, *syscall, *file; /* "" for none */
 };
 
-/* A buffered rank is seldom written out, so that its silence says nothing of its death. */
 enum rank_life {
     RANK_ALIVE,   /* its heartbeat moved between two reads */
-    RANK_SILENT,  /* it did not, and no end is recorded: killed, stopped, or not written out */
+    RANK_SILENT,  /* it did not, and no end is recorded: killed or stopped */
     RANK_ENDED,   /* end->how says how */
     RANK_NO_STATE /* only a log, or no file at all */
 };
@@ -74,11 +73,13 @@ struct rank {
     int number;
     enum rank_life life;
     bool has_log;
-    bool moved;       /* its counters differed between two reads */
-    bool damaged;     /* a record was torn, cut or invalid: it proves nothing */
-    bool buffered;    /* its state is a copy */
-    bool stale;       /* ... that may be older than its last call */
-    const char *host; /* one pointer for one host; "" if unknown */
+    bool moved;   /* its counters differed between two reads */
+    bool damaged; /* a record was torn, cut or invalid: it proves nothing */
+    /* The last copy of a host that was lost as a whole is older than the rank's end. */
+    bool stale;            /* it may have made further calls */
+    bool unheard;          /* it may even live: the copy has no date, as in format 1 */
+    double unseen_seconds; /* for how much longer it may have lived */
+    const char *host;      /* one pointer for one host; "" if unknown */
     int pid;
     int64_t started_ms;
 

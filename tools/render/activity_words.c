@@ -82,7 +82,7 @@ static const char *end_words(struct arena *arena, const struct activity *activit
         strbuf_add(&words, "ended by an MPI error");
     } else if (end->how == STATE_END_EXIT || (end->how == STATE_END_FINALIZED && end->code)) {
         strbuf_printf(&words, "exited with status %d", end->code);
-    } else if (rank->life == RANK_SILENT && rank->world->job->running && !rank->buffered &&
+    } else if (rank->life == RANK_SILENT && rank->world->job->running &&
                activity->state != ACTIVITY_FINISHED) {
         strbuf_add(&words, "no heartbeat");
     }

@@ -24,7 +24,8 @@ static bool is_damaged(const struct rank *rank)
 
 static bool lost_events(const struct rank *rank)
 {
-    return rank_event(rank, "record-fault", NULL) || rank_event(rank, "log-full", NULL);
+    return (rank->summary->gaps & STATE_GAP_EVENTS) || rank_event(rank, "record-fault", NULL) ||
+           rank_event(rank, "log-full", NULL);
 }
 
 static bool spawned_unrecorded_ranks(const struct rank *rank)
@@ -44,8 +45,7 @@ static bool used_unknown_group(const struct rank *rank)
 /* Sites and epochs only help to explain a hang, which would be seen without them. */
 static bool lost_calls(const struct rank *rank)
 {
-    return rank->summary->gaps & ~(STATE_GAP_SITES | STATE_GAP_EPOCHS | STATE_GAP_TALLIES) ||
-           rank->summary->requests_spilled;
+    return rank->summary->gaps & ~(STATE_GAP_SITES | STATE_GAP_EPOCHS | STATE_GAP_TALLIES);
 }
 
 static bool lost_count_of_messages(const struct rank *rank)

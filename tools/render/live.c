@@ -32,8 +32,7 @@ static void take_reading(struct live *live, const struct rank *rank)
         double seconds = ticks_seconds(tick - reading->tick);
         *reading = (struct reading){ calls, tick, (double)(calls - reading->calls) / seconds };
     }
-    bool lives = rank->life == RANK_ALIVE || (rank->life == RANK_SILENT && rank->buffered);
-    if (!lives || rank->watch->flags & STATE_WATCH_QUIET)
+    if (rank->life != RANK_ALIVE || rank->watch->flags & STATE_WATCH_QUIET)
         reading->rate = 0;
 }
 

@@ -26,7 +26,7 @@ static enum job_status status_of(const struct job *job, const struct findings *f
     JOB_FOR_EACH_RANK (rank, job) {
         recorded += rank->life != RANK_NO_STATE;
         finished += rank->summary->stage == STATE_FINALIZED;
-        unheard += rank->life == RANK_SILENT && rank->buffered;
+        unheard += rank->life == RANK_SILENT && rank->unheard;
     }
     if (recorded == 0)
         return JOB_UNRECORDED;

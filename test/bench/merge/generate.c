@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "base/parallel.h"
+#include "keeper/rank_log.h"
+#include "keeper/writer.h"
 #include "model/job.h"
 
 #include <errno.h>
@@ -34,44 +36,57 @@ static bool wait_for_child(void)
     return wait(&status) > 0 && status == 0;
 }
 
-/* The recorder serves one rank in a process, so each rank's calls are made in a child. */
-static int write_rank(const struct order *order, int rank, struct state *state)
+/* The recorder serves one rank in a process, so each rank is played in a child. */
+static int play_rank(const struct order *order, int rank, struct state *state)
 {
-    static struct store_files files;
-    struct identity identity = {
+    madvise(state, sizeof *state, MADV_REMOVE);
+    state->header = (struct state_header){
         .job = "generated",
-        .job_given = true,
         .world = hash_mix(order->shape, (uint64_t)order->size),
         .rank = rank,
         .size = order->size,
         .launcher = "slurm",
         .pid = FIRST_PID + rank % RANKS_PER_HOST,
+        .started_ms = STARTED_MS + rank % 1000,
     };
-    snprintf(identity.host, sizeof identity.host, "node%05d", rank / RANKS_PER_HOST);
-    int error = store_files_create(&files, order->directory, &identity,
-                                   (struct event_time){ .wall_ms = STARTED_MS + rank % 1000 });
-    if (error)
-        return error;
-    memset(state, 0, sizeof *state);
-    store_files_describe(&files, state);
+    snprintf(state->header.host, sizeof state->header.host, "node%05d", rank / RANKS_PER_HOST);
+    state_describe(state);
     struct player player = { order->shape, rank, order->size, state, (uint64_t)rank << PAGE_BITS };
     if (fork() == 0) {
         play_calls(&player);
+        play_watchdog(&player);
         _exit(0);
     }
-    if (!wait_for_child())
-        return ECHILD;
-    error = play_watchdog(&player, &files);
-    return error ? error : store_files_write_state(&files, state);
+    return wait_for_child() ? 0 : ECHILD;
 }
 
-static int write_share(const struct order *order, int first, int step)
+/* As its keeper leaves it once the job has been killed. */
+static int write_host(const struct order *order, int first, struct state *state)
+{
+    static struct writer writer;
+    struct pack pack = { 0 };
+    int error = 0;
+
+    writer = (struct writer){ .file = -1 };
+    for (int rank = first; !error && rank < first + RANKS_PER_HOST && rank < order->size; rank++) {
+        error = play_rank(order, rank, state);
+        if (!error && rank == first)
+            error = folder_create(&writer.folder, order->directory, &state->header, true);
+        error = error ? error : rank_log_write(&(struct rank_log){ 0 }, &writer.folder, state);
+        pack_add(&pack, state)->flags |= STATE_SILENT;
+    }
+    error = error ? error : writer_copy(&writer, &pack, true);
+    pack_free(&pack);
+    return error;
+}
+
+static int write_share(const struct order *order, int first_host, int step)
 {
     struct state *state =
         mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int error = state == MAP_FAILED ? errno : 0;
-    for (int rank = first; !error && rank < order->size; rank += step)
-        error = write_rank(order, rank, state);
+    int error = state == MAP_FAILED ? errno : folder_make_directory(order->directory);
+    for (int host = first_host; !error && host * RANKS_PER_HOST < order->size; host += step)
+        error = write_host(order, host * RANKS_PER_HOST, state);
     if (error)
         fprintf(stderr, "generate: %s: %s\n", order->directory, strerror(error));
     return error != 0;

@@ -1,10 +1,9 @@
 /* A made-up job of any size, for timing `mpiwhy merge`. Its files come from
- * the library's own recorder and file writer; only MPI and the watchdog are played. */
+ * the library's own recorder and the keeper's writer; only MPI and the watchdog are played. */
 #ifndef MPIWHY_BENCH_GENERATE_H
 #define MPIWHY_BENCH_GENERATE_H
 
 #include "format/state.h"
-#include "record/store_files.h"
 
 enum shape {
     SHAPE_SKIP,     /* one rank skips a collective */
@@ -26,7 +25,7 @@ uint64_t player_here(const struct player *player);
 /* Runs a few steps of a halo exchange, and then hangs. */
 void play_calls(const struct player *player);
 
-/* Fills in what the watchdog would, and writes the log that the rank would have. */
-int play_watchdog(const struct player *player, const struct store_files *files);
+/* Fills in what the watchdog would, and logs the events that the rank would have. */
+void play_watchdog(const struct player *player);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "format/calls.h"
+#include "record/log.h"
 #include "stack/objects.h"
 
 #include <dlfcn.h>
@@ -22,14 +23,11 @@ enum {
     OBJECT_BYTES = 4 << 20,
 };
 
-static char text[64 * EVENT_LINE_MAX];
-static size_t length;
 static struct event event;
-static struct event_time now;
 
 static void end_line(void)
 {
-    length += event_format(&event, now, text + length);
+    log_append(&event);
 }
 
 /* `fields` is "key=value|key=value". */
@@ -44,7 +42,6 @@ static void begin_line(const char *kind, const char *fields)
     }
 }
 
-/* Looked up once, since that is slow. */
 struct object {
     uint64_t start;
     struct event as_object, as_program;
@@ -65,11 +62,9 @@ static void find_object(struct object *object, void (*function)(void))
 
 static void log_objects(const struct player *player)
 {
-    static struct object objects[2];
-    if (!objects[0].start) {
-        find_object(&objects[0], (void (*)(void))player_here);
-        find_object(&objects[1], (void (*)(void))poll);
-    }
+    struct object objects[2];
+    find_object(&objects[0], (void (*)(void))player_here);
+    find_object(&objects[1], (void (*)(void))poll);
     event = objects[0].as_program;
     end_line();
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
@@ -82,7 +77,7 @@ static void log_objects(const struct player *player)
     }
 }
 
-static void log_start(const struct player *player)
+static void log_facts(const struct player *player)
 {
     static const char *const facts[][2] = {
         { "host", "kernel=6.1.0|machine=x86_64|cpus=64|memory=274877906944" },
@@ -151,7 +146,6 @@ static void fill_state(const struct player *player, const struct state_call *stu
         .samples = tick,
         .samples_in_mpi = tick - state->watch.tick / 2,
         .look_tick = tick,
-        .stacks = THREADS,
         .threads = THREADS,
         .program_threads = 1,
     };
@@ -161,6 +155,7 @@ static void fill_state(const struct player *player, const struct state_call *stu
     state->end.ready_ns = 1;
     state->end.alive_ns = (uint64_t)tick * STATE_TICK_MS * 1000 * 1000;
     state->end.binding = (struct state_binding){ 1, (uint32_t)state->header.pid % 64 };
+    STATE_COUNT(state, stacks) = THREADS;
     for (uint32_t thread = 0; thread < THREADS; thread++)
         take_stack(player, thread, stuck->site);
 }
@@ -178,8 +173,6 @@ static void end_with_call(const struct state_call *call)
 
 static void log_stall(const struct state *state, const struct state_call *stuck)
 {
-    now.elapsed_ms = state->watch.progress_tick * STATE_TICK_MS + TIMEOUT_SECONDS * 1000;
-    now.wall_ms += now.elapsed_ms;
     begin_line("stall", "repeat-key=0x5a17|repeat=1|waited-ms=60000|state=inside");
     event_add_text(&event, "call", call_name(stuck->call));
     end_with_call(stuck);
@@ -205,13 +198,11 @@ static void log_stall(const struct state *state, const struct state_call *stuck)
     end_line();
 }
 
-int play_watchdog(const struct player *player, const struct store_files *files)
+void play_watchdog(const struct player *player)
 {
     const struct state_call *stuck = &player->state->rings[player->state->threads[0].current];
-    length = 0;
-    now = files->start;
+    log_start(player->state);
     fill_state(player, stuck);
-    log_start(player);
+    log_facts(player);
     log_stall(player->state, stuck);
-    return store_files_append(files, text, length);
 }

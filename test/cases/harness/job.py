@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from .record import records
 from .tool import TIME_LIMIT, merge, mpiwhy, wait_until
 
 ANY_USER = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -99,9 +100,9 @@ class Job:
         return mpiwhy("merge", *options, self.logs).stdout
 
     def log(self, rank="*"):
-        """The text of that rank's log in every world so far; of all ranks by default."""
-        paths = sorted(self.logs.rglob(f"rank-{rank}.log"))
-        return "".join(path.read_text(errors="replace") for path in paths)
+        """That rank's events in every world so far, as a log has them; all ranks' by default."""
+        return "".join(events for path in sorted(self.logs.rglob("host-*.record"))
+                       for number, (_, events) in records(path).items() if rank in ("*", number))
 
     def pids(self):
         """The command, its descendants, and those that it has orphaned."""

@@ -1,6 +1,7 @@
 #include "support/builder_private.h"
 
 #include "base/text.h"
+#include "keeper/pack.h"
 #include "load/assemble.h"
 
 #include <check.h>
@@ -16,8 +17,8 @@ enum { TICKS_PER_SECOND = 1000 / STATE_TICK_MS, SITE_BASE = 0x1000 };
 static struct state *new_state(int world, int rank, int size)
 {
     /* Not calloc, which would touch all of it: a test may want thousands of ranks. */
-    struct state *state =
-        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct state *state = mmap(NULL, STATE_BYTES, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (state == MAP_FAILED)
         out_of_memory();
     state->header = (struct state_header){
@@ -29,11 +30,12 @@ static struct state *new_state(int world, int rank, int size)
         .job = "test",
         .host = "node0",
     };
-    state_describe_layout(&state->header);
-    memcpy(state->header.magic, STATE_MAGIC, sizeof state->header.magic);
-    state->summary = (struct state_summary){
-        .stage = STATE_RUNNING, .mpi_rank = rank, .mpi_size = size, .threads = 1, .sites = 1
-    };
+    state_describe(state);
+    STATE_COUNT(state, threads) = STATE_COUNT(state, sites) = 1;
+    STATE_COUNT(state, rings) = STATE_FIRST_RING;
+    STATE_COUNT(state, collectives) = STATE_COLLECTIVES;
+    state->summary =
+        (struct state_summary){ .stage = STATE_RUNNING, .mpi_rank = rank, .mpi_size = size };
     state->threads[0].tid = (uint32_t)state->header.pid;
     state->watch = (struct state_watch){
         .tick = BUILDER_TICK,
@@ -56,7 +58,7 @@ int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent
     for (int rank = 0; rank < size; rank++) {
         struct built_rank built = { .state = new_state(world, rank, size), .world = world };
         built.number = rank;
-        built.state_size = sizeof(struct state);
+        built.state_size = STATE_BYTES;
         ARRAY_PUSH(&builder->ranks, built);
         struct state_group comm = { .id = BUILDER_WORLD + (uint64_t)world, .rank = rank };
         comm.size = size;
@@ -77,7 +79,7 @@ void builder_destroy(struct builder *builder)
 {
     job_destroy(builder->job);
     for (size_t i = 0; i < builder->ranks.count; i++) {
-        munmap(builder->ranks.items[i].state, sizeof(struct state));
+        munmap(builder->ranks.items[i].state, STATE_BYTES);
         strbuf_free(&builder->ranks.items[i].events);
     }
     ARRAY_FREE(&builder->ranks);
@@ -149,6 +151,14 @@ void builder_finalize(struct builder *builder, int rank)
     state->watch.flags |= STATE_WATCH_STOPPED;
     builder_busy(builder, rank);
     builder_log(builder, rank, "finalized");
+}
+
+void builder_copy(struct builder *builder, int rank)
+{
+    struct state_header *header = &builder_state(builder, rank)->header;
+    header->flags |= STATE_COPY;
+    header->copied_ms = 1;
+    header->period_ms = PACK_PERIOD_MS;
 }
 
 void builder_lose(struct builder *builder, int rank, bool keep_log)
@@ -223,7 +233,7 @@ struct job *builder_spoilt_job(struct builder *builder)
 
     struct job_input input = describe_job(builder);
     struct strbuf error = { 0 };
-    struct job *job = builder->job = assemble_job(&input, ASSEMBLE_AT_REST, symbols, NULL, &error);
+    struct job *job = builder->job = assemble_job(&input, JOB_AT_REST, symbols, NULL, &error);
     symbols_release(symbols);
     strbuf_free(&error);
     for (size_t i = 0; job && i < job->worlds.count; i++)

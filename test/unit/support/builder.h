@@ -82,6 +82,8 @@ void builder_busy(struct builder *builder, int rank);
 void builder_alive(struct builder *builder, int rank, bool moved);
 /* It has returned from MPI_Finalize. */
 void builder_finalize(struct builder *builder, int rank);
+/* Its record is the last copy of a host that was lost as a whole. */
+void builder_copy(struct builder *builder, int rank);
 /* It left no state, and unless `keep_log` no log either. */
 void builder_lose(struct builder *builder, int rank, bool keep_log);
 /* Its state file ends after `size` bytes. */

@@ -13,10 +13,11 @@ static void need_room(uint32_t used, uint32_t length, const char *table)
 struct state_group *builder_group(struct builder *builder, int rank, struct state_group group)
 {
     struct state *state = builder_state(builder, rank);
-    need_room(state->summary.groups, STATE_GROUPS, "groups");
+    need_room(STATE_COUNT(state, groups), STATE_GROUPS, "groups");
     group.kind = group.kind ? group.kind : STATE_GROUP_COMM;
-    state->groups[state->summary.groups] = group;
-    return &state->groups[state->summary.groups++];
+    state->groups[STATE_COUNT(state, groups)] = group;
+    STATE_COUNT(state, checkpoints)++;
+    return &state->groups[STATE_COUNT(state, groups)++];
 }
 
 void builder_thread(struct builder *builder, uint32_t slot)
@@ -32,8 +33,9 @@ static struct state_thread *current_thread(struct builder *builder, struct state
         state->watch.threads++;
         state->watch.program_threads++;
     }
-    if (state->summary.threads <= builder->slot)
-        state->summary.threads = builder->slot + 1;
+    if (STATE_COUNT(state, threads) <= builder->slot)
+        STATE_COUNT(state, threads) = builder->slot + 1;
+    STATE_COUNT(state, rings) = state_ring_start(STATE_COUNT(state, threads));
     return thread;
 }
 
@@ -49,10 +51,10 @@ static void tally(struct state *state, bool sent, uint64_t group, int32_t peer, 
     if (peer < 0)
         return;
     struct state_peer *entry = state->peers;
-    while (entry < state->peers + state->summary.peers && entry->peer != peer)
+    while (entry < state->peers + STATE_COUNT(state, peers) && entry->peer != peer)
         entry++;
-    if (entry == state->peers + state->summary.peers)
-        need_room(state->summary.peers++, STATE_PEERS, "peers");
+    if (entry == state->peers + STATE_COUNT(state, peers))
+        need_room(STATE_COUNT(state, peers)++, STATE_PEERS, "peers");
     entry->peer = peer;
     struct state_tally *sums = sent ? &entry->sent : &entry->received;
     sums->count++;
@@ -63,9 +65,9 @@ static void tally(struct state *state, bool sent, uint64_t group, int32_t peer, 
 static void number_collective(struct state *state, struct state_call *call)
 {
     uint32_t index = 0;
-    while (index < state->summary.groups && state->groups[index].id != call->group)
+    while (index < STATE_COUNT(state, groups) && state->groups[index].id != call->group)
         index++;
-    need_room(index, state->summary.groups, "groups to look through");
+    need_room(index, STATE_COUNT(state, groups), "groups to look through");
     struct state_group *group = &state->groups[index];
     bool inter = group->flags & STATE_GROUP_INTER;
     const uint64_t shared[] = {
@@ -93,11 +95,11 @@ static bool sends(const struct state_call *call)
 static uint32_t count_site(struct state *state, const struct state_call *call)
 {
     uint32_t index = 1;
-    while (index < state->summary.sites &&
+    while (index < STATE_COUNT(state, sites) &&
            (state->sites[index].site != call->site || state->sites[index].call != call->call))
         index++;
-    if (index == state->summary.sites) {
-        need_room(state->summary.sites++, STATE_SITES, "sites");
+    if (index == STATE_COUNT(state, sites)) {
+        need_room(STATE_COUNT(state, sites)++, STATE_SITES, "sites");
         state->sites[index] = (struct state_site){
             .site = call->site, .call = call->call, .low_tag = INT32_MAX, .high_tag = INT32_MIN
         };
@@ -117,7 +119,8 @@ static uint32_t count_site(struct state *state, const struct state_call *call)
 static struct state_request_entry *free_request(struct state *state)
 {
     uint32_t index = 0;
-    while (index < state->summary.requests && state->requests[index].status != STATE_REQUEST_FREE)
+    while (index < STATE_COUNT(state, requests) &&
+           state->requests[index].status != STATE_REQUEST_FREE)
         index++;
     need_room(index, STATE_REQUESTS, "requests");
     return &state->requests[index];
@@ -127,7 +130,7 @@ static void post_request(struct built_rank *built, const struct state_call *call
 {
     struct state *state = built->state;
     struct state_request_entry *request = free_request(state);
-    state->summary.requests += request == &state->requests[state->summary.requests];
+    STATE_COUNT(state, requests) += request == &state->requests[STATE_COUNT(state, requests)];
     bool persistent = call_has(call->call, CALL_PERSISTENT);
     *request = (struct state_request_entry){
         .call = *call,
@@ -220,8 +223,8 @@ struct state_stack *builder_stack(struct builder *builder, int rank, const uint6
                                   size_t depth)
 {
     struct state *state = builder_state(builder, rank);
-    need_room(state->watch.stacks, STATE_STACKS, "stacks");
-    struct state_stack *stack = &state->stacks[state->watch.stacks++];
+    need_room(STATE_COUNT(state, stacks), STATE_STACKS, "stacks");
+    struct state_stack *stack = &state->stacks[STATE_COUNT(state, stacks)++];
     *stack = (struct state_stack){
         .tid = current_thread(builder, state)->tid,
         .depth = (uint32_t)depth,

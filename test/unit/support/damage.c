@@ -13,18 +13,22 @@ static void check(struct builder *b, const uint8_t *data, size_t size)
     contract_check_report(job, hash_bytes(0, data, size));
 }
 
-/* The header counts as a section, and so do the I/O extents, which lie far into theirs. */
-static struct state_section pick_section(uint8_t number)
+struct stretch {
+    size_t offset, bytes;
+};
+
+/* The header and the directory count as sections, and so do the I/O extents. */
+static struct stretch pick_section(uint8_t number)
 {
-    struct state_header layout = { 0 };
-    state_describe_layout(&layout);
     number %= STATE_SECTIONS + 2;
     if (number == STATE_SECTIONS)
-        return (struct state_section){ 0, sizeof layout };
+        return (struct stretch){ 0, offsetof(struct state, summary) };
     if (number > STATE_SECTIONS)
-        return (struct state_section){ offsetof(struct state, io.extents),
-                                       sizeof(struct state_io_extent) * STATE_IO_EXTENTS };
-    return layout.sections[number];
+        return (struct stretch){ offsetof(struct state, io.extents),
+                                 sizeof(struct state_io_extent) * STATE_IO_EXTENTS };
+    const struct state_layout *layout = &STATE_LAYOUT[number];
+    return (struct stretch){ layout->empty.offset,
+                             (size_t)layout->reserved * layout->empty.entry_bytes };
 }
 
 void damage_state(const uint8_t *data, size_t size)
@@ -36,7 +40,7 @@ void damage_state(const uint8_t *data, size_t size)
         /* A minority of the ranks, so that the world keeps its size and each run its speed. */
         int rank = data[at] & 1;
         size_t length = (size_t)(data[at] >> 1) % (LENGTH_MAX + 1);
-        struct state_section section = pick_section(data[at + 1]);
+        struct stretch section = pick_section(data[at + 1]);
         size_t offset = section.offset + (data[at + 2] + 256U * data[at + 3]) % section.bytes;
         if (length == 0)
             builder_cut(b, rank, offset);

@@ -1,45 +1,59 @@
 #include "support/folders.h"
 
-#include "record/store_files.h"
+#include "base/alloc.h"
+#include "base/text.h"
+#include "keeper/writer.h"
 
 #include <check.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <unistd.h>
 
-const char *folder_write(struct folder_spec spec, int first, int last)
+const char *folder_write(struct folder_spec spec, int first, int last, struct state **mapped)
 {
-    static struct store_files files;
+    static struct writer writer;
     static struct state state;
-    struct identity identity = {
-        .job_given = true,
-        .world = spec.world,
+    struct pack pack = { 0 };
+
+    writer = (struct writer){ .file = -1 };
+    state.header = (struct state_header){
+        .flags = spec.parent ? STATE_SPAWNED : 0,
         .size = spec.size,
-        .launcher = "openmpi",
-        .spawned = spec.parent != 0,
+        .world = spec.world,
         .parent_world = spec.parent,
-        .host = "node0",
+        .started_ms = spec.started * INT64_C(1000),
     };
-    snprintf(identity.job, sizeof identity.job, "%s", spec.job);
-    struct event_time start = { .wall_ms = spec.started * INT64_C(1000) };
+    snprintf(state.header.job, sizeof state.header.job, "%s", spec.job);
+    snprintf(state.header.host, sizeof state.header.host, "node%d", spec.host);
+    state_describe(&state);
     state.end.how = spec.unfinished ? STATE_END_NONE : STATE_END_FINALIZED;
-    for (identity.rank = first; identity.rank <= last; identity.rank++) {
-        identity.pid = identity.rank + 1;
-        ck_assert_int_eq(store_files_create(&files, spec.directory, &identity, start), 0);
-        store_files_describe(&files, &state);
-        ck_assert_int_eq(store_files_write_state(&files, &state), 0);
+    ck_assert_int_eq(folder_make_directory(spec.directory), 0);
+    for (int rank = first; rank <= last; rank++) {
+        state.header.rank = rank;
+        state.header.pid = rank + 1;
+        if (rank == first)
+            ck_assert_int_eq(folder_create(&writer.folder, spec.directory, &state.header, true), 0);
+        if (!mapped) {
+            pack_add(&pack, &state);
+            continue;
+        }
+        ck_assert_ptr_nonnull(mapped[rank] = writer_map(&writer, &state, &(int64_t){ 0 }));
+        STATE_COUNT(mapped[rank], threads) = 1;
+        STATE_COUNT(mapped[rank], rings) = STATE_FIRST_RING;
     }
-    return files.folder;
+    if (!mapped)
+        ck_assert_int_eq(writer_copy(&writer, &pack, !spec.unfinished), 0);
+    pack_free(&pack);
+    return writer.folder.path;
 }
 
-struct state *folder_map(const char *folder, int rank)
+const char *folder_keeper(void)
 {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/rank-%d.state", folder, rank);
-    int file = open(path, O_RDWR);
-    struct state *state = mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    ck_assert_ptr_ne(state, MAP_FAILED);
-    close(file);
-    return state;
+    static char path[2 * PATH_MAX];
+    char self[PATH_MAX] = "";
+
+    ck_assert_int_gt(readlink("/proc/self/exe", self, sizeof self - 1), 0);
+    snprintf(path, sizeof path, "%.*s../lib/mpiwhy/mpiwhy-keeper",
+             (int)(text_basename(self) - self), self);
+    return path;
 }

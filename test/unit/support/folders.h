@@ -1,24 +1,24 @@
-/* Writes a world's folder with the library's own writer. */
+/* Folders of worlds on disk, made by the keeper's own writer. */
 #ifndef MPIWHY_TEST_FOLDERS_H
 #define MPIWHY_TEST_FOLDERS_H
 
 #include "format/state.h"
 
-#include <stdbool.h>
-
 struct folder_spec {
     const char *directory, *job;
     uint64_t world;
     int size;
-    int started;     /* in seconds */
-    uint64_t parent; /* 0: it was launched */
-    bool unfinished; /* otherwise every rank has finalized */
+    int started;     /* seconds since 1970 */
+    uint64_t parent; /* the world that spawned it, or 0 */
+    int host;
+    bool unfinished; /* so its copies are in two halves, and their keeper still has its lock */
 };
 
-/* Writes ranks `first` to `last`. Returns the folder's path, which the next call overwrites. */
-const char *folder_write(struct folder_spec spec, int first, int last);
+/* Writes one host's file with ranks `first` to `last`, and returns the folder, which lasts until
+ * the next call. With `mapped`, they are running ranks' records, put there by rank. */
+const char *folder_write(struct folder_spec spec, int first, int last, struct state **mapped);
 
-/* The rank's state file, mapped, for a test to play the rank. */
-struct state *folder_map(const char *folder, int rank);
+/* The keeper of the build that this test belongs to. */
+const char *folder_keeper(void);
 
 #endif

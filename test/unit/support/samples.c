@@ -62,9 +62,10 @@ static void lock_windows(struct builder *b, int rank)
 {
     struct state *state = builder_state(b, rank);
     join(b, rank, WINDOW, STATE_GROUP_WINDOW);
-    state->epochs[state->summary.epochs++] =
+    state->epochs[STATE_COUNT(state, epochs)++] =
         (struct state_epoch){ .window = WINDOW, .peer = rank, .lock = STATE_LOCK_EXCLUSIVE };
-    state->epochs[state->summary.epochs++] = (struct state_epoch){ .window = WINDOW, .posts = 1 };
+    state->epochs[STATE_COUNT(state, epochs)++] =
+        (struct state_epoch){ .window = WINDOW, .posts = 1 };
     struct state_call call = call_on(b, rank == 1 ? CALL_Win_wait : CALL_Win_lock, WINDOW);
     call.peer = (rank + 2) % SAMPLE_RANKS;
     builder_enter(b, rank, call);

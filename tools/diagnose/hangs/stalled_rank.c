@@ -75,17 +75,18 @@ static void note_last_call(struct hang *hang, struct finding *finding, const str
 static void describe_frozen(struct hang *hang, struct finding *finding, const struct rank *rank)
 {
     const char *who = say_ranks(hang, finding->world, &finding->ranks);
-    finding->layer = rank->buffered ? LAYER_UNKNOWN : LAYER_SYSTEM;
+    bool is_unheard = rank->unseen_seconds > 0;
+    finding->layer = is_unheard ? LAYER_UNKNOWN : LAYER_SYSTEM;
     finding_summary(finding, "%s %s stopped running while the others wait", who,
-                    rank->buffered              ? "may have"
+                    is_unheard                  ? "may have"
                     : finding->ranks.count == 1 ? "has"
                                                 : "have");
-    finding_evidence(
-        finding, "%s (process %d on %s) %s", say_rank(hang, rank), rank->pid, rank->host,
-        rank->buffered ? "has not written out its state, as it would on going quiet: it is "
-                         "stopped or killed, or busy with MPI calls that need no other rank"
-                       : "has no heartbeat: it was stopped by a signal or a debugger, or killed, "
-                         "or its host has failed");
+    finding_evidence(finding, "%s (process %d on %s) %s", say_rank(hang, rank), rank->pid,
+                     rank->host,
+                     is_unheard ? "is on a host that no longer renews its record: the host has "
+                                  "failed, or has lost the log directory"
+                                : "has no heartbeat: it was stopped by a signal or a debugger, or "
+                                  "killed, or its host has failed");
     finding_hint(finding, "look at that process with `ps`: state T is stopped, and `kill -CONT` "
                           "lets it go on. If it is gone, read the host's system log.");
 }

@@ -7,17 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-/* How much shorter than the longest a rank's life must be for it to have frozen. A buffered state
- * is written once a minute or so. */
-#define FROZEN_MAPPED_SECONDS 2.0
-#define FROZEN_BUFFERED_SECONDS 150.0
+/* How much shorter than the longest a rank's life must be for it to have frozen. */
+#define FROZEN_SECONDS 2.0
 
 /* With any of these, a rank may have calls that we know nothing of. */
 #define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_GROUP)
 
 bool rank_counts_all_messages(const struct rank *rank)
 {
-    return !(rank->summary->gaps & STATE_GAP_TALLIES) && !rank->summary->requests_spilled;
+    return !(rank->summary->gaps & STATE_GAP_TALLIES);
 }
 
 /* A library of MPI's that we do not know is taken for the user's, so compare the binaries. */
@@ -129,13 +127,11 @@ static bool is_frozen(const struct rank *rank, struct horizon latest)
 {
     if (rank->life != RANK_SILENT || rank->moved || (rank->watch->flags & STATE_WATCH_STOPPED))
         return false;
-    double lag = latest.heartbeat - lifetime(rank);
-    if (rank->buffered)
-        return rank->stale && lag > FROZEN_BUFFERED_SECONDS;
+    double lag = latest.heartbeat - lifetime(rank) - rank->unseen_seconds;
     if (rank->world->job->running)
         return true;
     /* One that had long been waiting may just have been the first that the launcher ended. */
-    return lag > FROZEN_MAPPED_SECONDS &&
+    return lag > FROZEN_SECONDS &&
            (rank_idle_seconds(rank) < SETTLED_SECONDS || latest.progress > lifetime(rank));
 }
 
@@ -187,7 +183,7 @@ static bool all_callers_blocked(const struct rank *rank)
 static bool is_proven(const struct rank *rank, enum stance stance)
 {
     const struct state_summary *summary = rank->summary;
-    if (!rank_is_steady(rank) || (summary->gaps & BLIND_GAPS) || summary->threads_spilled)
+    if (!rank_is_steady(rank) || (summary->gaps & BLIND_GAPS))
         return false;
     if (stance == STANCE_FINISHED)
         return true;
@@ -225,31 +221,6 @@ static void judge_stall(struct census *census)
     census->quiet &= any;
 }
 
-/* One buffered rank that has written nothing while all the others went quiet has most likely
- * stopped. It could still be making calls alone, so the job is not called stalled. */
-static void judge_lone_stale_rank(struct census *census)
-{
-    struct standing *lone = NULL;
-    for (uint32_t i = 0; i < census->count; i++) {
-        struct standing *standing = &census->ranks[i];
-        if (!could_progress(standing) || !standing->rank->stale)
-            continue;
-        if (lone || standing->stance == STANCE_FINISHED)
-            return;
-        lone = standing;
-    }
-    if (!lone)
-        return;
-    struct census rest = *census;
-    enum stance stance = lone->stance;
-    lone->stance = STANCE_FROZEN;
-    judge_stall(&rest);
-    if (rest.stalled)
-        census->quiet = true;
-    else
-        lone->stance = stance;
-}
-
 static void add_world(struct census *census, const struct world *world)
 {
     struct horizon latest = { 0 };
@@ -280,7 +251,6 @@ void census_take(struct census *census, const struct job *job)
     for (size_t i = 0; i < job->worlds.count; i++)
         add_world(census, job->worlds.items[i]);
     judge_stall(census);
-    judge_lone_stale_rank(census);
 }
 
 void census_free(struct census *census)

@@ -53,7 +53,6 @@ static void add_operation(struct waits *waits, const struct rank *rank,
 static void add_requests(struct waits *waits, const struct rank *rank,
                          const struct state_call *call)
 {
-    size_t first_of_call = waits->needs.count;
     for (size_t i = 0; i < rank->request_count; i++) {
         const struct state_request_entry *request = &rank->requests[i];
         if (!call->wait.set || request->set != call->wait.set || !request_is_pending(request))
@@ -66,9 +65,6 @@ static void add_requests(struct waits *waits, const struct rank *rank,
     }
     if (call->wait.unknown)
         needs_add(waits, call, NEED_UNNAMED, NEED_UNKNOWN, NO_NODE);
-    else if (rank->summary->requests_spilled)
-        for (size_t n = first_of_call; n < waits->needs.count; n++)
-            waits->needs.items[n].state[READING_PROVEN] = NEED_UNKNOWN;
 }
 
 static void add_wait(struct waits *waits, const struct rank *rank, const struct rank_thread *thread,

@@ -1,0 +1,41 @@
+/* A world's folder, as one keeper writes in it.
+ *
+ * The folder is DIR/JOB.WORLD, with WORLD as 16 hexadecimal digits. When it holds another launch's
+ * record of the same rank on this host it is DIR/JOB.WORLD.N, and a job id that was not given
+ * becomes JOB.N. The host's file is host-NAME.record, or host-NAME.N.record beside another
+ * keeper's.
+ *
+ * Folders have mode 0700 and files 0600, and no symbolic link is followed below the directory.
+ * Functions that return int return 0 or an errno value.
+ */
+#ifndef MPIWHY_KEEPER_FOLDER_H
+#define MPIWHY_KEEPER_FOLDER_H
+
+#include "format/state.h"
+
+#include <limits.h>
+
+struct folder {
+    char path[PATH_MAX];
+    char job[STATE_NAME];
+    uint64_t world;
+    char host_file[NAME_MAX + 1];
+};
+
+/* As mkdir -p. */
+int folder_make_directory(const char *directory);
+
+/* Makes the folder for the rank's world, and an empty host's file in it. */
+int folder_create(struct folder *folder, const char *directory, const struct state_header *rank,
+                  bool job_is_given);
+
+/* These are as openat, unlinkat and renameat. folder_open returns -1 with errno set. */
+int folder_open(const struct folder *folder, const char *name, int flags);
+void folder_remove(const struct folder *folder, const char *name);
+int folder_rename(const struct folder *from, const char *old_name, const struct folder *to,
+                  const char *new_name);
+
+/* Writes all of the bytes. */
+int write_whole(int file, const char *bytes, size_t length, size_t offset);
+
+#endif

@@ -1,0 +1,121 @@
+#include "keeper/pack.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+#include <time.h>
+#include <zlib.h>
+
+/* What every reader needs is smaller, and is quicker to read as it is. */
+enum { DEFLATE_ABOVE = 8192, ALIGNMENT = 8, TRIES = 3 };
+
+static void *extend(struct pack *pack, size_t length)
+{
+    size_t start = pack->bytes.count;
+
+    pack->bytes.count += (length + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    ARRAY_RESERVE(&pack->bytes, pack->bytes.count);
+    memset(pack->bytes.items + start, 0, pack->bytes.count - start);
+    return pack->bytes.items + start;
+}
+
+/* What tells that the rank has not moved, and that its stacks have not been taken anew. */
+static uint64_t moment_of(const struct state *state)
+{
+    return state_progress(state) + __atomic_load_n(&state->watch.flags, __ATOMIC_ACQUIRE) +
+           ((uint64_t)__atomic_load_n(&state->watch.look_tick, __ATOMIC_ACQUIRE) << 32);
+}
+
+/* Plain copies come first, since deflating would give the rank time to move. */
+static bool take_snapshot(struct pack *snapshot, struct state_section *directory,
+                          const struct state *state)
+{
+    uint64_t before = moment_of(state);
+
+    snapshot->bytes.count = 0;
+    for (enum state_section_index i = 0; i < STATE_SECTIONS; i++) {
+        directory[i] = STATE_LAYOUT[i].empty;
+        directory[i].count = state_count(state, i);
+        directory[i].offset = (uint32_t)snapshot->bytes.count;
+        size_t length = (size_t)directory[i].count * directory[i].entry_bytes;
+        memcpy(extend(snapshot, length), (const char *)state + STATE_LAYOUT[i].empty.offset,
+               length);
+    }
+    return moment_of(state) == before;
+}
+
+static void add_section(struct pack *pack, struct state_section *section, const char *entries)
+{
+    size_t start = pack->bytes.count;
+    uLongf length = (uLongf)section->count * section->entry_bytes;
+    uLongf deflated = compressBound(length);
+
+    section->offset = (uint32_t)(start - pack->starts.items[pack->starts.count - 1]);
+    if (length <= DEFLATE_ABOVE) {
+        memcpy(extend(pack, length), entries, length);
+        return;
+    }
+    if (compress2(extend(pack, deflated), &deflated, (const Bytef *)entries, length, 1) != Z_OK)
+        out_of_memory();
+    section->deflated_bytes = (uint32_t)deflated;
+    pack->bytes.count = start + (deflated + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static int64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+struct state_header *pack_add(struct pack *pack, const struct state *state)
+{
+    struct pack snapshot = { 0 };
+    struct state_section directory[STATE_SECTIONS];
+    size_t start = pack->bytes.count;
+    bool is_still = false;
+
+    for (int tries = 0; tries < TRIES && !is_still; tries++)
+        is_still = take_snapshot(&snapshot, directory, state);
+    /* The tables of a rank that moved may not agree, and only a quiet one's are relied on. */
+    struct state_watch *watch = (void *)(snapshot.bytes.items + directory[SECTION_watch].offset);
+    if (!is_still)
+        watch->flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
+
+    ARRAY_PUSH(&pack->starts, start);
+    extend(pack, sizeof state->header + sizeof directory);
+    for (size_t i = 0; i < STATE_SECTIONS; i++)
+        add_section(pack, &directory[i], snapshot.bytes.items + directory[i].offset);
+    pack_free(&snapshot);
+
+    struct state_header *header = (void *)(pack->bytes.items + start);
+    *header = state->header;
+    memcpy(header + 1, directory, sizeof directory);
+    header->flags |= STATE_COPY;
+    header->copy_bytes = (uint32_t)(pack->bytes.count - start);
+    header->period_ms = PACK_PERIOD_MS;
+    header->copied_ms = nanoseconds(CLOCK_REALTIME) / 1000000;
+    header->copied_ns = (uint64_t)nanoseconds(CLOCK_MONOTONIC);
+    return header;
+}
+
+void pack_seal(struct pack *pack, size_t room, uint64_t lock)
+{
+    for (size_t i = 0; i < pack->starts.count; i++) {
+        size_t start = pack->starts.items[i];
+        struct state_header *header = (void *)(pack->bytes.items + start);
+
+        header->bytes = i + 1 < pack->starts.count ? header->copy_bytes : (uint32_t)(room - start);
+        header->host_ranks = (uint32_t)pack->starts.count;
+        header->lock = lock;
+        header->checksum = 0;
+        header->checksum = (uint32_t)crc32(0, (const Bytef *)header, header->copy_bytes);
+    }
+}
+
+void pack_free(struct pack *pack)
+{
+    ARRAY_FREE(&pack->bytes);
+    ARRAY_FREE(&pack->starts);
+}
