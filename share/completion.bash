@@ -1,14 +1,5 @@
 # shellcheck shell=bash
-# Completes mpiwhy's commands and options. The options come from each command's --help.
-
-_mpiwhy_values() {
-    case $1 in
-    --kill) echo never timeout certain ;;
-    --state) echo auto mapped buffered ;;
-    --format | -f) echo text json html dot ;;
-    --color | --colour) echo auto always never ;;
-    esac
-}
+# Completes mpiwhy's commands, options and values, all from what --help prints.
 
 _mpiwhy() {
     local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} choices at
@@ -31,9 +22,11 @@ _mpiwhy() {
         choices="$("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p') --help --version"
     elif [[ $word == -* ]]; then
         choices="$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ +-' |
-            grep -oE -- '--[a-z][a-z-]+=?') --help"
+            grep -oE -- '--[a-z][a-z-]+=?')"
     else
-        choices=$(_mpiwhy_values "$option")
+        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
+            awk -F '[ ,=]+' -v option="${option/colour/color}" '/^ +-/ && /[|]/ &&
+                ($2 == option || $3 == option) { gsub(/[|]/, " ", $NF); print $NF }')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
     if [[ ${COMPREPLY[0]-} == *= ]]; then

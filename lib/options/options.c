@@ -5,47 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/textbuf.h"
 #include "options/value.h"
 
-static const struct {
-    const char *variable;
-    const char *expects;
-    const char *fallback;
-} OPTIONS[OPTION_COUNT] = {
-    [OPTION_DIR] = { "MPIWHY_DIR", "a path of 1 to 3071 bytes", OPTIONS_DEFAULT_DIR },
-    [OPTION_TIMEOUT] = { "MPIWHY_TIMEOUT",
-                         "a duration from 0.1s to 24 days (90, 1.5m, 01:30:00) or never", "60s" },
-    [OPTION_STATE] = { "MPIWHY_STATE", "auto, mapped or buffered", "auto" },
-    [OPTION_VERIFY_IO] = { "MPIWHY_VERIFY_IO", "yes or no", "no" },
-    [OPTION_STRICT] = { "MPIWHY_STRICT", "yes or no", "no" },
-};
-
-static const char *const STATE_NAMES[] = { "auto", "mapped", "buffered", NULL };
-
-const char *options_state_name(enum options_state state)
-{
-    return STATE_NAMES[state];
-}
-
-const char *option_variable(enum option_id id)
-{
-    return OPTIONS[id].variable;
-}
-
-const char *option_expects(enum option_id id)
-{
-    return OPTIONS[id].expects;
-}
-
-void options_init(struct options *options)
-{
-    *options = (struct options){ .dir = OPTIONS_DEFAULT_DIR,
-                                 .timeout_ms = OPTIONS_DEFAULT_TIMEOUT_MS,
-                                 .state = OPTIONS_STATE_AUTO };
-}
+/* clang-format off */
+#define OPTION_ROW(ID, member, type, letter, value, fallback, takers, help)                        \
+    { #ID, "MPIWHY_" #ID, value, fallback, help, OPTION_IS_##type,                             \
+      offsetof(struct options, member), takers, letter },
+/* clang-format on */
+const struct option_row OPTIONS[OPTION_COUNT] = { OPTION_LIST(OPTION_ROW) };
 
 /* Shells leave the tilde in --dir=~/logs alone. */
-static bool set_dir(struct options *options, const char *text)
+static bool set_path(char *path, const char *text)
 {
     const char *home = getenv("HOME");
     if (home && *home && (strcmp(text, "~") == 0 || strncmp(text, "~/", 2) == 0))
@@ -53,53 +24,102 @@ static bool set_dir(struct options *options, const char *text)
     else
         home = "";
     size_t length = strlen(home) + strlen(text);
-    if (length == 0 || length >= sizeof options->dir)
+    if (length == 0 || length >= sizeof(option_path))
         return false;
-    stpcpy(stpcpy(options->dir, home), text);
+    stpcpy(stpcpy(path, home), text);
     return true;
 }
 
-static bool set_timeout(struct options *options, const char *text)
+static bool set_choice(option_choice *choice, const char *text, const char *words)
 {
-    uint32_t milliseconds;
-    if (!duration_parse(text, &milliseconds) || milliseconds < OPTIONS_MIN_TIMEOUT_MS)
-        return false;
-    options->timeout_ms = milliseconds;
-    return true;
-}
-
-static bool set_state(struct options *options, const char *text)
-{
-    int mode = word_parse(text, STATE_NAMES);
-    if (mode >= 0)
-        options->state = (enum options_state)mode;
-    return mode >= 0;
+    int index = word_parse(text, words);
+    if (index >= 0)
+        *choice = index;
+    return index >= 0;
 }
 
 bool options_set(struct options *options, enum option_id id, const char *text)
 {
-    switch (id) {
-    case OPTION_DIR:
-        return set_dir(options, text);
-    case OPTION_TIMEOUT:
-        return set_timeout(options, text);
-    case OPTION_STATE:
-        return set_state(options, text);
-    case OPTION_VERIFY_IO:
-        return boolean_parse(text, &options->verify_io);
-    case OPTION_STRICT:
-        return boolean_parse(text, &options->strict);
+    const struct option_row *row = &OPTIONS[id];
+    void *member = (char *)options + row->offset;
+    uint32_t milliseconds;
+    bool yes;
+    switch (row->type) {
+    case OPTION_IS_flag:
+    case OPTION_IS_boolean:
+        return boolean_parse(text, member);
+    case OPTION_IS_when:
+        return set_choice(member, boolean_parse(text, &yes) ? yes ? "always" : "never" : text,
+                          row->value);
+    case OPTION_IS_choice:
+        return set_choice(member, text, row->value);
+    case OPTION_IS_duration:
+        if (!duration_parse(text, &milliseconds) || milliseconds < OPTIONS_MIN_TIMEOUT_MS)
+            return false;
+        *(option_duration *)member = milliseconds;
+        return true;
+    case OPTION_IS_path:
+        return set_path(member, text);
     default:
-        return false;
+        *(option_text *)member = text;
+        return true;
     }
+}
+
+const char *options_get(const struct options *options, enum option_id id, char room[OPTION_ROOM])
+{
+    const void *member = (const char *)options + OPTIONS[id].offset;
+    const char *word = OPTIONS[id].value;
+    switch (OPTIONS[id].type) {
+    case OPTION_IS_flag:
+    case OPTION_IS_boolean:
+        return *(const bool *)member ? "yes" : "no";
+    case OPTION_IS_choice:
+    case OPTION_IS_when:
+        for (int i = 0; i < *(const option_choice *)member; i++)
+            word += strcspn(word, "|") + 1;
+        snprintf(room, OPTION_ROOM, "%.*s", (int)strcspn(word, "|"), word);
+        return room;
+    case OPTION_IS_duration:
+        snprintf(room, OPTION_ROOM, "%ums", *(const option_duration *)member);
+        return room;
+    case OPTION_IS_path:
+        return member;
+    default:
+        return *(const option_text *)member ? *(const option_text *)member : "";
+    }
+}
+
+const char *option_expects(enum option_id id, char room[OPTION_ROOM])
+{
+    static const char *const by_type[] = {
+        [OPTION_IS_boolean] = "yes or no",
+        [OPTION_IS_duration] = "a duration from 0.1s to 24 days (90, 1.5m, 01:30:00) or never",
+        [OPTION_IS_path] = "a path of 1 to 3071 bytes",
+        [OPTION_IS_ranks] = "a list of ranks such as 3 or 0-3,7",
+    };
+    if (by_type[OPTIONS[id].type])
+        return by_type[OPTIONS[id].type];
+    struct textbuf text = textbuf_on(room, OPTION_ROOM);
+    for (const char *at = OPTIONS[id].value; at && *at; at++)
+        textbuf_add(&text, *at != '|' ? (char[]){ *at, 0 } : strchr(at + 1, '|') ? ", " : " or ");
+    return room;
+}
+
+void options_init(struct options *options)
+{
+    *options = (struct options){ 0 };
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (OPTIONS[id].fallback)
+            options_set(options, id, OPTIONS[id].fallback);
 }
 
 static void warn_of_value(enum option_id id, const char *text, options_warn_fn *warn, void *context)
 {
     int saved_errno = errno;
-    char message[256];
+    char message[256], room[OPTION_ROOM];
     snprintf(message, sizeof message, "%s=\"%.40s\" is not %s; using %s", OPTIONS[id].variable,
-             text, OPTIONS[id].expects, OPTIONS[id].fallback);
+             text, option_expects(id, room), OPTIONS[id].fallback);
     for (char *at = message; *at; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
@@ -111,7 +131,7 @@ void options_from_environment(struct options *options, options_warn_fn *warn, vo
 {
     options_init(options);
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const char *text = getenv(OPTIONS[id].variable);
+        const char *text = OPTIONS[id].takers & FOR_RANKS ? getenv(OPTIONS[id].variable) : NULL;
         if (text && *text && !options_set(options, id, text) && warn)
             warn_of_value(id, text, warn, context);
     }

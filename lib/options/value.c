@@ -14,14 +14,14 @@ static const char BLANKS[] = " \t\r\n";
 static const char DIGITS[] = "0123456789";
 
 static const struct unit {
-    const char *const names[6];
+    const char *names;
     double milliseconds;
 } UNITS[] = {
-    { { "d", "day", "days" }, DAY },
-    { { "h", "hr", "hrs", "hour", "hours" }, HOUR },
-    { { "m", "min", "mins", "minute", "minutes" }, MINUTE },
-    { { "s", "sec", "secs", "second", "seconds" }, SECOND },
-    { { "ms", "msec", "millisecond", "milliseconds" }, 1 },
+    { "d|day|days", DAY },
+    { "h|hr|hrs|hour|hours", HOUR },
+    { "m|min|mins|minute|minutes", MINUTE },
+    { "s|sec|secs|second|seconds", SECOND },
+    { "ms|msec|millisecond|milliseconds", 1 },
 };
 
 static bool normalise(const char *text, char value[VALUE_SIZE])
@@ -42,15 +42,18 @@ static bool normalise(const char *text, char value[VALUE_SIZE])
     return true;
 }
 
-static int find_word(const char *text, size_t length, const char *const words[])
+static int find_word(const char *text, size_t length, const char *words)
 {
-    for (int i = 0; words[i]; i++)
-        if (strlen(words[i]) == length && memcmp(words[i], text, length) == 0)
+    for (int i = 0; *words; i++) {
+        size_t size = strcspn(words, "|");
+        if (size == length && memcmp(words, text, length) == 0)
             return i;
+        words += size + (words[size] == '|');
+    }
     return -1;
 }
 
-int word_parse(const char *text, const char *const words[])
+int word_parse(const char *text, const char *words)
 {
     char value[VALUE_SIZE];
     return normalise(text, value) ? find_word(value, strlen(value), words) : -1;
@@ -58,12 +61,8 @@ int word_parse(const char *text, const char *const words[])
 
 bool boolean_parse(const char *text, bool *value)
 {
-    static const char *const yes[] = { "yes", "y",      "true",    "t",      "on",
-                                       "1",   "enable", "enabled", ".true.", NULL };
-    static const char *const no[] = { "no", "n",       "false",    "f",       "off",
-                                      "0",  "disable", "disabled", ".false.", NULL };
-    bool is_yes = word_parse(text, yes) >= 0;
-    if (!is_yes && word_parse(text, no) < 0)
+    bool is_yes = word_parse(text, "yes|y|true|t|on|1|enable|enabled|.true.") >= 0;
+    if (!is_yes && word_parse(text, "no|n|false|f|off|0|disable|disabled|.false.") < 0)
         return false;
     *value = is_yes;
     return true;
@@ -145,13 +144,11 @@ static bool parse_clock(const char *at, double *total)
 
 bool duration_parse(const char *text, uint32_t *milliseconds)
 {
-    static const char *const never[] = { "never",    "off",       "none", "inf",
-                                         "infinite", "unlimited", NULL };
     char value[VALUE_SIZE];
     double total = DURATION_MAX_MS;
     if (!normalise(text, value))
         return false;
-    if (word_parse(value, never) < 0 &&
+    if (word_parse(value, "never|off|none|inf|infinite|unlimited") < 0 &&
         !(strchr(value, ':') ? parse_clock(value, &total) : parse_with_units(value, &total)))
         return false;
     if (total > DURATION_MAX_MS)

@@ -15,7 +15,7 @@ bool duration_parse(const char *text, uint32_t *milliseconds);
 /* yes, y, true, on, 1 and their opposites. */
 bool boolean_parse(const char *text, bool *value);
 
-/* Returns the index of text in words, which are in lower case and end with NULL; or -1. */
-int word_parse(const char *text, const char *const words[]);
+/* Returns the index of text in words, such as "auto|always|never", or -1. */
+int word_parse(const char *text, const char *words);
 
 #endif

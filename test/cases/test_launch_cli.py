@@ -20,14 +20,35 @@ def test_version_and_library():
     assert mpiwhy("lib").stdout == f"{LIBRARY.resolve()}\n"
 
 
+def options_of(command):
+    """Each option in the command's help, as (letter, name, choices)."""
+    return re.findall(r"^ +(?:-(\w), )?--([a-z-]+)(?:=([a-z|]+))?",
+                      mpiwhy(command, "--help").stdout, re.MULTILINE)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
-def test_help_and_manual_cover_every_command_and_option(command):
+def test_help_and_manual_cover_every_command(command):
     result = mpiwhy(command, "--help")
-    manual = (ROOT / "man/mpiwhy.1").read_text()
     assert result.returncode == 0 and f"mpiwhy {command}" in result.stdout
-    assert f"\n  {command} " in mpiwhy("--help").stdout and f"Cm {command}" in manual
-    options = re.findall(r"^ +(?:-\w, )?-(-[a-z-]+)", result.stdout, re.MULTILINE)
-    assert [option for option in options if f"Fl {option}" not in manual] == []
+    assert f"\n  {command} " in mpiwhy("--help").stdout
+    assert f".Ss {command}" in (ROOT / "man/mpiwhy.1").read_text()
+
+
+def test_manual_lists_the_options_of_the_table_with_their_letters_and_choices():
+    items = re.findall(r"^\.It (?:Fl (\w) , )?Fl -([a-z-]+)(?: Ns = Ns Cm (.*))?",
+                       (ROOT / "man/mpiwhy.1").read_text(), re.MULTILINE)
+    listed = {(letter, name, choices.replace(" ", "")) for letter, name, choices in items}
+    assert listed | {("h", "help", "")} == {
+        option for command in COMMANDS for option in options_of(command)}
+
+
+def test_manuals_list_the_variables_that_run_passes_on():
+    passed = set(re.findall(r"^(MPIWHY_\w+)=", mpiwhy("run", "env").stdout, re.MULTILINE))
+    library = re.findall(r"^\.TP\n\.B (MPIWHY_\w+)", (ROOT / "man/mpiwhy.7.in").read_text(),
+                         re.MULTILINE)
+    tool = re.search(r"^\.It Ev (MPIWHY_.*)", (ROOT / "man/mpiwhy.1").read_text(), re.MULTILINE)
+    assert set(library) == passed | {"MPIWHY_PARENT"}
+    assert set(tool[1].split(" , ")) == passed - {"MPIWHY_JOB"}
 
 
 @pytest.mark.parametrize("words, complaint", [
@@ -39,6 +60,8 @@ def test_help_and_manual_cover_every_command_and_option(command):
     ("run --state=fast", "auto, mapped or buffered"),
     ("run --strict=perhaps", "yes or no"),
     ("run --dir=", "is not a path"),
+    ("run -np 4", "no option -np;"),
+    ("top --interval=0", "is not a duration"),
     ("exec --kill=timeout", "no option --kill"),
     ("lib", "takes no arguments"),
     ("rnu", "no command rnu"),
@@ -167,6 +190,8 @@ def test_successful_job_keeps_what_it_put_in_the_background(start):
     ("run --k", ["--kill="]),
     ("run --kill = c", ["certain"]),
     ("merge --format = h", ["html"]),
+    ("merge -f j", ["json"]),
+    ("top --color = a", ["auto", "always"]),
     ("merge --timel", ["--timeline"]),
 ])
 def test_bash_completion(line, expected):

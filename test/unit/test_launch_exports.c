@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/strbuf.h"
-#include "launch/exports.h"
+#include "launch/launcher.h"
 #include "launch/preload.h"
 #include "unit.h"
 
@@ -41,8 +41,8 @@ static void make_commands(void)
 
 static void assert_rewritten(const char *before, const char *after)
 {
-    struct words command = words_split(before);
-    struct words names = words_split("LD_PRELOAD MPIWHY_DIR");
+    struct words command = words_split(before, " ");
+    struct words names = words_split("LD_PRELOAD MPIWHY_DIR", " ");
     struct launcher launcher = launcher_find(&command);
     setenv("LD_PRELOAD", LIB, 1);
     setenv("MPIWHY_DIR", "/d", 1);
@@ -54,8 +54,6 @@ static void assert_rewritten(const char *before, const char *after)
         strbuf_printf(&line, "%s%s", i ? " " : "", command.items[i]);
     ck_assert_str_eq(strbuf_text(&line), after);
     strbuf_free(&line);
-    words_free(&names);
-    words_free(&command);
 }
 
 static const char *const COMMANDS[][2] = {
@@ -107,18 +105,16 @@ START_TEST(sbatch_s_empty_list_is_extended)
 START_TEST(settings_in_the_launcher_s_options_are_adopted)
 {
     make_commands();
-    struct words command = words_split("mpirun -x MPIWHY_TIMEOUT=5m -x PATH=/ app");
+    struct words command = words_split("mpirun -x MPIWHY_TIMEOUT=5m -x PATH=/ app", " ");
     exports_adopt(&command, launcher_find(&command));
     ck_assert_str_eq(getenv("MPIWHY_TIMEOUT"), "5m");
     ck_assert_str_ne(getenv("PATH"), "/");
-    words_free(&command);
 }
 
 START_TEST(library_is_preloaded_once_and_last)
 {
-    char *joined = preload_join("/old/libmpiwhy.so libasan.so::b.so", LIB);
+    const char *joined = preload_join("/old/libmpiwhy.so libasan.so::b.so", LIB);
     ck_assert_str_eq(joined, "libasan.so:b.so:" LIB);
-    free(joined);
 }
 
 void unit_add_tests(TCase *tests)

@@ -109,6 +109,31 @@ START_TEST(values_past_the_limits_change_nothing)
     ck_assert_uint_eq(options.timeout_ms, 60000);
 }
 
+START_TEST(default_of_every_row_is_valid_and_survives_being_passed_on)
+{
+    struct options sent, received;
+    char room[OPTION_ROOM];
+    options_init(&sent);
+    options_init(&received);
+    ck_assert(OPTIONS[_i].fallback || !(OPTIONS[_i].takers & FOR_RANKS));
+    if (OPTIONS[_i].fallback) {
+        ck_assert(options_set(&sent, _i, OPTIONS[_i].fallback));
+        ck_assert(options_set(&received, _i, options_get(&sent, _i, room)));
+        ck_assert_mem_eq(&sent, &received, sizeof sent);
+    }
+}
+
+START_TEST(choices_are_in_the_order_of_their_constants)
+{
+    struct options options = { .state = OPTIONS_STATE_MAPPED, .kill = KILL_CERTAIN };
+    char room[OPTION_ROOM];
+    ck_assert_str_eq(options_get(&options, OPTION_STATE, room), "mapped");
+    ck_assert_str_eq(options_get(&options, OPTION_KILL, room), "certain");
+    ck_assert(options_set(&options, OPTION_KILL, "timeout") && options.kill == KILL_TIMEOUT);
+    ck_assert(options_set(&options, OPTION_COLOR, "off") && options.color == WHEN_NEVER);
+    ck_assert(options_set(&options, OPTION_COLOR, "always") && options.color == WHEN_ALWAYS);
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, duration_is_read_as_typed, 0, UNIT_COUNT(DURATIONS));
@@ -117,4 +142,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, variables_are_applied);
     tcase_add_test(tests, bad_variable_warns_and_keeps_the_default);
     tcase_add_test(tests, values_past_the_limits_change_nothing);
+    tcase_add_loop_test(tests, default_of_every_row_is_valid_and_survives_being_passed_on, 0,
+                        OPTION_COUNT);
+    tcase_add_test(tests, choices_are_in_the_order_of_their_constants);
 }

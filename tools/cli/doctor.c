@@ -1,64 +1,49 @@
 #include "doctor/doctor.h"
-#include "cli/commands.h"
-#include "cli/flags.h"
-#include "launch/say.h"
+#include "cli/cli.h"
 
-static const char HELP[] =
-    "Usage: mpiwhy doctor                             check the MPI installation\n"
-    "       mpiwhy doctor PROGRAM...                  would these programs be caught?\n"
-    "       mpiwhy doctor [OPTION...] -- LAUNCHER...  try every pair of hosts with a probe\n\n"
-    "  --dir=DIR            where the probe and its logs go; all hosts must see it\n"
-    "  --timeout=DURATION   how long the probe may go without progress (10s)\n\n"
-    "MPICC, MPICXX, MPIFC and MPIRUN name other commands than mpicc, mpicxx, mpif90 and mpirun.\n"
-    "Exits 1 if there is an error finding.\n"
-    "Example: mpiwhy doctor -- mpirun -H node1,node2\n";
-
-static int check_hosts(const struct flags *flags, char **launcher)
+static int check_hosts(const struct flags *flags)
 {
     struct plan plan;
-    plan_init(&plan, launcher);
-    options_set(&plan.options, OPTION_TIMEOUT, "10s");
-    flags_apply(flags, &plan.options);
     struct doctor doctor;
-    int status = EXIT_USAGE;
-    if (doctor_open(&doctor, plan.options.dir)) {
-        bool well = doctor_check_hosts(&doctor, &plan);
-        status = !doctor_close(&doctor) && well ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-    plan_free(&plan);
-    return status;
-}
-
-static int check_this_host(char **programs, size_t count)
-{
-    const char *temporary = getenv("TMPDIR");
-    struct doctor doctor;
-    if (!doctor_open(&doctor, temporary && *temporary ? temporary : "/tmp"))
+    plan_init(&plan, flags->operands, flags->given);
+    if (!doctor_open(&doctor, plan.options.dir))
         return EXIT_USAGE;
-    for (size_t i = 0; i < count; i++)
-        doctor_check_program(&doctor, programs[i]);
-    if (count == 0)
-        doctor_check_installation(&doctor);
-    return doctor_close(&doctor) ? EXIT_FAILURE : EXIT_SUCCESS;
+    bool well = doctor_check_hosts(&doctor, &plan);
+    return !doctor_close(&doctor) && well ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int command_doctor(int argc, char **argv)
+static int check(const struct flags *flags)
 {
-    struct flags flags;
-    int status =
-        flags_parse(&flags, argc, argv,
-                    (struct syntax){ HELP, 1U << OPTION_DIR | 1U << OPTION_TIMEOUT, OPERANDS_ANY });
-    if (status != FLAGS_GO_ON)
-        return status;
-    if (flags.after_dashes && flags.operands[0])
-        return check_hosts(&flags, flags.operands);
-
-    size_t count = 0;
-    for (; flags.operands[count]; count++) {
-        if (flags.operands[count][0] == '-') {
+    if (flags->after_dashes && flags->operand_count)
+        return check_hosts(flags);
+    for (char **word = flags->operands; *word; word++) {
+        if (**word == '-') {
             say("doctor takes programs, or a launcher as in `mpiwhy doctor -- mpirun -H a,b`");
             return EXIT_USAGE;
         }
     }
-    return check_this_host(flags.operands, count);
+    struct doctor doctor;
+    if (!doctor_open(&doctor, variable_or("TMPDIR", "/tmp")))
+        return EXIT_USAGE;
+    for (char **program = flags->operands; *program; program++)
+        doctor_check_program(&doctor, *program);
+    if (!flags->operand_count)
+        doctor_check_installation(&doctor);
+    return doctor_close(&doctor) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const struct command doctor_command = {
+    "doctor",
+    "check an MPI installation, a program or a set of hosts",
+    "Usage: mpiwhy doctor                             check the MPI installation\n"
+    "       mpiwhy doctor PROGRAM...                  would these programs be caught?\n"
+    "       mpiwhy doctor [OPTION...] -- LAUNCHER...  try every pair of hosts with a probe\n",
+    "The probe goes under --dir too, so all hosts must see it.\n"
+    "MPICC, MPICXX, MPIFC and MPIRUN name other commands than mpicc, mpicxx, mpif90 and mpirun.\n"
+    "Exits 1 if there is an error finding.\n"
+    "Example: mpiwhy doctor -- mpirun -H node1,node2\n",
+    FOR_DOCTOR,
+    OPERANDS_ANY,
+    { [OPTION_TIMEOUT] = "10s" },
+    check,
+};

@@ -1,109 +1,160 @@
-#include "cli/flags.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+/* The one parser of command lines, and --help. Both go by the table in options/options.h. */
+#include <ctype.h>
+#include <getopt.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "launch/say.h"
-#include "options/value.h"
+#include "base/text.h"
+#include "cli/cli.h"
 
-static const struct {
-    const char *name;
-    bool needs_value;
-} FLAGS[FLAG_COUNT] = {
-    [OPTION_DIR] = { "--dir", true },
-    [OPTION_TIMEOUT] = { "--timeout", true },
-    [OPTION_STATE] = { "--state", true },
-    [OPTION_VERIFY_IO] = { "--verify-io", false },
-    [OPTION_STRICT] = { "--strict", false },
-    [FLAG_KILL] = { "--kill", true },
-    [FLAG_FAIL_ON_ERROR] = { "--fail-on-error", false },
-    [FLAG_HELP] = { "--help", false },
-};
+enum { FIRST_CODE = 256, NAME_SIZE = 32, HELP_COLUMN = 28 };
 
-/* Whole names only: getopt_long's abbreviations would let "--time=1:00:00", meant for srun, pass.
- */
-static int find_flag(const char *word)
+static bool takes(const struct command *command, enum option_id id)
 {
-    size_t length = strcspn(word, "=");
-    for (int id = 0; id < FLAG_COUNT; id++)
-        if (strlen(FLAGS[id].name) == length && strncmp(word, FLAGS[id].name, length) == 0)
-            return id;
-    return strcmp(word, "-h") == 0 ? FLAG_HELP : -1;
+    return OPTIONS[id].takers & (command->takes | FOR_ANY);
 }
 
-/* Returns what was expected if the value is bad. */
-static const char *take_value(struct flags *flags, int id, const char *value)
+static const char *name_of(enum option_id id)
 {
-    static const char *const policies[] = {
-        [KILL_NEVER] = "never", [KILL_TIMEOUT] = "timeout", [KILL_CERTAIN] = "certain", NULL
-    };
-    struct options scratch;
+    static char names[OPTION_COUNT][NAME_SIZE];
+    for (size_t i = 0; OPTIONS[id].id[i] && i + 1 < NAME_SIZE; i++)
+        names[id][i] = (char)(OPTIONS[id].id[i] == '_' ? '-' : tolower(OPTIONS[id].id[i]));
+    return names[id];
+}
+
+static void print_option(enum option_id id, const char *preset)
+{
+    const struct option_row *row = &OPTIONS[id];
+    int column = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
+    column += printf("--%s%s%s", name_of(id), row->value ? "=" : "", row->value ? row->value : "");
+    for (const char *line = row->help; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        if (column >= HELP_COLUMN) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s%.*s", HELP_COLUMN - column, "", (int)strcspn(line, "\n"), line);
+    }
+    if (row->value && row->fallback)
+        printf(" (%s)", preset ? preset : row->fallback);
+    putchar('\n');
+}
+
+static void print_help(const struct command *command)
+{
+    puts(command->usage);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (takes(command, id))
+            print_option(id, command->presets[id]);
+    printf("\n%s", command->notes);
+}
+
+/* Returns the option for what getopt_long returned, or OPTION_COUNT. */
+static enum option_id option_of(const struct command *command, int code)
+{
+    enum option_id id = 0;
+    while (id < OPTION_COUNT && !(code && takes(command, id) &&
+                                  (code == FIRST_CODE + (int)id || code == OPTIONS[id].letter)))
+        id++;
+    return id;
+}
+
+static void describe_options(const struct command *command, struct option *longs, char *letters)
+{
+    letters = stpcpy(letters, command->operands == OPERANDS_PATHS ? ":" : "+:");
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_row *row = &OPTIONS[id];
+        if (!takes(command, id))
+            continue;
+        int value = row->value ? required_argument : no_argument;
+        if (row->type == OPTION_IS_boolean || row->type == OPTION_IS_when)
+            value = optional_argument;
+        *longs++ = (struct option){ name_of(id), value, NULL, FIRST_CODE + (int)id };
+        if (id == OPTION_COLOR)
+            *longs++ = (struct option){ "colour", value, NULL, FIRST_CODE + (int)id };
+        if (row->letter)
+            letters += sprintf(letters, "%c%s", row->letter, value == required_argument ? ":" : "");
+    }
+}
+
+static bool take_value(struct flags *flags, enum option_id id, const char *value)
+{
+    char room[OPTION_ROOM];
+    struct rankset *ranks = &flags->ranks[id];
     flags->given[id] = value;
-    if (id == FLAG_KILL) {
-        int policy = word_parse(value, policies);
-        flags->kill = policy < 0 ? KILL_NEVER : (enum kill_policy)policy;
-        return policy < 0 ? "never, timeout or certain" : NULL;
-    }
-    if (id == FLAG_FAIL_ON_ERROR)
-        return boolean_parse(value, &flags->fail_on_error) ? NULL : "yes or no";
-    if (id == FLAG_HELP || options_set(&scratch, (enum option_id)id, value))
-        return NULL;
-    return option_expects((enum option_id)id);
+    if (options_set(&flags->options, id, value) &&
+        (OPTIONS[id].type != OPTION_IS_ranks || rankset_parse(ranks, value)))
+        return true;
+    say("--%s: \"%.80s\" is not %s", name_of(id), value, option_expects(id, room));
+    return false;
 }
 
-/* Returns how many words it took, or 0. */
-static int take_flag(struct flags *flags, const char *command, char **words, unsigned allowed)
+/* Before a command, only whole names count: "--time=1:00:00", meant for srun, must not pass. */
+static bool take_option(struct flags *flags, const struct command *command, int code,
+                        const char *word)
 {
-    int id = find_flag(words[0]);
-    if (id < 0 || !((allowed | 1U << FLAG_HELP) & 1U << id)) {
-        say("%s has no option %.*s; see `mpiwhy %s --help`", command, (int)strcspn(words[0], "="),
-            words[0], command);
-        return 0;
-    }
-    const char *equals = strchr(words[0], '=');
-    bool takes_next = !equals && FLAGS[id].needs_value;
-    if (takes_next && (!words[1] || strncmp(words[1], "--", 2) == 0)) {
-        say("%s needs a value", FLAGS[id].name);
-        return 0;
-    }
-    const char *value = takes_next ? words[1] : equals ? equals + 1 : "yes";
-    const char *expected = take_value(flags, id, value);
-    if (expected) {
-        say("%s: \"%.80s\" is not %s", FLAGS[id].name, value, expected);
-        return 0;
-    }
-    return takes_next ? 2 : 1;
+    const char *name = command->name;
+    bool strict = command->operands != OPERANDS_PATHS;
+    bool is_long = text_starts_with(word, "--");
+    int length = (int)strcspn(word, "=");
+    enum option_id id = option_of(command, code == '?' || code == ':' ? optopt : code);
+    if (strict && (id == OPTION_COUNT || (size_t)length != 2 + (is_long ? strlen(name_of(id)) : 0)))
+        say("%s has no option %.*s; see `mpiwhy %s --help`", name, length, word, name);
+    else if (id == OPTION_COUNT)
+        say("unknown option %s; try 'mpiwhy %s --help'",
+            optopt ? (char[]){ '-', (char)optopt, 0 } : word, name);
+    else if (code == '?')
+        say("--%s takes no value", name_of(id));
+    else if (code == ':' || (strict && !word[length] && optarg && text_starts_with(optarg, "--")))
+        say("--%s needs a value", name_of(id));
+    else
+        return take_value(flags, id, optarg ? optarg : "yes");
+    return false;
 }
 
-int flags_parse(struct flags *flags, int argc, char **argv, struct syntax syntax)
+int flags_parse(struct flags *flags, const struct command *command, int argc, char **argv)
 {
-    *flags = (struct flags){ 0 };
-    int at = 1;
-    while (at < argc && argv[at][0] == '-' && !flags->after_dashes) {
-        flags->after_dashes = strcmp(argv[at], "--") == 0;
-        int taken = flags->after_dashes ? 1 : take_flag(flags, argv[0], argv + at, syntax.allowed);
-        if (taken == 0)
+    struct option longs[OPTION_COUNT + 2] = { 0 };
+    char letters[2 * OPTION_COUNT + 3];
+    describe_options(command, longs, letters);
+    options_from_environment(&flags->options, NULL, NULL);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (command->presets[id])
+            take_value(flags, id, command->presets[id]);
+
+    /* getopt_long moves paths behind the options, so there the word is known only afterwards. */
+    for (int at = 1, code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;
+         at = optind)
+        if (!take_option(flags, command, code,
+                         argv[command->operands == OPERANDS_PATHS ? optind - 1 : at]))
             return EXIT_USAGE;
-        at += taken;
-    }
-    flags->operands = argv + at;
-    if (flags->given[FLAG_HELP]) {
-        fputs(syntax.help, stdout);
+    flags->operands = argv + optind;
+    flags->operand_count = (size_t)(argc - optind);
+    flags->after_dashes = strcmp(argv[optind - 1], "--") == 0;
+    if (flags->options.help) {
+        print_help(command);
         return EXIT_SUCCESS;
     }
-    if (syntax.operands == (at < argc ? OPERANDS_NONE : OPERANDS_COMMAND)) {
-        say("%s %s; see `mpiwhy %s --help`", argv[0],
-            at < argc ? "takes no arguments" : "needs a command after --", argv[0]);
-        return EXIT_USAGE;
-    }
-    return FLAGS_GO_ON;
+    if (command->operands != (optind < argc ? OPERANDS_NONE : OPERANDS_COMMAND))
+        return FLAGS_GO_ON;
+    say("%s %s; see `mpiwhy %s --help`", command->name,
+        optind < argc ? "takes no arguments" : "needs a command after --", command->name);
+    return EXIT_USAGE;
 }
 
-void flags_apply(const struct flags *flags, struct options *options)
+struct load_request flags_load_request(const struct flags *flags)
 {
-    for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (flags->given[id])
-            options_set(options, id, flags->given[id]);
+    static const char *usual;
+    usual = flags->options.dir;
+    return (struct load_request){
+        .paths = flags->operand_count ? (const char *const *)flags->operands : &usual,
+        .path_count = flags->operand_count ? flags->operand_count : 1,
+        .job = flags->options.job,
+    };
+}
+
+struct render_options flags_render_options(const struct flags *flags)
+{
+    struct render_options options = render_options_for(stdout);
+    if (flags->options.color != WHEN_AUTO)
+        options.colour = flags->options.color == WHEN_ALWAYS;
+    return options;
 }

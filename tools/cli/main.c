@@ -1,25 +1,11 @@
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "launch/say.h"
+#include "cli/cli.h"
 
-static const struct command {
-    const char *name;
-    int (*run)(int argc, char **argv);
-    const char *summary;
-} COMMANDS[] = {
-    { "run", command_run, "record a job, watch it, and print its report" },
-    { "exec", command_exec, "record one rank, under any launcher" },
-    { "lib", command_lib, "print the path of the library to preload" },
-    { "merge", command_merge, "print the report of a running or ended job" },
-    { "top", command_top, "show what a running job is doing, live" },
-    { "doctor", command_doctor, "check an MPI installation, a program or a set of hosts" },
-    { "demo", command_demo,
-      "run a job that hangs and one that loses data, and show their reports" },
-};
+static const struct command *const COMMANDS[] = { &run_command,   &exec_command, &lib_command,
+                                                  &merge_command, &top_command,  &doctor_command,
+                                                  &demo_command };
 
 static void print_help(FILE *stream)
 {
@@ -27,7 +13,7 @@ static void print_help(FILE *stream)
           "Says why an MPI job hung, died or lost data: which rank, which line, whose fault.\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        fprintf(stream, "  %-8s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        fprintf(stream, "  %-8s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\nStart with: mpiwhy run -- mpirun -np 4 ./program\n"
           "More: mpiwhy COMMAND --help, mpiwhy --version, man mpiwhy\n",
           stream);
@@ -36,10 +22,13 @@ static void print_help(FILE *stream)
 static int dispatch(int argc, char **argv)
 {
     const char *name = argv[0];
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        if (strcmp(name, COMMANDS[i].name) == 0)
-            return COMMANDS[i].run(argc, argv);
-
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(name, COMMANDS[i]->name) == 0) {
+            static struct flags flags;
+            int status = flags_parse(&flags, COMMANDS[i], argc, argv);
+            return status == FLAGS_GO_ON ? COMMANDS[i]->run(&flags) : status;
+        }
+    }
     if (strcmp(name, "help") == 0 && argc > 1)
         return dispatch(2, (char *[]){ argv[1], (char[]){ "--help" }, NULL });
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

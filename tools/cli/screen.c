@@ -1,11 +1,8 @@
-#include "cli/screen.h"
-
-#include "base/alloc.h"
+#include "cli/cli.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>

@@ -1,41 +1,18 @@
 #include "base/clock.h"
 #include "base/human.h"
-#include "cli/commands.h"
-#include "cli/reading.h"
-#include "cli/screen.h"
+#include "cli/cli.h"
 #include "diagnose/diagnose.h"
 #include "launch/pace.h"
-#include "launch/say.h"
 #include "model/job.h"
-#include "options/options.h"
-#include "options/value.h"
 #include "render/live.h"
 
 #include <poll.h>
 
-enum {
-    EXIT_NO_JOB = 2,
-    USUAL_INTERVAL_MS = 1000,
-    SHORTEST_INTERVAL_MS = 100,
-    RATE_SPAN_MS = 400,
-    STALE_SECONDS = 3
-};
-
-static const char HELP[] =
-    "Usage: mpiwhy top [OPTION...] [DIR...]\n"
-    "Shows what each group of ranks is doing, for how long, its calls per second and the verdict.\n"
-    "Press q to leave. Off a terminal, it prints once.\n\n"
-    "  -j, --job=ID             this job, not the newest\n"
-    "  -d, --interval=DURATION  between updates (1s)\n"
-    "  -1, --once               print once, also on a terminal\n"
-    "      --color=WHEN         auto, always or never\n";
+enum { EXIT_NO_JOB = 2, RATE_SPAN_MS = 400, STALE_SECONDS = 3 };
 
 struct top {
-    struct load_request request;
-    uint32_t interval_ms;
-    enum colour_choice colour;
-    bool once, help;
-
+    const struct flags *flags;
+    bool once;
     struct watcher *watcher;
     struct pace pace;
     struct live live;
@@ -45,38 +22,6 @@ struct top {
     double loaded_at;
     struct strbuf error;
 };
-
-static bool parse_interval(const char *text, uint32_t *milliseconds)
-{
-    if (duration_parse(text, milliseconds) && *milliseconds >= SHORTEST_INTERVAL_MS)
-        return true;
-    say("--interval takes a duration of at least 0.1s, such as 2s or 1m, not '%s'", text);
-    return false;
-}
-
-static bool parse_arguments(struct top *top, int argc, char **argv)
-{
-    static const struct option options[] = {
-        { "job", required_argument, NULL, 'j' },
-        { "interval", required_argument, NULL, 'd' },
-        { "once", no_argument, NULL, '1' },
-        { "color", optional_argument, NULL, 'c' },
-        { "colour", optional_argument, NULL, 'c' },
-        { "help", no_argument, NULL, 'h' },
-        { 0 },
-    };
-    for (int letter; (letter = reading_next_option(argc, argv, "j:d:1h", options)) != -1;) {
-        if (letter == '?' || (letter == 'd' && !parse_interval(optarg, &top->interval_ms)) ||
-            (letter == 'c' && !reading_parse_colour(optarg, &top->colour)))
-            return false;
-        if (letter == 'j')
-            top->request.job = optarg;
-        top->once |= letter == '1';
-        top->help |= letter == 'h';
-    }
-    reading_take_paths(&top->request, argc, argv);
-    return true;
-}
 
 static void forget_job(struct top *top)
 {
@@ -125,7 +70,7 @@ static void refresh(struct top *top)
 
 static char *compose(struct top *top, int height)
 {
-    struct render_options options = reading_options_for(stdout, top->colour);
+    struct render_options options = flags_render_options(top->flags);
     struct strbuf text = { 0 };
     if (top->job)
         live_render(&top->live, top->job, top->whole ? &top->findings : NULL, &options, height,
@@ -161,7 +106,7 @@ static int follow(struct top *top)
     for (enum screen_event event = SCREEN_TIME_UP; event != SCREEN_QUIT;) {
         if (event == SCREEN_TIME_UP) {
             refresh(top);
-            due = clock_seconds() + top->interval_ms / 1000.0;
+            due = clock_seconds() + top->flags->options.interval_ms / 1000.0;
         }
         char *text = compose(top, screen_height() > 1 ? screen_height() - 1 : 1);
         double age = clock_seconds() - top->loaded_at;
@@ -177,21 +122,29 @@ static int follow(struct top *top)
     return EXIT_SUCCESS;
 }
 
-int command_top(int argc, char **argv)
+static int show(const struct flags *flags)
 {
-    struct top top = { .interval_ms = USUAL_INTERVAL_MS,
-                       .pace = { .timeout = OPTIONS_DEFAULT_TIMEOUT_MS / 1000.0 } };
-    if (!parse_arguments(&top, argc, argv))
-        return EXIT_USAGE;
-    if (top.help) {
-        fputs(HELP, stdout);
-        return EXIT_SUCCESS;
-    }
-    top.watcher = watcher_create(&top.request);
-    int status = !top.once && screen_open() ? follow(&top) : print_once(&top);
+    struct options defaults;
+    options_init(&defaults);
+    struct load_request request = flags_load_request(flags);
+    struct top top = { flags, .watcher = watcher_create(&request),
+                       .pace = { .timeout = defaults.timeout_ms / 1000.0 } };
+    int status = !flags->options.once && screen_open() ? follow(&top) : print_once(&top);
     forget_job(&top);
     watcher_destroy(top.watcher);
     live_free(&top.live);
     strbuf_free(&top.error);
     return status;
 }
+
+const struct command top_command = {
+    "top",
+    "show what a running job is doing, live",
+    "Usage: mpiwhy top [OPTION...] [DIR...]\n"
+    "Shows what each group of ranks is doing, for how long, its calls per second and the "
+    "verdict.\n",
+    "Press q to leave. Off a terminal, it prints once.\n",
+    FOR_TOP,
+    OPERANDS_PATHS,
+    .run = show,
+};

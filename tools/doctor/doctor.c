@@ -25,15 +25,11 @@ static void make_directories(char *path)
 bool doctor_open(struct doctor *doctor, const char *parent)
 {
     *doctor = (struct doctor){ 0 };
-    char *absolute = path_absolute(parent);
-    char *scratch = arena_printf(&doctor->arena, "%s/.mpiwhy-doctor-XXXXXX", absolute);
-    free(absolute);
+    char *scratch = lasting_printf("%s/.mpiwhy-doctor-XXXXXX", path_absolute(parent));
     make_directories(scratch);
     doctor->scratch = mkdtemp(scratch);
-    if (!doctor->scratch) {
+    if (!doctor->scratch)
         say("cannot make a directory in %s: %s", parent, strerror(errno));
-        arena_free(&doctor->arena);
-    }
     return doctor->scratch != NULL;
 }
 
@@ -56,7 +52,6 @@ bool doctor_close(struct doctor *doctor)
     bool errors = findings_count(&doctor->findings, SEVERITY_ERROR) > 0;
     nftw(doctor->scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
     findings_free(&doctor->findings);
-    arena_free(&doctor->arena);
     return errors;
 }
 
@@ -71,9 +66,9 @@ void doctor_print(const char *verdict, const char *format, ...)
     arena_free(&arena);
 }
 
-struct finding *doctor_add(struct doctor *doctor, enum severity severity, enum layer layer)
+struct finding *doctor_add(struct doctor *doctor, enum severity severity)
 {
-    return findings_add(&doctor->findings, KIND_ENVIRONMENT, severity, layer);
+    return findings_add(&doctor->findings, KIND_ENVIRONMENT, severity, LAYER_SYSTEM);
 }
 
 void doctor_quote(struct finding *finding, const char *output)

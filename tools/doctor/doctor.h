@@ -12,7 +12,6 @@ enum doctor_language { DOCTOR_C, DOCTOR_CXX, DOCTOR_FORTRAN, DOCTOR_LANGUAGES };
 /* Stays in place between doctor_open and doctor_close. */
 struct doctor {
     struct findings findings;
-    struct arena arena;
     const char *scratch; /* a new directory, removed by doctor_close */
 };
 
@@ -23,8 +22,8 @@ bool doctor_open(struct doctor *doctor, const char *parent);
 bool doctor_close(struct doctor *doctor);
 
 void doctor_print(const char *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
-struct finding *doctor_add(struct doctor *doctor, enum severity severity, enum layer layer);
-void doctor_add_obstacle(struct doctor *doctor, const struct obstacle *obstacle);
+struct finding *doctor_add(struct doctor *doctor, enum severity severity);
+void doctor_add_obstacle(struct doctor *doctor, const char *name, const struct program *program);
 
 /* Adds the first lines of a command's output that say something. */
 void doctor_quote(struct finding *finding, const char *output);

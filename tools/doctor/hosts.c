@@ -12,19 +12,18 @@
 enum { TIMEOUTS_IN_ALL = 4, START_SECONDS = 5 };
 
 /* The wrapper that was installed with the launcher: /x/mpicc.mpich for /x/mpirun.mpich. */
-static const char *wrapper_for(struct doctor *doctor, const struct plan *plan)
+static const char *wrapper_for(const struct plan *plan)
 {
-    char *launcher = path_of_command(plan->command.items[plan->launcher.at]);
+    const char *launcher = path_of_command(plan->command.items[plan->launcher.at]);
     const char *wrapper = doctor_wrapper(DOCTOR_C);
     if (launcher && !getenv("MPICC") && text_starts_with(text_basename(launcher), "mpi")) {
         const char *name = text_basename(launcher);
         const char *suffix = name + strcspn(name, ".-");
-        const char *sibling = arena_printf(&doctor->arena, "%.*smpicc%s", (int)(name - launcher),
-                                           launcher, strcmp(suffix, ".hydra") ? suffix : ".mpich");
+        const char *sibling = lasting_printf("%.*smpicc%s", (int)(name - launcher), launcher,
+                                             strcmp(suffix, ".hydra") ? suffix : ".mpich");
         if (access(sibling, X_OK) == 0)
             wrapper = sibling;
     }
-    free(launcher);
     return wrapper;
 }
 
@@ -45,11 +44,11 @@ static void explain_failed_launch(struct doctor *doctor, const struct plan *plan
 
 bool doctor_check_hosts(struct doctor *doctor, struct plan *plan)
 {
-    const char *probe = doctor_build(doctor, DOCTOR_C, wrapper_for(doctor, plan));
+    const char *probe = doctor_build(doctor, DOCTOR_C, wrapper_for(plan));
     if (!probe)
         return false;
     words_add(&plan->command, probe);
-    plan->kill = KILL_TIMEOUT;
+    plan->options.kill = KILL_TIMEOUT;
     plan->show_notes = true;
     plan->time_limit = START_SECONDS + TIMEOUTS_IN_ALL * (plan->options.timeout_ms / 1000.0);
     if (!plan_prepare(plan))
@@ -58,8 +57,7 @@ bool doctor_check_hosts(struct doctor *doctor, struct plan *plan)
     /* The report is this command's result, not a remark beside a job's own output. */
     dup2(STDOUT_FILENO, STDERR_FILENO);
     struct outcome outcome = supervise(plan);
-    bool unfinished = outcome.status != 0 && outcome.verdict != MONITOR_ERRORS;
-    if (unfinished)
+    if (outcome.status != 0 && outcome.verdict != MONITOR_ERRORS)
         explain_failed_launch(doctor, plan, outcome.status);
     return outcome.status == 0 && outcome.verdict == MONITOR_CLEAN;
 }

@@ -2,45 +2,32 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
-#include "launch/capture.h"
 #include "launch/path.h"
-#include "launch/program.h"
+#include "launch/processes.h"
 #include "load/load.h"
 
 enum { LAUNCH_SECONDS = 60 };
 
 const char *doctor_launcher(void)
 {
-    const char *given = getenv("MPIRUN");
-    return given && *given ? given : "mpirun";
+    return variable_or("MPIRUN", "mpirun");
 }
 
 static bool is_installed(const char *command)
 {
-    struct words words = words_split(command);
-    char *path = words.count ? path_of_command(words.items[0]) : NULL;
-    bool found = path != NULL;
-    free(path);
-    words_free(&words);
-    return found;
+    struct words words = words_split(command, " \t");
+    return words.count && path_of_command(words.items[0]);
 }
 
 /* The MPI library that the wrapper's programs load, or "" if they load none. */
 static const char *library_of(struct doctor *doctor, const char *wrapper, const char *binary)
 {
     struct program program = program_inspect(binary);
-    char *name = xasprintf("a program built by %s", wrapper);
-    struct obstacle obstacle = program_obstacle(&program, name);
-    if (obstacle.reason)
-        doctor_add_obstacle(doctor, &obstacle);
-    char *real =
-        program.mpi_libraries.count ? realpath(program.mpi_libraries.items[0], NULL) : NULL;
-    const char *library = arena_strdup(&doctor->arena, real ? real : "");
-    free(real);
-    free(name);
-    obstacle_free(&obstacle);
-    program_free(&program);
-    return library;
+    if (program.obstacle)
+        doctor_add_obstacle(doctor, lasting_printf("a program built by %s", wrapper), &program);
+    const char *real =
+        program.mpi_libraries.count ? path_resolved(program.mpi_libraries.items[0]) : NULL;
+    return real ? real : "";
 }
 
 static void check_other_wrapper(struct doctor *doctor, enum doctor_language language,
@@ -55,7 +42,7 @@ static void check_other_wrapper(struct doctor *doctor, enum doctor_language lang
     const char *library = binary ? library_of(doctor, wrapper, binary) : "";
     if (!*library || !*c_library || strcmp(library, c_library) == 0)
         return;
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
     finding_summary(finding, "%s and %s belong to different MPIs", doctor_wrapper(DOCTOR_C),
                     wrapper);
     finding_evidence(finding, "%s\tlinks %s", doctor_wrapper(DOCTOR_C), c_library);
@@ -63,9 +50,9 @@ static void check_other_wrapper(struct doctor *doctor, enum doctor_language lang
     finding_hint(finding, "put one MPI's bin directory first in PATH, or load only one module.");
 }
 
-static int launch_probe(struct doctor *doctor, const char *probe, struct strbuf *output)
+static struct captured launch_probe(struct doctor *doctor, const char *probe)
 {
-    struct words command = words_split(doctor_launcher());
+    struct words command = words_split(doctor_launcher(), " \t");
     if (launcher_find(&command).kind == LAUNCHER_OPEN_MPI) {
         words_add(&command, "--oversubscribe");
         if (geteuid() == 0)
@@ -76,24 +63,22 @@ static int launch_probe(struct doctor *doctor, const char *probe, struct strbuf 
     words_add(&command, probe);
 
     struct plan plan;
-    plan_init(&plan, command.items);
-    options_set(&plan.options, OPTION_DIR, doctor->scratch);
+    plan_init(&plan, command.items, (const char *[OPTION_COUNT]){ [OPTION_DIR] = doctor->scratch });
     plan_prepare(&plan);
-    int status = capture((const char *const *)plan.command.items, LAUNCH_SECONDS, output);
-    plan_free(&plan);
-    words_free(&command);
-    return status;
+    return capture((const char *const *)plan.command.items, LAUNCH_SECONDS);
 }
 
 static void check_recording(struct doctor *doctor, const char *output)
 {
     struct load_request request = { .paths = &doctor->scratch, .path_count = 1 };
     struct job_summary *jobs;
-    bool recorded = load_list_jobs(&request, &doctor->arena, &jobs) > 0;
+    struct arena arena = { 0 };
+    bool recorded = load_list_jobs(&request, &arena, &jobs) > 0;
+    arena_free(&arena);
     doctor_print(recorded ? "ok" : "FAIL", "mpiwhy records its jobs");
     if (recorded)
         return;
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
     finding_summary(finding, "a job of this MPI runs, but leaves no logs");
     doctor_quote(finding, output);
     finding_hint(finding, "build mpiwhy for it, with `make MPICC=%s`.", doctor_wrapper(DOCTOR_C));
@@ -102,8 +87,8 @@ static void check_recording(struct doctor *doctor, const char *output)
 static void explain_launch(struct doctor *doctor, const char *library, const char *output)
 {
     const char *wrapper = doctor_wrapper(DOCTOR_C);
-    char *resolved = path_of_command_resolved(doctor_launcher());
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
+    const char *resolved = path_resolved(path_of_command(doctor_launcher()));
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
     if (strstr(output, "probe: ranks 1,")) {
         finding_summary(finding, "%s and %s belong to different MPIs", doctor_launcher(), wrapper);
         finding_evidence(finding, "each of two processes was rank 0 of 1");
@@ -115,28 +100,25 @@ static void explain_launch(struct doctor *doctor, const char *library, const cha
     finding_evidence(finding, "%s\tlinks %s", wrapper, library);
     finding_hint(finding, "use the mpirun that was installed with that library: put its bin "
                           "directory first in PATH, or load only its module.");
-    free(resolved);
 }
 
 static void check_launcher(struct doctor *doctor, const char *probe, const char *library)
 {
-    struct strbuf output = { 0 };
-    bool works = launch_probe(doctor, probe, &output) == 0 &&
-                 strstr(strbuf_text(&output), "probe: ranks 2,");
+    struct captured job = launch_probe(doctor, probe);
+    bool works = job.succeeded && strstr(job.output, "probe: ranks 2,");
     doctor_print(works ? "ok" : "FAIL", "%s and %s belong together", doctor_launcher(),
                  doctor_wrapper(DOCTOR_C));
     if (works)
-        check_recording(doctor, strbuf_text(&output));
+        check_recording(doctor, job.output);
     else
-        explain_launch(doctor, library, strbuf_text(&output));
-    strbuf_free(&output);
+        explain_launch(doctor, library, job.output);
 }
 
 static bool require(struct doctor *doctor, const char *command, const char *variable)
 {
     if (is_installed(command))
         return true;
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
     finding_summary(finding, "%s was not found", command);
     finding_hint(finding, "load your site's MPI module, or name the command in %s.", variable);
     return false;

@@ -5,32 +5,29 @@
 #include "launch/path.h"
 #include "launch/preload.h"
 
-void doctor_add_obstacle(struct doctor *doctor, const struct obstacle *obstacle)
+void doctor_add_obstacle(struct doctor *doctor, const char *name, const struct program *program)
 {
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
-    finding_summary(finding, "%s", obstacle->reason);
-    finding_hint(finding, "%s.", obstacle->remedy);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
+    finding_summary(finding, "%s %s", name, program->obstacle);
+    finding_hint(finding, "%s.", program->remedy);
 }
 
-static bool has_back_end(struct doctor *doctor, const char *family)
+static bool has_back_end(const char *family)
 {
-    char *library = path_installed(PRELOAD_FILE);
-    char *prefix = path_prefix(library ? library : "");
-    const char *file = arena_printf(&doctor->arena, "%s/lib/mpiwhy/backend-%s.so", prefix, family);
-    free(prefix);
-    free(library);
-    return access(file, R_OK) == 0;
+    const char *library = path_installed(PRELOAD_FILE);
+    return library &&
+           !access(lasting_printf("%s/mpiwhy/backend-%s.so", path_directory(library), family),
+                   R_OK);
 }
 
 static void check_launcher_family(struct doctor *doctor, const char *name, const char *library,
                                   const char *family)
 {
-    struct words command = words_split(doctor_launcher());
+    struct words command = words_split(doctor_launcher(), " \t");
     enum launcher_kind kind = launcher_find(&command).kind;
-    words_free(&command);
     if (kind != (strcmp(family, "openmpi") == 0 ? LAUNCHER_HYDRA : LAUNCHER_OPEN_MPI))
         return;
-    struct finding *finding = doctor_add(doctor, SEVERITY_WARNING, LAYER_SYSTEM);
+    struct finding *finding = doctor_add(doctor, SEVERITY_WARNING);
     finding_summary(finding, "%s and %s belong to different MPIs", doctor_launcher(), name);
     finding_evidence(finding, "%s links %s", name, library);
     finding_hint(finding, "start it with the mpirun that was installed with that library; under "
@@ -40,11 +37,11 @@ static void check_launcher_family(struct doctor *doctor, const char *name, const
 static bool check_libraries(struct doctor *doctor, const char *name, const struct words *libraries)
 {
     const char *family = mpi_library_family(libraries->items[0]);
-    if (libraries->count == 1 && family && has_back_end(doctor, family)) {
+    if (libraries->count == 1 && family && has_back_end(family)) {
         check_launcher_family(doctor, name, libraries->items[0], family);
         return true;
     }
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
     for (size_t i = 0; i < libraries->count; i++)
         finding_evidence(finding, "it links %s", libraries->items[i]);
     if (libraries->count > 1) {
@@ -63,10 +60,9 @@ static bool check_libraries(struct doctor *doctor, const char *name, const struc
 void doctor_check_program(struct doctor *doctor, const char *name)
 {
     struct program program = program_inspect(name);
-    struct obstacle obstacle = program_obstacle(&program, name);
-    if (obstacle.reason) {
+    if (program.obstacle) {
         doctor_print("FAIL", "%s would not be caught", name);
-        doctor_add_obstacle(doctor, &obstacle);
+        doctor_add_obstacle(doctor, name, &program);
     } else if (program.kind != PROGRAM_LINKS_MPI) {
         doctor_print("maybe", "%s %s; it is caught if it loads a shared MPI, as Python and R do",
                      name, program.kind == PROGRAM_SCRIPT ? "is a script" : "links no MPI");
@@ -75,6 +71,4 @@ void doctor_check_program(struct doctor *doctor, const char *name)
     } else {
         doctor_print("FAIL", "%s would not be caught", name);
     }
-    obstacle_free(&obstacle);
-    program_free(&program);
 }

@@ -1,11 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "doctor/doctor.h"
-#include "launch/capture.h"
-#include "launch/libraries.h"
 #include "launch/path.h"
+#include "launch/processes.h"
 
 enum { COMPILE_SECONDS = 120 };
 
@@ -23,15 +21,14 @@ static const struct language {
 
 const char *doctor_wrapper(enum doctor_language language)
 {
-    const char *given = getenv(LANGUAGES[language].variable);
-    return given && *given ? given : LANGUAGES[language].wrapper;
+    return variable_or(LANGUAGES[language].variable, LANGUAGES[language].wrapper);
 }
 
-static char *write_source(const struct doctor *doctor, const struct language *language)
+static const char *write_source(const struct doctor *doctor, const struct language *language)
 {
     if (!language->source)
         return path_installed("share/mpiwhy/probe.c");
-    char *path = xasprintf("%s/%s", doctor->scratch, language->file);
+    char *path = lasting_printf("%s/%s", doctor->scratch, language->file);
     FILE *stream = fopen(path, "wxe");
     if (stream) {
         fputs(language->source, stream);
@@ -41,7 +38,7 @@ static char *write_source(const struct doctor *doctor, const struct language *la
 }
 
 /* The NAME of a -lNAME that GNU ld, gold, lld or mold could not find. */
-static const char *missing_link_name(struct arena *arena, const char *output)
+static const char *missing_link_name(const char *output)
 {
     static const char *const phrases[] = { "cannot find -l", "unable to find library -l",
                                            "library not found: " };
@@ -49,14 +46,14 @@ static const char *missing_link_name(struct arena *arena, const char *output)
         const char *at = strstr(output, phrases[i]);
         if (at) {
             at += strlen(phrases[i]);
-            return arena_strndup(arena, at, strcspn(at, ": \n"));
+            return lasting_printf("%.*s", (int)strcspn(at, ": \n"), at);
         }
     }
     return NULL;
 }
 
 /* From "warning: FILE, needed by OTHER, not found". */
-static const char *missing_dependency(struct arena *arena, const char *output)
+static const char *missing_dependency(const char *output)
 {
     const char *end = strstr(output, ", needed by ");
     if (!end || !strstr(end, "not found"))
@@ -64,22 +61,17 @@ static const char *missing_dependency(struct arena *arena, const char *output)
     const char *start = end;
     while (start > output && start[-1] != ' ')
         start--;
-    return arena_strndup(arena, start, (size_t)(end - start));
+    return lasting_printf("%.*s", (int)(end - start), start);
 }
 
-static int directory_length(const char *path)
+static void advise_on_link_name(struct finding *finding, const char *name)
 {
-    return (int)(text_basename(path) - path - 1);
-}
-
-static void advise_on_link_name(struct finding *finding, struct arena *arena, const char *name)
-{
-    char *linkable = library_locate(arena_printf(arena, "lib%s.{so,a}", name));
-    char *runtime = library_locate(arena_printf(arena, "lib%s.so.*", name));
+    const char *linkable = path_of_library(lasting_printf("lib%s.{so,a}", name));
+    const char *runtime = path_of_library(lasting_printf("lib%s.so.*", name));
     if (linkable) {
         finding_evidence(finding, "it is at %s, where the linker does not look", linkable);
-        finding_hint(finding, "link with `-L%.*s`, or add that directory to LIBRARY_PATH.",
-                     directory_length(linkable), linkable);
+        finding_hint(finding, "link with `-L%s`, or add that directory to LIBRARY_PATH.",
+                     path_directory(linkable));
     } else if (runtime) {
         finding_evidence(finding, "%s is here, but the linker wants lib%s.so", runtime, name);
         finding_hint(finding,
@@ -94,32 +86,29 @@ static void advise_on_link_name(struct finding *finding, struct arena *arena, co
                      "development package (on Debian, probably lib%s-dev).",
                      name);
     }
-    free(linkable);
-    free(runtime);
 }
 
 static void advise_on_dependency(struct finding *finding, const char *file)
 {
-    char *found = library_locate(file);
+    const char *found = path_of_library(file);
     if (found) {
         finding_evidence(finding, "it is at %s, where the linker does not look", found);
-        finding_hint(finding, "add %.*s to LD_LIBRARY_PATH.", directory_length(found), found);
+        finding_hint(finding, "add %s to LD_LIBRARY_PATH.", path_directory(found));
     } else {
         finding_hint(finding, "load the module or install the package that has %s.", file);
     }
-    free(found);
 }
 
 static void explain_failure(struct doctor *doctor, const char *wrapper, const char *output)
 {
-    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR, LAYER_SYSTEM);
-    const char *name = missing_link_name(&doctor->arena, output);
-    const char *dependency = missing_dependency(&doctor->arena, output);
+    struct finding *finding = doctor_add(doctor, SEVERITY_ERROR);
+    const char *name = missing_link_name(output);
+    const char *dependency = missing_dependency(output);
     doctor_quote(finding, output);
     if (name) {
         finding_summary(finding, "%s cannot link: it asks for -l%s, which is not found", wrapper,
                         name);
-        advise_on_link_name(finding, &doctor->arena, name);
+        advise_on_link_name(finding, name);
     } else if (dependency) {
         finding_summary(finding, "%s cannot link: its MPI needs %s, which is not found", wrapper,
                         dependency);
@@ -134,21 +123,18 @@ static void explain_failure(struct doctor *doctor, const char *wrapper, const ch
 const char *doctor_build(struct doctor *doctor, enum doctor_language language, const char *wrapper)
 {
     const char *file = LANGUAGES[language].file;
-    const char *binary = arena_printf(&doctor->arena, "%s/%s", doctor->scratch,
-                                      language == DOCTOR_C ? "probe" : strchr(file, '.') + 1);
-    char *source = write_source(doctor, &LANGUAGES[language]);
-    struct words command = words_split(wrapper);
+    const char *binary = lasting_printf("%s/%s", doctor->scratch,
+                                        language == DOCTOR_C ? "probe" : strchr(file, '.') + 1);
+    const char *source = write_source(doctor, &LANGUAGES[language]);
+    struct words command = words_split(wrapper, " \t");
     const char *const rest[] = { "-g", source ? source : file, "-o", binary };
     for (size_t i = 0; i < COUNT_OF(rest); i++)
         words_add(&command, rest[i]);
 
-    struct strbuf output = { 0 };
-    bool built = capture((const char *const *)command.items, COMPILE_SECONDS, &output) == 0;
+    struct captured compiler = capture((const char *const *)command.items, COMPILE_SECONDS);
+    bool built = compiler.succeeded;
     doctor_print(built ? "ok" : "FAIL", "%s links a %s program", wrapper, LANGUAGES[language].name);
     if (!built)
-        explain_failure(doctor, wrapper, strbuf_text(&output));
-    strbuf_free(&output);
-    words_free(&command);
-    free(source);
+        explain_failure(doctor, wrapper, compiler.output);
     return built ? binary : NULL;
 }

@@ -1,11 +1,12 @@
-#include "launch/exports.h"
+#include "launch/launcher.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/text.h"
-#include "launch/openmpi_params.h"
+#include "launch/path.h"
 #include "launch/preload.h"
 #include "launch/say.h"
 
@@ -13,20 +14,11 @@
 
 /* A value that a word of the command gives to a variable. */
 struct assignment {
-    char name[32];
+    const char *name;
     size_t word, offset, length;
 };
 
 typedef ARRAY(struct assignment) assignments;
-
-static void add_assignment(assignments *found, const char *name, size_t name_length,
-                           struct assignment value)
-{
-    if (name_length < sizeof value.name) {
-        memcpy(value.name, name, name_length);
-        ARRAY_PUSH(found, value);
-    }
-}
 
 /* From NAME=VALUE items that start at `offset` in the word and end at one of `separators`. */
 static void find_in_list(assignments *found, const struct words *command, size_t word,
@@ -37,10 +29,9 @@ static void find_in_list(assignments *found, const struct words *command, size_t
         size_t length = strcspn(text + offset, separators);
         size_t name_length = strcspn(text + offset, "=");
         if (name_length < length)
-            add_assignment(found, text + offset, name_length,
-                           (struct assignment){ .word = word,
-                                                .offset = offset + name_length + 1,
-                                                .length = length - name_length - 1 });
+            ARRAY_PUSH(found, (struct assignment){
+                                  lasting_printf("%.*s", (int)name_length, text + offset), word,
+                                  offset + name_length + 1, length - name_length - 1 });
         offset += length;
     } while (text[offset++]);
 }
@@ -49,7 +40,7 @@ static void find_in_option(assignments *found, const struct words *command, size
 {
     const char *word = command->items[at];
     const char *next = command->items[at + 1];
-    bool hydra = launcher_is_option(word, "genv") || launcher_is_option(word, "env");
+    bool hydra = launcher_is_option(word, "genv env");
     if (text_starts_with(word, "--export="))
         find_in_list(found, command, at, strlen("--export="), ",");
     else if (!next)
@@ -61,9 +52,7 @@ static void find_in_option(assignments *found, const struct words *command, size
     else if (strcmp(word, "-x") == 0 || (hydra && strchr(next, '=')))
         find_in_list(found, command, at + 1, 0, "");
     else if (hydra && command->items[at + 2])
-        add_assignment(
-            found, next, strlen(next),
-            (struct assignment){ .word = at + 2, .length = strlen(command->items[at + 2]) });
+        ARRAY_PUSH(found, (struct assignment){ next, at + 2, 0, strlen(command->items[at + 2]) });
 }
 
 /* Returns the place after `env NAME=VALUE...`, or `at` if that is not what stands there. */
@@ -90,35 +79,30 @@ static assignments find_assignments(const struct words *command, struct launcher
     return found;
 }
 
+static const char *value_of(const struct words *command, const struct assignment *given)
+{
+    return lasting_printf("%.*s", (int)given->length, command->items[given->word] + given->offset);
+}
+
 void exports_adopt(const struct words *command, struct launcher launcher)
 {
     assignments found = find_assignments(command, launcher);
-    for (size_t i = 0; i < found.count; i++) {
-        const struct assignment *given = &found.items[i];
-        char *value = xstrndup(command->items[given->word] + given->offset, given->length);
-        if (text_starts_with(given->name, "MPIWHY_"))
-            setenv(given->name, value, 1);
-        free(value);
-    }
+    for (size_t i = 0; i < found.count; i++)
+        if (text_starts_with(found.items[i].name, "MPIWHY_"))
+            setenv(found.items[i].name, value_of(command, &found.items[i]), 1);
     ARRAY_FREE(&found);
 }
 
 static void override(struct words *command, const struct assignment *given)
 {
     const char *word = command->items[given->word];
-    char *old = xstrndup(word + given->offset, given->length);
-    char *value;
+    const char *value = getenv(given->name);
     if (strcmp(given->name, "LD_PRELOAD") == 0)
-        value = preload_join(old, preload_entry());
+        value = preload_join(value_of(command, given), preload_entry());
     else if (strcmp(given->name, "LD_LIBRARY_PATH") == 0)
-        value = xasprintf("%s:%s", old, getenv(given->name));
-    else
-        value = xstrdup(getenv(given->name));
-    words_replace(command, given->word,
-                  xasprintf("%.*s%s%s", (int)given->offset, word, value,
-                            word + given->offset + given->length));
-    free(value);
-    free(old);
+        value = lasting_printf("%s:%s", value_of(command, given), value);
+    command->items[given->word] = lasting_printf("%.*s%s%s", (int)given->offset, word, value,
+                                                 word + given->offset + given->length);
 }
 
 /* From the last, so that the offsets of the earlier ones in a word stay true. */
@@ -127,21 +111,53 @@ static void override_assignments(struct words *command, struct launcher launcher
 {
     assignments found = find_assignments(command, launcher);
     for (size_t i = found.count; i-- > 0;)
-        if (words_contain((const char *const *)names->items, found.items[i].name))
+        if (words_contain(names, found.items[i].name))
             override(command, &found.items[i]);
     ARRAY_FREE(&found);
 }
 
 /* The names go first, so that a later NAME=VALUE of the user's wins. */
-static char *list_with_names(const struct words *names, char separator, const char *list)
+static char *list_with_names(const struct words *names, char separator, char *list)
 {
-    struct strbuf joined = { 0 };
-    for (size_t i = 0; i < names->count; i++)
-        strbuf_printf(&joined, "%s%c", names->items[i], separator);
-    strbuf_add(&joined, list);
-    if (*list == '\0')
-        strbuf_truncate(&joined, joined.length - 1);
-    return strbuf_take(&joined);
+    for (size_t i = names->count; i-- > 0;)
+        list = lasting_printf("%s%.*s%s", names->items[i], *list != '\0', &separator, list);
+    return list;
+}
+
+/* The last `name = value` in one of Open MPI's files of parameters, or NULL. */
+static char *param_in_file(const char *path, const char *name)
+{
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return NULL;
+    char *value = NULL;
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, stream) > 0;) {
+        int start = 0;
+        char key[64];
+        if (sscanf(line, " %63[^= \t] = %n", key, &start) != 1 || !start || strcmp(key, name) != 0)
+            continue;
+        int end = (int)strlen(line);
+        while (end > start && strchr(" \t\r\n", line[end - 1]))
+            end--;
+        value = lasting_printf("%.*s", end - start, line + start);
+    }
+    free(line);
+    fclose(stream);
+    return value;
+}
+
+/* From the environment, the user's file or the site's. Asking ompi_info would take seconds. */
+static char *openmpi_param(const char *mpirun, const char *name)
+{
+    const char *resolved = path_resolved(path_of_command(mpirun));
+    const char *prefix = path_directory(path_directory(resolved ? resolved : "/"));
+    const char *etc = strcmp(prefix, "/usr") ? lasting_printf("%s/etc", prefix) : "/etc/openmpi";
+    const char *home = variable_or("HOME", "");
+    char *value = getenv(lasting_printf("OMPI_MCA_%s", name));
+    if (!value)
+        value = param_in_file(lasting_printf("%s/.openmpi/mca-params.conf", home), name);
+    return value ? value : param_in_file(lasting_printf("%s/openmpi-mca-params.conf", etc), name);
 }
 
 /* Open MPI refuses -x once this parameter is set anywhere. */
@@ -149,7 +165,7 @@ static bool extend_env_list(struct words *command, size_t first, const struct wo
 {
     for (size_t at = first, end = launcher_options_end(command, first); at + 1 < end; at++) {
         if (strcmp(command->items[at], ENV_LIST) == 0) {
-            words_replace(command, at + 1, list_with_names(names, ';', command->items[at + 1]));
+            command->items[at + 1] = list_with_names(names, ';', command->items[at + 1]);
             return true;
         }
     }
@@ -159,20 +175,15 @@ static bool extend_env_list(struct words *command, size_t first, const struct wo
     char *delimiter = openmpi_param(command->items[first - 1], ENV_LIST "_delimiter");
     char *extended = list_with_names(names, delimiter && *delimiter ? *delimiter : ';', list);
     setenv("OMPI_MCA_" ENV_LIST, extended, 1);
-    free(extended);
-    free(delimiter);
-    free(list);
     return true;
 }
 
 static bool has_dash_x(const struct words *command, size_t from, const char *name)
 {
-    for (size_t at = from, end = launcher_options_end(command, from); at + 1 < end; at++) {
-        const char *value = command->items[at + 1];
-        if (strcmp(command->items[at], "-x") == 0 && text_starts_with(value, name) &&
-            value[strlen(name)] == '=')
+    for (size_t at = from, end = launcher_options_end(command, from); at + 1 < end; at++)
+        if (strcmp(command->items[at], "-x") == 0 &&
+            text_starts_with(command->items[at + 1], lasting_printf("%s=", name)))
             return true;
-    }
     return false;
 }
 
@@ -190,10 +201,9 @@ static void add_for_open_mpi(struct words *command, size_t first, const struct w
         for (size_t i = 0; i < names->count; i++) {
             if (has_dash_x(command, at, names->items[i]))
                 continue;
-            char *pair = xasprintf("%s=%s", names->items[i], getenv(names->items[i]));
+            char *pair = lasting_printf("%s=%s", names->items[i], getenv(names->items[i]));
             words_insert(command, at++, "-x");
             words_insert(command, at++, pair);
-            free(pair);
         }
     }
 }
@@ -208,30 +218,26 @@ static void add_for_hydra(struct words *command, size_t at, const struct words *
     }
 }
 
-static char *slurm_list_with_names(const char *list, const struct words *names)
+static char *slurm_list_with_names(char *list, const struct words *names)
 {
     if (strncasecmp(list, "ALL", 3) == 0 && strchr(",", list[3]))
-        return xstrdup(list);
-    return list_with_names(names, ',', strcasecmp(list, "NONE") == 0 ? "" : list);
+        return list;
+    return list_with_names(names, ',', strcasecmp(list, "NONE") == 0 ? strchr(list, '\0') : list);
 }
 
 /* So does srun, unless a list stands in its options or in sbatch's. */
 static void add_for_slurm(struct words *command, size_t first, const struct words *names)
 {
-    if (getenv("SLURM_EXPORT_ENV")) {
-        char *list = slurm_list_with_names(getenv("SLURM_EXPORT_ENV"), names);
-        setenv("SLURM_EXPORT_ENV", list, 1);
-        free(list);
-    }
+    if (getenv("SLURM_EXPORT_ENV"))
+        setenv("SLURM_EXPORT_ENV", slurm_list_with_names(getenv("SLURM_EXPORT_ENV"), names), 1);
     for (size_t at = first; at; at = launcher_next_part(command, at)) {
         for (size_t end = launcher_options_end(command, at); at < end; at++) {
-            const char *word = command->items[at];
+            char *word = command->items[at];
             bool joined = text_starts_with(word, "--export=");
             if (!joined && (at == first || strcmp(command->items[at - 1], "--export") != 0))
                 continue;
             char *list = slurm_list_with_names(joined ? strchr(word, '=') + 1 : word, names);
-            words_replace(command, at, xasprintf("%s%s", joined ? "--export=" : "", list));
-            free(list);
+            command->items[at] = lasting_printf("%s%s", joined ? "--export=" : "", list);
         }
     }
 }

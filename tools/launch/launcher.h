@@ -1,4 +1,4 @@
-/* Reads a launcher's command line. */
+/* Reads a launcher's command line, and makes it hand variables to every rank on every host. */
 #ifndef MPIWHY_LAUNCH_LAUNCHER_H
 #define MPIWHY_LAUNCH_LAUNCHER_H
 
@@ -22,7 +22,15 @@ size_t launcher_options_end(const struct words *command, size_t from);
 /* The place after the next ":" from `from` on, or 0 if there is none. */
 size_t launcher_next_part(const struct words *command, size_t from);
 
-/* Whether `word` is the option `name`, with one dash or two. */
-bool launcher_is_option(const char *word, const char *name);
+/* Whether `word` is one of the blank-separated options `names`, with one dash or two. */
+bool launcher_is_option(const char *word, const char *names);
+
+/* Moves into this process's environment the values that the launcher's own options give to
+ * MPIWHY_* variables, so that the tool and the ranks agree on them. */
+void exports_adopt(const struct words *command, struct launcher launcher);
+
+/* Edits the command so that it exports the variables in `names`. Where its own options set one,
+ * this process's value takes its place, but an LD_PRELOAD is added to. Call preload_set first. */
+void exports_add(struct words *command, struct launcher launcher, const struct words *names);
 
 #endif

@@ -10,7 +10,6 @@
 #include "diagnose/diagnose.h"
 #include "launch/pace.h"
 #include "launch/say.h"
-#include "launch/silence.h"
 #include "model/job.h"
 #include "render/render.h"
 
@@ -55,8 +54,7 @@ static bool is_news(struct monitor *monitor, const struct finding *cause)
     const char *call = cause->sites.count ? cause->sites.items[0].call : NULL;
     char *key = xasprintf("%d %d %d %s %s", cause->kind, cause->certain, cause->world,
                           rankset_phrase(&cause->ranks).text, call ? call : "");
-    bool news = !monitor->reported.count ||
-                !words_contain((const char *const *)monitor->reported.items, key);
+    bool news = !words_contain(&monitor->reported, key);
     if (news)
         words_add(&monitor->reported, key);
     free(key);
@@ -74,15 +72,15 @@ static const struct finding *cause_of_hang(const struct findings *findings)
 
 static bool must_end(const struct monitor *monitor, const struct findings *findings)
 {
-    if (monitor->plan->kill == KILL_CERTAIN)
+    if (monitor->plan->options.kill == KILL_CERTAIN)
         return findings_certain_hang(findings) != NULL;
-    return monitor->plan->kill == KILL_TIMEOUT && findings->stalled &&
+    return monitor->plan->options.kill == KILL_TIMEOUT && findings->stalled &&
            clock_seconds() - monitor->awake_since >= monitor->pace.timeout;
 }
 
 static void end_the_job(struct monitor *monitor, const struct findings *findings)
 {
-    if (monitor->plan->kill == KILL_CERTAIN)
+    if (monitor->plan->options.kill == KILL_CERTAIN)
         say("ending job %s: it can never finish", monitor->plan->job);
     else
         say("ending job %s: no progress for %s", monitor->plan->job,
@@ -200,6 +198,5 @@ enum monitor_verdict monitor_run(const struct plan *plan, int channel)
     if (read(channel, &status, sizeof status) == sizeof status)
         verdict = conclude(&monitor, status);
     watcher_destroy(monitor.watcher);
-    words_free(&monitor.reported);
     return verdict;
 }

@@ -1,12 +1,10 @@
 #include "launch/plan.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "launch/exports.h"
 #include "launch/path.h"
 #include "launch/preload.h"
 #include "launch/say.h"
@@ -17,12 +15,17 @@ static void warn(const char *message, void *context)
     say("%s", message);
 }
 
-void plan_init(struct plan *plan, char *const *argv)
+void plan_init(struct plan *plan, char *const *argv, const char *const given[OPTION_COUNT])
 {
-    *plan = (struct plan){ .command = words_copy(argv) };
+    *plan = (struct plan){ 0 };
+    while (*argv)
+        words_add(&plan->command, *argv++);
     plan->launcher = launcher_find(&plan->command);
     exports_adopt(&plan->command, plan->launcher);
     options_from_environment(&plan->options, warn, NULL);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (given[id])
+            options_set(&plan->options, id, given[id]);
 }
 
 /* The time makes folders sort by age; the rest keeps the jobs of an array apart. */
@@ -37,23 +40,6 @@ static void make_job_id(struct plan *plan)
     snprintf(plan->job + length, sizeof plan->job - length, "-%08x", random);
 }
 
-static void set(struct words *names, const char *name, const char *value)
-{
-    setenv(name, value, 1);
-    words_add(names, name);
-}
-
-static void set_options(struct words *names, const struct options *options)
-{
-    char timeout[16];
-    snprintf(timeout, sizeof timeout, "%ums", options->timeout_ms);
-    set(names, option_variable(OPTION_DIR), options->dir);
-    set(names, option_variable(OPTION_TIMEOUT), timeout);
-    set(names, option_variable(OPTION_STATE), options_state_name(options->state));
-    set(names, option_variable(OPTION_VERIFY_IO), options->verify_io ? "yes" : "no");
-    set(names, option_variable(OPTION_STRICT), options->strict ? "yes" : "no");
-}
-
 bool plan_prepare(struct plan *plan)
 {
     struct words names = { 0 };
@@ -61,19 +47,14 @@ bool plan_prepare(struct plan *plan)
         return false;
 
     /* Ranks may start in another directory. */
-    char *directory = path_absolute(plan->options.dir);
-    options_set(&plan->options, OPTION_DIR, directory);
-    free(directory);
+    options_set(&plan->options, OPTION_DIR, path_absolute(plan->options.dir));
 
     make_job_id(plan);
-    set(&names, OPTIONS_JOB_VARIABLE, plan->job);
-    set_options(&names, &plan->options);
+    variable_set(&names, OPTIONS_JOB_VARIABLE, plan->job);
+    char room[OPTION_ROOM];
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (OPTIONS[id].takers & FOR_RANKS)
+            variable_set(&names, OPTIONS[id].variable, options_get(&plan->options, id, room));
     exports_add(&plan->command, plan->launcher, &names);
-    words_free(&names);
     return true;
-}
-
-void plan_free(struct plan *plan)
-{
-    words_free(&plan->command);
 }

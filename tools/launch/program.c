@@ -1,15 +1,12 @@
 #include "launch/program.h"
 
-#include <fcntl.h>
 #include <gelf.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "launch/capture.h"
-#include "launch/libraries.h"
+#include "format/libraries.h"
 #include "launch/path.h"
+#include "launch/processes.h"
 #include "load/file.h"
 
 enum { LDD_SECONDS = 30 };
@@ -19,17 +16,6 @@ struct elf_facts {
     const char *family;
     int machine, word_class;
 };
-
-bool is_mpi_library(const char *path)
-{
-    static const char *const names[] = { "libmpi.so",    "libmpich.so",    "libmpi_abi.so",
-                                         "libmpi_gnu_",  "libmpi_cray.so", "libmpi_intel.so",
-                                         "libmpi_ibm.so" };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_starts_with(text_basename(path), names[i]))
-            return true;
-    return false;
-}
 
 static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
                          struct elf_facts *facts)
@@ -100,15 +86,15 @@ static struct elf_facts facts_of(const char *path)
 
 const char *mpi_library_family(const char *path)
 {
-    return text_starts_with(text_basename(path), "libmpi_abi") ? NULL : facts_of(path).family;
+    return library_role(path) == LIBRARY_MPI_ABI ? NULL : facts_of(path).family;
 }
 
-/* ldd prints "\tNAME => PATH (ADDRESS)" or "\tNAME => not found". */
-static void read_libraries(struct program *program)
+/* Returns the first library that is missing, or NULL.
+ * ldd prints "\tNAME => PATH (ADDRESS)" or "\tNAME => not found". */
+static const char *read_libraries(const char *file, struct words *mpi_libraries)
 {
-    struct strbuf output = { 0 };
-    capture((const char *[]){ "ldd", program->path, NULL }, LDD_SECONDS, &output);
-    char *rest = output.text;
+    const char *missing = NULL;
+    char *rest = capture((const char *[]){ "ldd", file, NULL }, LDD_SECONDS).output;
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *arrow = strstr(line, " => ");
         if (!arrow)
@@ -118,94 +104,57 @@ static void read_libraries(struct program *program)
         char *address = strstr(path, " (0x");
         if (address)
             *address = '\0';
-        if (address && is_mpi_library(path))
-            words_add(&program->mpi_libraries, path);
-        else if (strcmp(path, "not found") == 0 && !program->missing_library)
-            program->missing_library = xstrdup(line + strspn(line, "\t "));
+        if (address && library_role(path) & LIBRARIES_WITH_MPI)
+            words_add(mpi_libraries, path);
+        else if (strcmp(path, "not found") == 0 && !missing)
+            missing = line + strspn(line, "\t ");
     }
-    strbuf_free(&output);
+    return missing;
 }
 
-static enum program_kind classify(struct program *program)
+static struct program unrecordable(const char *obstacle, const char *remedy)
 {
-    struct elf_facts facts = facts_of(program->path);
-    struct elf_facts own = facts_of("/proc/self/exe");
-    if (!facts.is_elf)
-        return PROGRAM_SCRIPT;
-    if (facts.machine != own.machine || facts.word_class != own.word_class)
-        return PROGRAM_FOREIGN;
-    if (!facts.has_loader)
-        return PROGRAM_STATIC;
-    if (facts.privileged)
-        return PROGRAM_PRIVILEGED;
-    read_libraries(program);
-    program->calls_init = facts.imports_init;
-    if (program->missing_library)
-        return PROGRAM_MISSING_LIBRARY;
-    if (facts.defines_init || (facts.family && program->mpi_libraries.count == 0))
-        return PROGRAM_STATIC_MPI;
-    return program->mpi_libraries.count > 0 ? PROGRAM_LINKS_MPI : PROGRAM_NO_MPI;
+    return (struct program){ PROGRAM_UNRECORDABLE, .obstacle = obstacle, .remedy = remedy };
+}
+
+static struct program lacking(const char *library)
+{
+    const char *found = path_of_library(library);
+    return unrecordable(
+        lasting_printf("needs the shared library %s, which the loader cannot find", library),
+        found ? lasting_printf("it is at %s: add that directory to LD_LIBRARY_PATH", found)
+              : lasting_printf("load the module or install the package that has %s", library));
 }
 
 struct program program_inspect(const char *name)
 {
-    struct program program = { .path = path_of_program(name) };
-    program.kind = program.path ? classify(&program) : PROGRAM_NOT_FOUND;
+    const char *path = path_of_program(name);
+    if (!path)
+        return (struct program){ PROGRAM_NOT_FOUND,
+                                 .obstacle = "was not found, or is not executable",
+                                 .remedy = "check its path and its mode" };
+    struct elf_facts facts = facts_of(path);
+    struct elf_facts own = facts_of("/proc/self/exe");
+    if (!facts.is_elf)
+        return (struct program){ .kind = PROGRAM_SCRIPT };
+    if (facts.machine != own.machine || facts.word_class != own.word_class)
+        return unrecordable("is built for another processor or word size than mpiwhy",
+                            "build mpiwhy on a host where the program runs");
+    if (!facts.has_loader)
+        return unrecordable("is linked statically, so nothing can be preloaded into it",
+                            "link it without -static, against a shared MPI library");
+    if (facts.privileged)
+        return unrecordable("is set-user-id or set-group-id, so LD_PRELOAD is ignored",
+                            "run a copy without those mode bits");
+    struct words libraries = { 0 };
+    const char *missing = read_libraries(path, &libraries);
+    struct program program = { .kind = libraries.count ? PROGRAM_LINKS_MPI : PROGRAM_NO_MPI };
+    if (missing)
+        program = lacking(missing);
+    else if (facts.defines_init || (facts.family && libraries.count == 0))
+        program = unrecordable("has MPI linked in statically, so its calls cannot be caught",
+                               "link it against a shared MPI library");
+    program.mpi_libraries = libraries;
+    program.calls_init = facts.imports_init;
     return program;
-}
-
-void program_free(struct program *program)
-{
-    free(program->path);
-    free(program->missing_library);
-    words_free(&program->mpi_libraries);
-}
-
-static struct obstacle missing_library(const struct program *program, const char *name)
-{
-    const char *library = program->missing_library;
-    char *found = library_locate(library);
-    struct obstacle obstacle = {
-        xasprintf("%s needs the shared library %s, which the loader cannot find", name, library),
-        found ? xasprintf("it is at %s: add that directory to LD_LIBRARY_PATH", found)
-              : xasprintf("load the module or install the package that has %s", library),
-    };
-    free(found);
-    return obstacle;
-}
-
-static struct obstacle obstacle_of(const char *name, const char *fault, const char *remedy)
-{
-    return (struct obstacle){ xasprintf("%s %s", name, fault), xstrdup(remedy) };
-}
-
-struct obstacle program_obstacle(const struct program *program, const char *name)
-{
-    switch (program->kind) {
-    case PROGRAM_NOT_FOUND:
-        return obstacle_of(name, "was not found, or is not executable",
-                           "check its path and its mode");
-    case PROGRAM_FOREIGN:
-        return obstacle_of(name, "is built for another processor or word size than mpiwhy",
-                           "build mpiwhy on a host where the program runs");
-    case PROGRAM_STATIC:
-        return obstacle_of(name, "is linked statically, so nothing can be preloaded into it",
-                           "link it without -static, against a shared MPI library");
-    case PROGRAM_PRIVILEGED:
-        return obstacle_of(name, "is set-user-id or set-group-id, so LD_PRELOAD is ignored",
-                           "run a copy without those mode bits");
-    case PROGRAM_STATIC_MPI:
-        return obstacle_of(name, "has MPI linked in statically, so its calls cannot be caught",
-                           "link it against a shared MPI library");
-    case PROGRAM_MISSING_LIBRARY:
-        return missing_library(program, name);
-    default:
-        return (struct obstacle){ 0 };
-    }
-}
-
-void obstacle_free(struct obstacle *obstacle)
-{
-    free(obstacle->reason);
-    free(obstacle->remedy);
 }

@@ -1,4 +1,4 @@
-#include "launch/silence.h"
+#include "launch/monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,9 @@
 
 #include "base/human.h"
 #include "base/text.h"
-#include "launch/descendants.h"
+#include "format/libraries.h"
 #include "launch/preload.h"
+#include "launch/processes.h"
 #include "launch/program.h"
 #include "launch/say.h"
 
@@ -31,7 +32,7 @@ static void sight(struct sighting *sighting, pid_t pid)
     bool preloaded = false;
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-        has_mpi |= is_mpi_library(line);
+        has_mpi |= (library_role(line) & LIBRARIES_WITH_MPI) != 0;
         preloaded |= text_starts_with(text_basename(line), PRELOAD_NAME);
     }
     free(line);
@@ -62,9 +63,8 @@ static const char *find_program(const struct plan *plan, struct program *program
         return NULL;
     for (size_t at = first; at < command->count; at = launcher_options_end(command, at + 1)) {
         *program = program_inspect(command->items[at]);
-        if (program->kind > PROGRAM_SCRIPT && program->kind != PROGRAM_NO_MPI)
+        if (program->kind == PROGRAM_UNRECORDABLE || program->kind == PROGRAM_LINKS_MPI)
             return command->items[at];
-        program_free(program);
     }
     *program = program_inspect(command->items[first]);
     return command->items[first];
@@ -73,7 +73,7 @@ static const char *find_program(const struct plan *plan, struct program *program
 /* Only a real write meets a full disk, a quota or a limit on file size. */
 static int try_writing_in(const char *directory)
 {
-    char *path = xasprintf("%s/.mpiwhy-XXXXXX", directory);
+    char *path = lasting_printf("%s/.mpiwhy-XXXXXX", directory);
     int file = mkostemp(path, O_CLOEXEC);
     int error = errno;
     if (file >= 0) {
@@ -83,18 +83,16 @@ static int try_writing_in(const char *directory)
         if (close(file) != 0 && !error)
             error = errno;
     }
-    free(path);
     return error;
 }
 
 /* Tries the directory or, if it is not there, its nearest ancestor. */
 static bool explain_by_directory(const char *lead, const char *directory)
 {
-    char *path = xstrdup(directory);
+    char *path = lasting_printf("%s", directory);
     int error;
     while ((error = try_writing_in(path)) == ENOENT && strrchr(path, '/'))
         *strrchr(path, '/') = '\0';
-    free(path);
     if (error == ENOSPC || error == EDQUOT)
         say("%s: %s is full (%s); make room, or choose another place with --dir", lead, directory,
             strerror(error));
@@ -112,24 +110,21 @@ static void advise_on_launcher(const struct plan *plan)
             text_basename(plan->command.items[0]));
 }
 
-static bool explain_by_obstacle(const struct program *program, const char *name)
+static void explain(const struct plan *plan, const struct sighting *sighting, int status)
 {
-    struct obstacle obstacle = program_obstacle(program, name);
-    bool found = obstacle.reason != NULL;
-    if (found)
-        say("no logs: %s; %s", obstacle.reason, obstacle.remedy);
-    obstacle_free(&obstacle);
-    return found;
-}
-
-static void explain(const struct plan *plan, const struct sighting *sighting,
-                    const struct program *program, const char *name, int status)
-{
+    struct program program;
+    const char *name = find_program(plan, &program);
+    if (!name) {
+        say("no logs: the launcher was given no program that can be found and run on this host");
+        return;
+    }
     const char *directory = plan->options.dir;
-    bool links_no_mpi = program->kind == PROGRAM_NO_MPI || program->kind == PROGRAM_SCRIPT;
-    bool starts_mpi = *sighting->program || program->calls_init;
+    bool links_no_mpi = program.kind == PROGRAM_NO_MPI || program.kind == PROGRAM_SCRIPT;
+    bool starts_mpi = *sighting->program || program.calls_init;
     const char *ended = status ? "failed" : "ended";
-    if (*sighting->program && !sighting->preloaded)
+    if (!*sighting->program && program.obstacle)
+        say("no logs: %s %s; %s", name, program.obstacle, program.remedy);
+    else if (*sighting->program && !sighting->preloaded)
         say("no logs: the preload was not passed on to %s, so something before it drops "
             "LD_PRELOAD; " USE_EXEC,
             sighting->program);
@@ -150,7 +145,7 @@ static void explain(const struct plan *plan, const struct sighting *sighting,
     else
         say("no logs: %s made no MPI call that was seen: it %s before MPI_Init%s, or it ran on "
             "hosts that do not share %s and %s with this one",
-            name, ended, program->calls_init ? "" : " (which it never names)", preload_entry(),
+            name, ended, program.calls_init ? "" : " (which it never names)", preload_entry(),
             directory);
 }
 
@@ -164,19 +159,6 @@ void silence_remark(const struct plan *plan, const struct sighting *sighting, do
             plan->options.dir, human_duration(seconds).text);
 }
 
-static void explain_absence(const struct plan *plan, const struct sighting *sighting, int status)
-{
-    struct program program;
-    const char *name = find_program(plan, &program);
-    if (!name) {
-        say("no logs: the launcher was given no program that can be found and run on this host");
-        return;
-    }
-    if (*sighting->program || !explain_by_obstacle(&program, name))
-        explain(plan, sighting, &program, name, status);
-    program_free(&program);
-}
-
 void silence_explain(const struct plan *plan, const struct sighting *sighting, int status,
                      const char *unreadable)
 {
@@ -188,7 +170,7 @@ void silence_explain(const struct plan *plan, const struct sighting *sighting, i
             plan->options.dir);
     } else {
         advise_on_launcher(plan);
-        explain_absence(plan, sighting, status);
+        explain(plan, sighting, status);
     }
 }
 

@@ -11,9 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
-#include "launch/descendants.h"
+#include "launch/processes.h"
 #include "launch/say.h"
 
 enum {

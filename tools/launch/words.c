@@ -1,36 +1,54 @@
 #include "launch/words.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/array.h"
+#include "base/arena.h"
 
-struct words words_copy(char *const *argv)
+static struct arena lasting;
+
+char *lasting_printf(const char *format, ...)
 {
-    struct words words = { 0 };
-    while (*argv)
-        words_add(&words, *argv++);
-    return words;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vprintf(&lasting, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
-struct words words_split(const char *text)
+char *lasting_take(char *text)
+{
+    char *copy = text ? arena_strdup(&lasting, text) : NULL;
+    free(text);
+    return copy;
+}
+
+const char *variable_or(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : fallback;
+}
+
+struct words words_split(const char *text, const char *separators)
 {
     struct words words = { 0 };
-    char *copy = xstrdup(text);
-    char *rest = copy;
-    for (const char *word; (word = strsep(&rest, " \t"));)
+    char *rest = arena_strdup(&lasting, text);
+    for (const char *word; (word = strsep(&rest, separators));)
         if (*word)
             words_add(&words, word);
-    free(copy);
     return words;
 }
 
 void words_insert(struct words *words, size_t at, const char *word)
 {
-    ARRAY_RESERVE(words, words->count + 2);
-    memmove(words->items + at + 1, words->items + at, (words->count - at) * sizeof(char *));
-    words->items[at] = xstrdup(word);
-    words->items[++words->count] = NULL;
+    if (words->count + 2 > words->capacity) {
+        words->capacity = 2 * words->count + 2;
+        char **items = ARENA_ARRAY(&lasting, char *, words->capacity);
+        words->items =
+            words->count ? memcpy(items, words->items, words->count * sizeof(char *)) : items;
+    }
+    memmove(words->items + at + 1, words->items + at, (words->count++ - at) * sizeof(char *));
+    words->items[at] = arena_strdup(&lasting, word);
 }
 
 void words_add(struct words *words, const char *word)
@@ -38,23 +56,10 @@ void words_add(struct words *words, const char *word)
     words_insert(words, words->count, word);
 }
 
-void words_replace(struct words *words, size_t at, char *word)
-{
-    free(words->items[at]);
-    words->items[at] = word;
-}
-
-void words_free(struct words *words)
+bool words_contain(const struct words *words, const char *word)
 {
     for (size_t i = 0; i < words->count; i++)
-        free(words->items[i]);
-    ARRAY_FREE(words);
-}
-
-bool words_contain(const char *const *list, const char *word)
-{
-    for (; *list; list++)
-        if (strcmp(*list, word) == 0)
+        if (strcmp(words->items[i], word) == 0)
             return true;
     return false;
 }
