@@ -24,7 +24,8 @@ $(BUILD)/obj/lib/front/exports.o: GUEST_CFLAGS += -O2 -g0 -fomit-frame-pointer -
 $(BUILD)/obj/lib/front/actions.o $(BUILD)/obj/lib/front/threads.o: GUEST_CFLAGS += -O2
 
 # Binding a symbol late takes more room than a program's alternate signal stack may have.
-$(LIBRARY): $(call objects,$(wildcard lib/front/*.c)) lib/front/libmpiwhy.map
+$(LIBRARY): $(call objects,$(wildcard lib/front/*.c) lib/format/libraries.c) \
+		lib/front/libmpiwhy.map
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
 		-Wl,--version-script=$(filter %.map,$^) $(filter %.o,$^) -ldl -o $@
 

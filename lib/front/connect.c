@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/libraries.h"
 #include "front/actions.h"
 #include "front/api.h"
 #include "front/front.h"
@@ -44,7 +45,7 @@ static void say_unrecorded(const char *why, const char *detail)
 /* Each symbol is one that the family's mpi.h makes every program able to name. */
 static const char *find_family(void)
 {
-    if (strstr(host.mpi_path, "libmpi_abi"))
+    if (library_role(host.mpi_path) == LIBRARY_MPI_ABI)
         return NULL;
     if (scope_object("ompi_mpi_comm_world"))
         return "openmpi";

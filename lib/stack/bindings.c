@@ -1,10 +1,9 @@
 #include "stack/bindings.h"
 
-#include "format/file_path.h"
+#include "format/libraries.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <string.h>
 
 struct bindings_range bindings_range;
 
@@ -12,14 +11,11 @@ static const struct image *_Atomic tool_before_us;
 
 static enum binding kind_of_path(const char *path)
 {
-    static const char *const compiled[] = { "libmpi_mpifh", "libmpi_usempi",
-                                            "libmpi_cxx",   "libmpifort",
-                                            "libmpichfort", "libmpicxx",
-                                            "libmpichcxx",  NULL };
+    enum library_role role = library_role(path);
 
-    if (file_path_is_named(path, compiled))
+    if (role == LIBRARY_BINDING)
         return BINDING_COMPILED;
-    return strstr(path, "mpi4py/MPI.") ? BINDING_PYTHON : BINDING_NONE;
+    return role == LIBRARY_PYTHON_BINDING ? BINDING_PYTHON : BINDING_NONE;
 }
 
 /* A race can only leave the range too small, and the call site then stays inside the binding. */

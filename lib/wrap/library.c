@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "format/file_path.h"
+#include "format/libraries.h"
 #include "record/handles.h"
 #include "stack/arch.h"
 
@@ -73,21 +73,13 @@ bool library_open(const struct backend_host *host)
     return find_objects() && lacking == 0;
 }
 
-static bool is_component(const char *path)
-{
-    static const char *const prefixes[] = { "mca_",     "libmca_", "libopen-", "libromio",
-                                            "libhcoll", "libucc",  NULL };
-
-    return file_path_is_named(path, prefixes);
-}
-
 static enum owner find_owner(const void *return_address)
 {
     Dl_info info;
 
     if (!dladdr(return_address, &info))
         return OWNER_PROGRAM;
-    if (info.dli_fbase == mpi_object || is_component(info.dli_fname))
+    if (info.dli_fbase == mpi_object || library_role(info.dli_fname) == LIBRARY_COMPONENT)
         return arch_called_through_pointer((uintptr_t)return_address) ? OWNER_MPI_OR_CALLBACK
                                                                       : OWNER_MPI;
     return is_own_object(info.dli_fbase) ? OWNER_MPI : OWNER_PROGRAM;

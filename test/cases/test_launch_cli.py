@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBRARY, ROOT, TOOL, mpiwhy, wait_until
+from harness.captured import CAPTURED, unpack
 
 COMMANDS = ["run", "exec", "lib", "merge", "top", "doctor", "demo"]
 
@@ -49,6 +50,16 @@ def test_manuals_list_the_variables_that_run_passes_on():
     tool = re.search(r"^\.It Ev (MPIWHY_.*)", (ROOT / "man/mpiwhy.1").read_text(), re.MULTILINE)
     assert set(library) == passed | {"MPIWHY_PARENT"}
     assert set(tool[1].split(" , ")) == passed - {"MPIWHY_JOB"}
+
+
+@pytest.mark.parametrize("words", [
+    "-fjson -r0 -r 1 LOGS", "LOGS --form json --ranks=0,1", "-af JSON --colour=no -r0-1 -- LOGS",
+])
+def test_merge_takes_options_in_any_usual_spelling(words, tmp_path):
+    logs = unpack(CAPTURED / "version-1/skip", tmp_path)
+    result = mpiwhy("merge", *(logs if word == "LOGS" else word for word in words.split()))
+    assert result.stdout.startswith("{")
+    assert result.stdout == mpiwhy("merge", "--format=json", "--ranks=0-1", logs).stdout
 
 
 @pytest.mark.parametrize("words, complaint", [

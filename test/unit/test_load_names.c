@@ -1,3 +1,4 @@
+#include "format/libraries.h"
 #include "load/names.h"
 #include "load/owner.h"
 #include "unit.h"
@@ -67,8 +68,33 @@ START_TEST(code_has_an_owner)
     ck_assert_int_eq(owner_of_place(&OWNERS[_i].place), OWNERS[_i].owner);
 }
 
+static const struct {
+    enum library_role role;
+    const char *path;
+} ROLES[] = {
+    { LIBRARY_MPI, "/usr/lib/libmpich.so.12" },
+    { LIBRARY_MPI, "/opt/cray/lib/libmpi_gnu_123.so.12" },
+    { LIBRARY_MPI, "7f00-7f01 r--p 0 08:01 42  /usr/lib/libmpi.so.40.30.4\n" },
+    { LIBRARY_MPI_ABI, "libmpi_abi.so.0" },
+    { LIBRARY_BINDING, "/usr/lib/libmpichfort.so.12" },
+    { LIBRARY_PYTHON_BINDING, "/venv/mpi4py/MPI.openmpi.cpython-311-x86_64-linux-gnu.so" },
+    { LIBRARY_COMPONENT, "/usr/lib/openmpi/mca_io_romio321.so" },
+    { LIBRARY_TRANSPORT, "/usr/lib/libfabric/libefa-fi.so" },
+    { LIBRARY_NEAR_MPI, "/opt/cray/lib/libmpi_gtl_cuda.so.0" },
+    { LIBRARY_NEAR_MPI, "/usr/lib/libevent_core-2.1.so.7" },
+    { LIBRARY_OTHER, "/usr/lib/libopen-iscsi.so" },
+    { LIBRARY_OTHER, "/home/libmpi.so.d/libsolver.so" },
+    { LIBRARY_OTHER, "" },
+};
+
+START_TEST(library_has_a_role)
+{
+    ck_assert_int_eq(library_role(ROLES[_i].path), ROLES[_i].role);
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, symbols_become_readable, 0, UNIT_COUNT(NAMES));
     tcase_add_loop_test(tests, code_has_an_owner, 0, UNIT_COUNT(OWNERS));
+    tcase_add_loop_test(tests, library_has_a_role, 0, UNIT_COUNT(ROLES));
 }

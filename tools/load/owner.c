@@ -1,35 +1,15 @@
 #include "load/owner.h"
 
-#include "base/text.h"
+#include "base/alloc.h"
 #include "format/calls.h"
+#include "format/libraries.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-/* Blank-separated patterns. In those for objects and files, one without a slash is for the base
- * name. The first rule that matches decides. */
+/* The first rule that matches decides. */
 struct rule {
     enum place_owner owner;
     const char *patterns;
-};
-
-static const struct rule object_rules[] = {
-    { OWNER_MPIWHY, "libmpiwhy* */mpiwhy/backend-*.so" },
-    { OWNER_MPI, "libmpi.so* libmpi_* libmpich* libmpifort* libmpicxx* libmpl.so* libmpiP.so* "
-                 "libmpitrace.so* libboost_mpi* */mpi4py/*.so Rmpi.so pbdMPI.so" },
-    { OWNER_MPI,
-      "libopen-pal* libopen-rte* libompi* mca_*.so libmca_* libpmi.so* libpmi2.so* "
-      "libpmix* libprrte* libpals* libhwloc* libevent-* libevent_core* libevent_pthreads*" },
-    { OWNER_MPI,
-      "libuc[cmpst].so* libuc[cmpst]_* libfabric* lib*-fi.so* libpsm2* libpsm_* libibverbs* "
-      "librdmacm* libmlx[45]* libhcoll* libxpmem* libcxi*" },
-    { OWNER_SYSTEM, "ld-*.so* ld64.so* linux-vdso* *vdso] libc.so* libc-2.* libm.so* libm-2.* "
-                    "libmvec* libpthread* libdl.so* librt.so* libnss_* libresolv* libunwind*" },
-    { OWNER_SYSTEM, "libstdc++* libc++* libgcc_s* libgfortran* libquadmath* libifcore* libflang* "
-                    "libgomp* libomp.so* libiomp* lib[alt]san.so* libubsan* libclang_rt* "
-                    "vgpreload_*" },
-    { OWNER_SYSTEM, "python python[23] python[23].* libpython* */lib-dynload/* libffi* libR.so "
-                    "*/bin/exec/R" },
 };
 
 static const struct rule file_rules[] = {
@@ -37,7 +17,8 @@ static const struct rule file_rules[] = {
     { OWNER_MPI, "*-packages/mpi4py/* */ompi/mpi/cxx/* mpicxx.h */boost/mpi/*" },
     { OWNER_USER, "*/site-packages/* */dist-packages/*" },
     { OWNER_SYSTEM, "/usr/include/* */include/c++/* */lib/gcc/* */lib/clang/* */sysdeps/* "
-                    "*/libsanitizer/* */lib/python[23]*/* */lib64/python[23]*/* <frozen*" },
+                    "*/libsanitizer/* */lib/python2*/* */lib/python3*/* */lib64/python2*/* "
+                    "*/lib64/python3*/* <frozen*" },
 };
 
 /* Names that MPI and C reserve: a profiling layer or start-up code linked into the program. */
@@ -47,23 +28,10 @@ static const struct rule function_rules[] = {
                     "__gnu_cxx::*" },
 };
 
-static bool matches(const char *patterns, const char *text)
-{
-    while (*patterns) {
-        char pattern[32] = "";
-        size_t length = strcspn(patterns, " ");
-        memcpy(pattern, patterns, length < sizeof pattern ? length : sizeof pattern - 1);
-        if (fnmatch(pattern, strchr(pattern, '/') ? text : text_basename(text), 0) == 0)
-            return true;
-        patterns += length + (patterns[length] == ' ');
-    }
-    return false;
-}
-
 static enum place_owner judge(const struct rule *rules, size_t count, const char *text)
 {
     for (size_t i = 0; text && i < count; i++)
-        if (matches(rules[i].patterns, text))
+        if (library_name_matches(rules[i].patterns, text))
             return rules[i].owner;
     return OWNER_USER;
 }
@@ -81,7 +49,10 @@ static bool is_mpi_call(const char *function)
 
 enum place_owner owner_of_object(const char *path)
 {
-    return judge(object_rules, COUNT_OF(object_rules), path);
+    enum library_role role = path ? library_role(path) : LIBRARY_OTHER;
+    if (role & (LIBRARY_LIBC | LIBRARY_LANGUAGE | LIBRARY_SYSTEM))
+        return OWNER_SYSTEM;
+    return role == LIBRARY_OTHER ? OWNER_USER : role == LIBRARY_MPIWHY ? OWNER_MPIWHY : OWNER_MPI;
 }
 
 enum place_owner owner_of_place(const struct place *place)
