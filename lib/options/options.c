@@ -96,7 +96,7 @@ const char *option_expects(enum option_id id, char room[OPTION_ROOM])
         [OPTION_IS_boolean] = "yes or no",
         [OPTION_IS_duration] = "a duration from 0.1s to 24 days (90, 1.5m, 01:30:00) or never",
         [OPTION_IS_path] = "a path of 1 to 3071 bytes",
-        [OPTION_IS_ranks] = "a list of ranks such as 3 or 0-3,7",
+        [OPTION_IS_ranks] = "ranks such as 3 or 0-3,7",
     };
     if (by_type[OPTIONS[id].type])
         return by_type[OPTIONS[id].type];

@@ -75,7 +75,8 @@ static void describe_options(const struct command *command, struct option *longs
     }
 }
 
-static bool take_value(struct flags *flags, enum option_id id, const char *value)
+static bool take_value(struct flags *flags, const struct command *command, enum option_id id,
+                       const char *value)
 {
     char room[OPTION_ROOM];
     struct rankset *ranks = &flags->ranks[id];
@@ -83,7 +84,10 @@ static bool take_value(struct flags *flags, enum option_id id, const char *value
     if (options_set(&flags->options, id, value) &&
         (OPTIONS[id].type != OPTION_IS_ranks || rankset_parse(ranks, value)))
         return true;
-    say("--%s: \"%.80s\" is not %s", name_of(id), value, option_expects(id, room));
+    if (command->operands == OPERANDS_PATHS)
+        say("--%s takes %s, not '%s'", name_of(id), option_expects(id, room), value);
+    else
+        say("--%s: \"%.80s\" is not %s", name_of(id), value, option_expects(id, room));
     return false;
 }
 
@@ -106,7 +110,7 @@ static bool take_option(struct flags *flags, const struct command *command, int 
     else if (code == ':' || (strict && !word[length] && optarg && text_starts_with(optarg, "--")))
         say("--%s needs a value", name_of(id));
     else
-        return take_value(flags, id, optarg ? optarg : "yes");
+        return take_value(flags, command, id, optarg ? optarg : "yes");
     return false;
 }
 
@@ -118,7 +122,7 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
     options_from_environment(&flags->options, NULL, NULL);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (command->presets[id])
-            take_value(flags, id, command->presets[id]);
+            take_value(flags, command, id, command->presets[id]);
 
     /* getopt_long moves paths behind the options, so there the word is known only afterwards. */
     for (int at = 1, code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;

@@ -117,10 +117,10 @@ static void override_assignments(struct words *command, struct launcher launcher
 }
 
 /* The names go first, so that a later NAME=VALUE of the user's wins. */
-static char *list_with_names(const struct words *names, char separator, char *list)
+static char *list_with_names(const struct words *names, const char *separator, char *list)
 {
     for (size_t i = names->count; i-- > 0;)
-        list = lasting_printf("%s%.*s%s", names->items[i], *list != '\0', &separator, list);
+        list = lasting_printf("%s%s%s", names->items[i], *list ? separator : "", list);
     return list;
 }
 
@@ -165,7 +165,7 @@ static bool extend_env_list(struct words *command, size_t first, const struct wo
 {
     for (size_t at = first, end = launcher_options_end(command, first); at + 1 < end; at++) {
         if (strcmp(command->items[at], ENV_LIST) == 0) {
-            command->items[at + 1] = list_with_names(names, ';', command->items[at + 1]);
+            command->items[at + 1] = list_with_names(names, ";", command->items[at + 1]);
             return true;
         }
     }
@@ -173,7 +173,8 @@ static bool extend_env_list(struct words *command, size_t first, const struct wo
     if (!list)
         return false;
     char *delimiter = openmpi_param(command->items[first - 1], ENV_LIST "_delimiter");
-    char *extended = list_with_names(names, delimiter && *delimiter ? *delimiter : ';', list);
+    char *extended = list_with_names(
+        names, delimiter && *delimiter ? lasting_printf("%.1s", delimiter) : ";", list);
     setenv("OMPI_MCA_" ENV_LIST, extended, 1);
     return true;
 }
@@ -222,7 +223,7 @@ static char *slurm_list_with_names(char *list, const struct words *names)
 {
     if (strncasecmp(list, "ALL", 3) == 0 && strchr(",", list[3]))
         return list;
-    return list_with_names(names, ',', strcasecmp(list, "NONE") == 0 ? strchr(list, '\0') : list);
+    return list_with_names(names, ",", strcasecmp(list, "NONE") == 0 ? strchr(list, '\0') : list);
 }
 
 /* So does srun, unless a list stands in its options or in sbatch's. */

@@ -42,10 +42,11 @@ struct words words_split(const char *text, const char *separators)
 void words_insert(struct words *words, size_t at, const char *word)
 {
     if (words->count + 2 > words->capacity) {
+        char **old = words->items;
         words->capacity = 2 * words->count + 2;
-        char **items = ARENA_ARRAY(&lasting, char *, words->capacity);
-        words->items =
-            words->count ? memcpy(items, words->items, words->count * sizeof(char *)) : items;
+        words->items = ARENA_ARRAY(&lasting, char *, words->capacity);
+        if (old)
+            memcpy(words->items, old, words->count * sizeof *old);
     }
     memmove(words->items + at + 1, words->items + at, (words->count++ - at) * sizeof(char *));
     words->items[at] = arena_strdup(&lasting, word);
