@@ -72,7 +72,7 @@ def test_merge_takes_options_in_any_usual_spelling(words, tmp_path):
     ("run --strict=perhaps", "yes or no"),
     ("run --dir=", "is not a path"),
     ("run -np 4", "no option -np;"),
-    ("top --interval=0", "is not a duration"),
+    ("top --interval=0", "--interval takes a duration"),
     ("exec --kill=timeout", "no option --kill"),
     ("lib", "takes no arguments"),
     ("rnu", "no command rnu"),
