@@ -16,7 +16,7 @@ show = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-4s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 SHARED_SOURCES := $(wildcard lib/options/*.c lib/format/*.c)
-GUEST_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,record watch stack iocheck)) $(SHARED_SOURCES)
+GUEST_SOURCES := $(filter-out lib/front/% lib/wrap/%,$(wildcard lib/*/*.c lib/*/*/*.c))
 TOOL_SOURCES := $(filter-out %/main.c,$(wildcard tools/*/*.c tools/*/*/*.c))
 GUEST_OBJECTS := $(call objects,$(GUEST_SOURCES))
 TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES) $(SHARED_SOURCES))

@@ -7,14 +7,19 @@ TIDY_FLAGS = $(SOURCE_FLAGS) -Itest/unit -Itest/cases/programs $(CHECK_CFLAGS) -
 	$(shell pkg-config --silence-errors --cflags fuse3) \
 	$(shell pkg-config --silence-errors --cflags hdf5-openmpi)
 
-.PHONY: lint format lint-format tidy lint-shell lint-python lint-man
-lint: lint-format lint-shell lint-python lint-man tidy ## run all linters
+.PHONY: lint format lint-format lint-includes tidy lint-shell lint-python lint-man
+lint: lint-format lint-includes lint-shell lint-python lint-man tidy ## run all linters
 
 format: ## lay out the C code
 	@clang-format -i $(C_FILES)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+
+# tsort fails on a circle of folders.
+INCLUDES = grep -rE '^\#include "[a-z_/]+/' lib tools | sed -E 's,^[a-z]+/([^.]+)[^"]*"([^.]+).*,\1 \2,'
+lint-includes:
+	@$(INCLUDES) | sed -E 's,/[^/ ]+( |$$),\1,g' | tsort >/dev/null
 
 lint-shell:
 	shellcheck $(SHELL_FILES)

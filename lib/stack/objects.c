@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "format/textbuf.h"
-#include "record/log.h"
+#include "record/tables/log.h"
 #include "stack/bindings.h"
 #include "stack/image.h"
 #include "stack/stack.h"

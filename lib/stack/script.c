@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "format/textbuf.h"
-#include "record/log.h"
+#include "record/tables/log.h"
 #include "stack/memo.h"
 #include "stack/stack.h"
 

@@ -2,11 +2,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "record/log.h"
-#include "record/say.h"
-#include "watch/ending.h"
-#include "watch/signals.h"
-#include "watch/watch.h"
+#include "death/ending.h"
+#include "record/store/say.h"
+#include "record/tables/log.h"
+#include "system/signals.h"
+#include "watchdog/watch.h"
 #include "wrap/lifecycle.h"
 #include "wrap/wrappers.h"
 

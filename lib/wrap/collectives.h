@@ -3,7 +3,7 @@
 #ifndef MPIWHY_WRAP_COLLECTIVES_H
 #define MPIWHY_WRAP_COLLECTIVES_H
 
-#include "wrap/groups.h"
+#include "wrap/teams.h"
 #include "wrap/types.h"
 
 static inline bool is_inter(const struct group *group)

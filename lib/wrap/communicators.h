@@ -3,7 +3,7 @@
 #ifndef MPIWHY_WRAP_COMMUNICATORS_H
 #define MPIWHY_WRAP_COMMUNICATORS_H
 
-#include "wrap/groups.h"
+#include "wrap/teams.h"
 
 /* Records MPI_COMM_SELF, and the parent of a spawned world; `parent_id` is 0 if it is not known. */
 void comms_start(const struct frame *frame, uint64_t parent_id);

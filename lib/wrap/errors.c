@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "death/ending.h"
 #include "format/fnv.h"
-#include "record/log.h"
+#include "record/tables/log.h"
 #include "stack/stack.h"
-#include "watch/call_text.h"
-#include "watch/ending.h"
+#include "watchdog/call_text.h"
 #include "wrap/frame.h"
 
 /* Of the call that the thread was in at that count of progress. */

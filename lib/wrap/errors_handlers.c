@@ -2,7 +2,7 @@
 #include <stdarg.h>
 
 #include "wrap/errors.h"
-#include "wrap/groups.h"
+#include "wrap/teams.h"
 
 enum action { FATAL, ABORT, RETURN, ACTIONS };
 

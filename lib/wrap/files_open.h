@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <sys/queue.h>
 
-#include "iocheck/iocheck.h"
-#include "wrap/groups.h"
+#include "files/iocheck.h"
+#include "wrap/teams.h"
 
 struct transfer;
 

@@ -3,7 +3,7 @@
 #ifndef MPIWHY_WRAP_FILES_TYPE_H
 #define MPIWHY_WRAP_FILES_TYPE_H
 
-#include "iocheck/layout.h"
+#include "files/layout.h"
 #include "wrap/library.h"
 
 void file_types_start(void);

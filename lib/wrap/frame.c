@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "death/ending.h"
 #include "stack/objects.h"
 #include "stack/stack.h"
-#include "watch/ending.h"
 #include "wrap/errors.h"
 
 bool frame_is_editing(void)

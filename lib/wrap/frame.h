@@ -3,15 +3,16 @@
  *   frame_enter, `before` hooks, frame_inside, the real call, frame_returned, `after` hooks,
  *   frame_leave
  *
- * Hooks run while the thread is editing (record/recorder.h). One that does something slow puts it
- * between frame_inside and frame_returned, and touches no table there. Nothing here changes errno.
+ * Hooks run while the thread is editing (record/tables/recorder.h). One that does something slow
+ * puts it between frame_inside and frame_returned, and touches no table there. Nothing here changes
+ * errno.
  */
 #ifndef MPIWHY_WRAP_FRAME_H
 #define MPIWHY_WRAP_FRAME_H
 
 #include "format/calls.h"
-#include "record/groups.h"
-#include "record/sites.h"
+#include "record/tables/sites.h"
+#include "record/tables/teams.h"
 #include "stack/caller.h"
 #include "wrap/library.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "format/libraries.h"
-#include "record/handles.h"
+#include "record/tables/handles.h"
 #include "stack/arch.h"
 
 enum { OWNER_BITS = 10, TOOLS_MAX = 8 };

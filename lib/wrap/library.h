@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "front/backend.h"
-#include "record/hints.h"
+#include "system/hints.h"
 
 /* clang-format off */
 #define LIBRARY_FUNCTIONS(X)                                                                       \

@@ -2,13 +2,15 @@
 
 #include <errno.h>
 
-#include "record/log.h"
-#include "record/say.h"
-#include "record/store.h"
-#include "watch/ending.h"
-#include "watch/facts.h"
-#include "watch/signals.h"
-#include "watch/watch.h"
+#include "death/ending.h"
+#include "death/ending_signal.h"
+#include "host/facts.h"
+#include "record/store/say.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
+#include "system/signals.h"
+#include "watchdog/thread_stack.h"
+#include "watchdog/watch.h"
 #include "wrap/communicators.h"
 #include "wrap/errors.h"
 #include "wrap/files.h"
@@ -27,6 +29,16 @@ static void warn_of_option(const char *message, void *context)
 
     topic[sizeof topic - 2] += (char)(*count)++;
     say_once(topic, message);
+}
+
+/* Hands each signal to the part that it concerns. */
+static enum signal_verdict observe_signal(const struct signal_seen *seen)
+{
+    if (seen->signal == SIGURG || seen->signal == SIGWINCH)
+        return thread_stack_hold(seen->info, seen->context) ? SIGNAL_WAS_OURS : SIGNAL_PASS_ON;
+    if (seen->signal == SIGBUS && seen->info->si_code > 0 && store_recover(seen->info->si_addr))
+        return SIGNAL_WAS_OURS;
+    return ending_signal_record(seen);
 }
 
 static void start_recording(bool is_in_handler)
@@ -104,6 +116,7 @@ static void learn_world(struct state_summary *summary)
     summary->mpi_rank = rank;
     summary->mpi_size = size;
     ending_arm();
+    signals_watch(observe_signal);
     facts_log_mpi(version, library.mpi_path);
     store_joined(rank, size);
 }
@@ -115,7 +128,7 @@ static bool init_begin(struct frame *frame, enum call_id id, struct door door)
     if (recorder.state)
         return false;
     start_recording(false);
-    signals_watch();
+    signals_watch(observe_signal);
     watch_start();
     if (!frame_enter(frame, id, CALL_KIND_INIT, 0, door))
         return false;

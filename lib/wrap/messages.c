@@ -1,6 +1,6 @@
 #include "wrap/messages.h"
 
-#include "record/requests.h"
+#include "record/tables/requests.h"
 
 void send_failed(struct frame *frame)
 {

@@ -2,7 +2,7 @@
 #ifndef MPIWHY_WRAP_MESSAGES_H
 #define MPIWHY_WRAP_MESSAGES_H
 
-#include "wrap/groups.h"
+#include "wrap/teams.h"
 #include "wrap/types.h"
 
 _Static_assert(MPI_ANY_TAG == TAG_ANY, "tags are recorded as they are given");

@@ -2,7 +2,7 @@
 #ifndef MPIWHY_WRAP_REQUESTS_H
 #define MPIWHY_WRAP_REQUESTS_H
 
-#include "record/requests.h"
+#include "record/tables/requests.h"
 #include "wrap/messages.h"
 
 /* An `after` hook that sets frame->completion hears of its request's end exactly once. `frame` is

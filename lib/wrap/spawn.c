@@ -5,8 +5,8 @@
 
 #include "format/textbuf.h"
 #include "options/options.h"
-#include "record/log.h"
-#include "record/store.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
 #include "wrap/communicators.h"
 
 /* Open MPI 4 reads no more of an info's value. */

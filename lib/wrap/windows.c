@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "record/epochs.h"
+#include "record/tables/epochs.h"
 #include "wrap/errors.h"
 #include "wrap/members.h"
 #include "wrap/types.h"

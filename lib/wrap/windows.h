@@ -2,7 +2,7 @@
 #ifndef MPIWHY_WRAP_WINDOWS_H
 #define MPIWHY_WRAP_WINDOWS_H
 
-#include "wrap/groups.h"
+#include "wrap/teams.h"
 
 void window_made(struct frame *frame, const MPI_Win *made);
 void window_release(struct frame *frame, const MPI_Win *win);

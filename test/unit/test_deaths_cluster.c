@@ -1,7 +1,7 @@
 /* Start-up, the hosts and the network, from job models. */
 #include "unit.h"
 
-#include "diagnose/network.h"
+#include "diagnose/network/network.h"
 #include "support/deaths.h"
 
 static struct builder *b;

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/alloc.h"
-#include "watch/memory.h"
+#include "host/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/identity.h"
+#include "record/store/identity.h"
 #include "unit.h"
 
 #define OPEN_MPI_4 "OMPI_COMM_WORLD_SIZE=4 OMPI_MCA_orte_hnp_uri=7.0;tcp://10.0.0.1:"

@@ -1,7 +1,7 @@
 /* What real jobs on one host cannot show: lagging sizes, killed ranks, and very many of things. */
 #include <string.h>
 
-#include "diagnose/io.h"
+#include "diagnose/io/io.h"
 #include "support/builder.h"
 #include "unit.h"
 

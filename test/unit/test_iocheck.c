@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "files/extents.h"
+#include "files/source.h"
+#include "files/view.h"
 #include "format/io_fault.h"
-#include "iocheck/extents.h"
-#include "iocheck/source.h"
-#include "iocheck/view.h"
 #include "support/random.h"
 #include "unit.h"
 

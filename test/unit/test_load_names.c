@@ -1,6 +1,6 @@
 #include "format/libraries.h"
-#include "load/names.h"
-#include "load/owner.h"
+#include "load/symbols/names.h"
+#include "load/symbols/owner.h"
 #include "unit.h"
 
 static const struct {

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "format/calls.h"
-#include "record/epochs.h"
-#include "record/groups.h"
-#include "record/peers.h"
-#include "record/requests.h"
-#include "record/sites.h"
+#include "record/tables/epochs.h"
+#include "record/tables/peers.h"
+#include "record/tables/requests.h"
+#include "record/tables/sites.h"
+#include "record/tables/teams.h"
 #include "unit.h"
 
 static struct state state;

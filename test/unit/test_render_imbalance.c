@@ -2,7 +2,7 @@
 #include "support/random.h"
 #include "unit.h"
 
-#include "diagnose/imbalance.h"
+#include "diagnose/speed/imbalance.h"
 #include "model/profile.h"
 
 #include <stdio.h>

@@ -2,9 +2,9 @@
 
 #include "render/choice.h"
 #include "render/graph.h"
-#include "render/markup.h"
-#include "render/page.h"
+#include "render/html/markup.h"
 #include "render/source.h"
+#include "render/text/page.h"
 #include "render/words.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "unit.h"
 
 #include "model/findings.h"
-#include "render/live.h"
-#include "render/page.h"
+#include "render/text/live.h"
+#include "render/text/page.h"
 
 #include <jansson.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 #include "unit.h"
 
 #include "model/findings.h"
-#include "render/live.h"
 #include "render/render.h"
+#include "render/text/live.h"
 
 #include <signal.h>
 #include <string.h>

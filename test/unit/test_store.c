@@ -15,9 +15,9 @@
 #include "format/process.h"
 #include "load/load.h"
 #include "model/events.h"
-#include "record/log.h"
-#include "record/say.h"
-#include "record/store.h"
+#include "record/store/say.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
 #include "support/folders.h"
 #include "unit.h"
 

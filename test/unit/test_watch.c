@@ -10,14 +10,14 @@
 
 #include "format/calls.h"
 #include "format/names.h"
-#include "record/recorder.h"
-#include "record/store.h"
+#include "record/store/store.h"
+#include "record/tables/recorder.h"
 #include "support/folders.h"
 #include "support/stacks.h"
 #include "unit.h"
-#include "watch/call_text.h"
-#include "watch/pause.h"
-#include "watch/watch.h"
+#include "watchdog/call_text.h"
+#include "watchdog/pause.h"
+#include "watchdog/watch.h"
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 

@@ -15,11 +15,11 @@
 #include "stack/stack.h"
 #include "support/stacks.h"
 #include "support/unoptimised.h"
+#include "system/signals.h"
 #include "unit.h"
-#include "watch/activity.h"
-#include "watch/look.h"
-#include "watch/origin.h"
-#include "watch/signals.h"
+#include "watchdog/activity.h"
+#include "watchdog/look.h"
+#include "watchdog/origin.h"
 
 enum { WAIT_MS = 1000 };
 

@@ -1,12 +1,12 @@
 #include "diagnose/diagnose.h"
 
-#include "diagnose/death.h"
-#include "diagnose/deaths.h"
-#include "diagnose/environment.h"
+#include "diagnose/deaths/death.h"
+#include "diagnose/deaths/deaths.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/imbalance.h"
-#include "diagnose/io.h"
-#include "diagnose/startup.h"
+#include "diagnose/io/io.h"
+#include "diagnose/setup/environment.h"
+#include "diagnose/setup/startup.h"
+#include "diagnose/speed/imbalance.h"
 
 static bool has_hang(const struct findings *findings)
 {

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "launch/path.h"
 #include "launch/say.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { QUOTED_LINES = 6, QUOTED_COLUMNS = 300, OPEN_DIRECTORIES = 8 };
 

@@ -1,7 +1,7 @@
 #include "keeper/folder.h"
 
 #include "base/alloc.h"
-#include "load/host_file.h"
+#include "load/read/host_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

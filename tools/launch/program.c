@@ -7,7 +7,7 @@
 #include "format/libraries.h"
 #include "launch/path.h"
 #include "launch/processes.h"
-#include "load/file.h"
+#include "base/file.h"
 
 enum { LDD_SECONDS = 30 };
 

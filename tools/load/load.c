@@ -1,8 +1,8 @@
 #include "load/load.h"
 
 #include "base/text.h"
-#include "load/listing.h"
-#include "load/rank_log.h"
+#include "load/find/listing.h"
+#include "load/read/rank_log.h"
 
 struct job *load_job(const struct load_request *request, struct strbuf *error)
 {

@@ -5,24 +5,13 @@
 
 #include "base/arena.h"
 #include "base/strbuf.h"
+#include "load/read/request.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
 
 struct job;
-
-struct load_request {
-    /* Log directories, folders of jobs, or single files, in any mix. The parts of one job are
-     * joined, as when logs were gathered from node-local disks. */
-    const char *const *paths;
-    size_t path_count;
-    /* A job's id or its folder's name; NULL for the newest. Its spawned worlds come with it. */
-    const char *job;
-    /* Optional. Called on the caller's thread, some times a second, and last with done == total. */
-    void (*progress)(size_t done, size_t total, void *context);
-    void *context;
-};
 
 /* A job that may still be running is read twice, a moment apart, to see which ranks are alive and
  * which have moved. Returns NULL when nothing can be read, with one line in `error` saying why

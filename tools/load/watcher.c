@@ -1,8 +1,8 @@
 #include "load/watcher.h"
 
 #include "base/clock.h"
-#include "load/listing.h"
-#include "load/reader.h"
+#include "load/find/listing.h"
+#include "load/read/reader.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
 #ifndef MPIWHY_LOAD_WATCHER_H
 #define MPIWHY_LOAD_WATCHER_H
 
-#include "load/liveness.h"
 #include "load/load.h"
+#include "load/read/liveness.h"
 
 enum { WATCHER_SAMPLE_RANKS = 64 };
 

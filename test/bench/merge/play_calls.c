@@ -2,10 +2,10 @@
 
 #include "format/calls.h"
 #include "format/names.h"
-#include "record/groups.h"
-#include "record/peers.h"
-#include "record/requests.h"
-#include "record/sites.h"
+#include "record/tables/peers.h"
+#include "record/tables/requests.h"
+#include "record/tables/sites.h"
+#include "record/tables/teams.h"
 
 enum { STEPS = 12, NEIGHBOURS = 4, ROW = 16, HALO_VALUES = 512, LAST_TAG = 9, WORLD_ID = 0x77 };
 

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "format/calls.h"
-#include "record/log.h"
+#include "record/tables/log.h"
 #include "stack/objects.h"
 
 #include <dlfcn.h>

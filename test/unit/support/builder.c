@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "keeper/pack.h"
-#include "load/assemble.h"
+#include "load/read/assemble.h"
 
 #include <check.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef MPIWHY_TEST_BUILDER_PRIVATE_H
 #define MPIWHY_TEST_BUILDER_PRIVATE_H
 
-#include "load/input.h"
+#include "load/read/input.h"
 #include "support/builder.h"
 
 enum { BUILDER_TICK = 100 * 1000 / STATE_TICK_MS, BUILDER_FIRST_PID = 1000 };

@@ -1,8 +1,8 @@
 #include "support/deaths.h"
 
-#include "diagnose/deaths.h"
-#include "diagnose/environment.h"
-#include "diagnose/startup.h"
+#include "diagnose/deaths/deaths.h"
+#include "diagnose/setup/environment.h"
+#include "diagnose/setup/startup.h"
 
 #include <check.h>
 #include <signal.h>

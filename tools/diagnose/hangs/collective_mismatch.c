@@ -2,8 +2,8 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
 #include "diagnose/hangs/vote.h"
-#include "diagnose/rank_facts.h"
 #include "format/names.h"
+#include "model/rank_facts.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/near_miss.h"
 #include "diagnose/hangs/say.h"
-#include "diagnose/rank_facts.h"
+#include "model/rank_facts.h"
 
 enum { WAITS_SHOWN = 2 };
 

@@ -1,7 +1,7 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
-#include "diagnose/io.h"
-#include "diagnose/network.h"
+#include "diagnose/io/io.h"
+#include "diagnose/network/network.h"
 
 enum { WAITS_SHOWN = 3 };
 

@@ -1,7 +1,7 @@
 /* A rank that is stuck inside a file call, or has crashed there. */
 #include "base/human.h"
 #include "base/text.h"
-#include "diagnose/io.h"
+#include "diagnose/io/io.h"
 #include "diagnose/io/kinds.h"
 #include "model/describe.h"
 

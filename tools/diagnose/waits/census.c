@@ -1,7 +1,7 @@
 #include "diagnose/waits/census.h"
 
 #include "base/alloc.h"
-#include "diagnose/death.h"
+#include "diagnose/deaths/death.h"
 #include "diagnose/waits/wakers.h"
 
 #include <math.h>

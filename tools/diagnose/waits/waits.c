@@ -1,6 +1,6 @@
 #include "diagnose/waits/waits.h"
 
-#include "diagnose/network.h"
+#include "diagnose/network/network.h"
 #include "diagnose/waits/needs.h"
 
 struct need *needs_add(struct waits *waits, const struct state_call *call, enum need_kind kind,

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "call_list.h"
-#include "load/state_file.h"
+#include "load/read/state_file.h"
 
 #define NAME(number, Name, kind, traits) [number] = #Name,
 static const char *const names[] = { "", CALL_LIST(NAME) };

@@ -1,0 +1,215 @@
+#include "death/ending.h"
+
+#include "death/ending_python.h"
+#include "death/ending_record.h"
+#include "death/ending_signal.h"
+#include "format/fnv.h"
+#include "host/memory.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
+#include "runtime/r_session.h"
+#include "system/kernel_file.h"
+#include "system/signals.h"
+#include "system/task.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    ERROR_TEXT_MAX = 512, /* leaves room in the line for the stack */
+    IDLE_TICKS_FIRST_COUNT = 16,
+};
+
+static bool exiting;
+static int exit_status; /* an exit handler may call MPI_Finalize after it is known */
+
+/* Takes the caller's stack, and says whether this is the rank's first cause of death. */
+static bool is_first_cause(void)
+{
+    if (ending.how != STATE_END_NONE && !ending_fault_is_open())
+        return false;
+    ending_take_stack();
+    ending_fault_forget_if_left_behind();
+    return ending.how == STATE_END_NONE;
+}
+
+void ending_abort(int code, uint64_t site)
+{
+    int saved_errno = errno;
+    if (ending_lock()) {
+        if (is_first_cause()) {
+            ending_set(STATE_END_ABORT, 0, code, site);
+            event_begin(&ending.event, "abort");
+            event_add_int(&ending.event, "code", code);
+            ending_log(site);
+        }
+        ending_unlock();
+    }
+    errno = saved_errno;
+}
+
+void ending_mpi_error(int error_class, const char *text, const char *call, uint64_t site)
+{
+    int saved_errno = errno;
+    if (ending_lock()) {
+        if (is_first_cause()) {
+            ending_set(STATE_END_MPI_ERROR, 0, error_class, site);
+            event_begin(&ending.event, "fatal-error");
+            event_add_int(&ending.event, "class", error_class);
+            event_add_text_n(&ending.event, "call", call, ENDING_CALL_MAX);
+            event_add_text_n(&ending.event, "text", text, ERROR_TEXT_MAX);
+            ending_log(site);
+        }
+        ending_unlock();
+    }
+    errno = saved_errno;
+}
+
+static void log_exit(int status)
+{
+    ending_python_recall();
+    event_begin(&ending.event, "exit");
+    event_add_int(&ending.event, "status", status);
+    ending_log(0);
+}
+
+void ending_exit(int status)
+{
+    int saved_errno = errno;
+    if (ending_lock()) {
+        exiting = true;
+        exit_status = status &= 0xff; /* all that the parent is told */
+        if (is_first_cause()) {
+            ending_set(STATE_END_EXIT, 0, status, 0);
+            memory_count_kills(&ending.end->memory);
+            log_exit(status);
+        } else if (ending.how == STATE_END_FINALIZED && status != 0 && ending.end->code == 0) {
+            ending_take_stack();
+            ending_set(STATE_END_FINALIZED, 0, status, 0);
+            log_exit(status);
+        } else {
+            store_finish();
+        }
+        ending_unlock();
+    }
+    errno = saved_errno;
+}
+
+static void on_process_exit(int status, void *unused)
+{
+    (void)unused;
+    ending_exit(status);
+}
+
+void ending_finalizing(void)
+{
+    int saved_errno = errno;
+    if (ending_lock()) {
+        if (ending.how == STATE_END_EXIT)
+            ending_set_how(STATE_END_NONE);
+        bool may_ask = !exiting && !ending_fault_is_open() && task_self() == ending.pid;
+        ending_unlock();
+        if (may_ask)
+            r_session_log_packages();
+    }
+    errno = saved_errno;
+}
+
+void ending_finalized(void)
+{
+    int saved_errno = errno;
+    if (ending_lock()) {
+        ending.finalized = true;
+        if (ending_fault_is_open())
+            ending_fault_forget();
+        ending_set(STATE_END_FINALIZED, 0, exit_status, 0);
+        event_begin(&ending.event, "finalized");
+        ending.depth = 0;
+        ending_log(0);
+        ending_unlock();
+    }
+    errno = saved_errno;
+}
+
+void ending_tick(uint64_t progress)
+{
+    static uint64_t last_progress;
+    static uint64_t idle_ticks;
+    if (!ending.end)
+        return;
+    int saved_errno = errno;
+    uint64_t now = ending_now_ns();
+    ending.end->alive_ns = now;
+    memory_tick(&ending.end->memory, now);
+    ending_fault_follow(progress != last_progress, now);
+
+    /* The rank that this one waits for may have been killed for lack of memory. */
+    idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
+    if (idle_ticks >= IDLE_TICKS_FIRST_COUNT && (idle_ticks & (idle_ticks - 1)) == 0)
+        memory_count_kills(&ending.end->memory);
+    last_progress = progress;
+    errno = saved_errno;
+}
+
+/* Hosts in containers share a kernel, and yet may each have a clock of their own. */
+static uint64_t clock_name(void)
+{
+    char boot[64];
+    struct stat namespace;
+    uint64_t hash = stat("/proc/self/ns/time", &namespace) == 0 ? namespace.st_ino : 1;
+    if (!kernel_file_read("/proc/sys/kernel/random", "boot_id", boot, sizeof boot))
+        return 0;
+    return fnv_add(hash, boot, strlen(boot));
+}
+
+void ending_start(struct state_end *state_end)
+{
+    int saved_errno = errno;
+    if (!ending.end) {
+        ending.pid = getpid();
+        state_end->clock = clock_name();
+        state_end->alive_ns = ending_now_ns();
+        memory_start(&state_end->memory, "", state_end->alive_ns);
+        ending.end = state_end;
+        on_exit(on_process_exit, NULL);
+    }
+    errno = saved_errno;
+}
+
+static struct state_binding current_binding(void)
+{
+    struct state_binding binding = { 0 };
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return binding;
+    binding.count = CPU_COUNT(&allowed);
+    while (binding.first + 1 < CPU_SETSIZE && !CPU_ISSET(binding.first, &allowed))
+        binding.first++;
+    return binding;
+}
+
+void ending_arm(void)
+{
+    int saved_errno = errno;
+    if (ending.end) {
+        ending.end->ready_ns = ending.end->alive_ns = ending_now_ns();
+        ending.end->binding = current_binding();
+        ending_python_follow();
+    }
+    errno = saved_errno;
+}
+
+void ending_early_crash(const struct signal_seen *seen)
+{
+    ending.before_init = true;
+    ending_signal_record(seen);
+}
+
+void ending_thread_start(void)
+{
+    signals_adopt_thread();
+}

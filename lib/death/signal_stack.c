@@ -1,0 +1,45 @@
+#include "death/signal_stack.h"
+
+#ifdef __x86_64__
+
+enum { SPARE_BYTES = 128 * 1024 };
+
+/* swapcontext would make AddressSanitizer print a warning, and would end the unwinding. */
+__attribute__((visibility("hidden"))) void call_on_stack(const void *argument,
+                                                         void (*work)(const void *), char *top);
+__asm__(".pushsection .text\n"
+        ".globl call_on_stack\n"
+        ".hidden call_on_stack\n"
+        ".type call_on_stack, @function\n"
+        "call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size call_on_stack, . - call_on_stack\n"
+        ".popsection\n");
+
+void signal_stack_call(void (*work)(const void *argument), const void *argument)
+{
+    static _Alignas(16) char spare[SPARE_BYTES];
+
+    call_on_stack(argument, work, spare + sizeof spare);
+}
+
+#else
+
+/* Other processors have no unwinder, and the rest needs little room. */
+void signal_stack_call(void (*work)(const void *argument), const void *argument)
+{
+    work(argument);
+}
+
+#endif

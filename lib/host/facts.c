@@ -1,0 +1,206 @@
+#include "host/facts.h"
+
+#include "format/file_path.h"
+#include "format/fs_type.h"
+#include "host/network.h"
+#include "options/launch.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
+#include "runtime/r_session.h"
+#include "stack/objects.h"
+#include "stack/stack.h"
+
+#include <errno.h>
+#include <link.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+enum { VALUE_MAX = 200 };
+
+static void log_host(void)
+{
+    struct event event;
+    struct utsname names;
+    struct sysinfo system;
+
+    event_begin(&event, "host");
+    if (uname(&names) == 0) {
+        event_add_text(&event, "kernel", names.release);
+        event_add_text(&event, "machine", names.machine);
+    }
+    event_add_int(&event, "cpus", get_nprocs());
+    if (sysinfo(&system) == 0)
+        event_add_int(&event, "memory", (int64_t)system.totalram * system.mem_unit);
+    log_append(&event);
+}
+
+static void log_limits(void)
+{
+    static const struct {
+        const char *key;
+        int resource;
+    } limits[] = {
+        { "stack", RLIMIT_STACK },  { "memory", RLIMIT_AS },       { "locked", RLIMIT_MEMLOCK },
+        { "files", RLIMIT_NOFILE }, { "file-size", RLIMIT_FSIZE }, { "cpu-seconds", RLIMIT_CPU },
+    };
+    struct event event;
+
+    event_begin(&event, "limits");
+    for (size_t i = 0; i < LENGTH(limits); i++) {
+        struct rlimit limit;
+        if (getrlimit(limits[i].resource, &limit) != 0)
+            continue;
+        if (limit.rlim_cur == RLIM_INFINITY)
+            event_add_text(&event, limits[i].key, "unlimited");
+        else
+            event_add_int(&event, limits[i].key, (int64_t)limit.rlim_cur);
+    }
+    log_append(&event);
+}
+
+static void log_batch_job(void)
+{
+    for (const struct batch_system *system = batch_systems(); system->name; system++) {
+        const char *id = getenv(system->id);
+        if (!id || !getenv(system->sign))
+            continue;
+        struct event event;
+        event_begin(&event, "batch");
+        event_add_text(&event, "system", system->name);
+        event_add_text_n(&event, "id", id, VALUE_MAX);
+        log_append(&event);
+        return;
+    }
+}
+
+/* Only these: the rest of the environment may hold secrets. */
+static void log_variables(void)
+{
+    static const char *const names[] = {
+        "OMP_NUM_THREADS",
+        "OMP_STACKSIZE",
+        "OMPI_NUM_APP_CTX",
+        "OMPI_MCA_pml",
+        "OMPI_MCA_btl",
+        "OMPI_MCA_btl_tcp_if_include",
+        "OMPI_MCA_btl_tcp_if_exclude",
+        "OMPI_MCA_mpi_yield_when_idle",
+        "UCX_TLS",
+        "UCX_NET_DEVICES",
+        "FI_PROVIDER",
+        "R_PROFILE",
+    };
+    struct event event;
+
+    event_begin(&event, "variables");
+    for (size_t i = 0; i < LENGTH(names); i++)
+        event_add_text_n(&event, names[i], getenv(names[i]), VALUE_MAX);
+    if (event.field_count > 0)
+        log_append(&event);
+}
+
+static void log_program(void)
+{
+    struct event event;
+    event_begin(&event, "program");
+    objects_describe(&event, getauxval(AT_ENTRY));
+    log_append(&event);
+}
+
+static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    static const char *const names[] = { "libmpi.so", "libmpich.so", "libmpi_cray.so",
+                                         "libmpi_ibm.so", NULL };
+    struct event event;
+    (void)size;
+    (void)unused;
+
+    if (file_path_is_named(object->dlpi_name, names)) {
+        event_begin(&event, "mpi-library");
+        event_add_text(&event, "path", object->dlpi_name);
+        log_append(&event);
+    }
+    return 0;
+}
+
+void facts_log_start(void)
+{
+    int saved_errno = errno;
+    stack_init();
+    log_program();
+    log_host();
+    log_limits();
+    log_batch_job();
+    log_variables();
+    network_log_interfaces();
+    network_log_infiniband(false);
+    /* Now, because a process with two of them seldom gets through MPI_Init. */
+    dl_iterate_phdr(log_if_mpi_library, NULL);
+    r_session_log_profile();
+    errno = saved_errno;
+}
+
+static void log_binding(void)
+{
+    cpu_set_t allowed;
+    char list[VALUE_MAX] = "";
+    size_t length = 0;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    for (int first = 0; first < CPU_SETSIZE && length < sizeof list; first++) {
+        if (!CPU_ISSET(first, &allowed))
+            continue;
+        int last = first;
+        while (last + 1 < CPU_SETSIZE && CPU_ISSET(last + 1, &allowed))
+            last++;
+        length += snprintf(list + length, sizeof list - length, last > first ? ",%d-%d" : ",%d",
+                           first, last);
+        first = last;
+    }
+    struct event event;
+    event_begin(&event, "binding");
+    event_add_text(&event, "cpus", list + 1);
+    log_append(&event);
+}
+
+void facts_log_mpi(const char *version, const char *path)
+{
+    int saved_errno = errno;
+    struct event event;
+
+    char release[VALUE_MAX];
+    snprintf(release, sizeof release, "%.*s", (int)strcspn(version, ",\n"), version);
+    for (char *tab; (tab = strchr(release, '\t'));)
+        *tab = ' ';
+    event_begin(&event, "mpi");
+    event_add_text(&event, "version", release);
+    event_add_text(&event, "path", path);
+    log_append(&event);
+    log_binding();
+
+    event_begin(&event, "log-storage");
+    event_add_text(&event, "file-system", fs_type_name(store_file_system()));
+    event_add_hex(&event, "type", (uint32_t)store_file_system());
+    event_add_text(&event, "state", store_is_mapped() ? "mapped" : "buffered");
+    log_append(&event);
+    errno = saved_errno;
+}
+
+void facts_log_network(void)
+{
+    int saved_errno = errno;
+    network_log_sockets();
+    network_log_ports();
+    network_log_infiniband(true);
+    errno = saved_errno;
+}

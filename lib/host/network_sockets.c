@@ -1,0 +1,140 @@
+#include "host/network.h"
+
+#include "record/tables/log.h"
+#include "system/descriptors.h"
+#include "system/libc.h"
+
+#include <dirent.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { SOCKETS_LOGGED_MAX = 16 };
+
+struct connection {
+    char local[INET6_ADDRSTRLEN];
+    char remote[INET6_ADDRSTRLEN];
+    struct tcp_info info;
+    int unsent; /* bytes that the peer has not acknowledged, whether sent or not */
+    int unread;
+};
+
+struct census {
+    int total;
+    int troubled;
+    int kept;
+    struct connection connections[SOCKETS_LOGGED_MAX];
+};
+
+static bool read_connection(int fd, struct connection *connection)
+{
+    struct sockaddr_storage address;
+    socklen_t size = sizeof connection->info;
+    if (libc.getsockopt(fd, IPPROTO_TCP, TCP_INFO, &connection->info, &size) != 0 ||
+        connection->info.tcpi_state == TCP_LISTEN)
+        return false;
+    size = sizeof address;
+    if (libc.getsockname(fd, (struct sockaddr *)&address, &size) != 0 ||
+        !network_address_text((struct sockaddr *)&address, connection->local))
+        return false;
+    /* Unlike getpeername, this works while connecting. It wants the address's exact size. */
+    if (libc.getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &size) != 0 ||
+        !network_address_text((struct sockaddr *)&address, connection->remote))
+        return false;
+    libc.ioctl(fd, SIOCOUTQ, &connection->unsent);
+    libc.ioctl(fd, SIOCINQ, &connection->unread);
+    return true;
+}
+
+/* Only a socket is borrowed: giving back a file would flush it, on storage that may be hung. */
+static bool read_entry(DIR *descriptors, const char *name, struct connection *connection)
+{
+    static const char prefix[] = "socket:";
+    char target[sizeof prefix] = "";
+    if (libc.readlinkat(libc.dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
+        strcmp(target, prefix) != 0)
+        return false;
+    int fd = descriptors_borrow(atoi(name));
+    bool found = fd >= 0 && read_connection(fd, connection);
+    descriptors_give_back(fd);
+    return found;
+}
+
+static int trouble_of(const struct connection *connection)
+{
+    if (connection->info.tcpi_retransmits || connection->info.tcpi_probes)
+        return 2;
+    return connection->info.tcpi_state != TCP_ESTABLISHED || connection->unsent ||
+           connection->unread;
+}
+
+/* Keeps the list sorted, worst first. */
+static void count_connection(struct census *census, const struct connection *connection)
+{
+    int trouble = trouble_of(connection);
+    census->total++;
+    census->troubled += trouble > 0;
+    int at = census->kept;
+    census->kept += census->kept < SOCKETS_LOGGED_MAX;
+    for (; at > 0 && trouble_of(&census->connections[at - 1]) < trouble; at--) {
+        if (at < SOCKETS_LOGGED_MAX)
+            census->connections[at] = census->connections[at - 1];
+    }
+    if (at < SOCKETS_LOGGED_MAX)
+        census->connections[at] = *connection;
+}
+
+static const char *state_name(uint8_t state)
+{
+    switch (state) {
+    case TCP_ESTABLISHED:
+        return "established";
+    case TCP_SYN_SENT:
+    case TCP_SYN_RECV:
+        return "connecting";
+    case TCP_CLOSE_WAIT:
+        return "closed-by-peer";
+    default:
+        return "closed";
+    }
+}
+
+static void log_connection(const struct connection *connection)
+{
+    struct event event;
+    event_begin(&event, "socket");
+    event_add_text(&event, "local", connection->local);
+    event_add_text(&event, "remote", connection->remote);
+    event_add_text(&event, "state", state_name(connection->info.tcpi_state));
+    event_add_int(&event, "retransmits", connection->info.tcpi_retransmits);
+    event_add_int(&event, "probes", connection->info.tcpi_probes);
+    event_add_int(&event, "backoff", connection->info.tcpi_backoff);
+    event_add_int(&event, "unsent", connection->unsent);
+    event_add_int(&event, "unread", connection->unread);
+    log_append(&event);
+}
+
+void network_log_sockets(void)
+{
+    DIR *descriptors = libc.opendir("/proc/self/fd");
+    if (!descriptors)
+        return;
+    struct census census = { 0 };
+    for (const struct dirent *entry; (entry = libc.readdir(descriptors));) {
+        struct connection connection = { 0 };
+        if (read_entry(descriptors, entry->d_name, &connection))
+            count_connection(&census, &connection);
+    }
+    libc.closedir(descriptors);
+
+    struct event event;
+    event_begin(&event, "sockets");
+    event_add_int(&event, "count", census.total);
+    event_add_int(&event, "troubled", census.troubled);
+    log_append(&event);
+    for (int i = 0; i < census.kept; i++)
+        log_connection(&census.connections[i]);
+}

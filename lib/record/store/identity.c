@@ -1,0 +1,229 @@
+#include "record/store/identity.h"
+
+#include "format/fnv.h"
+#include "options/launch.h"
+#include "system/libc.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    ANCESTORS_MAX = 16,
+    JOB_GIVEN_MAX = IDENTITY_JOB_MAX - 16, /* leaves room for a clash's suffix */
+};
+
+static const char NO_LAUNCHER[] = "none";
+
+/* Hashes of what a launch's ranks share, and of what tells its worlds apart. */
+struct keys {
+    uint64_t launch;
+    uint64_t world;
+};
+
+static void add_bytes(uint64_t *key, const void *bytes, size_t length)
+{
+    *key = fnv_add(*key, bytes, length);
+}
+
+static void add_text(uint64_t *key, const char *text)
+{
+    if (text)
+        add_bytes(key, text, strlen(text) + 1);
+}
+
+/* Fills `buffer` with /proc/PID/NAME and a NUL, and returns the length. */
+static size_t read_process_file(long pid, const char *name, char *buffer, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
+    ssize_t length = 0;
+    int fd = libc.open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        length = libc.read(fd, buffer, size - 1);
+        libc.close(fd);
+    }
+    length = length < 0 ? 0 : length;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+static long parent_of(long pid)
+{
+    char stat[512];
+    read_process_file(pid, "stat", stat, sizeof stat);
+    const char *rest = strrchr(stat, ')');
+    size_t skipped = strlen(") S ");
+    return rest && strlen(rest) > skipped ? strtol(rest + skipped, NULL, 10) : 0;
+}
+
+static const char *option_value(const char *arguments, size_t length, const char *option)
+{
+    const char *end = arguments + length;
+    for (const char *word = arguments; word < end; word += strlen(word) + 1) {
+        if (strcmp(word, option) == 0 && word + strlen(word) < end)
+            return word + strlen(word) + 1;
+    }
+    return NULL;
+}
+
+/* The last resort. Launches that it cannot tell apart are kept apart as clashes. */
+static void batch_keys(struct keys *keys)
+{
+    add_text(&keys->launch, getenv("PMI_JOBID"));
+    add_text(&keys->launch, getenv("PMI_KVSNAME"));
+    for (const struct batch_system *system = batch_systems(); system->name; system++)
+        add_text(&keys->launch, getenv(system->id));
+}
+
+/* Hydra tells a rank no job id, but its proxy's arguments name mpiexec's port and the world. */
+static void hydra_keys(struct keys *keys)
+{
+    long pid = getppid();
+    for (int depth = 0; depth < ANCESTORS_MAX && pid > 0; depth++, pid = parent_of(pid)) {
+        char arguments[4096];
+        size_t length = read_process_file(pid, "cmdline", arguments, sizeof arguments);
+        const char *port = option_value(arguments, length, "--control-port");
+        const char *group = option_value(arguments, length, "--pgid");
+        if (port && group) {
+            add_text(&keys->launch, port);
+            add_text(&keys->world, group);
+            return;
+        }
+    }
+    batch_keys(keys);
+}
+
+/* Open MPI 4's namespace is a number that repeats; version 5's is "prterun-HOST-PID@WORLD". */
+static void pmix_keys(struct keys *keys)
+{
+    const char *uri = getenv("OMPI_MCA_orte_hnp_uri");
+    const char *name = getenv("PMIX_NAMESPACE");
+    if (uri)
+        add_text(&keys->launch, uri);
+    else if (name)
+        add_bytes(&keys->launch, name, strcspn(name, "@"));
+    add_text(&keys->world, name);
+}
+
+static void pals_keys(struct keys *keys)
+{
+    add_text(&keys->launch, getenv("PALS_APID"));
+}
+
+static void slurm_keys(struct keys *keys)
+{
+    add_text(&keys->launch, getenv("SLURM_JOB_ID"));
+    add_text(&keys->launch, getenv("SLURM_STEP_ID"));
+    add_text(&keys->launch, getenv("SLURM_RESTART_COUNT")); /* a requeued job keeps its id */
+}
+
+static void own_keys(struct keys *keys, const struct identity *identity)
+{
+    struct timespec now = { 0 };
+    clock_gettime(CLOCK_REALTIME, &now);
+    add_text(&keys->launch, identity->host);
+    add_bytes(&keys->launch, &identity->pid, sizeof identity->pid);
+    add_bytes(&keys->launch, &now, sizeof now);
+}
+
+static void (*const ADD_KEYS[])(struct keys *keys) = {
+    [LAUNCH_PMIX] = pmix_keys,   [LAUNCH_HYDRA] = hydra_keys, [LAUNCH_PALS] = pals_keys,
+    [LAUNCH_SLURM] = slurm_keys, [LAUNCH_BATCH] = batch_keys,
+};
+
+/* The id becomes part of a folder's name, which must be neither a path nor hidden. */
+static bool take_given_job(struct identity *identity)
+{
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    const char *given = getenv(IDENTITY_JOB_VARIABLE);
+    for (size_t i = 0; given && given[i] && i < JOB_GIVEN_MAX; i++) {
+        bool allowed = strchr(ALLOWED, given[i]) && (i > 0 || given[i] != '.');
+        identity->job[i] = allowed ? given[i] : '_';
+    }
+    return identity->job[0] != '\0';
+}
+
+static void take_parent(struct identity *identity)
+{
+    const char *parent = getenv(IDENTITY_PARENT_VARIABLE);
+    if (parent) {
+        char *rest;
+        identity->parent_world = strtoull(parent, &rest, 16);
+        identity->parent_comm = *rest == ':' ? strtoull(rest + 1, NULL, 16) : 0;
+    }
+    identity->spawned =
+        identity->parent_world || getenv("OMPI_PARENT_PORT") || launch_count("PMI_SPAWNED") > 0;
+}
+
+static void name_job(struct identity *identity, uint64_t launch)
+{
+    if (identity->job_given)
+        return;
+    if (strcmp(identity->launcher, "slurm") == 0)
+        snprintf(identity->job, sizeof identity->job, "%d.%d", launch_count("SLURM_JOB_ID"),
+                 launch_count("SLURM_STEP_ID"));
+    else
+        snprintf(identity->job, sizeof identity->job, "%08" PRIx32,
+                 (uint32_t)(launch ^ launch >> 32));
+}
+
+static void name_world(struct identity *identity, uint64_t key)
+{
+    add_text(&key, identity->job);
+    add_bytes(&key, &identity->size, sizeof identity->size);
+    identity->world = key ? key : 1;
+}
+
+static void name_from_keys(struct identity *identity, struct keys keys)
+{
+    name_job(identity, keys.launch);
+    add_bytes(&keys.world, &keys.launch, sizeof keys.launch);
+    name_world(identity, keys.world);
+}
+
+void identity_find(struct identity *identity)
+{
+    *identity = (struct identity){ .launcher = NO_LAUNCHER, .pid = getpid() };
+    gethostname(identity->host, sizeof identity->host - 1);
+    identity->job_given = take_given_job(identity);
+    take_parent(identity);
+
+    struct keys keys = { FNV_START, FNV_START };
+    const struct launch_source *launcher = launch_find();
+    if (launcher) {
+        int size = launch_count(launcher->size);
+        identity->launcher = launcher->name;
+        identity->rank = launch_count(launcher->rank);
+        identity->size = size > identity->rank ? size : 0;
+        ADD_KEYS[launcher->naming](&keys);
+    } else {
+        own_keys(&keys, identity);
+    }
+    name_from_keys(identity, keys);
+}
+
+void identity_correct(struct identity *identity, int rank, int size)
+{
+    bool launched = strcmp(identity->launcher, NO_LAUNCHER) != 0;
+    if (size == 1) {
+        if (!launched)
+            identity->size = 1;
+        return;
+    }
+    struct identity before = *identity;
+    identity->rank = rank;
+    identity->size = size;
+    if (!launched) {
+        struct keys keys = { FNV_START, FNV_START };
+        batch_keys(&keys);
+        name_from_keys(identity, keys);
+    } else if (before.size != 0 && before.size != size) {
+        name_world(identity, before.world);
+    }
+}

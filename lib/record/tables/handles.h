@@ -1,0 +1,70 @@
+/* Finds a record by MPI's handle for it, taken as an integer. Of equal handles the newest is found:
+ * one thread may be given a handle again before another has finished with its old record. */
+#ifndef MPIWHY_RECORD_TABLES_HANDLES_H
+#define MPIWHY_RECORD_TABLES_HANDLES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "system/hints.h"
+
+enum { HANDLE_BUCKET_BITS = 14 };
+
+/* The first member of whatever is kept. */
+struct handle_link {
+    uint64_t handle;
+    struct handle_link *next;
+};
+
+struct handle_table {
+    struct handle_link *buckets[1 << HANDLE_BUCKET_BITS];
+};
+
+/* A signal handler may leave an edit by longjmp at any instruction. Whatever a later call would
+ * follow must be whole before it can be reached, so this keeps the compiler to the written order.
+ */
+static inline void keep_order(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* Spreads addresses and small integers alike over `bits` bits. */
+static inline size_t hash_index(uint64_t key, unsigned bits)
+{
+    return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits));
+}
+
+static inline void *handle_find(struct handle_table *table, uint64_t handle)
+{
+    struct handle_link *link = table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
+
+    while (link && RARELY(link->handle != handle))
+        link = link->next;
+    return link;
+}
+
+static inline void handle_add(struct handle_table *table, struct handle_link *link, uint64_t handle)
+{
+    struct handle_link **bucket = &table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
+
+    link->handle = handle;
+    link->next = *bucket;
+    keep_order();
+    *bucket = link;
+}
+
+/* Harmless for a link that is not in the table. */
+static inline void handle_remove(struct handle_table *table, struct handle_link *link)
+{
+    struct handle_link **place = &table->buckets[hash_index(link->handle, HANDLE_BUCKET_BITS)];
+
+    while (RARELY(*place != link)) {
+        if (!*place)
+            return;
+        place = &(*place)->next;
+    }
+    *place = link->next;
+    keep_order();
+}
+
+#endif

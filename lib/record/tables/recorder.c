@@ -1,0 +1,271 @@
+#include "record/tables/recorder.h"
+
+#include "record/tables/growth.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { POLLS_REMEMBERED = 8 };
+
+struct recorder recorder;
+_Thread_local struct recorder_thread *recorder_self;
+
+/* The id of the thread that may edit, or 0, with FUTEX_WAITERS if others may be asleep. Unlike a
+ * pthread mutex, it tells at every instruction who holds it. */
+static uint32_t editor;
+static pthread_once_t sharing = PTHREAD_ONCE_INIT;
+static pthread_key_t leaving;
+static bool can_leave;
+static struct recorder_thread first;
+static struct recorder_thread *holders[STATE_THREADS] = { &first };
+static uint32_t slots_used = 1;
+static uint64_t entries_of_ended;
+
+static void editor_futex(int operation, uint32_t value)
+{
+    int saved_errno = errno;
+
+    syscall(SYS_futex, &editor, operation, value, NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+static bool replace_editor(uint32_t from, uint32_t to)
+{
+    return __atomic_compare_exchange_n(&editor, &from, to, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+static void lock_tables(uint32_t tid)
+{
+    for (uint32_t mark = tid; !replace_editor(0, mark); mark = tid | FUTEX_WAITERS) {
+        uint32_t holder = __atomic_load_n(&editor, __ATOMIC_RELAXED);
+
+        if (holder && replace_editor(holder, holder | FUTEX_WAITERS))
+            editor_futex(FUTEX_WAIT_PRIVATE, holder | FUTEX_WAITERS);
+    }
+}
+
+static void unlock_tables(void)
+{
+    if (__atomic_exchange_n(&editor, 0, __ATOMIC_RELEASE) & FUTEX_WAITERS)
+        editor_futex(FUTEX_WAKE_PRIVATE, 1);
+}
+
+/* False past the budget. */
+static bool take_slot(struct recorder_thread *thread, uint32_t index)
+{
+    struct state *state = recorder.state;
+
+    if (!table_grow(state, SECTION_rings, state_ring_start(index + 1)) ||
+        !table_grow(state, SECTION_threads, index + 1))
+        return false;
+    thread->slot = &state->threads[index];
+    thread->ring = thread->current = &state->rings[state_ring_start(index)];
+    thread->mask = state_ring_length(index) - 1;
+    thread->ring[0] = (struct state_call){ 0 };
+    thread->slot->entries = 0;
+    thread->slot->current = 0;
+    thread->slot->tid = thread->tid = (uint32_t)syscall(SYS_gettid);
+    __atomic_store_n(&holders[index], thread, __ATOMIC_RELAXED);
+    slots_used += index == slots_used;
+    return true;
+}
+
+static void thread_leave(void *value)
+{
+    struct recorder_thread *thread = value;
+
+    recorder_self = NULL;
+    recorder_edit(thread);
+    if (thread->scratch)
+        thread->scratch_destroy(thread->scratch);
+    thread->slot->tid = 0;
+    if (thread != &first) {
+        entries_of_ended += thread->slot->entries;
+        __atomic_store_n(&holders[thread->slot - recorder.state->threads], NULL, __ATOMIC_RELAXED);
+    }
+    recorder_rest(thread, STATE_OUTSIDE);
+    if (thread != &first)
+        free(thread);
+}
+
+static void forget_in_child(void)
+{
+    recorder_close();
+    if (can_leave)
+        pthread_setspecific(leaving, NULL);
+}
+
+void recorder_start(struct state *state)
+{
+    recorder.state = state;
+    take_slot(&first, 0);
+    table_grow(state, SECTION_collectives, STATE_COLLECTIVES);
+    recorder_self = &first;
+    can_leave = pthread_key_create(&leaving, thread_leave) == 0;
+    if (can_leave)
+        pthread_setspecific(leaving, &first);
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+void recorder_open(void)
+{
+    __atomic_store_n(&recorder.open, true, __ATOMIC_RELEASE);
+}
+
+void recorder_close(void)
+{
+    __atomic_store_n(&recorder.open, false, __ATOMIC_RELEASE);
+    recorder_self = NULL;
+}
+
+/* Stands in for the fence that the first thread leaves out of recorder_edit. */
+static void fence_all_threads(void)
+{
+    const struct timespec longer_than_any_store_is_buffered = { .tv_nsec = 10000000 };
+
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0)
+        nanosleep(&longer_than_any_store_is_buffered, NULL);
+}
+
+static void start_sharing(void)
+{
+    __atomic_store_n(&recorder.shared, true, __ATOMIC_SEQ_CST);
+    fence_all_threads();
+    /* The first thread may be in the middle of an edit that it began without the mutex. */
+    while (__atomic_load_n(&first.slot->phase, __ATOMIC_ACQUIRE) == STATE_EDITING &&
+           !__atomic_load_n(&first.knows_shared, __ATOMIC_ACQUIRE))
+        sched_yield();
+}
+
+static bool find_slot(struct recorder_thread *thread)
+{
+    uint32_t index = 1;
+
+    pthread_once(&sharing, start_sharing);
+    lock_tables((uint32_t)syscall(SYS_gettid));
+    while (index < slots_used && holders[index])
+        index++;
+    bool has_slot = take_slot(thread, index);
+    unlock_tables();
+    return has_slot;
+}
+
+struct recorder_thread *recorder_join(void)
+{
+    if (!__atomic_load_n(&recorder.open, __ATOMIC_ACQUIRE))
+        return NULL;
+
+    int saved_errno = errno;
+    sigset_t all, before;
+
+    /* No handler may jump out of this, since nothing would know to let the others go on. */
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* from a truncated state, which is repaired */
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+
+    struct recorder_thread *thread = can_leave ? calloc(1, sizeof *thread) : NULL;
+
+    if (thread && pthread_setspecific(leaving, thread) == 0 && find_slot(thread)) {
+        recorder_self = thread;
+    } else {
+        if (thread)
+            pthread_setspecific(leaving, NULL);
+        free(thread);
+        recorder_gap(STATE_GAP_THREADS | STATE_GAP_TALLIES);
+        /* Its calls are not recorded, but the rank has not stalled. */
+        __atomic_fetch_add(&recorder.state->summary.spilled_progress, 2, __ATOMIC_RELAXED);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved_errno;
+    return recorder_self;
+}
+
+const struct recorder_thread *recorder_holder(uint32_t index)
+{
+    return __atomic_load_n(&holders[index], __ATOMIC_RELAXED);
+}
+
+uint64_t recorder_entries(void)
+{
+    uint64_t entries = entries_of_ended + recorder.state->summary.spilled_progress;
+
+    for (uint32_t index = 0; index < slots_used; index++)
+        entries += holders[index] ? holders[index]->slot->entries : 0;
+    return entries;
+}
+
+void recorder_gap(enum state_gap gap)
+{
+    __atomic_fetch_or(&recorder.state->summary.gaps, gap, __ATOMIC_RELAXED);
+}
+
+void recorder_lock(struct recorder_thread *thread)
+{
+    __atomic_store_n(&thread->knows_shared, true, __ATOMIC_RELEASE);
+    lock_tables(thread->tid);
+    thread->locked = true;
+}
+
+void recorder_unlock(struct recorder_thread *thread)
+{
+    thread->locked = false;
+    unlock_tables();
+}
+
+void recorder_unlock_if_held(struct recorder_thread *thread)
+{
+    thread->locked = false;
+    if ((__atomic_load_n(&editor, __ATOMIC_RELAXED) & FUTEX_TID_MASK) == thread->tid)
+        unlock_tables();
+    else if (thread->knows_shared)
+        editor_futex(FUTEX_WAKE_PRIVATE, 1); /* it may have owed a waiter that */
+}
+
+struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
+                                 uint64_t group, int32_t peer, int32_t tag)
+{
+    for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->slot->entries; back++) {
+        uint32_t index = (uint32_t)(thread->slot->entries - back) & thread->mask;
+        struct state_call *entry = &thread->ring[index];
+
+        if (!(entry->flags & STATE_CALL_FRUITLESS))
+            break;
+        if (recorder_same_poll(entry, site, call, group, peer, tag)) {
+            thread->slot->current = index;
+            return thread->current = entry;
+        }
+    }
+    struct state_call *entry = recorder_push(thread);
+
+    *entry = (struct state_call){ .site = site,
+                                  .group = group,
+                                  .call = call,
+                                  .flags = STATE_CALL_FRUITLESS,
+                                  .peer = peer,
+                                  .tag = tag };
+    return entry;
+}
+
+struct state_call *recorder_poll_succeeded(struct recorder_thread *thread)
+{
+    struct state_call *entry = thread->current;
+
+    if (entry->wait.repeats > 0) {
+        const struct state_call *fruitless = entry;
+
+        entry = recorder_push(thread);
+        *entry = *fruitless;
+        entry->wait.repeats = 0;
+    }
+    entry->flags &= (uint16_t)~STATE_CALL_FRUITLESS;
+    return entry;
+}

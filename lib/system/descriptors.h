@@ -1,0 +1,22 @@
+/* Keeps our threads' descriptors apart from the program's. In a shared table, even one that is open
+ * for a moment can take the program's last, or the number that it has just freed to use again, and
+ * the program can close it. May change errno. */
+#ifndef MPIWHY_SYSTEM_DESCRIPTORS_H
+#define MPIWHY_SYSTEM_DESCRIPTORS_H
+
+#include <stdbool.h>
+
+/* Gives the calling thread a table of its own, with only standard error in it. False before
+ * Linux 5.9. */
+bool descriptors_leave_behind(void);
+
+/* The same, but only if the thread can go on using the two functions below. */
+void descriptors_leave_within_reach(void);
+
+/* The program's descriptor `number` for that thread to use, or -1. It must be given back. */
+int descriptors_borrow(int number);
+void descriptors_give_back(int borrowed);
+
+void descriptors_close_all(void);
+
+#endif

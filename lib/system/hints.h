@@ -1,0 +1,11 @@
+/* What the hot path asks of the compiler. */
+#ifndef MPIWHY_SYSTEM_HINTS_H
+#define MPIWHY_SYSTEM_HINTS_H
+
+/* Inlines all that a function calls, as far as it can. */
+#define FLAT __attribute__((flatten))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+/* On a declaration, spares a load through the global offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#endif

@@ -1,0 +1,287 @@
+#include "watchdog/loop.h"
+
+#include "death/ending.h"
+#include "host/facts.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
+#include "system/futex.h"
+#include "watchdog/look.h"
+#include "watchdog/pause.h"
+#include "watchdog/stall.h"
+#include "watchdog/wakeup.h"
+
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+
+enum {
+    TICKS_PER_SECOND = 1000 / STATE_TICK_MS,
+    JITTER_MS = 12,
+    CPU_WINDOW_TICKS = 2,
+    SUSPENSION_TICKS = 5 * TICKS_PER_SECOND,
+};
+
+static atomic_uint orders;
+static atomic_uint own_timeout_ms, timeout_changes;
+
+/* The state can turn to zeros, so it only ever gets copies of these. */
+static struct {
+    struct state *state;
+    uint32_t job_timeout_ms;
+    uint32_t tick, timeout_ticks;
+    uint64_t heartbeat, progress;
+    int64_t next_tick_ms;
+    uint32_t random;
+    unsigned timeout_changes;
+    bool is_past_init;
+
+    struct pause pause;
+    struct stall stall;
+    uint32_t long_waits;
+    uint64_t pauses_ended, pause_of_look;
+} patrol;
+
+void patrol_order(enum patrol_order order)
+{
+    atomic_fetch_or(&orders, order);
+    doze_wake_all(&orders);
+}
+
+uint32_t patrol_set_own_timeout(uint32_t timeout_ms)
+{
+    uint32_t previous = atomic_exchange(&own_timeout_ms, timeout_ms);
+
+    if (previous != timeout_ms)
+        atomic_fetch_add(&timeout_changes, 1);
+    return previous;
+}
+
+static bool is_ordered(enum patrol_order order)
+{
+    return atomic_load(&orders) & order;
+}
+
+/* The program's threads write the same word, for the phase. */
+static void set_flags(uint32_t flags, bool on)
+{
+    uint32_t *word = &patrol.state->watch.flags;
+
+    if (on && (LOAD(*word) & flags) != flags)
+        __atomic_fetch_or(word, flags, __ATOMIC_SEQ_CST);
+    else if (!on && (LOAD(*word) & flags))
+        __atomic_fetch_and(word, ~flags, __ATOMIC_SEQ_CST);
+}
+
+static uint32_t pause_length(void)
+{
+    return patrol.tick - patrol.pause.start;
+}
+
+static void publish(void)
+{
+    struct state_watch *watch = &patrol.state->watch;
+    uint32_t own_ms = atomic_load(&own_timeout_ms);
+    uint64_t timeout_ms = own_ms ? own_ms : patrol.job_timeout_ms;
+
+    patrol.timeout_ticks = (uint32_t)((timeout_ms + STATE_TICK_MS - 1) / STATE_TICK_MS);
+    set_flags(STATE_WATCH_OWN_TIMEOUT, own_ms != 0);
+    STORE(watch->timeout_ticks, patrol.timeout_ticks);
+    STORE(watch->longest_pause_ticks, patrol.pause.longest);
+    STORE(watch->long_waits, patrol.long_waits);
+    STORE(watch->tick, patrol.tick);
+    STORE(watch->progress_tick, patrol.pause.start);
+    STORE(watch->progress, patrol.progress);
+    STORE(watch->heartbeat, patrol.heartbeat);
+}
+
+static uint32_t tick_now(void)
+{
+    return (uint32_t)(log_now().elapsed_ms / STATE_TICK_MS);
+}
+
+void patrol_prepare(struct state *state, uint32_t timeout_ms)
+{
+    patrol.state = state;
+    patrol.job_timeout_ms = timeout_ms;
+    patrol.tick = patrol.pause.start = tick_now();
+    patrol.random = (uint32_t)getpid();
+    publish();
+}
+
+static void sample_calls(struct state *state)
+{
+    bool is_in_mpi = false;
+
+    if (LOAD(state->summary.stage) != STATE_RUNNING)
+        return;
+    for (uint32_t i = 0; i < state_count(state, SECTION_threads); i++) {
+        const struct state_thread *thread = &state->threads[i];
+        uint32_t site = LOAD(thread->site);
+
+        if (LOAD(thread->tid) && LOAD(thread->phase) != STATE_OUTSIDE &&
+            site < state_count(state, SECTION_sites)) {
+            STORE(state->sites[site].samples, LOAD(state->sites[site].samples) + 1);
+            is_in_mpi = true;
+        }
+    }
+    STORE(state->watch.samples, state->watch.samples + 1);
+    STORE(state->watch.samples_in_mpi, state->watch.samples_in_mpi + is_in_mpi);
+}
+
+static void end_pause(bool is_typical)
+{
+
+    set_flags(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED, false);
+    if (patrol.pause.is_stalled) {
+        patrol.long_waits++;
+        stall_log_end(&patrol.stall, pause_length());
+    }
+    pause_end(&patrol.pause, patrol.tick, is_typical);
+    patrol.pauses_ended++;
+}
+
+static void follow_progress(void)
+{
+    uint64_t progress = state_progress(patrol.state);
+    unsigned changes = atomic_load(&timeout_changes);
+    bool is_past_init = is_ordered(PATROL_INIT_DONE);
+    bool is_new_era = changes != patrol.timeout_changes || is_past_init != patrol.is_past_init;
+    bool is_typical = patrol.is_past_init && !is_new_era && !atomic_load(&own_timeout_ms);
+
+    if (progress == patrol.progress && !is_new_era)
+        return;
+    patrol.progress = progress;
+    patrol.timeout_changes = changes;
+    patrol.is_past_init = is_past_init;
+    end_pause(is_typical);
+}
+
+/* A job that its scheduler suspends for an hour has not stalled for an hour. */
+static void skip_suspension(uint32_t ticks)
+{
+    struct event event;
+
+    patrol.pause.start += ticks;
+    event_begin(&event, "suspended");
+    event_add_int(&event, "ms", (int64_t)ticks * STATE_TICK_MS);
+    log_append(&event);
+}
+
+static void make_tick(void)
+{
+    uint32_t before = patrol.tick;
+
+    patrol.tick = tick_now();
+    patrol.heartbeat++;
+    if (patrol.tick - before >= SUSPENSION_TICKS)
+        skip_suspension(patrol.tick - before);
+    sample_calls(patrol.state);
+    follow_progress();
+    wakeup_tick(&patrol.state->watch, patrol.pause.start, patrol.tick);
+    publish();
+    ending_tick(patrol.progress);
+    store_tick();
+
+    /* Uneven, so that samples do not fall in step with the program. */
+    patrol.random = patrol.random * 1664525 + 1013904223;
+    patrol.next_tick_ms =
+        doze_now_ms() + STATE_TICK_MS - JITTER_MS + (patrol.random >> 16) % (2 * JITTER_MS + 1);
+}
+
+static void sleep_and_tick(void)
+{
+    unsigned standing;
+    int64_t left;
+
+    while (!((standing = atomic_load(&orders)) & (PATROL_WAKE | PATROL_STOP)) &&
+           (left = patrol.next_tick_ms - doze_now_ms()) > 0)
+        doze_while(&orders, standing, left);
+    if (standing & PATROL_WAKE)
+        atomic_fetch_and(&orders, ~(unsigned)PATROL_WAKE);
+    make_tick();
+}
+
+static bool tick_unless_stopped(void)
+{
+    if (doze_now_ms() >= patrol.next_tick_ms)
+        make_tick();
+    return !is_ordered(PATROL_STOP);
+}
+
+static bool tick_while_pause_lasts(void)
+{
+    return tick_unless_stopped() && patrol.pauses_ended == patrol.pause_of_look &&
+           state_progress(patrol.state) == patrol.progress;
+}
+
+/* NULL if the pause has ended meanwhile. */
+static const struct look *look_and_save(bool is_first)
+{
+    patrol.pause_of_look = patrol.pauses_ended;
+    if (is_first) {
+        look_forget();
+        look_start_meters();
+        for (int i = 0; i < CPU_WINDOW_TICKS; i++)
+            sleep_and_tick();
+    }
+    const struct look *look = look_take(patrol.state, tick_while_pause_lasts);
+    if (look) {
+        set_flags(STATE_WATCH_LOOKED, false);
+        look_save(look, patrol.state);
+        STORE(patrol.state->watch.look_tick, patrol.tick);
+        set_flags(STATE_WATCH_LOOKED, true);
+    }
+    return look;
+}
+
+static void attend(enum pause_due due, bool is_first)
+{
+    uint32_t length = pause_length();
+    bool was_logged = patrol.stall.is_logged;
+
+    set_flags(STATE_WATCH_QUIET | (patrol.pause.is_stalled ? STATE_WATCH_STALLED : 0), true);
+    if (due == PAUSE_STALL)
+        stall_begin(&patrol.stall, patrol.state);
+    if (was_logged)
+        stall_log_goes_on(length);
+    else if (due == PAUSE_STALL || (patrol.pause.is_stalled && length / 2 >= patrol.pause.longest))
+        stall_log(&patrol.stall, patrol.state, length, due != PAUSE_STALL);
+
+    const struct look *look = look_and_save(is_first);
+    if (look && patrol.stall.is_logged) {
+        facts_log_network();
+        if (!was_logged)
+            stall_log_threads(look);
+    }
+}
+
+bool patrol_round(void)
+{
+
+    sleep_and_tick();
+    if (is_ordered(PATROL_STOP) ||
+        (is_ordered(PATROL_STOP_IF_ALONE) && patrol.heartbeat % 10 == 0 && !look_finds_others())) {
+        end_pause(false);
+        publish();
+        set_flags(STATE_WATCH_STOPPED, true);
+        return false;
+    }
+    bool is_first = !patrol.pause.looked_at;
+    enum pause_due due = pause_advance(&patrol.pause, patrol.tick, patrol.timeout_ticks);
+    if (due != PAUSE_NOTHING)
+        attend(due, is_first);
+    return true;
+}
+
+void patrol_log_stacks(const char *reason)
+{
+    struct event event;
+
+    look_forget();
+    const struct look *look = look_take(patrol.state, tick_unless_stopped);
+    if (!look)
+        return;
+    event_begin(&event, "stacks");
+    event_add_text(&event, "reason", reason);
+    log_append(&event);
+    stall_log_threads(look);
+}

@@ -1,0 +1,304 @@
+#include "watchdog/stall.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "format/calls.h"
+#include "record/store/say.h"
+#include "record/store/store.h"
+#include "record/tables/log.h"
+#include "stack/memo.h"
+#include "stack/symtab.h"
+#include "watchdog/activity.h"
+#include "watchdog/call_text.h"
+
+enum { RECENT_CALLS = 16, AWAITED_MAX = 256, PENDING_MAX = 32, THREADS_MAX = 128 };
+
+static int64_t milliseconds(uint32_t ticks)
+{
+    return (int64_t)ticks * STATE_TICK_MS;
+}
+
+/* The state may be changing, or have been zeroed, so every index is kept in bounds. */
+static const struct state_call *ring_entry(const struct state *state, uint32_t thread,
+                                           uint64_t index)
+{
+    return &state->rings[state_ring_start(thread) + index % state_ring_length(thread)];
+}
+
+static const struct state_call *current_call(const struct state *state, uint32_t thread)
+{
+    return ring_entry(state, thread, state->threads[thread].current);
+}
+
+/* One poll before a long computation is not a wait: it must have come in the later half. */
+static bool is_being_polled(const struct state *state, const struct state_call *call)
+{
+    uint32_t length = state->watch.tick - state->watch.progress_tick;
+
+    return (call->flags & STATE_CALL_FRUITLESS) && call->tick + length / 2 >= state->watch.tick;
+}
+
+static enum stall_posture posture_of(const struct state *state, uint32_t thread)
+{
+    const struct state_call *call = current_call(state, thread);
+
+    if (!state->threads[thread].tid)
+        return STALL_OUTSIDE;
+    if (is_being_polled(state, call))
+        return STALL_POLLING;
+    return state->threads[thread].phase == STATE_OUTSIDE ? STALL_OUTSIDE : STALL_INSIDE;
+}
+
+static const char *posture_name(enum stall_posture posture)
+{
+    return posture == STALL_INSIDE ? "inside" : posture == STALL_POLLING ? "polling" : "outside";
+}
+
+void stall_begin(struct stall *stall, const struct state *state)
+{
+    uint32_t chosen = 0;
+
+    for (uint32_t thread = 1; thread < state_count(state, SECTION_threads); thread++)
+        if (posture_of(state, thread) > posture_of(state, chosen))
+            chosen = thread;
+    *stall = (struct stall){
+        .posture = posture_of(state, chosen),
+        .call = *current_call(state, chosen),
+        .watch = state->watch,
+    };
+}
+
+static void add_call(struct event *event, const struct state *state, const struct state_call *call)
+{
+    char words[320];
+    struct textbuf text = textbuf_on(words, sizeof words);
+
+    call_text(state, call, &text);
+    event_add_text(event, "what", words);
+    if (call->site) {
+        text = textbuf_on(words, sizeof words);
+        symtab_describe(call->site, &text);
+        event_add_text(event, "at", words);
+        event_add_hex(event, "site", call->site);
+    }
+}
+
+static void add_wait(struct event *event, const struct stall *stall, uint32_t ticks)
+{
+    event_add_int(event, "waited-ms", milliseconds(ticks));
+    event_add_text(event, "state", posture_name(stall->posture));
+    event_add_text(event, "call", call_name(stall->call.call));
+    if (stall->watch.phase[0])
+        event_add_text_n(event, "phase", stall->watch.phase, sizeof stall->watch.phase);
+    if (stall->watch.flags & STATE_WATCH_HAS_STEP)
+        event_add_int(event, "step", stall->watch.step);
+}
+
+static void log_calls_of_threads(const struct state *state)
+{
+    struct event event;
+
+    for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++) {
+        if (posture_of(state, thread) == STALL_OUTSIDE)
+            continue;
+        event_begin(&event, "in-call");
+        event_add_int(&event, "tid", state->threads[thread].tid);
+        event_add_text(&event, "state", posture_name(posture_of(state, thread)));
+        add_call(&event, state, current_call(state, thread));
+        log_append(&event);
+    }
+}
+
+/* A loop may poll several sets of requests in turn. */
+static bool is_awaited(const struct state *state, uint32_t set)
+{
+    for (uint32_t thread = 0; set && thread < state_count(state, SECTION_threads); thread++) {
+        if (posture_of(state, thread) == STALL_OUTSIDE)
+            continue;
+        for (uint32_t i = 0; i < state_ring_length(thread); i++) {
+            const struct state_call *call = ring_entry(state, thread, i);
+
+            if (call_kind(call->call) == CALL_KIND_WAIT && call->wait.set == set &&
+                (call == current_call(state, thread) || is_being_polled(state, call)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void log_left_out(const char *kind, size_t count)
+{
+    struct event event;
+
+    if (count == 0)
+        return;
+    event_begin(&event, kind);
+    event_add_int(&event, "more", (int64_t)count);
+    log_append(&event);
+}
+
+static void log_requests(const struct state *state, bool awaited)
+{
+    const char *kind = awaited ? "awaits" : "pending";
+    size_t room = awaited ? AWAITED_MAX : PENDING_MAX;
+    size_t left_out = 0;
+    struct event event;
+
+    for (size_t i = 0; i < state_count(state, SECTION_requests); i++) {
+        const struct state_request_entry *request = &state->requests[i];
+        bool is_unstarted = request->status == STATE_REQUEST_UNSTARTED;
+
+        if (request->status == STATE_REQUEST_FREE || request->status == STATE_REQUEST_IDLE ||
+            is_awaited(state, request->set) != awaited)
+            continue;
+        if (room == 0) {
+            left_out++;
+            continue;
+        }
+        room--;
+        event_begin(&event, kind);
+        event_add_text(&event, "started", is_unstarted ? "never" : NULL);
+        add_call(&event, state, &request->call);
+        log_append(&event);
+    }
+    log_left_out(kind, left_out);
+}
+
+static void log_recent_calls(const struct state *state, uint32_t thread)
+{
+    uint64_t entries = state->threads[thread].entries;
+    uint64_t wanted = thread == 0 ? RECENT_CALLS : RECENT_CALLS / 4;
+    struct event event;
+
+    for (uint64_t age = entries < wanted ? entries : wanted; age > 0; age--) {
+        struct state_call call = *ring_entry(state, thread, entries - age);
+        uint32_t now = state->watch.tick;
+
+        event_begin(&event, "recent");
+        event_add_int(&event, "tid", state->threads[thread].tid);
+        event_add_int(&event, "ago-ms", call.tick < now ? milliseconds(now - call.tick) : 0);
+        if (call.flags & STATE_CALL_FRUITLESS)
+            event_add_int(&event, "empty-polls", (int64_t)call.wait.repeats);
+        add_call(&event, state, &call);
+        log_append(&event);
+    }
+}
+
+static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
+{
+    static bool is_said;
+    const char *name = call_name(stall->call.call);
+    long long ms = milliseconds(ticks);
+    char line[1024];
+
+    if (is_said || !store_has_folder())
+        return;
+    is_said = true;
+    const char *quote = strpbrk(store_directory(), " \t$&;()*?") ? "'" : "";
+    snprintf(line, sizeof line, "rank %d has %s%s for %lld %s; see `mpiwhy merge %s%s%s`",
+             store_identity()->rank,
+             stall->posture == STALL_INSIDE    ? "waited in "
+             : stall->posture == STALL_POLLING ? "polled with "
+                                               : "made no MPI call",
+             stall->posture == STALL_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
+             ms < 1000 ? "ms" : "s", quote, store_directory(), quote);
+    say_once("stall", line);
+}
+
+void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, bool is_unusual)
+{
+    uint64_t key = memo_mix(memo_mix(stall->posture, stall->call.site), stall->call.call);
+    struct event event;
+
+    if (is_unusual)
+        event_begin(&event, "stall");
+    else if (!log_begin_counted(&event, "stall", key))
+        return;
+    stall->is_logged = true;
+    add_wait(&event, stall, ticks);
+    add_call(&event, state, &stall->call);
+    log_append(&event);
+    say_where_logs_are(stall, ticks);
+
+    log_calls_of_threads(state);
+    log_requests(state, true);
+    log_requests(state, false);
+    for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++)
+        if (state->threads[thread].tid)
+            log_recent_calls(state, thread);
+}
+
+static void add_stack(struct event *event, const struct state_stack *thread)
+{
+    char names[EVENT_TEXT_MAX / 2];
+    struct textbuf text = textbuf_on(names, sizeof names);
+
+    for (size_t i = 0; i < thread->depth && !text.cut; i++) {
+        textbuf_add(&text, i ? " < " : "");
+        symtab_describe(thread->frames[i], &text);
+    }
+    event_add_text(event, "names", thread->depth ? names : NULL);
+    event_add_addresses(event, "stack", thread->frames, thread->depth);
+}
+
+static void log_thread(const struct state_stack *thread, const struct state_stack *first_like)
+{
+    struct event event;
+
+    event_begin(&event, "thread");
+    event_add_int(&event, "tid", thread->tid);
+    event_add_text(&event, "name", thread->name);
+    event_add_text(&event, "made-by", thread->flags & STATE_STACK_MPI_OWN ? "mpi" : NULL);
+    event_add_text(&event, "activity", activity_name(thread->activity));
+    event_add_text(&event, "syscall", thread->syscall[0] ? thread->syscall : NULL);
+    event_add_text(&event, "file", thread->file[0] ? thread->file : NULL);
+    if (thread->waits_for)
+        event_add_int(&event, "waits-for", thread->waits_for);
+    if (thread->window_ms)
+        event_add_int(&event, "cpu-percent", (int64_t)thread->cpu_ms * 100 / thread->window_ms);
+    if (first_like == thread || thread->depth == 0)
+        add_stack(&event, thread);
+    else
+        event_add_int(&event, "same-as", first_like->tid);
+    log_append(&event);
+}
+
+void stall_log_threads(const struct look *look)
+{
+    size_t left_out = look->unseen;
+
+    for (size_t i = 0; i < look->count; i++) {
+        const struct state_stack *thread = &look->threads[i];
+        const struct state_stack *first_like = look_first_like(look, thread);
+
+        if (i < THREADS_MAX || first_like == thread)
+            log_thread(thread, first_like);
+        else
+            left_out++;
+    }
+    log_left_out("thread", left_out);
+}
+
+void stall_log_goes_on(uint32_t ticks)
+{
+    struct event event;
+
+    event_begin(&event, "still-stalled");
+    event_add_int(&event, "waited-ms", milliseconds(ticks));
+    log_append(&event);
+}
+
+void stall_log_end(struct stall *stall, uint32_t ticks)
+{
+    struct event event;
+
+    if (!stall->is_logged)
+        return;
+    stall->is_logged = false;
+    event_begin(&event, "wait-ended");
+    add_wait(&event, stall, ticks);
+    if (stall->call.site)
+        event_add_hex(&event, "site", stall->call.site);
+    log_append(&event);
+}

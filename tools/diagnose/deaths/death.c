@@ -1,0 +1,157 @@
+#include "diagnose/deaths/death.h"
+
+#include "model/describe.h"
+#include "model/events.h"
+
+enum { CALLERS_SHOWN = 4 };
+
+const struct rank_thread *death_thread(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        if (rank->threads[i].tid == (uint32_t)rank->end->tid)
+            return &rank->threads[i];
+    }
+    return rank->thread_count ? &rank->threads[0] : NULL;
+}
+
+bool death_is_in_call(const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    return thread && thread->tid == (uint32_t)rank->end->tid && thread->phase == STATE_INSIDE;
+}
+
+bool death_is_library_exit(const struct rank *rank)
+{
+    bool failed_late = rank->end->how == STATE_END_FINALIZED && rank->end->code != 0;
+    if (rank->end->how != STATE_END_EXIT && !failed_late)
+        return false;
+    const struct stack *stack = rank_end_stack(rank);
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        enum place_owner owner = stack->frames[i]->owner;
+        if (owner == OWNER_USER || owner == OWNER_MPI)
+            return owner == OWNER_MPI;
+    }
+    return !stack && death_is_in_call(rank);
+}
+
+static const struct place *last_call_place(const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    return thread ? rank_user_place(rank, thread->call.site) : NULL;
+}
+
+const struct place *death_place(const struct rank *rank)
+{
+    const struct place *place = rank_user_place(rank, rank->end->site);
+    if (!place)
+        place = stack_user_place(rank_end_stack(rank));
+    bool last_call_tells = rank->end->how != STATE_END_FAULT || death_is_in_call(rank);
+    /* After a return from main, the only frame in the program is its entry point. */
+    if ((!place || !place->line) && last_call_tells && last_call_place(rank) &&
+        (!place || last_call_place(rank)->line))
+        place = last_call_place(rank);
+    return place;
+}
+
+static void add_site(struct finding *finding, const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    const struct place *place = death_place(rank);
+    bool at_call = thread && thread->call.call &&
+                   (death_is_in_call(rank) || (place && place == last_call_place(rank)));
+    finding_site(finding, rank->number, at_call ? call_name(thread->call.call) : NULL, place);
+}
+
+struct finding *death_finding(const struct death *death, struct findings *findings,
+                              enum finding_kind kind, enum layer layer)
+{
+    const struct world *world = death->rank->world;
+    if ((kind == KIND_CRASH || kind == KIND_KILLED) &&
+        (death->rank->end->flags & STATE_END_AFTER_FINALIZE))
+        kind = KIND_FAILED_EXIT;
+    struct finding *finding = findings_add(findings, kind, SEVERITY_ERROR, layer);
+    finding->world = world->index;
+    finding->certain = death->is_first;
+    rankset_add_set(&finding->ranks, &death->ranks);
+    RANKSET_FOR_EACH (number, &death->ranks) {
+        add_site(finding, &world->ranks[number]);
+    }
+    return finding;
+}
+
+void death_add_callers(struct finding *finding, const struct rank *rank)
+{
+    const struct stack *stack = rank_end_stack(rank);
+    const struct place *previous = stack_user_place(stack);
+    int shown = 0;
+    size_t i = 0;
+    while (previous && stack->frames[i] != previous)
+        i++;
+    for (; previous && i < stack->depth && shown < CALLERS_SHOWN; i++) {
+        const struct place *frame = stack->frames[i];
+        if (frame->owner != OWNER_USER || frame->source == previous->source ||
+            (!frame->line && previous->line))
+            continue;
+        finding_evidence(finding, "called from %s", place_text(&finding->owner->arena, frame));
+        previous = frame;
+        shown++;
+    }
+}
+
+void death_add_prior_error(struct finding *finding, const struct rank *rank)
+{
+    const struct job_event *error = rank_last_event(rank, "mpi-error");
+    if (!error)
+        return;
+    finding_evidence(finding, "before that, %s%s had returned an error: %s",
+                     event_text(error, "call"), death_where(finding, event_place(error)),
+                     event_text(error, "text"));
+    finding_site(finding, rank->number, NULL, event_place(error));
+}
+
+void death_add_spawn_request(struct finding *finding, const struct rank *rank)
+{
+    const struct job_event *spawning = rank_last_event(rank, "spawning");
+    if (spawning)
+        finding_evidence(finding, "it asked for %s of %s", event_text(spawning, "asked"),
+                         event_text(spawning, "command"));
+}
+
+const char *death_who(const struct finding *finding)
+{
+    return describe_ranks(&finding->owner->arena, finding->world, &finding->ranks);
+}
+
+const char *death_where(const struct finding *finding, const struct place *place)
+{
+    struct arena *arena = &finding->owner->arena;
+    if (!place)
+        return "";
+    return arena_printf(arena, " %s %s", place->function ? "in" : "at", place_text(arena, place));
+}
+
+const char *death_last_call(const struct finding *finding, const struct rank *rank)
+{
+    const struct rank_thread *thread = death_thread(rank);
+    if (!thread || !thread->call.call)
+        return "before any recorded MPI call";
+    struct strbuf text = { 0 };
+    strbuf_add(&text, thread->phase == STATE_INSIDE ? "in " : "after ");
+    describe_call(rank, &thread->call, &text);
+    strbuf_add(&text, death_where(finding, last_call_place(rank)));
+    return strbuf_finish(&text, &finding->owner->arena);
+}
+
+const char *death_when(const struct rank *rank)
+{
+    if (rank->end->flags & STATE_END_BEFORE_INIT)
+        return ", before MPI_Init";
+    return rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "";
+}
+
+const char *death_signal(const struct finding *finding, int signal)
+{
+    struct strbuf text = { 0 };
+    describe_signal(signal, &text);
+    return strbuf_finish(&text, &finding->owner->arena);
+}

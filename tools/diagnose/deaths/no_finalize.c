@@ -1,0 +1,48 @@
+#include "diagnose/deaths/death.h"
+#include "model/events.h"
+#include "model/rank_facts.h"
+
+static const char *advice(const struct rank *rank, const struct place *place)
+{
+    if (rank_runs_r(rank))
+        return "loading Rmpi calls MPI_Init, so end the script with mpi.quit(), or call "
+               "mpi.finalize() before quit(). With options(error = quote(mpi.abort(0))) an R error "
+               "ends the whole job.";
+    switch (place ? place->language : LANGUAGE_UNKNOWN) {
+    case LANGUAGE_PYTHON:
+        return "mpi4py finalizes when the interpreter exits, which os._exit() and "
+               "mpi4py.rc.finalize = False prevent. Use sys.exit(), or comm.Abort() on an error.";
+    case LANGUAGE_FORTRAN:
+        return "STOP, ERROR STOP and a run-time error end only the rank that meets them. Call "
+               "MPI_Finalize on every rank before the end, or MPI_Abort on an error.";
+    default:
+        return "call MPI_Finalize on every rank before exit() or the return from main, or "
+               "MPI_Abort on an error.";
+    }
+}
+
+struct finding *no_finalize_explain(const struct death *death, struct findings *findings)
+{
+    const struct rank *rank = death->rank;
+    const struct place *place = death_place(rank);
+    const struct place *exit_place = stack_user_place(rank_end_stack(rank));
+    bool at_exit = place && place == exit_place && place->line;
+    struct finding *finding = death_finding(death, findings, KIND_NO_FINALIZE, LAYER_APPLICATION);
+
+    finding_summary(finding, "%s exited with status %d%s without calling MPI_Finalize",
+                    death_who(finding), rank->end->code & 0xff,
+                    at_exit ? death_where(finding, place) : "");
+    if (at_exit)
+        death_add_callers(finding, rank);
+    finding_evidence(finding, "the exit came %s", death_last_call(finding, rank));
+    death_add_prior_error(finding, rank);
+    const struct job_event *fault = rank_last_event(rank, "fault");
+    if (fault)
+        finding_evidence(finding, "a handler had caught %s%s",
+                         death_signal(finding, (int)job_event_int(fault, "signal", 0)),
+                         death_where(finding, event_place(fault)));
+    if (rank->end->code == 0)
+        finding_evidence(finding, "the launcher may report success all the same");
+    finding_hint(finding, "%s", advice(rank, place));
+    return finding;
+}

@@ -1,0 +1,178 @@
+/* Whether the launcher, the programs and the MPI libraries of a job belong together. */
+#include "base/text.h"
+#include "diagnose/setup/startup.h"
+#include "model/events.h"
+
+#include <string.h>
+
+enum { VARIANTS_MAX = 4 };
+
+/* The ranks of a world, sorted by one fact. */
+struct variants {
+    size_t count;
+    struct {
+        const char *value;
+        const struct rank *example;
+        struct rankset ranks;
+    } items[VARIANTS_MAX];
+};
+
+static void sort_by_fact(const struct world *world, const char *kind, const char *key,
+                         struct variants *variants)
+{
+    *variants = (struct variants){ 0 };
+    for (int number = 0; number < world->size; number++) {
+        const struct rank *rank = &world->ranks[number];
+        const char *value = rank_fact(rank, kind, key);
+        size_t i = 0;
+        while (i < variants->count && strcmp(variants->items[i].value, value) != 0)
+            i++;
+        if (!*value || i == VARIANTS_MAX)
+            continue;
+        if (i == variants->count) {
+            variants->items[i].value = value;
+            variants->items[variants->count++].example = rank;
+        }
+        rankset_add(&variants->items[i].ranks, number);
+    }
+}
+
+static void variants_free(struct variants *variants)
+{
+    for (size_t i = 0; i < variants->count; i++)
+        rankset_free(&variants->items[i].ranks);
+}
+
+/* Blames all but the commonest variant. */
+static struct finding *add_variants(const struct variants *variants, const char *kind,
+                                    struct findings *findings)
+{
+    struct finding *finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, LAYER_SYSTEM);
+    size_t commonest = 0;
+    for (size_t i = 0; i < variants->count; i++) {
+        const struct rank *rank = variants->items[i].example;
+        finding_evidence(finding, "%s:\t%s\t%.40s", rankset_phrase(&variants->items[i].ranks).text,
+                         rank_fact(rank, kind, "path"), variants->items[i].value);
+        if (variants->items[i].ranks.count > variants->items[commonest].ranks.count)
+            commonest = i;
+    }
+    for (size_t i = 0; i < variants->count; i++) {
+        if (i != commonest)
+            rankset_add_set(&finding->ranks, &variants->items[i].ranks);
+    }
+    finding->world = variants->items[0].example->world->index;
+    return finding;
+}
+
+static bool share_a_name(const struct variants *variants)
+{
+    const char *name = text_basename(rank_fact(variants->items[0].example, "program", "path"));
+    for (size_t i = 1; i < variants->count; i++) {
+        if (!strcmp(name, text_basename(rank_fact(variants->items[i].example, "program", "path"))))
+            return true;
+    }
+    return false;
+}
+
+static void check_programs(const struct world *world, struct findings *findings)
+{
+    struct variants variants;
+    sort_by_fact(world, "program", "build-id", &variants);
+    if (variants.count > 1) {
+        bool failed = job_has_failed(findings);
+        struct finding *finding = add_variants(&variants, "program", findings);
+        if (share_a_name(&variants)) {
+            finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
+            finding_summary(finding, "the ranks run different builds of the program");
+            finding_hint(finding, "copy one build to every host, or run it from a shared file "
+                                  "system; do not rebuild while a job starts.");
+        } else {
+            finding_summary(finding, "the ranks run different programs");
+        }
+    }
+    variants_free(&variants);
+}
+
+static void check_libraries(const struct world *world, struct findings *findings)
+{
+    struct variants variants;
+    sort_by_fact(world, "mpi", "version", &variants);
+    if (variants.count > 1) {
+        bool failed = job_has_failed(findings);
+        struct finding *finding = add_variants(&variants, "mpi", findings);
+        finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
+        finding_summary(finding, "the ranks use different MPI libraries");
+        finding_hint(finding, "load the same MPI on every host: compare LD_LIBRARY_PATH and the "
+                              "modules of a login there with the job's.");
+    }
+    variants_free(&variants);
+}
+
+static const struct job_event *second_library(const struct rank *rank)
+{
+    const struct job_event *first = rank_event(rank, "mpi-library", NULL);
+    return first ? rank_event(rank, "mpi-library", first) : NULL;
+}
+
+static void check_two_libraries(const struct world *world, struct findings *findings)
+{
+    struct finding *finding = NULL;
+    bool failed = job_has_failed(findings);
+    for (int number = 0; number < world->size; number++) {
+        const struct rank *rank = &world->ranks[number];
+        if (!second_library(rank))
+            continue;
+        if (!finding) {
+            finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_WARNING, LAYER_SYSTEM);
+            finding->world = world->index;
+            finding_summary(finding, "two MPI libraries are loaded in one process");
+            finding_evidence(finding, "%s", rank_fact(rank, "mpi-library", "path"));
+            finding_evidence(finding, "%s", event_text(second_library(rank), "path"));
+            finding_hint(finding, "calls meant for one reach the other. `lddtree` or `ldd` on the "
+                                  "program shows which of its libraries brings each: build them "
+                                  "all with one MPI.");
+        }
+        rankset_add(&finding->ranks, number);
+    }
+    if (finding && failed)
+        startup_takes_blame(finding);
+}
+
+static void check_launcher(const struct world *world, struct findings *findings)
+{
+    struct finding *finding = NULL;
+    for (int number = 0; world->size > 1 && number < world->size; number++) {
+        const struct rank *rank = &world->ranks[number];
+        if (rank->summary->mpi_size != 1)
+            continue;
+        if (!finding) {
+            finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_ERROR, LAYER_SYSTEM);
+            finding->world = world->index;
+            finding->certain = true;
+            finding_evidence(finding, "the program uses %s (%s)", rank_fact(rank, "mpi", "path"),
+                             rank_fact(rank, "mpi", "version"));
+            finding_hint(finding,
+                         "this happens when the launcher does not belong to the program's MPI. "
+                         "Start it with the mpirun that was installed with that library, "
+                         "or rebuild it with the launcher's mpicc; `mpiwhy doctor` "
+                         "compares the two. With srun, choose the right --mpi=.");
+            startup_takes_blame(finding);
+        }
+        rankset_add(&finding->ranks, number);
+    }
+    if (finding)
+        finding_summary(finding, "the launcher started %d processes, but %s is rank 0 of 1",
+                        world->size,
+                        finding->ranks.count == (size_t)world->size ? "each" : "at least one");
+}
+
+void builds_check(const struct job *job, struct findings *findings)
+{
+    for (size_t i = 0; i < job->worlds.count; i++) {
+        const struct world *world = job->worlds.items[i];
+        check_two_libraries(world, findings);
+        check_launcher(world, findings);
+        check_libraries(world, findings);
+        check_programs(world, findings);
+    }
+}

@@ -1,0 +1,331 @@
+#include "load/find/catalog.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "load/find/file_name.h"
+#include "load/find/lineage.h"
+#include "load/read/host_file.h"
+#include "load/read/log_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+/* Deep enough for gathered/host/mpiwhy-logs/JOB.WORLD. */
+enum { DEPTH_MAX = 3, PROBES_MAX = 32 };
+
+struct folder {
+    const char *path;
+    int depth;
+    bool named;
+};
+
+struct scan {
+    struct catalog *catalog;
+    const char *job;
+    struct rank_input witness; /* the file last probed with success */
+    ARRAY(struct folder) queue;
+    struct map visited; /* by device and inode */
+};
+
+static void add_problem(struct catalog *catalog, const char *path, const char *text)
+{
+    struct job_problem problem = { text_safe(&catalog->arena, path),
+                                   arena_strdup(&catalog->arena, text) };
+    ARRAY_PUSH(&catalog->problems, problem);
+}
+
+static void add_unreadable(struct catalog *catalog, const char *path, int error)
+{
+    struct complaint complaint = { "" };
+    complain(&complaint, "cannot be read: %s", file_error(error));
+    add_problem(catalog, path, complaint.text);
+}
+
+/* The folder's own name, also when it was given as "." or through a link. */
+static bool parse_real_name(const char *folder, struct folder_name *name)
+{
+    char real[PATH_MAX];
+    return folder_name_parse(text_basename(folder), name) ||
+           (realpath(folder, real) && folder_name_parse(text_basename(real), name));
+}
+
+static void add_part(struct scan *scan, const struct origin *origin, struct folder folder,
+                     struct catalog_part part)
+{
+    struct catalog *catalog = scan->catalog;
+    struct folder_name name = { 0 };
+    parse_real_name(folder.path, &name);
+    uint64_t key = hash_mix(hash_text(origin->world, origin->job), (uint64_t)name.clash);
+    struct catalog_world *world = map_get(&catalog->by_key, key);
+    if (!world) {
+        world = ARENA_NEW(&catalog->arena, struct catalog_world);
+        *world = (struct catalog_world){ .key = key, .origin = *origin, .folder = folder.path };
+        world->witness = scan->witness;
+        map_put(&catalog->by_key, key, world);
+        ARRAY_PUSH(&catalog->worlds, world);
+    }
+    if (world->named && !folder.named)
+        return;
+    world->named = folder.named;
+    ARRAY_PUSH(&world->parts, part);
+}
+
+static bool probe(struct scan *scan, const char *path, bool is_state, struct origin *origin,
+                  struct complaint *complaint)
+{
+    struct input input = { .path = path }, none = { 0 };
+    struct host_file file = { 0 };
+    bool found = is_state ? host_file_open(&file, &input, complaint)
+                          : log_file_origin(&input, &file.origin, complaint);
+    *origin = file.origin;
+    host_file_free(&file);
+    if (found)
+        scan->witness =
+            (struct rank_input){ origin->rank, is_state ? input : none, is_state ? none : input };
+    return found;
+}
+
+static const char *parent_of(struct arena *arena, const char *path)
+{
+    size_t length = (size_t)(text_basename(path) - path);
+    return length ? arena_strndup(arena, path, length > 1 ? length - 1 : 1) : ".";
+}
+
+/* A file that was mailed may have any name, so its first bytes decide what it is. */
+static bool looks_like_state(const char *path)
+{
+    char start[sizeof "mpiwhy"] = "";
+    struct open_input opened;
+    if (input_open(&(struct input){ .path = path }, &opened))
+        input_read(&opened, start, sizeof start, 0);
+    input_close(&opened);
+    return memcmp(start, STATE_MAGIC, sizeof start) == 0 || text_ends_with(path, ".state") ||
+           text_ends_with(path, ".record");
+}
+
+static void scan_file(struct scan *scan, const char *path)
+{
+    struct complaint complaint = { "" };
+    struct origin origin;
+    bool is_state = looks_like_state(path);
+    if (!probe(scan, path, is_state, &origin, &complaint)) {
+        bool is_compressed = rank_file_name_is_compressed(text_basename(path));
+        add_problem(scan->catalog, path, is_compressed ? COMPRESSED_COMPLAINT : complaint.text);
+        return;
+    }
+    struct folder folder = { parent_of(&scan->catalog->arena, path), 0, true };
+    add_part(scan, &origin, folder,
+             (struct catalog_part){ path, is_state ? PART_STATE : PART_LOG, origin.rank });
+}
+
+/* Spares a look into every old job when one job is wanted. */
+static bool may_hold_job(const char *name, const char *job)
+{
+    struct folder_name parsed;
+    return !job || !folder_name_parse(name, &parsed) || strncmp(name, job, parsed.job_length) == 0;
+}
+
+static void queue_subfolder(struct scan *scan, struct folder folder, const struct dirent *entry)
+{
+    bool may_be_folder =
+        entry->d_type == DT_DIR || entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+    if (!may_be_folder || entry->d_name[0] == '.' || folder.depth == DEPTH_MAX ||
+        !may_hold_job(entry->d_name, scan->job))
+        return;
+    folder.path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, entry->d_name);
+    folder.depth++;
+    ARRAY_PUSH(&scan->queue, folder);
+}
+
+/* What a few of a folder's files say. A stray file from another job must not decide. */
+struct verdict {
+    struct origin origin;
+    int lead; /* files for `origin`, less those against */
+    bool found, settled;
+    int probes;
+    const char *failed_path;
+    struct complaint failure;
+};
+
+static void probe_entry(struct scan *scan, struct folder folder, const char *name, bool is_state,
+                        struct verdict *verdict)
+{
+    const char *path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, name);
+    struct origin origin;
+    verdict->probes++;
+    if (!probe(scan, path, is_state, &origin, &verdict->failure)) {
+        verdict->failed_path = verdict->failed_path ? verdict->failed_path : path;
+        return;
+    }
+    struct folder_name expected;
+    verdict->settled =
+        folder_name_parse(text_basename(folder.path), &expected) && expected.world == origin.world;
+    if (verdict->settled || verdict->lead == 0)
+        verdict->origin = origin;
+    verdict->lead += verdict->origin.world == origin.world ? 1 : -1;
+    verdict->found = true;
+}
+
+static void note_compressed(struct scan *scan, struct folder folder, const char *name,
+                            struct verdict *verdict)
+{
+    if (verdict->failed_path)
+        return;
+    verdict->failed_path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, name);
+    complain(&verdict->failure, COMPRESSED_COMPLAINT);
+}
+
+static bool first_visit(struct scan *scan, DIR *listing)
+{
+    struct stat status;
+    if (fstat(dirfd(listing), &status) != 0)
+        return true;
+    void **slot = map_slot(&scan->visited, hash_mix(hash_mix(0, status.st_dev), status.st_ino));
+    bool first = !*slot;
+    *slot = scan;
+    return first;
+}
+
+static void scan_folder(struct scan *scan, struct folder folder)
+{
+    DIR *listing = opendir(folder.path);
+    if (!listing) {
+        struct folder_name name;
+        if (folder.named && (folder.depth == 0 || folder_name_parse(folder.path, &name)))
+            add_unreadable(scan->catalog, folder.path, errno);
+        return;
+    }
+    struct verdict verdict = { 0 };
+    bool wanted = first_visit(scan, listing);
+    for (const struct dirent *entry = NULL; wanted && (entry = readdir(listing));) {
+        struct rank_file_name name;
+        if (rank_file_name_parse(entry->d_name, &name))
+            probe_entry(scan, folder, entry->d_name, name.is_state, &verdict);
+        else if (rank_file_name_is_compressed(entry->d_name))
+            note_compressed(scan, folder, entry->d_name, &verdict);
+        else
+            queue_subfolder(scan, folder, entry);
+        wanted = !verdict.settled && verdict.probes < PROBES_MAX;
+    }
+    closedir(listing);
+    if (verdict.found)
+        add_part(scan, &verdict.origin, folder,
+                 (struct catalog_part){ .path = folder.path, .kind = PART_FOLDER });
+    else if (verdict.failed_path && folder.named)
+        add_problem(scan->catalog, verdict.failed_path, verdict.failure.text);
+}
+
+static void scan_queue(struct scan *scan)
+{
+    for (size_t i = 0; i < scan->queue.count; i++)
+        scan_folder(scan, scan->queue.items[i]);
+    scan->queue.count = 0;
+}
+
+/* The worlds that a job spawned lie beside its own folder. */
+static void scan_beside(struct scan *scan, const char *folder)
+{
+    const char *asked = scan->job;
+    for (size_t i = 0, count = scan->catalog->worlds.count; i < count; i++) {
+        const struct catalog_world *world = scan->catalog->worlds.items[i];
+        if (world->folder != folder)
+            continue;
+        struct folder_name name;
+        bool plain = folder_name_parse(text_basename(folder), &name);
+        const char *parent = plain ? parent_of(&scan->catalog->arena, folder)
+                                   : arena_printf(&scan->catalog->arena, "%s/..", folder);
+        scan->job = world->origin.job;
+        ARRAY_PUSH(&scan->queue, (struct folder){ parent, DEPTH_MAX - 1, false });
+        scan_queue(scan);
+    }
+    scan->job = asked;
+}
+
+static const char *without_end_slashes(struct arena *arena, const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return arena_strndup(arena, path, length);
+}
+
+void catalog_scan(struct catalog *catalog, const struct load_request *request)
+{
+    struct scan scan = { .catalog = catalog };
+    scan.job =
+        request->job ? text_basename(without_end_slashes(&catalog->arena, request->job)) : NULL;
+    ARRAY(const char *) folders = { 0 };
+    for (size_t i = 0; i < request->path_count; i++) {
+        const char *path = without_end_slashes(&catalog->arena, request->paths[i]);
+        struct stat status;
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+            scan_file(&scan, path);
+        } else {
+            ARRAY_PUSH(&scan.queue, (struct folder){ path, 0, true });
+            ARRAY_PUSH(&folders, path);
+        }
+    }
+    scan_queue(&scan);
+    for (size_t i = 0; i < folders.count; i++)
+        scan_beside(&scan, folders.items[i]);
+    lineage_trace(catalog);
+
+    ARRAY_FREE(&folders);
+    ARRAY_FREE(&scan.queue);
+    map_free(&scan.visited);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->worlds.count; i++)
+        ARRAY_FREE(&catalog->worlds.items[i]->parts);
+    ARRAY_FREE(&catalog->worlds);
+    ARRAY_FREE(&catalog->problems);
+    map_free(&catalog->by_key);
+    arena_free(&catalog->arena);
+}
+
+static bool is_called(const struct catalog_world *world, const char *job)
+{
+    char *name = xstrdup(job);
+    while (text_ends_with(name, "/"))
+        name[strlen(name) - 1] = '\0';
+    bool same = strcmp(world->origin.job, name) == 0 ||
+                strcmp(text_basename(world->folder), text_basename(name)) == 0;
+    free(name);
+    return same;
+}
+
+static void explain_none(const struct catalog *catalog, const struct load_request *request,
+                         struct strbuf *error)
+{
+    if (catalog->problems.count) {
+        strbuf_printf(error, "%s %s", catalog->problems.items[0].path,
+                      catalog->problems.items[0].text);
+        return;
+    }
+    char *text = xasprintf("no logs%s%s in %s%s", request->job ? " of job " : "",
+                           request->job ? request->job : "",
+                           request->path_count ? request->paths[0] : "no folder",
+                           request->path_count > 1 ? " or the other paths" : "");
+    text_add_safe(error, text, strlen(text));
+    free(text);
+}
+
+const struct catalog_world *catalog_pick(const struct catalog *catalog,
+                                         const struct load_request *request, struct strbuf *error)
+{
+    const struct catalog_world *newest = NULL;
+    for (size_t i = 0; i < catalog->worlds.count; i++) {
+        const struct catalog_world *world = catalog->worlds.items[i];
+        if (!world->named || (request->job && !is_called(world, request->job)))
+            continue;
+        if (!newest || world->root->origin.started_ms >= newest->origin.started_ms)
+            newest = world->root;
+    }
+    if (!newest)
+        explain_none(catalog, request, error);
+    return newest;
+}

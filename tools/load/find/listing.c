@@ -1,0 +1,212 @@
+#include "load/find/listing.h"
+
+#include "base/parallel.h"
+#include "load/find/file_name.h"
+#include "load/read/host_file.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A rank in a host's file. */
+struct sighting {
+    int rank;
+    int64_t started_ms;
+    uint64_t copied_ns;
+};
+
+struct host_listing {
+    const char *path;
+    ARRAY(struct sighting) ranks;
+    struct complaint complaint;
+};
+
+struct listing {
+    struct job_input *input;
+    struct world_input world;
+    struct map by_number;
+    ARRAY(struct host_listing) hosts;
+};
+
+static const char LEFT_OUT[] = "it was left out";
+
+static void add_problem(struct job_input *input, const char *path, const char *text,
+                        const char *outcome)
+{
+    struct job_problem problem = { arena_strdup(&input->arena, path),
+                                   arena_printf(&input->arena, "%s; %s", text, outcome) };
+    ARRAY_PUSH(&input->problems, problem);
+}
+
+/* Of two copies of a file, the longer log or the later state is the one to read. */
+static void choose_copy(struct job_input *input, struct input *kept, const char *path)
+{
+    struct stat old;
+    struct stat new;
+    if (stat(kept->path, &old) == 0 && stat(path, &new) == 0) {
+        if (old.st_dev == new.st_dev && old.st_ino == new.st_ino)
+            return;
+        if (new.st_size != old.st_size ? new.st_size > old.st_size : new.st_mtime > old.st_mtime) {
+            const char *better = path;
+            path = kept->path;
+            kept->path = better;
+        }
+    }
+    add_problem(input, path, "is a second copy of its rank's file", LEFT_OUT);
+}
+
+static struct rank_input *find_or_add(struct listing *listing, int number)
+{
+    size_t index = listing->world.ranks.count;
+    if (!map_get_index(&listing->by_number, (uint64_t)number, &index)) {
+        map_put_index(&listing->by_number, (uint64_t)number, index);
+        ARRAY_PUSH(&listing->world.ranks, (struct rank_input){ .number = number });
+    }
+    return &listing->world.ranks.items[index];
+}
+
+static void add_file(struct listing *listing, const char *path, struct rank_file_name name)
+{
+    if (name.rank < 0) {
+        ARRAY_PUSH(&listing->hosts, (struct host_listing){ .path = path });
+        return;
+    }
+    struct rank_input *rank = find_or_add(listing, name.rank);
+    struct input *file = name.is_state ? &rank->state : &rank->log;
+    if (file->path)
+        choose_copy(listing->input, file, path);
+    else
+        file->path = path;
+}
+
+static void list_host(size_t index, size_t worker, void *context)
+{
+    struct host_listing *host = &((struct listing *)context)->hosts.items[index];
+    struct host_file file = { 0 };
+    (void)worker;
+
+    host_file_open(&file, &(struct input){ .path = host->path }, &host->complaint);
+    for (size_t i = 0; i < file.records.count; i++) {
+        const struct state_header *header = &file.records.items[i].header;
+        if (!i || header->rank != file.records.items[i - 1].header.rank)
+            ARRAY_PUSH(&host->ranks,
+                       (struct sighting){ header->rank, header->started_ms, header->copied_ns });
+    }
+    host_file_free(&file);
+}
+
+/* A rank is in two files when its keeper was replaced, or a folder was gathered twice. */
+static void add_host(struct listing *listing, const struct host_listing *host, struct map *newest)
+{
+    bool is_stranger = false;
+    for (size_t i = 0; i < host->ranks.count; i++) {
+        const struct sighting *seen = &host->ranks.items[i];
+        const struct sighting **kept = (void *)map_slot(newest, (uint64_t)seen->rank);
+        int order = *kept ? COMPARE(seen->started_ms, (*kept)->started_ms) : 0;
+        is_stranger |= order != 0;
+        if (!*kept || order > 0 || (order == 0 && seen->copied_ns > (*kept)->copied_ns)) {
+            *kept = seen;
+            find_or_add(listing, seen->rank)->state.path = host->path;
+        }
+    }
+    if (is_stranger)
+        add_problem(listing->input, host->path,
+                    "has ranks that another file has too, from another launch",
+                    "the later were used");
+    if (host->complaint.text[0])
+        add_problem(listing->input, host->path, host->complaint.text,
+                    host->ranks.count ? "the rest of it was used" : LEFT_OUT);
+}
+
+static void add_hosts(struct listing *listing)
+{
+    struct parallel_loop loop = { listing->hosts.count, list_host, NULL, listing };
+    struct map newest = { 0 };
+
+    parallel_run(&loop, parallel_workers(loop.count));
+    for (size_t i = 0; i < loop.count; i++)
+        add_host(listing, &listing->hosts.items[i], &newest);
+    for (size_t i = 0; i < loop.count; i++)
+        ARRAY_FREE(&listing->hosts.items[i].ranks);
+    ARRAY_FREE(&listing->hosts);
+    map_free(&newest);
+}
+
+static void add_folder(struct listing *listing, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    size_t length = strlen(folder);
+    for (const struct dirent *entry = NULL; (entry = readdir(entries));) {
+        struct rank_file_name name;
+        bool is_plain = rank_file_name_parse(entry->d_name, &name);
+        if (!is_plain && !rank_file_name_is_compressed(entry->d_name))
+            continue;
+        char *path = arena_alloc(&listing->input->arena, length + strlen(entry->d_name) + 2, 1);
+        stpcpy(stpcpy(stpcpy(path, folder), "/"), entry->d_name);
+        if (is_plain)
+            add_file(listing, path, name);
+        else
+            add_problem(listing->input, path, COMPRESSED_COMPLAINT, LEFT_OUT);
+    }
+    closedir(entries);
+}
+
+static void add_world(struct job_input *input, const struct catalog_world *world, int parent)
+{
+    struct listing listing = { .input = input };
+    listing.world = (struct world_input){
+        .folder = arena_strdup(&input->arena, world->folder),
+        .key = world->origin.world,
+        .parent = parent,
+        .parent_comm = world->origin.parent_comm,
+    };
+    for (size_t i = 0; i < world->parts.count; i++) {
+        const struct catalog_part *part = &world->parts.items[i];
+        if (part->kind == PART_FOLDER)
+            add_folder(&listing, part->path);
+        else
+            add_file(&listing, arena_strdup(&input->arena, part->path),
+                     (struct rank_file_name){ .rank = part->kind == PART_LOG ? part->rank : -1 });
+    }
+    add_hosts(&listing);
+    ARRAY_SORT(&listing.world.ranks, rank_input_compare);
+    ARRAY_PUSH(&input->worlds, listing.world);
+    map_free(&listing.by_number);
+}
+
+void listing_make(struct job_input *input, const struct catalog *catalog,
+                  const struct catalog_world *root)
+{
+    input->id = arena_strdup(&input->arena, root->origin.job);
+    for (size_t i = 0; i < catalog->problems.count; i++)
+        add_problem(input, catalog->problems.items[i].path, catalog->problems.items[i].text,
+                    LEFT_OUT);
+
+    ARRAY(const struct catalog_world *) family = { 0 };
+    ARRAY_PUSH(&family, root);
+    add_world(input, root, -1);
+    for (size_t parent = 0; parent < family.count; parent++) {
+        for (size_t i = 0; i < catalog->worlds.count; i++) {
+            const struct catalog_world *world = catalog->worlds.items[i];
+            if (world->parent == family.items[parent]) {
+                ARRAY_PUSH(&family, world);
+                add_world(input, world, (int)parent);
+            }
+        }
+    }
+    ARRAY_FREE(&family);
+}
+
+bool listing_find(struct job_input *input, const struct load_request *request, struct strbuf *error)
+{
+    struct catalog catalog = { 0 };
+    catalog_scan(&catalog, request);
+    const struct catalog_world *root = catalog_pick(&catalog, request, error);
+    bool found = root != NULL;
+    if (found)
+        listing_make(input, &catalog, root);
+    catalog_free(&catalog);
+    return found;
+}

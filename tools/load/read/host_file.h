@@ -1,0 +1,31 @@
+/* Finds the records in a host's file. There is no index to lose: each record says where the next
+ * begins, and past damage the next is searched for. A file of format 1 is a host with one rank. */
+#ifndef MPIWHY_LOAD_READ_HOST_FILE_H
+#define MPIWHY_LOAD_READ_HOST_FILE_H
+
+#include "base/array.h"
+#include "load/read/input.h"
+#include "load/read/origin.h"
+
+struct host_record {
+    size_t offset;
+    struct state_header header; /* as this version would have it, and not yet checked */
+};
+
+/* A zeroed struct is ready, and serves one file after another. */
+struct host_file {
+    struct open_input input;
+    bool is_open;
+    ARRAY(struct host_record) records; /* by rank; of a rank's copies, the newest first */
+    struct origin origin;              /* of one of them */
+};
+
+/* False if it has no record. It may complain either way. */
+bool host_file_open(struct host_file *file, const struct input *input, struct complaint *complaint);
+void host_file_close(struct host_file *file);
+void host_file_free(struct host_file *file);
+
+/* The index of the rank's newest record, or of the place where it would be. */
+size_t host_file_find(const struct host_file *file, int rank);
+
+#endif

@@ -1,0 +1,39 @@
+/* A host's file or a rank's log, on disk or (for tests and fuzzers) in memory. */
+#ifndef MPIWHY_LOAD_READ_INPUT_H
+#define MPIWHY_LOAD_READ_INPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct input {
+    const char *path;  /* NULL if the rank has no such file */
+    const void *bytes; /* if not NULL, stands in for the file */
+    size_t size;
+};
+
+struct rank_input {
+    int number;
+    struct input state, log;
+};
+
+/* By number, for sorting. */
+int rank_input_compare(const void *a, const void *b);
+
+struct open_input {
+    const char *bytes;
+    size_t size;
+    int descriptor;
+    int error; /* the errno of the first failure, or 0 */
+};
+
+bool input_open(const struct input *input, struct open_input *opened);
+
+/* False unless all `size` bytes were read; the rest of `buffer` is then zeroed. */
+bool input_read(struct open_input *opened, void *buffer, size_t size, size_t offset);
+
+/* For a file of which only parts are read: stops the system from fetching the rest. */
+void input_expect_skips(const struct open_input *opened);
+
+void input_close(struct open_input *opened);
+
+#endif

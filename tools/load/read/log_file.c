@@ -1,0 +1,175 @@
+#include "load/read/log_file.h"
+
+#include "base/file.h"
+
+#include <string.h>
+
+/* The `start` line may come after a mail's header or the like, but within this many bytes. */
+enum { START_BYTES = 2 * EVENT_LINE_MAX };
+
+bool log_line_is(const struct event_line *line, const char *kind)
+{
+    return line->kind[0] == kind[0] && strcmp(line->kind, kind) == 0;
+}
+
+static bool read_text(struct log_file *file, const struct input *input, size_t wanted,
+                      struct complaint *complaint)
+{
+    struct open_input opened;
+    if (input_open(input, &opened) && opened.size <= LOG_FILE_BYTES_MAX) {
+        file->text.count = opened.size < wanted ? opened.size : wanted;
+        ARRAY_RESERVE(&file->text, file->text.count);
+        input_read(&opened, file->text.items, file->text.count, 0);
+    }
+    input_close(&opened);
+    if (opened.error)
+        return complain(complaint, "cannot be read: %s", file_error(opened.error));
+    if (opened.size > LOG_FILE_BYTES_MAX)
+        return complain(complaint, "has %zu bytes, past the limit of %d", opened.size,
+                        LOG_FILE_BYTES_MAX);
+    return opened.size || complain(complaint, "is empty");
+}
+
+/* Undoes what a web form or an old editor did. A rank itself writes only printable ASCII. */
+static void restore_blanks(struct log_file *file)
+{
+    static const char no_break_space[] = "\xc2\xa0";
+    char *text = file->text.items;
+    size_t size = file->text.count;
+    bool ends_in_returns = !memchr(text, '\n', size);
+    if (!ends_in_returns && !memchr(text, no_break_space[0], size))
+        return;
+    file->text.count = 0;
+    for (size_t i = 0; i < size; i++) {
+        char byte = ends_in_returns && text[i] == '\r' ? '\n' : text[i];
+        if (i + 1 < size && memcmp(text + i, no_break_space, 2) == 0) {
+            byte = ' ';
+            i++;
+        }
+        text[file->text.count++] = byte;
+    }
+}
+
+bool log_file_open(struct log_file *file, const struct input *input, size_t wanted,
+                   struct complaint *complaint)
+{
+    file->malformed = file->cut_line = file->joined_line = 0;
+    if (!read_text(file, input, wanted, complaint))
+        return false;
+    const char *text = file->text.items;
+    if (file->text.count >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
+        return complain(complaint, "was saved as UTF-16: save it as UTF-8");
+
+    restore_blanks(file);
+    event_reader_init(&file->lines, file->text.items, file->text.count);
+    struct event_line line;
+    enum event_status status = EVENT_MALFORMED;
+    while (status == EVENT_MALFORMED)
+        status = event_read(&file->lines, &line);
+    if (status == EVENT_OK && log_line_is(&line, EVENT_KIND_START))
+        return origin_from_start(&file->origin, &line, complaint);
+    return complain(complaint, status == EVENT_OK ? "has lost its first line"
+                                                  : "is not an mpiwhy log, or is cut short");
+}
+
+bool log_file_from_record(struct log_file *file, struct state_file *record)
+{
+    const struct state *state = record->state;
+    size_t first = state_file_read(record, SECTION_first_events);
+    size_t latest = state_file_read(record, SECTION_latest_events);
+
+    file->malformed = file->cut_line = file->joined_line = 0;
+    ARRAY_RESERVE(&file->text, first + latest);
+    memcpy(file->text.items, state->first_events, first);
+    file->text.count =
+        first + state_events_unroll(state->latest_events, latest, state->events.latest_bytes,
+                                    file->text.items + first);
+    event_reader_init(&file->lines, file->text.items, file->text.count);
+    return first > 0;
+}
+
+void log_file_free(struct log_file *file)
+{
+    ARRAY_FREE(&file->text);
+}
+
+bool log_file_has_more(const struct log_file *file)
+{
+    return file->lines.next < file->lines.end && !file->joined_line;
+}
+
+bool log_file_read_one(struct log_file *file, struct event_line *line)
+{
+    enum event_status status = event_read(&file->lines, line);
+    if (status == EVENT_MALFORMED && file->malformed++ == 0)
+        file->first_malformed_line = file->lines.line_number;
+    if (status == EVENT_CUT)
+        file->cut_line = file->lines.line_number;
+    if (status == EVENT_OK && log_line_is(line, EVENT_KIND_START))
+        file->joined_line = file->lines.line_number;
+    return status == EVENT_OK && !file->joined_line;
+}
+
+bool log_file_is_whole(const struct log_file *file, struct complaint *complaint)
+{
+    if (file->joined_line)
+        return complain(complaint, "has another log joined to it at line %zu", file->joined_line);
+    if (file->malformed == 1)
+        return complain(complaint, "has a line that is no event: line %zu",
+                        file->first_malformed_line);
+    if (file->malformed)
+        return complain(complaint, "has %zu lines that are no events, from line %zu on",
+                        file->malformed, file->first_malformed_line);
+    return !file->cut_line ||
+           complain(complaint, "is cut short in its last line, line %zu", file->cut_line);
+}
+
+/* The byte after the first `byte`, or NULL. */
+static const char *after(const char *text, const char *end, char byte)
+{
+    const char *found = text ? memchr(text, byte, (size_t)(end - text)) : NULL;
+    return found ? found + 1 : NULL;
+}
+
+static bool is_among(const char *kind, size_t length, const char *const *kinds)
+{
+    for (; *kinds; kinds++)
+        if (**kinds == *kind && strlen(*kinds) == length && memcmp(*kinds, kind, length) == 0)
+            return true;
+    return false;
+}
+
+struct log_peek log_file_peek(const struct log_file *file)
+{
+    static const char *const details[] = {
+        "recent", "thread", "pending", "awaits", "in-call", NULL
+    };
+    static const char *const facts[] = {
+        "program", "host", "limits",      "batch",       "variables", "interface",
+        "ib-port", "mpi",  "mpi-library", "log-storage", NULL,
+    };
+    const char *end = after(file->lines.next, file->lines.end, '\n');
+    const char *kind = end ? after(after(file->lines.next, end, ' '), end, ' ') : NULL;
+    const char *fields = after(kind, end, ' ');
+    struct log_peek peek = { .text = kind, .length = fields ? (size_t)(end - kind) : 0 };
+    if (fields && is_among(kind, (size_t)(fields - kind) - 1, details))
+        peek.sort = LOG_DETAIL;
+    else if (fields && is_among(kind, (size_t)(fields - kind) - 1, facts))
+        peek.sort = LOG_FACT;
+    return peek;
+}
+
+void log_file_skip(struct log_file *file, struct log_peek peek)
+{
+    file->lines.next += peek.text + peek.length - file->lines.next;
+    file->lines.line_number++;
+}
+
+bool log_file_origin(const struct input *input, struct origin *origin, struct complaint *complaint)
+{
+    struct log_file file = { 0 };
+    bool found = log_file_open(&file, input, START_BYTES, complaint);
+    *origin = file.origin;
+    log_file_free(&file);
+    return found;
+}

@@ -1,0 +1,154 @@
+#include "load/read/on_demand.h"
+
+#include "load/read/bridges.h"
+#include "load/read/reader.h"
+#include "load/read/state_check.h"
+
+#include <string.h>
+
+struct on_demand {
+    struct job_source source;
+    struct symbols *symbols;
+    struct map renamed;
+    struct arena arena;
+    struct state_file *file;
+    struct state_call calls[STATE_COLLECTIVES];
+};
+
+_Static_assert((int)STATE_FIRST_RING <= (int)STATE_COLLECTIVES, "`calls` must hold any ring");
+
+static struct on_demand *from_source(struct job_source *source)
+{
+    return (struct on_demand *)source;
+}
+
+struct map *on_demand_renamed(struct job_source *source)
+{
+    return &from_source(source)->renamed;
+}
+
+/* The file may have been replaced or damaged since it was loaded. */
+static bool reopen(struct on_demand *self, const struct rank *rank)
+{
+    return rank->life != RANK_NO_STATE &&
+           state_file_open(self->file, &rank->details->input.state, rank->number) &&
+           origin_is(&self->file->origin, rank->details->world, rank->number, &self->file->damage);
+}
+
+static bool is_editing(const struct state *state, size_t first_slot, size_t end_slot)
+{
+    for (size_t slot = first_slot; slot < end_slot; slot++)
+        if (state->threads[slot].phase == STATE_EDITING)
+            return true;
+    return false;
+}
+
+/* Unrolls a ring into `self->calls`. While its thread edits, the oldest entry may be torn. */
+static struct call_list read_ring(struct on_demand *self, const struct rank *rank,
+                                  struct state_call *ring, size_t length, uint64_t entries,
+                                  bool editing)
+{
+    size_t used = entries < length ? entries : length;
+    struct state_check check = { .world_size = rank->world->size };
+    struct call_list list = { .calls = self->calls };
+    for (size_t back = used - (editing && used == length); back > 0; back--) {
+        struct state_call *call = &ring[(entries - back) % length];
+        call->group = bridges_id(&self->renamed, call->group);
+        if (check_call(&check, call))
+            self->calls[list.count++] = *call;
+    }
+    list.complete = list.count == entries;
+    return list;
+}
+
+static struct call_list keep(struct on_demand *self, struct call_list list)
+{
+    list.calls = arena_copy(&self->arena, list.calls, list.count, sizeof *list.calls);
+    return list;
+}
+
+static const struct state_checkpoints *read_checkpoints(struct on_demand *self,
+                                                        const struct rank *rank)
+{
+    struct state_checkpoints *checkpoints =
+        ARENA_ARRAY(&self->arena, struct state_checkpoints, rank->group_count);
+    size_t count = state_file_read(self->file, SECTION_checkpoints);
+    for (size_t i = 0; i < rank->group_count; i++)
+        if (rank->details->group_slots[i] < count)
+            checkpoints[i] = self->file->state->checkpoints[rank->details->group_slots[i]];
+    return checkpoints;
+}
+
+static const struct rank_history *fetch_history(struct job_source *source, const struct rank *rank)
+{
+    static struct state_checkpoints no_checkpoints[STATE_GROUPS];
+    static const struct rank_history empty = { .checkpoints = no_checkpoints };
+    struct on_demand *self = from_source(source);
+    if (rank->details && rank->details->history)
+        return rank->details->history;
+    if (!reopen(self, rank))
+        return &empty;
+
+    struct rank_history *history = ARENA_NEW(&self->arena, struct rank_history);
+    struct state *state = self->file->state;
+    size_t threads = STATE_COUNT(state, threads),
+           rings = state_file_read(self->file, SECTION_rings);
+    for (uint32_t slot = 0; slot < threads && state_ring_start(slot + 1) <= rings; slot++)
+        history->threads[slot] =
+            keep(self, read_ring(self, rank, &state->rings[state_ring_start(slot)],
+                                 state_ring_length(slot), state->threads[slot].entries,
+                                 is_editing(state, slot, slot + 1)));
+    for (size_t slot = threads; slot < STATE_THREADS; slot++)
+        history->threads[slot].complete = true;
+    if (state_file_read(self->file, SECTION_collectives) == STATE_COLLECTIVES)
+        history->collectives =
+            keep(self, read_ring(self, rank, state->collectives, STATE_COLLECTIVES,
+                                 state->summary.collectives, is_editing(state, 0, threads)));
+    history->checkpoints = read_checkpoints(self, rank);
+    rank->details->history = history;
+    return history;
+}
+
+static bool fetch_io(struct job_source *source, const struct rank *rank, struct state_io *io)
+{
+    struct on_demand *self = from_source(source);
+    if (!reopen(self, rank) || !state_file_read(self->file, SECTION_io))
+        return false;
+    *io = self->file->state->io;
+    check_io(io);
+    for (size_t i = 0; i < STATE_IO_FILES; i++)
+        io->files[i].id = bridges_id(&self->renamed, io->files[i].id);
+    return io->used_bytes > 0;
+}
+
+static const struct place *fetch_place(struct job_source *source, const struct rank *rank,
+                                       uint64_t address)
+{
+    static const struct address_map nothing;
+    return address_map_place(rank->details ? &rank->details->addresses : &nothing,
+                             from_source(source)->symbols, address);
+}
+
+static void destroy(struct job_source *source)
+{
+    struct on_demand *self = from_source(source);
+    symbols_release(self->symbols);
+    map_free(&self->renamed);
+    arena_free(&self->arena);
+    state_file_destroy(self->file);
+    free(self);
+}
+
+struct job_source *on_demand_create(struct symbols *symbols)
+{
+    struct on_demand *self = xcalloc(1, sizeof *self);
+    self->source = (struct job_source){
+        .place = fetch_place,
+        .history = fetch_history,
+        .io = fetch_io,
+        .destroy = destroy,
+    };
+    self->symbols = symbols;
+    self->file = state_file_create();
+    return &self->source;
+}

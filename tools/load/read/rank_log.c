@@ -1,0 +1,301 @@
+#include "load/read/rank_log.h"
+
+#include "base/text.h"
+#include "load/read/log_file.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { MAPPINGS_MAX = 4096 };
+
+/* Addresses wait for the end of the log, since an object may be named after its first use. */
+struct unresolved {
+    size_t event;
+    uint64_t site;
+    size_t first_frame, depth;
+};
+
+struct log_scratch {
+    struct log_file file;
+    ARRAY(struct job_event) events;
+    ARRAY(struct unresolved) unresolved;
+    ARRAY(uint64_t) frames;
+    ARRAY(struct mapping) mappings;
+    ARRAY(struct script_line) scripts;
+    struct map repeated; /* from repeat-key to event */
+    ARRAY(const struct job_event *) facts;
+    struct map fact_lines, fact_lists; /* of all ranks so far */
+};
+
+struct log_scratch *log_scratch_create(void)
+{
+    return xcalloc(1, sizeof(struct log_scratch));
+}
+
+void log_scratch_destroy(struct log_scratch *scratch)
+{
+    log_file_free(&scratch->file);
+    ARRAY_FREE(&scratch->facts);
+    map_free(&scratch->fact_lines);
+    map_free(&scratch->fact_lists);
+    ARRAY_FREE(&scratch->events);
+    ARRAY_FREE(&scratch->unresolved);
+    ARRAY_FREE(&scratch->frames);
+    ARRAY_FREE(&scratch->mappings);
+    ARRAY_FREE(&scratch->scripts);
+    map_free(&scratch->repeated);
+    free(scratch);
+}
+
+static void add_object(struct reader *reader, const struct event_line *line)
+{
+    const char *path = event_get_text(line, "path");
+    const char *build_id = event_get_text(line, "build-id");
+    if (!path || reader->log->mappings.count == MAPPINGS_MAX)
+        return;
+    if (!build_id || build_id[strspn(build_id, "0123456789abcdefABCDEF")])
+        build_id = "";
+    void **object = map_slot(&reader->objects, hash_text(hash_text(0, path), build_id));
+    if (!*object)
+        *object = symbols_object(reader->symbols, path, build_id);
+    struct mapping mapping = {
+        .start = event_get_hex(line, "start", 0),
+        .end = event_get_hex(line, "end", 0),
+        .bias = event_get_hex(line, "bias", 0),
+        .object = *object,
+    };
+    ARRAY_PUSH(&reader->log->mappings, mapping);
+}
+
+static void add_script(struct reader *reader, const struct event_line *line)
+{
+    const char *function = event_get_text(line, "function");
+    const char *file = event_get_text(line, "file");
+    int64_t number = event_get_int(line, "line", 0);
+    number = number > 0 && number <= INT_MAX ? number : 0;
+    void **place =
+        map_slot(&reader->scripts, hash_text(hash_text((uint64_t)number, function), file));
+    if (!*place)
+        *place = (void *)symbols_script(reader->symbols, function, file, (int)number);
+    ARRAY_PUSH(&reader->log->scripts,
+               (struct script_line){ event_get_hex(line, "address", 0), *place });
+}
+
+/* Takes the field out of the line, and returns whether it was there. */
+static bool remove_field(struct event_line *line, const char *key)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < line->field_count; i++)
+        if (line->fields[i].key[0] != key[0] || strcmp(line->fields[i].key, key) != 0)
+            line->fields[kept++] = line->fields[i];
+    bool removed = kept < line->field_count;
+    line->field_count = kept;
+    return removed;
+}
+
+static void take_addresses(struct log_scratch *log, struct event_line *line)
+{
+    struct unresolved later = {
+        .event = log->events.count,
+        .site = event_get_hex(line, "site", 0),
+        .first_frame = log->frames.count,
+    };
+    ARRAY_RESERVE(&log->frames, log->frames.count + STATE_STACK_FRAMES);
+    later.depth = event_get_addresses(line, "stack", log->frames.items + log->frames.count,
+                                      STATE_STACK_FRAMES);
+    log->frames.count += later.depth;
+    if (later.site)
+        remove_field(line, "site");
+    if (later.depth)
+        remove_field(line, "stack");
+    if (later.site || later.depth)
+        ARRAY_PUSH(&log->unresolved, later);
+}
+
+static const struct event_field *share_fields(struct reader *reader, const struct event_line *line)
+{
+    uint64_t key = line->field_count;
+    for (size_t i = 0; i < line->field_count; i++)
+        key = hash_text(hash_text(key, line->fields[i].key), line->fields[i].value);
+    void **slot = map_slot(&reader->fields, key);
+    if (!*slot) {
+        struct event_field *fields =
+            ARENA_ARRAY(&reader->arena, struct event_field, line->field_count);
+        for (size_t i = 0; i < line->field_count; i++) {
+            fields[i].key = reader_text(reader, line->fields[i].key, EVENT_LINE_MAX);
+            fields[i].value = reader_text(reader, line->fields[i].value, EVENT_LINE_MAX);
+        }
+        *slot = fields;
+    }
+    return *slot;
+}
+
+/* Returns true if the line only counts an earlier event. */
+static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64_t *repeats)
+{
+    uint64_t key = event_get_hex(line, "repeat-key", 0);
+    if (!remove_field(line, "repeat-key") || log_line_is(line, "stall") ||
+        log_line_is(line, "wait-ended"))
+        return false;
+    int64_t count = event_get_int(line, "repeat", 1);
+    *repeats = count > 1 ? (uint64_t)count : 1;
+    remove_field(line, "repeat");
+
+    size_t first = 0;
+    if (map_get_index(&log->repeated, key, &first)) {
+        if (log->events.items[first].repeats < *repeats)
+            log->events.items[first].repeats = *repeats;
+        return true;
+    }
+    if (log_line_is(line, "repeats"))
+        return true;
+    map_put_index(&log->repeated, key, log->events.count);
+    return false;
+}
+
+static struct job_event make_event(struct reader *reader, const struct event_line *line,
+                                   uint64_t repeats)
+{
+    return (struct job_event){
+        .time = line->time,
+        .kind = reader_text(reader, line->kind, EVENT_LINE_MAX),
+        .fields = share_fields(reader, line),
+        .field_count = line->field_count,
+        .repeats = repeats,
+    };
+}
+
+static void add_line(struct reader *reader, struct event_line *line)
+{
+    uint64_t repeats = 1;
+    if (log_line_is(line, "object")) {
+        add_object(reader, line);
+    } else if (log_line_is(line, "script")) {
+        add_script(reader, line);
+    } else if (!fold_repeat(reader->log, line, &repeats)) {
+        take_addresses(reader->log, line);
+        ARRAY_PUSH(&reader->log->events, make_event(reader, line, repeats));
+    }
+}
+
+/* The ranks of a host log the same facts, so only the first rank's line is parsed. */
+static void take_fact(struct reader *reader, struct log_peek peek)
+{
+    struct log_scratch *log = reader->log;
+    void **known = map_slot(&log->fact_lines, hash_bytes(0, peek.text, peek.length));
+    struct event_line line;
+    if (*known) {
+        log_file_skip(&log->file, peek);
+    } else if (log_file_read_one(&log->file, &line)) {
+        struct job_event fact = make_event(reader, &line, 1);
+        *known = arena_copy(&reader->arena, &fact, 1, sizeof fact);
+    }
+    if (*known)
+        ARRAY_PUSH(&log->facts, *known);
+}
+
+/* Most lines of a large job are facts that its hosts share, or details that its states hold. */
+static void read_lines(struct reader *reader, bool in_full)
+{
+    struct log_file *file = &reader->log->file;
+    struct event_line line;
+    for (bool stalled = false; log_file_has_more(file);) {
+        struct log_peek peek = in_full ? (struct log_peek){ 0 } : log_file_peek(file);
+        if (peek.sort == LOG_DETAIL) {
+            log_file_skip(file, peek);
+        } else if (peek.sort == LOG_FACT && !stalled) {
+            take_fact(reader, peek);
+        } else if (log_file_read_one(file, &line)) {
+            stalled |= log_line_is(&line, "stall");
+            add_line(reader, &line);
+        }
+    }
+}
+
+static const struct job_event *share_facts(struct reader *reader)
+{
+    struct log_scratch *log = reader->log;
+    void **list = map_slot(&log->fact_lists,
+                           hash_bytes(0, log->facts.items, log->facts.count * sizeof(void *)));
+    if (!*list) {
+        struct job_event *facts = ARENA_ARRAY(&reader->arena, struct job_event, log->facts.count);
+        for (size_t i = 0; i < log->facts.count; i++)
+            facts[i] = *log->facts.items[i];
+        *list = facts;
+    }
+    return *list;
+}
+
+#define KEEP(reader, array)                                                                        \
+    arena_copy(&(reader)->arena, (array)->items, (array)->count, ARRAY_ITEM_SIZE(array))
+
+static void keep_log(struct reader *reader, struct rank *rank)
+{
+    struct log_scratch *log = reader->log;
+    ARRAY_SORT(&log->scripts, script_line_compare);
+    struct address_map *addresses = &rank->details->addresses;
+    *addresses = (struct address_map){
+        .mappings = KEEP(reader, &log->mappings),
+        .mapping_count = (uint32_t)log->mappings.count,
+        .scripts = KEEP(reader, &log->scripts),
+        .script_count = (uint32_t)log->scripts.count,
+    };
+    for (size_t i = 0; i < log->unresolved.count; i++) {
+        const struct unresolved *later = &log->unresolved.items[i];
+        struct job_event *event = &log->events.items[later->event];
+        if (later->site)
+            event->site = reader_stack(reader, rank, &later->site, 1)->frames[0];
+        if (later->depth)
+            event->stack =
+                reader_stack(reader, rank, log->frames.items + later->first_frame, later->depth);
+    }
+    rank->events = KEEP(reader, &log->events);
+    rank->event_count = log->events.count;
+    rank->facts = share_facts(reader);
+    rank->fact_count = log->facts.count;
+}
+
+static bool open_log(struct log_file *file, const struct rank *rank, struct complaint *complaint)
+{
+    const struct input *input = &rank->details->input.log;
+    return input->path && log_file_open(file, input, LOG_FILE_BYTES_MAX, complaint) &&
+           origin_is(&file->origin, rank->details->world, rank->number, complaint);
+}
+
+bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
+{
+    struct log_scratch *log = reader->log;
+    bool is_in_record =
+        rank->life != RANK_NO_STATE && log_file_from_record(&log->file, reader->file);
+    if (!is_in_record && !open_log(&log->file, rank, complaint))
+        return false;
+    if (rank->life == RANK_NO_STATE)
+        reader_set_origin(reader, rank, &log->file.origin);
+
+    log->events.count = log->unresolved.count = log->frames.count = 0;
+    log->mappings.count = log->scripts.count = log->facts.count = 0;
+    map_free(&log->repeated);
+    read_lines(reader, reader->detailed || rank->life == RANK_NO_STATE);
+    log_file_is_whole(&log->file, is_in_record ? &reader->file->damage : complaint);
+    keep_log(reader, rank);
+    return true;
+}
+
+const char *rank_log_program(const struct rank_input *input, struct arena *arena)
+{
+    struct log_file file = { 0 };
+    struct state_file *record = state_file_create();
+    struct event_line line;
+    const char *program = NULL;
+
+    if ((input->state.path && state_file_open(record, &input->state, input->number) &&
+         log_file_from_record(&file, record)) ||
+        log_file_open(&file, &input->log, LOG_FILE_BYTES_MAX, &record->damage))
+        while (!program && log_file_has_more(&file))
+            if (log_file_read_one(&file, &line) && log_line_is(&line, "program"))
+                program = event_get_text(&line, "path");
+    program = text_safe(arena, program ? program : "");
+    state_file_destroy(record);
+    log_file_free(&file);
+    return program;
+}

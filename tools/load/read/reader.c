@@ -1,0 +1,110 @@
+#include "load/read/reader.h"
+
+#include "base/text.h"
+#include "load/read/log_fallback.h"
+#include "load/read/rank_log.h"
+#include "load/read/rank_state.h"
+
+#include <string.h>
+
+void reader_init(struct reader *reader, struct symbols *symbols, bool detailed)
+{
+    *reader = (struct reader){
+        .symbols = symbols,
+        .detailed = detailed,
+        .file = state_file_create(),
+        .log = log_scratch_create(),
+    };
+}
+
+void reader_finish(struct reader *reader, struct arena *keeper)
+{
+    arena_adopt(keeper, &reader->arena);
+    map_free(&reader->texts);
+    map_free(&reader->fields);
+    map_free(&reader->objects);
+    map_free(&reader->scripts);
+    map_free(&reader->stacks);
+    log_scratch_destroy(reader->log);
+    state_file_destroy(reader->file);
+}
+
+const char *reader_text(struct reader *reader, const char *text, size_t limit)
+{
+    if (!*text)
+        return "";
+    size_t length = strnlen(text, limit);
+    void **slot = map_slot(&reader->texts, hash_bytes(0, text, length));
+    if (!*slot) {
+        struct strbuf safe = { 0 };
+        text_add_safe(&safe, text, length);
+        *slot = strbuf_finish(&safe, &reader->arena);
+    }
+    return *slot;
+}
+
+const struct stack *reader_stack(struct reader *reader, const struct rank *rank,
+                                 const uint64_t *addresses, size_t count)
+{
+    return address_map_stack(&rank->details->addresses, reader->symbols, &reader->stacks, addresses,
+                             count);
+}
+
+void reader_set_origin(struct reader *reader, struct rank *rank, const struct origin *origin)
+{
+    rank->host = reader_text(reader, origin->host, sizeof origin->host);
+    rank->pid = origin->pid;
+    rank->started_ms = origin->started_ms;
+    if (origin->size)
+        rank->details->size = origin->size;
+}
+
+struct rank rank_without_files(int number)
+{
+    static const struct state_summary summary;
+    static const struct state_watch watch;
+    static const struct state_end end;
+    return (struct rank){
+        .number = number,
+        .life = RANK_NO_STATE,
+        .host = "",
+        .summary = &summary,
+        .watch = &watch,
+        .end = &end,
+    };
+}
+
+static const char *keep_problem(struct reader *reader, const struct complaint *complaint, bool used)
+{
+    if (!complaint->text[0])
+        return NULL;
+    return arena_printf(&reader->arena, "%s; %s", complaint->text,
+                        used ? "the rest of it was used" : "it was left out");
+}
+
+void reader_read(struct reader *reader, const struct rank_input *input, uint64_t world,
+                 struct rank *rank)
+{
+    struct rank_details *details = ARENA_NEW(&reader->arena, struct rank_details);
+    details->input = *input;
+    details->world = world;
+    *rank = rank_without_files(input->number);
+    rank->details = details;
+
+    /* The state first: by the time that it names an address, the log has defined it. */
+    struct complaint state_complaint = { "" };
+    struct complaint log_complaint = { "" };
+    bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
+    rank->has_log = rank_log_read(reader, rank, &log_complaint);
+    if (has_state)
+        rank_state_resolve_stacks(reader, rank);
+    else
+        log_fallback_apply(reader, rank);
+
+    if (has_state && reader->file->damage.text[0])
+        state_complaint = reader->file->damage;
+    details->is_whole = !reader->file->damage.text[0];
+    rank->damaged = state_complaint.text[0] != '\0';
+    details->state_problem = keep_problem(reader, &state_complaint, has_state);
+    details->log_problem = keep_problem(reader, &log_complaint, rank->has_log);
+}

@@ -1,0 +1,41 @@
+/* Turns addresses into places, each distinct one once. Any thread may call. */
+#ifndef MPIWHY_LOAD_SYMBOLS_SYMBOLS_H
+#define MPIWHY_LOAD_SYMBOLS_SYMBOLS_H
+
+#include "model/place.h"
+
+struct symbols;
+struct symbols_object;
+
+/* The places and stacks that it returns last until its last holder releases it. */
+struct symbols *symbols_create(void);
+struct symbols *symbols_hold(struct symbols *symbols);
+void symbols_release(struct symbols *symbols);
+
+/* A folder that may hold binaries which have moved since the run. */
+void symbols_add_folder(struct symbols *symbols, const char *folder);
+
+/* One pointer for each path and build id ("" for none). The file is opened only when needed. */
+struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
+                                      const char *build_id);
+
+/* Calls `tell` for each of the user's binaries that has been rebuilt, or is needed and missing. */
+void symbols_list_lost(struct symbols *symbols,
+                       void (*tell)(const char *path, enum place_binary status, void *context),
+                       void *context);
+
+/* `offset` is an address less the object's load bias; with no object, the address itself. */
+const struct place *symbols_resolve(struct symbols *symbols, struct symbols_object *object,
+                                    uint64_t offset);
+
+/* Says what `place.offset` in `object` stands for, so that no binary is needed. */
+void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place);
+
+/* A line of Python. */
+const struct place *symbols_script(struct symbols *symbols, const char *function, const char *file,
+                                   int line);
+
+const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,
+                                  size_t count);
+
+#endif

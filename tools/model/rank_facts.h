@@ -1,0 +1,16 @@
+/* Questions about a rank or a job that several kinds of finding ask. */
+#ifndef MPIWHY_MODEL_RANK_FACTS_H
+#define MPIWHY_MODEL_RANK_FACTS_H
+
+#include "model/job.h"
+
+/* Unlike !job->running, false for a job whose records show no sign either way. */
+bool job_has_ended(const struct job *job);
+
+bool rank_runs_r(const struct rank *rank);
+bool rank_uses_open_mpi(const struct rank *rank);
+
+/* It has entered MPI_Init, and has not left it. */
+bool rank_is_starting(const struct rank *rank);
+
+#endif

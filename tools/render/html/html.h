@@ -1,0 +1,24 @@
+/* The sections of the HTML report. Each is bounded in size, and writes nothing if it has nothing
+ * to show. `cause` may be NULL. */
+#ifndef MPIWHY_RENDER_HTML_HTML_H
+#define MPIWHY_RENDER_HTML_HTML_H
+
+#include "render/activity.h"
+#include "render/stack_tree.h"
+
+#include <time.h>
+
+void html_style(struct strbuf *out);
+void html_findings(struct strbuf *out, const struct findings *findings, time_t job_started);
+void html_file(struct strbuf *out, const struct finding *finding);
+void html_graph(struct strbuf *out, const struct wait_picture *waits);
+void html_hosts(struct strbuf *out, const struct job *job, const struct activities *activities,
+                const struct finding *cause);
+void html_stacks(struct strbuf *out, struct stack_tree *folded, struct stack_tree *whole,
+                 const struct finding *cause);
+
+/* Of the ranks in `asked`; with NULL, of one rank from each activity. */
+void html_last_calls(struct strbuf *out, const struct job *job, const struct activities *activities,
+                     const struct finding *cause, const struct rankset *asked);
+
+#endif
