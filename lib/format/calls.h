@@ -32,7 +32,7 @@ enum call_kind {
 enum call_trait {
     CALL_NONBLOCKING = 1 << 0, /* makes an active request */
     CALL_PERSISTENT = 1 << 1,  /* makes an inactive request */
-    CALL_COLLECTIVE = 1 << 2,  /* takes a number in its group's sequence */
+    CALL_COLLECTIVE = 1 << 2,  /* takes a number in its team's sequence */
     CALL_SYNCHRONOUS = 1 << 3, /* a send that needs its receive */
     CALL_BUFFERED = 1 << 4,    /* a send that never does */
     CALL_POLL = 1 << 5,        /* returns whether or not it found anything */

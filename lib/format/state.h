@@ -35,8 +35,8 @@ enum {
     ONE(14, events, struct state_events)                                                           \
     TABLE(3, threads, struct state_thread, 32, STATE_THREADS)                                      \
     TABLE(4, rings, struct state_call, 624, STATE_RING_ENTRIES)                                    \
-    TABLE(5, groups, struct state_group, 256, STATE_GROUPS)                                        \
-    TABLE(6, checkpoints, struct state_checkpoints, 256, STATE_GROUPS)                             \
+    TABLE(5, teams, struct state_team, 256, STATE_TEAMS)                                           \
+    TABLE(6, checkpoints, struct state_checkpoints, 256, STATE_TEAMS)                              \
     TABLE(7, collectives, struct state_call, STATE_COLLECTIVES, STATE_COLLECTIVES)                 \
     TABLE(8, requests, struct state_request_entry, 512, STATE_REQUESTS)                            \
     TABLE(9, peers, struct state_peer, 512, STATE_PEERS)                                           \

@@ -1,7 +1,7 @@
 /* The parts of a rank's state that MPI calls write: what each thread is in, what is pending, and
  * the counts that let a reader compare ranks that never told each other anything.
  *
- * A peer is a rank of MPI_COMM_WORLD, whatever the communicator. A group is a communicator, a file
+ * A peer is a rank of MPI_COMM_WORLD, whatever the communicator. A team is a communicator, a file
  * or a window, named by an id that all its members work out alike. A site is an address as in a
  * stack. A tick is the watchdog's coarse clock.
  */
@@ -18,9 +18,9 @@ enum {
     STATE_COLLECTIVES = 256,
     STATE_REQUESTS = 65536,
     STATE_PEERS = 32768,
-    STATE_GROUPS = 16384,
+    STATE_TEAMS = 16384,
     STATE_CHECKPOINTS = 32,
-    STATE_GROUP_NAME = 48,
+    STATE_TEAM_NAME = 48,
     STATE_SITES = 8192,
     STATE_EPOCHS = 4096,
 };
@@ -56,7 +56,7 @@ enum state_call_flag {
 
 struct state_call {
     uint64_t site;
-    uint64_t group; /* 0: none, or not on record */
+    uint64_t team; /* 0: none, or not on record */
     uint64_t bytes;
     uint32_t tick;
     uint16_t call;  /* enum call_id */
@@ -70,8 +70,8 @@ struct state_call {
     union {
         /* Any call with CALL_COLLECTIVE. For MPI_Start of a persistent one, see the request. */
         struct {
-            uint64_t number; /* counts from 1 on its group; 0 when the group is not on record */
-            uint32_t hash;   /* the group's running hash, this call included */
+            uint64_t number; /* counts from 1 on its team; 0 when the team is not on record */
+            uint32_t hash;   /* the team's running hash, this call included */
         } collective;
         /* The receiving half of CALL_KIND_SENDRECV; the fields above are the sending half. */
         struct {
@@ -143,9 +143,9 @@ struct state_tally {
     uint64_t tags;
 };
 
-static inline uint32_t state_message_hash(uint64_t group, int32_t tag)
+static inline uint32_t state_message_hash(uint64_t team, int32_t tag)
 {
-    uint64_t mixed = (group ^ (uint32_t)tag) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = (team ^ (uint32_t)tag) * UINT64_C(0x9e3779b97f4a7c15);
 
     return (uint32_t)(((mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93)) >> 32);
 }
@@ -159,44 +159,39 @@ struct state_peer {
     struct state_tally received;
 };
 
-enum state_group_kind {
-    STATE_GROUP_UNUSED,
-    STATE_GROUP_COMM,
-    STATE_GROUP_FILE,
-    STATE_GROUP_WINDOW
+enum state_team_kind { STATE_TEAM_UNUSED, STATE_TEAM_COMM, STATE_TEAM_FILE, STATE_TEAM_WINDOW };
+
+enum state_team_flag {
+    STATE_TEAM_FREED = 1 << 0, /* kept until its place is needed */
+    STATE_TEAM_WORLD = 1 << 1,
+    STATE_TEAM_SELF = 1 << 2,
+    STATE_TEAM_INTER = 1 << 3,
+    STATE_TEAM_SIDE_B = 1 << 4,   /* the members of an intercommunicator's two groups differ here */
+    STATE_TEAM_FOREIGN = 1 << 5,  /* it may have members in other worlds */
+    STATE_TEAM_PARENT = 1 << 6,   /* MPI_Comm_get_parent's; the id is the spawners' unless ... */
+    STATE_TEAM_UNJOINED = 1 << 7, /* ... this is set: members in other worlds have another id */
+    STATE_TEAM_LIKE_WORLD = 1 << 8, /* the world's members, in its order */
 };
 
-enum state_group_flag {
-    STATE_GROUP_FREED = 1 << 0, /* kept until its place is needed */
-    STATE_GROUP_WORLD = 1 << 1,
-    STATE_GROUP_SELF = 1 << 2,
-    STATE_GROUP_INTER = 1 << 3,
-    STATE_GROUP_SIDE_B = 1 << 4,  /* the members of an intercommunicator's two groups differ here */
-    STATE_GROUP_FOREIGN = 1 << 5, /* it may have members in other worlds */
-    STATE_GROUP_PARENT = 1 << 6,  /* MPI_Comm_get_parent's; the id is the spawners' unless ... */
-    STATE_GROUP_UNJOINED = 1 << 7,   /* ... this is set: members in other worlds have another id */
-    STATE_GROUP_LIKE_WORLD = 1 << 8, /* the world's members, in its order */
-};
-
-struct state_group {
+struct state_team {
     uint64_t id;
     uint64_t parent; /* the communicator that it was made from, or 0 */
     uint64_t site;   /* where it was made */
     uint64_t collectives;
     uint32_t hash;    /* running, over what the members of each collective must share */
     uint16_t made_by; /* enum call_id */
-    uint16_t kind;    /* enum state_group_kind */
-    uint32_t flags;   /* enum state_group_flag */
+    uint16_t kind;    /* enum state_team_kind */
+    uint32_t flags;   /* enum state_team_flag */
     int32_t rank;     /* in the local group */
     int32_t size;
     int32_t remote_size;
     uint64_t last_site; /* of the latest collective */
     uint16_t last_call;
     uint16_t reserved[7];
-    char name[STATE_GROUP_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
+    char name[STATE_TEAM_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
 };
 
-/* hashes[k] is the running hash of the group at the same index after collective 2^k. */
+/* hashes[k] is the running hash of the team at the same index after collective 2^k. */
 struct state_checkpoints {
     uint32_t hashes[STATE_CHECKPOINTS];
 };
@@ -206,7 +201,7 @@ struct state_site {
     uint64_t site;
     uint64_t calls;
     uint64_t bytes;
-    uint64_t group;  /* of the latest message sent from here */
+    uint64_t team;   /* of the latest message sent from here */
     int32_t peer;    /* likewise */
     int32_t low_tag; /* over all messages sent from here; low > high when there were none */
     int32_t high_tag;
@@ -244,12 +239,12 @@ enum state_gap {
     STATE_GAP_THREADS = 1 << 0,
     STATE_GAP_REQUESTS = 1 << 1, /* a request was lost altogether, so receives may be uncounted */
     STATE_GAP_PEERS = 1 << 2,    /* peers that have an entry are still counted in full */
-    STATE_GAP_GROUPS = 1 << 3,   /* a group was lost altogether */
+    STATE_GAP_TEAMS = 1 << 3,    /* a team was lost altogether */
     STATE_GAP_SITES = 1 << 4,
     STATE_GAP_EPOCHS = 1 << 5,
-    STATE_GAP_UNKNOWN_GROUP = 1 << 6, /* calls on a group that we did not see made: sessions */
-    STATE_GAP_TALLIES = 1 << 7, /* an error or a freed request left a message's fate unknown */
-    STATE_GAP_EVENTS = 1 << 8,  /* events between the first and the latest were dropped */
+    STATE_GAP_UNKNOWN_TEAM = 1 << 6, /* calls on a team that we did not see made: sessions */
+    STATE_GAP_TALLIES = 1 << 7,      /* an error or a freed request left a message's fate unknown */
+    STATE_GAP_EVENTS = 1 << 8,       /* events between the first and the latest were dropped */
 };
 
 struct state_summary {
@@ -260,8 +255,8 @@ struct state_summary {
     int32_t mpi_rank; /* as MPI tells them; the size is 0 until it has */
     int32_t mpi_size;
 
-    uint32_t retired[9];       /* format 1 had its counts here */
-    uint32_t groups_forgotten; /* freed, and their place taken */
+    uint32_t retired[9];      /* format 1 had its counts here */
+    uint32_t teams_forgotten; /* freed, and their place taken */
 
     uint64_t collectives; /* entries ever put in the ring of collectives */
     /* Requests that were complete when posted, less those given to a Wait, Test or free. */
@@ -274,7 +269,7 @@ struct state_summary {
 
 _Static_assert(sizeof(struct state_call) == 64 && sizeof(struct state_thread) == 64 &&
                    sizeof(struct state_request_entry) == 80 && sizeof(struct state_peer) == 40 &&
-                   sizeof(struct state_group) == 128 && sizeof(struct state_site) == 56 &&
+                   sizeof(struct state_team) == 128 && sizeof(struct state_site) == 56 &&
                    sizeof(struct state_epoch) == 40 && sizeof(struct state_summary) == 128,
                "the layout is part of the file format");
 

@@ -50,7 +50,7 @@ enum state_io_file_flag {
 struct state_io_file {
     uint32_t serial;      /* counts this rank's opens from 1; 0 in a free entry */
     uint32_t flags;       /* enum state_io_file_flag */
-    uint64_t id;          /* the file's group id: the same on all ranks of this open */
+    uint64_t id;          /* the file's team id: the same on all ranks of this open */
     uint32_t members;     /* ranks in this open */
     uint16_t shared_call; /* this rank's latest call on the shared pointer, and its site */
     uint16_t reserved;

@@ -13,13 +13,13 @@ enum export_id { EXPORT_LIST(EXPORT_NUMBER) EXPORT_COUNT };
 
 /* A call comes in as MPI_X or as PMPI_X, and goes on by the same name, so that another profiling
  * tool works on either side of this one. */
-enum door_name { DOOR_MPI, DOOR_PMPI, DOOR_COUNT };
+enum name_prefix { PREFIX_MPI, PREFIX_PMPI, PREFIX_COUNT };
 
 typedef void (*mpi_function)(void);
 
 struct backend_host {
     /* What each name would mean without this library; NULL where the MPI lacks the call. */
-    mpi_function next[EXPORT_COUNT][DOOR_COUNT];
+    mpi_function next[EXPORT_COUNT][PREFIX_COUNT];
     /* Likewise for any other function. */
     void *(*find_function)(const char *name);
     void *(*find_object)(const char *name);
@@ -28,7 +28,7 @@ struct backend_host {
 };
 
 struct backend_entry {
-    mpi_function doors[DOOR_COUNT];
+    mpi_function entry_points[PREFIX_COUNT];
     mpi_function stand_in; /* for when the MPI lacks the call; may be NULL */
 };
 

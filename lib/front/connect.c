@@ -94,12 +94,12 @@ static const struct backend *load_backend(void)
     return opened;
 }
 
-static mpi_function target_of(int call, int door)
+static mpi_function target_of(int call, int prefix)
 {
     const struct backend_entry *entry = backend ? &backend->entries[call] : NULL;
 
-    if (host.next[call][door])
-        return entry ? entry->doors[door] : host.next[call][door];
+    if (host.next[call][prefix])
+        return entry ? entry->entry_points[prefix] : host.next[call][prefix];
     if (!entry)
         return (mpi_function)fail_call;
     return entry->stand_in ? entry->stand_in : backend->unsupported;
@@ -110,8 +110,8 @@ static bool connect_to_mpi(const char *called)
     if (!scope_open(called))
         return false;
     for (int call = 0; call < EXPORT_COUNT; call++) {
-        host.next[call][DOOR_PMPI] = (mpi_function)scope_function(front_names[call]);
-        host.next[call][DOOR_MPI] = (mpi_function)scope_function(front_names[call] + 1);
+        host.next[call][PREFIX_PMPI] = (mpi_function)scope_function(front_names[call]);
+        host.next[call][PREFIX_MPI] = (mpi_function)scope_function(front_names[call] + 1);
     }
 
     void *in_mpi = scope_function("PMPI_Comm_rank");
@@ -121,14 +121,14 @@ static bool connect_to_mpi(const char *called)
     __atomic_store_n(&backend, load_backend(), __ATOMIC_RELEASE);
     api_backend_loaded();
     for (int call = 0; call < EXPORT_COUNT; call++)
-        for (int door = 0; door < DOOR_COUNT; door++)
-            __atomic_store_n(&front_slots[call][door], target_of(call, door), __ATOMIC_RELEASE);
+        for (int prefix = 0; prefix < PREFIX_COUNT; prefix++)
+            __atomic_store_n(&front_slots[call][prefix], target_of(call, prefix), __ATOMIC_RELEASE);
     return true;
 }
 
-mpi_function front_connect(enum export_id call, enum door_name door)
+mpi_function front_connect(enum export_id call, enum name_prefix prefix)
 {
-    const char *called = front_names[call] + (door == DOOR_MPI);
+    const char *called = front_names[call] + (prefix == PREFIX_MPI);
     int saved_errno = errno;
 
     pthread_mutex_lock(&connecting);
@@ -137,7 +137,7 @@ mpi_function front_connect(enum export_id call, enum door_name door)
     if (!connected)
         say_unrecorded("no MPI library is loaded to take the call of", called);
 
-    mpi_function target = target_of(call, door);
+    mpi_function target = target_of(call, prefix);
 
     pthread_mutex_unlock(&connecting);
     dlerror(); /* our failed look-ups are not the program's */

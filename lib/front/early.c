@@ -78,7 +78,7 @@ static int record_in_copy(void *argument)
     alarm(RECORDING_SECONDS);
     seen.is_handled = false; /* it is known to be fatal */
     if (!descends_from_rank()) {
-        front_connect(EXPORT_Init, DOOR_PMPI);
+        front_connect(EXPORT_Init, PREFIX_PMPI);
         if (front_backend())
             front_backend()->crashed_early(&seen);
     }

@@ -25,24 +25,25 @@
 
 #define JUMP(target, count) ((int (*)(PARAMETERS(count)))(target))(WORDS_##count(ARGUMENT))
 
-#define DEFINE_DOOR(DOOR, Name, count)                                                             \
-    EXPORTED int DOOR##_##Name(PARAMETERS(count));                                                 \
-    int DOOR##_##Name(PARAMETERS(count))                                                           \
+#define DEFINE_EXPORT(ENTRY_POINT, Name, count)                                                    \
+    EXPORTED int ENTRY_POINT##_##Name(PARAMETERS(count));                                          \
+    int ENTRY_POINT##_##Name(PARAMETERS(count))                                                    \
     {                                                                                              \
         /* Acquire: the back end is set up before its slot is filled. */                           \
-        return JUMP(__atomic_load_n(&front_slots[EXPORT_##Name][DOOR_##DOOR], __ATOMIC_ACQUIRE),   \
-                    count);                                                                        \
+        return JUMP(                                                                               \
+            __atomic_load_n(&front_slots[EXPORT_##Name][PREFIX_##ENTRY_POINT], __ATOMIC_ACQUIRE),  \
+            count);                                                                                \
     }                                                                                              \
-    static int first_##DOOR##_##Name(PARAMETERS(count))                                            \
+    static int first_##ENTRY_POINT##_##Name(PARAMETERS(count))                                     \
     {                                                                                              \
-        return JUMP(front_connect(EXPORT_##Name, DOOR_##DOOR), count);                             \
+        return JUMP(front_connect(EXPORT_##Name, PREFIX_##ENTRY_POINT), count);                    \
     }
-#define DEFINE_DOORS(Name, count) DEFINE_DOOR(MPI, Name, count) DEFINE_DOOR(PMPI, Name, count)
-EXPORT_LIST(DEFINE_DOORS)
+#define DEFINE_EXPORTS(Name, count) DEFINE_EXPORT(MPI, Name, count) DEFINE_EXPORT(PMPI, Name, count)
+EXPORT_LIST(DEFINE_EXPORTS)
 
 #define FIRST_JUMPS(Name, count)                                                                   \
     { (mpi_function)first_MPI_##Name, (mpi_function)first_PMPI_##Name },
-mpi_function front_slots[EXPORT_COUNT][DOOR_COUNT] = { EXPORT_LIST(FIRST_JUMPS) };
+mpi_function front_slots[EXPORT_COUNT][PREFIX_COUNT] = { EXPORT_LIST(FIRST_JUMPS) };
 
 #define NAME(Name, count) "PMPI_" #Name,
 const char *const front_names[EXPORT_COUNT] = { EXPORT_LIST(NAME) };

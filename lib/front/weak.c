@@ -19,12 +19,12 @@ struct object {
 
 static bool is_lacking(const struct backend_host *host, const char *name)
 {
-    enum door_name door = name[0] == 'P' ? DOOR_PMPI : DOOR_MPI;
+    enum name_prefix prefix = name[0] == 'P' ? PREFIX_PMPI : PREFIX_MPI;
 
-    if (strncmp(name + door, "MPI_", 4) != 0)
+    if (strncmp(name + prefix, "MPI_", 4) != 0)
         return false;
     for (int call = 0; call < EXPORT_COUNT; call++)
-        if (!host->next[call][door] && strcmp(front_names[call] + 1, name + door) == 0)
+        if (!host->next[call][prefix] && strcmp(front_names[call] + 1, name + prefix) == 0)
             return true;
     return false;
 }

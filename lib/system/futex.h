@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static inline int64_t doze_now_ms(void)
+static inline int64_t monotonic_ms(void)
 {
     struct timespec now;
 
@@ -20,14 +20,14 @@ static inline int64_t doze_now_ms(void)
 }
 
 /* Sleeps for up to `ms` if `word` holds `value`. It may wake early. */
-static inline void doze_while(atomic_uint *word, unsigned value, int64_t ms)
+static inline void futex_wait(atomic_uint *word, unsigned value, int64_t ms)
 {
     struct timespec limit = { .tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000 };
 
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
 }
 
-static inline void doze_wake_all(atomic_uint *word)
+static inline void futex_wake_all(atomic_uint *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

@@ -59,23 +59,23 @@ static void add_data(struct textbuf *text, const struct state_call *call)
         begin_part(text, op_name(call->op));
 }
 
-static void add_group(struct textbuf *text, const struct state *state, uint64_t id)
+static void add_team(struct textbuf *text, const struct state *state, uint64_t id)
 {
-    const struct state_group *group = state->groups;
+    const struct state_team *team = state->teams;
 
-    while (group + 1 < state->groups + state_count(state, SECTION_groups) && group->id != id)
-        group++;
+    while (team + 1 < state->teams + state_count(state, SECTION_teams) && team->id != id)
+        team++;
     begin_part(text, "on ");
-    if (group->id == id && group->name[0]) {
-        textbuf_add_n(text, group->name, strnlen(group->name, sizeof group->name));
-    } else if (group->id == id && (group->flags & (STATE_GROUP_WORLD | STATE_GROUP_SELF))) {
-        textbuf_add(text, group->flags & STATE_GROUP_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    if (team->id == id && team->name[0]) {
+        textbuf_add_n(text, team->name, strnlen(team->name, sizeof team->name));
+    } else if (team->id == id && (team->flags & (STATE_TEAM_WORLD | STATE_TEAM_SELF))) {
+        textbuf_add(text, team->flags & STATE_TEAM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     } else {
         textbuf_add(text, "0x");
         textbuf_add_digits(text, id, 16, 1);
-        if (group->id == id) {
+        if (team->id == id) {
             textbuf_add(text, " from ");
-            textbuf_add(text, call_name(group->made_by));
+            textbuf_add(text, call_name(team->made_by));
         }
     }
 }
@@ -110,7 +110,7 @@ void call_text(const struct state *state, const struct state_call *call, struct 
     textbuf_add(text, call_name(call->call));
     textbuf_add(text, "(");
     add_arguments(text, call);
-    if (call->group)
-        add_group(text, state, call->group);
+    if (call->team)
+        add_team(text, state, call->team);
     textbuf_add(text, ")");
 }

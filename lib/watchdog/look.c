@@ -24,7 +24,7 @@ static size_t meter_count;
 
 static struct meter read_meter(pid_t tid)
 {
-    return (struct meter){ tid, task_cpu_ns(tid), doze_now_ms() };
+    return (struct meter){ tid, task_cpu_ns(tid), monotonic_ms() };
 }
 
 static size_t at_most_room(size_t count)

@@ -38,15 +38,15 @@ static struct {
     struct stall stall;
     uint32_t long_waits;
     uint64_t pauses_ended, pause_of_look;
-} patrol;
+} loop;
 
-void patrol_order(enum patrol_order order)
+void watchdog_request(enum watchdog_request order)
 {
     atomic_fetch_or(&orders, order);
-    doze_wake_all(&orders);
+    futex_wake_all(&orders);
 }
 
-uint32_t patrol_set_own_timeout(uint32_t timeout_ms)
+uint32_t watchdog_set_own_timeout(uint32_t timeout_ms)
 {
     uint32_t previous = atomic_exchange(&own_timeout_ms, timeout_ms);
 
@@ -55,7 +55,7 @@ uint32_t patrol_set_own_timeout(uint32_t timeout_ms)
     return previous;
 }
 
-static bool is_ordered(enum patrol_order order)
+static bool is_ordered(enum watchdog_request order)
 {
     return atomic_load(&orders) & order;
 }
@@ -63,7 +63,7 @@ static bool is_ordered(enum patrol_order order)
 /* The program's threads write the same word, for the phase. */
 static void set_flags(uint32_t flags, bool on)
 {
-    uint32_t *word = &patrol.state->watch.flags;
+    uint32_t *word = &loop.state->watch.flags;
 
     if (on && (LOAD(*word) & flags) != flags)
         __atomic_fetch_or(word, flags, __ATOMIC_SEQ_CST);
@@ -73,24 +73,24 @@ static void set_flags(uint32_t flags, bool on)
 
 static uint32_t pause_length(void)
 {
-    return patrol.tick - patrol.pause.start;
+    return loop.tick - loop.pause.start;
 }
 
 static void publish(void)
 {
-    struct state_watch *watch = &patrol.state->watch;
+    struct state_watch *watch = &loop.state->watch;
     uint32_t own_ms = atomic_load(&own_timeout_ms);
-    uint64_t timeout_ms = own_ms ? own_ms : patrol.job_timeout_ms;
+    uint64_t timeout_ms = own_ms ? own_ms : loop.job_timeout_ms;
 
-    patrol.timeout_ticks = (uint32_t)((timeout_ms + STATE_TICK_MS - 1) / STATE_TICK_MS);
+    loop.timeout_ticks = (uint32_t)((timeout_ms + STATE_TICK_MS - 1) / STATE_TICK_MS);
     set_flags(STATE_WATCH_OWN_TIMEOUT, own_ms != 0);
-    STORE(watch->timeout_ticks, patrol.timeout_ticks);
-    STORE(watch->longest_pause_ticks, patrol.pause.longest);
-    STORE(watch->long_waits, patrol.long_waits);
-    STORE(watch->tick, patrol.tick);
-    STORE(watch->progress_tick, patrol.pause.start);
-    STORE(watch->progress, patrol.progress);
-    STORE(watch->heartbeat, patrol.heartbeat);
+    STORE(watch->timeout_ticks, loop.timeout_ticks);
+    STORE(watch->longest_pause_ticks, loop.pause.longest);
+    STORE(watch->long_waits, loop.long_waits);
+    STORE(watch->tick, loop.tick);
+    STORE(watch->progress_tick, loop.pause.start);
+    STORE(watch->progress, loop.progress);
+    STORE(watch->heartbeat, loop.heartbeat);
 }
 
 static uint32_t tick_now(void)
@@ -98,12 +98,12 @@ static uint32_t tick_now(void)
     return (uint32_t)(log_now().elapsed_ms / STATE_TICK_MS);
 }
 
-void patrol_prepare(struct state *state, uint32_t timeout_ms)
+void watchdog_prepare(struct state *state, uint32_t timeout_ms)
 {
-    patrol.state = state;
-    patrol.job_timeout_ms = timeout_ms;
-    patrol.tick = patrol.pause.start = tick_now();
-    patrol.random = (uint32_t)getpid();
+    loop.state = state;
+    loop.job_timeout_ms = timeout_ms;
+    loop.tick = loop.pause.start = tick_now();
+    loop.random = (uint32_t)getpid();
     publish();
 }
 
@@ -131,27 +131,27 @@ static void end_pause(bool is_typical)
 {
 
     set_flags(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED, false);
-    if (patrol.pause.is_stalled) {
-        patrol.long_waits++;
-        stall_log_end(&patrol.stall, pause_length());
+    if (loop.pause.is_stalled) {
+        loop.long_waits++;
+        stall_log_end(&loop.stall, pause_length());
     }
-    pause_end(&patrol.pause, patrol.tick, is_typical);
-    patrol.pauses_ended++;
+    pause_end(&loop.pause, loop.tick, is_typical);
+    loop.pauses_ended++;
 }
 
 static void follow_progress(void)
 {
-    uint64_t progress = state_progress(patrol.state);
+    uint64_t progress = state_progress(loop.state);
     unsigned changes = atomic_load(&timeout_changes);
-    bool is_past_init = is_ordered(PATROL_INIT_DONE);
-    bool is_new_era = changes != patrol.timeout_changes || is_past_init != patrol.is_past_init;
-    bool is_typical = patrol.is_past_init && !is_new_era && !atomic_load(&own_timeout_ms);
+    bool is_past_init = is_ordered(WATCHDOG_INIT_DONE);
+    bool is_new_era = changes != loop.timeout_changes || is_past_init != loop.is_past_init;
+    bool is_typical = loop.is_past_init && !is_new_era && !atomic_load(&own_timeout_ms);
 
-    if (progress == patrol.progress && !is_new_era)
+    if (progress == loop.progress && !is_new_era)
         return;
-    patrol.progress = progress;
-    patrol.timeout_changes = changes;
-    patrol.is_past_init = is_past_init;
+    loop.progress = progress;
+    loop.timeout_changes = changes;
+    loop.is_past_init = is_past_init;
     end_pause(is_typical);
 }
 
@@ -160,7 +160,7 @@ static void skip_suspension(uint32_t ticks)
 {
     struct event event;
 
-    patrol.pause.start += ticks;
+    loop.pause.start += ticks;
     event_begin(&event, "suspended");
     event_add_int(&event, "ms", (int64_t)ticks * STATE_TICK_MS);
     log_append(&event);
@@ -168,23 +168,23 @@ static void skip_suspension(uint32_t ticks)
 
 static void make_tick(void)
 {
-    uint32_t before = patrol.tick;
+    uint32_t before = loop.tick;
 
-    patrol.tick = tick_now();
-    patrol.heartbeat++;
-    if (patrol.tick - before >= SUSPENSION_TICKS)
-        skip_suspension(patrol.tick - before);
-    sample_calls(patrol.state);
+    loop.tick = tick_now();
+    loop.heartbeat++;
+    if (loop.tick - before >= SUSPENSION_TICKS)
+        skip_suspension(loop.tick - before);
+    sample_calls(loop.state);
     follow_progress();
-    wakeup_tick(&patrol.state->watch, patrol.pause.start, patrol.tick);
+    wakeup_tick(&loop.state->watch, loop.pause.start, loop.tick);
     publish();
-    ending_tick(patrol.progress);
+    ending_tick(loop.progress);
     store_tick();
 
     /* Uneven, so that samples do not fall in step with the program. */
-    patrol.random = patrol.random * 1664525 + 1013904223;
-    patrol.next_tick_ms =
-        doze_now_ms() + STATE_TICK_MS - JITTER_MS + (patrol.random >> 16) % (2 * JITTER_MS + 1);
+    loop.random = loop.random * 1664525 + 1013904223;
+    loop.next_tick_ms =
+        monotonic_ms() + STATE_TICK_MS - JITTER_MS + (loop.random >> 16) % (2 * JITTER_MS + 1);
 }
 
 static void sleep_and_tick(void)
@@ -192,42 +192,42 @@ static void sleep_and_tick(void)
     unsigned standing;
     int64_t left;
 
-    while (!((standing = atomic_load(&orders)) & (PATROL_WAKE | PATROL_STOP)) &&
-           (left = patrol.next_tick_ms - doze_now_ms()) > 0)
-        doze_while(&orders, standing, left);
-    if (standing & PATROL_WAKE)
-        atomic_fetch_and(&orders, ~(unsigned)PATROL_WAKE);
+    while (!((standing = atomic_load(&orders)) & (WATCHDOG_WAKE | WATCHDOG_STOP)) &&
+           (left = loop.next_tick_ms - monotonic_ms()) > 0)
+        futex_wait(&orders, standing, left);
+    if (standing & WATCHDOG_WAKE)
+        atomic_fetch_and(&orders, ~(unsigned)WATCHDOG_WAKE);
     make_tick();
 }
 
 static bool tick_unless_stopped(void)
 {
-    if (doze_now_ms() >= patrol.next_tick_ms)
+    if (monotonic_ms() >= loop.next_tick_ms)
         make_tick();
-    return !is_ordered(PATROL_STOP);
+    return !is_ordered(WATCHDOG_STOP);
 }
 
 static bool tick_while_pause_lasts(void)
 {
-    return tick_unless_stopped() && patrol.pauses_ended == patrol.pause_of_look &&
-           state_progress(patrol.state) == patrol.progress;
+    return tick_unless_stopped() && loop.pauses_ended == loop.pause_of_look &&
+           state_progress(loop.state) == loop.progress;
 }
 
 /* NULL if the pause has ended meanwhile. */
 static const struct look *look_and_save(bool is_first)
 {
-    patrol.pause_of_look = patrol.pauses_ended;
+    loop.pause_of_look = loop.pauses_ended;
     if (is_first) {
         look_forget();
         look_start_meters();
         for (int i = 0; i < CPU_WINDOW_TICKS; i++)
             sleep_and_tick();
     }
-    const struct look *look = look_take(patrol.state, tick_while_pause_lasts);
+    const struct look *look = look_take(loop.state, tick_while_pause_lasts);
     if (look) {
         set_flags(STATE_WATCH_LOOKED, false);
-        look_save(look, patrol.state);
-        STORE(patrol.state->watch.look_tick, patrol.tick);
+        look_save(look, loop.state);
+        STORE(loop.state->watch.look_tick, loop.tick);
         set_flags(STATE_WATCH_LOOKED, true);
     }
     return look;
@@ -236,48 +236,48 @@ static const struct look *look_and_save(bool is_first)
 static void attend(enum pause_due due, bool is_first)
 {
     uint32_t length = pause_length();
-    bool was_logged = patrol.stall.is_logged;
+    bool was_logged = loop.stall.is_logged;
 
-    set_flags(STATE_WATCH_QUIET | (patrol.pause.is_stalled ? STATE_WATCH_STALLED : 0), true);
+    set_flags(STATE_WATCH_QUIET | (loop.pause.is_stalled ? STATE_WATCH_STALLED : 0), true);
     if (due == PAUSE_STALL)
-        stall_begin(&patrol.stall, patrol.state);
+        stall_begin(&loop.stall, loop.state);
     if (was_logged)
         stall_log_goes_on(length);
-    else if (due == PAUSE_STALL || (patrol.pause.is_stalled && length / 2 >= patrol.pause.longest))
-        stall_log(&patrol.stall, patrol.state, length, due != PAUSE_STALL);
+    else if (due == PAUSE_STALL || (loop.pause.is_stalled && length / 2 >= loop.pause.longest))
+        stall_log(&loop.stall, loop.state, length, due != PAUSE_STALL);
 
     const struct look *look = look_and_save(is_first);
-    if (look && patrol.stall.is_logged) {
+    if (look && loop.stall.is_logged) {
         facts_log_network();
         if (!was_logged)
             stall_log_threads(look);
     }
 }
 
-bool patrol_round(void)
+bool watchdog_round(void)
 {
 
     sleep_and_tick();
-    if (is_ordered(PATROL_STOP) ||
-        (is_ordered(PATROL_STOP_IF_ALONE) && patrol.heartbeat % 10 == 0 && !look_finds_others())) {
+    if (is_ordered(WATCHDOG_STOP) ||
+        (is_ordered(WATCHDOG_STOP_IF_ALONE) && loop.heartbeat % 10 == 0 && !look_finds_others())) {
         end_pause(false);
         publish();
         set_flags(STATE_WATCH_STOPPED, true);
         return false;
     }
-    bool is_first = !patrol.pause.looked_at;
-    enum pause_due due = pause_advance(&patrol.pause, patrol.tick, patrol.timeout_ticks);
+    bool is_first = !loop.pause.looked_at;
+    enum pause_due due = pause_advance(&loop.pause, loop.tick, loop.timeout_ticks);
     if (due != PAUSE_NOTHING)
         attend(due, is_first);
     return true;
 }
 
-void patrol_log_stacks(const char *reason)
+void watchdog_log_stacks(const char *reason)
 {
     struct event event;
 
     look_forget();
-    const struct look *look = look_take(patrol.state, tick_unless_stopped);
+    const struct look *look = look_take(loop.state, tick_unless_stopped);
     if (!look)
         return;
     event_begin(&event, "stacks");

@@ -8,25 +8,25 @@
 #include "format/state.h"
 
 /* Before the watchdog is started. */
-void patrol_prepare(struct state *state, uint32_t timeout_ms);
+void watchdog_prepare(struct state *state, uint32_t timeout_ms);
 
 /* For the watchdog: sleeps for a tick and does what is due. False when it is to end. */
-bool patrol_round(void);
+bool watchdog_round(void);
 
 /* For the watchdog: logs every thread's stack now. */
-void patrol_log_stacks(const char *reason);
+void watchdog_log_stacks(const char *reason);
 
-enum patrol_order {
-    PATROL_WAKE = 1 << 0, /* end the round early */
-    PATROL_INIT_DONE = 1 << 1,
-    PATROL_STOP = 1 << 2,
-    PATROL_STOP_IF_ALONE = 1 << 3, /* a process whose threads have all left must end */
+enum watchdog_request {
+    WATCHDOG_WAKE = 1 << 0, /* end the round early */
+    WATCHDOG_INIT_DONE = 1 << 1,
+    WATCHDOG_STOP = 1 << 2,
+    WATCHDOG_STOP_IF_ALONE = 1 << 3, /* a process whose threads have all left must end */
 };
 
 /* These are for any thread. */
-void patrol_order(enum patrol_order order);
+void watchdog_request(enum watchdog_request order);
 
 /* 0 goes back to the job's. The pause starts anew. Returns the previous value. */
-uint32_t patrol_set_own_timeout(uint32_t timeout_ms);
+uint32_t watchdog_set_own_timeout(uint32_t timeout_ms);
 
 #endif

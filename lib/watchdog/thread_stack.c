@@ -26,15 +26,15 @@ bool thread_stack_hold(const siginfo_t *info, const void *context)
         return false;
     if (atomic_compare_exchange_strong(&meeting, &expected, (uintptr_t)context)) {
         atomic_fetch_add(&arrivals, 1);
-        doze_wake_all(&arrivals);
-        doze_while(&releases, released, HOLD_MS);
+        futex_wake_all(&arrivals);
+        futex_wait(&releases, released, HOLD_MS);
         expected = (uintptr_t)context;
         atomic_compare_exchange_strong(&meeting, &expected, 0);
     }
     return true;
 }
 
-struct summons {
+struct sampler {
     int signal; /* 0: none could be sent */
     timer_t timer;
 };
@@ -51,40 +51,40 @@ static bool timers_interrupt_calls(void)
     return major < 5 || (major == 5 && *rest && strtol(rest + 1, NULL, 10) < 10);
 }
 
-static void summon(pid_t tid, struct summons *summons)
+static void start_sampler(pid_t tid, struct sampler *sampler)
 {
     /* Both are ignored by default, so one that comes late can do no harm. */
     static const int signals[] = { SIGURG, SIGWINCH };
     static const struct itimerspec at_once = { .it_value.tv_nsec = 100000 };
 
-    for (size_t i = 0; !summons->signal && i < sizeof signals / sizeof *signals; i++)
+    for (size_t i = 0; !sampler->signal && i < sizeof signals / sizeof *signals; i++)
         if (!task_blocks_signal(tid, signals[i]) && signals_borrow(signals[i]))
-            summons->signal = signals[i];
-    if (!summons->signal)
+            sampler->signal = signals[i];
+    if (!sampler->signal)
         return;
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_value.sival_ptr = (void *)&meeting,
-        .sigev_signo = summons->signal,
+        .sigev_signo = sampler->signal,
         ._sigev_un._tid = tid,
     };
-    if (timer_create(task_cpu_clock(tid, timers_interrupt_calls()), &event, &summons->timer) != 0) {
-        signals_give_back(summons->signal);
-        summons->signal = 0;
+    if (timer_create(task_cpu_clock(tid, timers_interrupt_calls()), &event, &sampler->timer) != 0) {
+        signals_give_back(sampler->signal);
+        sampler->signal = 0;
         return;
     }
     atomic_store(&meeting, (uintptr_t)tid);
-    timer_settime(summons->timer, 0, &at_once, NULL);
+    timer_settime(sampler->timer, 0, &at_once, NULL);
 }
 
-static void dismiss(const struct summons *summons)
+static void dismiss(const struct sampler *sampler)
 {
     atomic_store(&meeting, 0);
     atomic_fetch_add(&releases, 1);
-    doze_wake_all(&releases);
-    if (summons->signal) {
-        timer_delete(summons->timer);
-        signals_give_back(summons->signal);
+    futex_wake_all(&releases);
+    if (sampler->signal) {
+        timer_delete(sampler->timer);
+        signals_give_back(sampler->signal);
     }
 }
 
@@ -117,7 +117,7 @@ static bool read_blocked(pid_t tid, uint64_t *frames, size_t max, size_t *count)
 static size_t await_stack(pid_t tid, uint64_t *frames, size_t max, int64_t wait_ms,
                           thread_stack_patience *patience)
 {
-    int64_t deadline = doze_now_ms() + wait_ms;
+    int64_t deadline = monotonic_ms() + wait_ms;
     size_t count;
 
     for (bool is_first = true;; is_first = false) {
@@ -130,25 +130,25 @@ static size_t await_stack(pid_t tid, uint64_t *frames, size_t max, int64_t wait_
             return read_held(tid, held, frames, max);
         if (was_blocked && atomic_load(&arrivals) == arrived)
             return count;
-        if (doze_now_ms() > deadline || !task_exists(tid) || !patience())
+        if (monotonic_ms() > deadline || !task_exists(tid) || !patience())
             return 0;
-        doze_while(&arrivals, arrived, SLICE_MS);
+        futex_wait(&arrivals, arrived, SLICE_MS);
     }
 }
 
 size_t thread_stack(pid_t tid, uint64_t *frames, size_t max, int wait_ms,
                     thread_stack_patience *patience)
 {
-    struct summons summons = { 0 };
+    struct sampler sampler = { 0 };
     size_t count = 0;
 
     if (!arch_registers_at(1, 1).known)
         return 0;
     if (!read_blocked(tid, frames, max, &count)) {
-        summon(tid, &summons);
-        count = await_stack(tid, frames, max, summons.signal ? wait_ms : WAIT_WITHOUT_SIGNAL_MS,
+        start_sampler(tid, &sampler);
+        count = await_stack(tid, frames, max, sampler.signal ? wait_ms : WAIT_WITHOUT_SIGNAL_MS,
                             patience);
-        dismiss(&summons);
+        dismiss(&sampler);
     }
     frames_note(frames, count);
     return count;

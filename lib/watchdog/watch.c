@@ -45,22 +45,22 @@ static void *run(void *unused)
     pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
 
     descriptors_leave_within_reach();
-    while (patrol_round()) {
+    while (watchdog_round()) {
         if (atomic_load(&watch.stacks_wanted)) {
-            patrol_log_stacks(watch.reason);
+            watchdog_log_stacks(watch.reason);
             atomic_store(&watch.stacks_wanted, 0);
-            doze_wake_all(&watch.stacks_wanted);
+            futex_wake_all(&watch.stacks_wanted);
         }
     }
     atomic_store(&watch.has_ended, 1);
-    doze_wake_all(&watch.has_ended);
+    futex_wake_all(&watch.has_ended);
     return unused;
 }
 
 static void starter_left(void *unused)
 {
     (void)unused;
-    patrol_order(PATROL_STOP_IF_ALONE);
+    watchdog_request(WATCHDOG_STOP_IF_ALONE);
 }
 
 static void adopt_early_phase(struct state_watch *section)
@@ -81,7 +81,7 @@ void watch_start(void)
     stack_init();
     options_from_environment(&options, NULL, NULL);
     adopt_early_phase(&state->watch);
-    patrol_prepare(state, options.timeout_ms);
+    watchdog_prepare(state, options.timeout_ms);
     call_stack_prepare();
     origin_init_begins();
     if (own_thread_start(&watch.thread, "mpiwhy-watch", run) == 0) {
@@ -106,7 +106,7 @@ void watch_init_done(void)
 
     if (is_running()) {
         origin_init_ended();
-        patrol_order(PATROL_INIT_DONE);
+        watchdog_request(WATCHDOG_INIT_DONE);
     }
     errno = saved_errno;
 }
@@ -115,7 +115,7 @@ void watch_init_done(void)
 static bool await_change(atomic_uint *word, unsigned value, int patience_ms)
 {
     for (; patience_ms > 0 && atomic_load(word) == value; patience_ms -= SLICE_MS)
-        doze_while(word, value, SLICE_MS);
+        futex_wait(word, value, SLICE_MS);
     return atomic_load(word) != value;
 }
 
@@ -125,7 +125,7 @@ void watch_stop(void)
     pid_t process = getpid();
 
     if (atomic_compare_exchange_strong(&watch.process, &process, 0)) {
-        patrol_order(PATROL_STOP);
+        watchdog_request(WATCHDOG_STOP);
         if (await_change(&watch.has_ended, 0, STOP_PATIENCE_MS))
             pthread_join(watch.thread, NULL);
         else
@@ -163,7 +163,7 @@ double watch_set_timeout(double seconds)
         timeout_ms = ms < OPTIONS_MIN_TIMEOUT_MS ? OPTIONS_MIN_TIMEOUT_MS
                      : ms < UINT32_MAX           ? (uint32_t)(ms + 0.5)
                                                  : UINT32_MAX;
-    return patrol_set_own_timeout(timeout_ms) / 1000.0;
+    return watchdog_set_own_timeout(timeout_ms) / 1000.0;
 }
 
 void watch_write_stacks(const char *reason)
@@ -176,7 +176,7 @@ void watch_write_stacks(const char *reason)
         if (!atomic_load(&watch.stacks_wanted)) {
             snprintf(watch.reason, sizeof watch.reason, "%s", reason ? reason : "");
             atomic_store(&watch.stacks_wanted, 1);
-            patrol_order(PATROL_WAKE);
+            watchdog_request(WATCHDOG_WAKE);
             await_change(&watch.stacks_wanted, 1, STACKS_PATIENCE_MS);
         }
         pthread_mutex_unlock(&watch.stacks_lock);

@@ -6,9 +6,9 @@
 #include "wrap/teams.h"
 #include "wrap/types.h"
 
-static inline bool is_inter(const struct group *group)
+static inline bool is_inter(const struct team *team)
 {
-    return group->facts.flags & STATE_GROUP_INTER;
+    return team->facts.flags & STATE_TEAM_INTER;
 }
 
 /* What the members of an intracommunicator must agree on: operator, root and perhaps amount. */
@@ -19,24 +19,24 @@ static inline uint64_t collective_shared(const struct state_call *call)
 }
 
 /* The two sides of an intercommunicator need not pass the same amount, nor name the root alike. */
-static inline void collective_enter(struct frame *frame, struct group *group, bool same_bytes,
+static inline void collective_enter(struct frame *frame, struct team *team, bool same_bytes,
                                     uint64_t extra)
 {
-    if (RARELY(is_inter(group))) {
-        frame_collective(frame, group, frame->traits & CALL_TO_ROOT ? 0 : frame->call->op);
+    if (RARELY(is_inter(team))) {
+        frame_collective(frame, team, frame->traits & CALL_TO_ROOT ? 0 : frame->call->op);
         return;
     }
     frame->call->flags |= same_bytes ? STATE_CALL_SAME_BYTES : 0;
-    frame_collective(frame, group, collective_shared(frame->call) + extra);
+    frame_collective(frame, team, collective_shared(frame->call) + extra);
 }
 
-static inline struct group *collective_root(struct frame *frame, int root, MPI_Comm comm)
+static inline struct team *collective_root(struct frame *frame, int root, MPI_Comm comm)
 {
-    struct group *group = group_of(frame, HANDLE_KEY(comm));
-    int32_t peer = group_peer(group, root, false)->peer;
+    struct team *team = team_of(frame, HANDLE_KEY(comm));
+    int32_t peer = team_peer(team, root, false)->peer;
 
-    frame_address(frame, group->id, peer, root < 0 ? peer : root);
-    return group;
+    frame_address(frame, team->id, peer, root < 0 ? peer : root);
+    return team;
 }
 
 static inline void collective_operator(struct frame *frame, MPI_Op op)
@@ -47,24 +47,24 @@ static inline void collective_operator(struct frame *frame, MPI_Op op)
 /* No amount of data that the members share. */
 static inline void collective_begin(struct frame *frame, MPI_Comm comm)
 {
-    frame_collective(frame, group_of(frame, HANDLE_KEY(comm)), 0);
+    frame_collective(frame, team_of(frame, HANDLE_KEY(comm)), 0);
 }
 
 static inline void collective_uniform(struct frame *frame, int64_t count, MPI_Datatype type,
                                       MPI_Comm comm)
 {
     frame_amount(frame, count, type);
-    collective_enter(frame, group_of(frame, HANDLE_KEY(comm)), true, 0);
+    collective_enter(frame, team_of(frame, HANDLE_KEY(comm)), true, 0);
 }
 
 static inline void collective_rooted(struct frame *frame, int64_t count, MPI_Datatype type,
                                      int root, MPI_Comm comm)
 {
-    struct group *group = collective_root(frame, root, comm);
+    struct team *team = collective_root(frame, root, comm);
 
     if (root != MPI_PROC_NULL)
         frame_amount(frame, count, type);
-    collective_enter(frame, group, true, 0);
+    collective_enter(frame, team, true, 0);
 }
 
 /* A root, and no data. */
@@ -93,7 +93,7 @@ void collective_dealt(struct frame *frame, const void *out, const void *out_coun
 /* Just before a blocking collective. */
 static inline void collective_synchronise(struct frame *frame, MPI_Comm comm)
 {
-    if (RARELY(recorder.strict) && frame->id != CALL_Barrier && frame->group != &group_unknown)
+    if (RARELY(recorder.strict) && frame->id != CALL_Barrier && frame->team != &team_unknown)
         mpi.Barrier(comm);
 }
 

@@ -4,7 +4,7 @@
 
 #include "wrap/members.h"
 
-/* Past this many steps of searching for members, some tens of milliseconds, groups are told apart
+/* Past this many steps of searching for members, some tens of milliseconds, teams are told apart
  * by a sample of the rest. */
 enum { SEARCH_STEPS_MAX = 1 << 24, SAMPLES = 64, COUNTS_MAX = 1024 };
 
@@ -13,53 +13,53 @@ static bool was_made(const struct frame *frame, const MPI_Comm *made)
     return frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL;
 }
 
-struct group *comm_register(const struct frame *frame, MPI_Comm comm, struct state_group facts)
+struct team *comm_register(const struct frame *frame, MPI_Comm comm, struct state_team facts)
 {
     int saved_errno = errno;
     int inter = 0;
 
-    facts.kind = STATE_GROUP_COMM;
-    facts.flags &= ~(STATE_GROUP_LIKE_WORLD | STATE_GROUP_INTER);
+    facts.kind = STATE_TEAM_COMM;
+    facts.flags &= ~(STATE_TEAM_LIKE_WORLD | STATE_TEAM_INTER);
     facts.remote_size = 0;
     mpi.Comm_rank(comm, &facts.rank);
     mpi.Comm_size(comm, &facts.size);
     mpi.Comm_test_inter(comm, &inter);
     if (inter) {
-        facts.flags |= STATE_GROUP_INTER;
+        facts.flags |= STATE_TEAM_INTER;
         mpi.Comm_remote_size(comm, &facts.remote_size);
     } else {
-        facts.flags &= ~STATE_GROUP_SIDE_B;
+        facts.flags &= ~STATE_TEAM_SIDE_B;
     }
 
-    struct group *group = group_make(frame, facts, NULL);
+    struct team *team = team_make(frame, facts, NULL);
 
-    group_bind(group, HANDLE_KEY(comm));
+    team_bind(team, HANDLE_KEY(comm));
     errno = saved_errno;
-    return group;
+    return team;
 }
 
 void comms_start(const struct frame *frame, uint64_t parent_id)
 {
-    uint64_t self_id = group_mix(~group_world->id, ~(uint64_t)group_world->facts.rank);
+    uint64_t self_id = team_mix(~team_world->id, ~(uint64_t)team_world->facts.rank);
     MPI_Comm parent = MPI_COMM_NULL;
 
     comm_register(frame, MPI_COMM_SELF,
-                  (struct state_group){ .id = self_id, .flags = STATE_GROUP_SELF });
+                  (struct state_team){ .id = self_id, .flags = STATE_TEAM_SELF });
     mpi.Comm_get_parent(&parent);
     if (parent == MPI_COMM_NULL)
         return;
-    comm_register(frame, parent,
-                  (struct state_group){
-                      .id = parent_id ? parent_id : group_mix(group_world->id, UINT64_MAX),
-                      .flags = STATE_GROUP_PARENT | STATE_GROUP_FOREIGN | STATE_GROUP_SIDE_B |
-                               (parent_id ? 0 : STATE_GROUP_UNJOINED) });
+    comm_register(
+        frame, parent,
+        (struct state_team){ .id = parent_id ? parent_id : team_mix(team_world->id, UINT64_MAX),
+                             .flags = STATE_TEAM_PARENT | STATE_TEAM_FOREIGN | STATE_TEAM_SIDE_B |
+                                      (parent_id ? 0 : STATE_TEAM_UNJOINED) });
 }
 
 /* The handle from MPI_Comm_idup may not be used yet, so this asks MPI nothing. */
 void comm_copied(struct frame *frame, const MPI_Comm *made)
 {
     if (was_made(frame, made))
-        group_bind(group_make_alike(frame, STATE_GROUP_COMM), HANDLE_KEY(*made));
+        team_bind(team_make_alike(frame, STATE_TEAM_COMM), HANDLE_KEY(*made));
 }
 
 /* The rank in `parent` of the first member of `comm`, on the side that `members_of` gives. */
@@ -80,28 +80,28 @@ static uint64_t first_member(MPI_Comm comm, MPI_Comm parent,
 
 void comm_derived(struct frame *frame, MPI_Comm parent, const MPI_Comm *made)
 {
-    if (!was_made(frame, made) || frame->group == &group_unknown)
+    if (!was_made(frame, made) || frame->team == &team_unknown)
         return;
 
     int saved_errno = errno;
-    struct state_group facts = group_child_facts(frame->group);
+    struct state_team facts = team_child_facts(frame->team);
     uint64_t firsts[2] = { 0, 0 };
-    bool side = facts.flags & STATE_GROUP_SIDE_B;
+    bool side = facts.flags & STATE_TEAM_SIDE_B;
     int inter = 0;
 
     mpi.Comm_test_inter(*made, &inter);
     firsts[side] = first_member(*made, parent, mpi.Comm_group);
     if (inter)
         firsts[!side] = first_member(*made, parent, mpi.Comm_remote_group);
-    facts.id = group_mix(group_mix(facts.id, firsts[0]), firsts[1]);
+    facts.id = team_mix(team_mix(facts.id, firsts[0]), firsts[1]);
     comm_register(frame, *made, facts);
     errno = saved_errno;
 }
 
 void comm_merged(struct frame *frame, const MPI_Comm *made)
 {
-    if (was_made(frame, made) && frame->group != &group_unknown)
-        comm_register(frame, *made, group_child_facts(frame->group));
+    if (was_made(frame, made) && frame->team != &team_unknown)
+        comm_register(frame, *made, team_child_facts(frame->team));
 }
 
 /* Of their ranks in the world, or in `foreign` unless that is 0. Sets `outside` if a member is not
@@ -116,7 +116,7 @@ static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside
 
     int first = members_translate(members, 0, within);
     int last = members_translate(members, size - 1, within);
-    uint64_t hash = group_mix((uint64_t)size, (uint64_t)last);
+    uint64_t hash = team_mix((uint64_t)size, (uint64_t)last);
     int64_t searches = 0;
 
     for (int64_t i = 0, step = 1; i < size; i += step) {
@@ -125,9 +125,9 @@ static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside
 
         searches += foreign != 0; /* which MPICH must search too */
         *outside |= rank == MPI_UNDEFINED;
-        hash = group_mix(hash, (uint64_t)rank);
+        hash = team_mix(hash, (uint64_t)rank);
         if (step == 1 && searches * searched > SEARCH_STEPS_MAX) {
-            recorder_gap(STATE_GAP_GROUPS);
+            recorder_gap(STATE_GAP_TEAMS);
             step += size / SAMPLES;
         }
     }
@@ -151,34 +151,34 @@ static uint64_t count_occurrence(uint64_t key)
             return counts[at].count++;
         }
     }
-    recorder_gap(STATE_GAP_GROUPS);
+    recorder_gap(STATE_GAP_TEAMS);
     return 0;
 }
 
 void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag)
 {
     int saved_errno = errno;
-    struct group *parent = group_of(frame, HANDLE_KEY(comm));
-    struct state_group facts = group_child_facts(parent);
+    struct team *parent = team_of(frame, HANDLE_KEY(comm));
+    struct state_team facts = team_child_facts(parent);
     bool outside = false;
     MPI_Group all = 0;
 
-    frame->group = &group_unknown;
+    frame->team = &team_unknown;
     facts.rank = MPI_UNDEFINED;
-    if (parent != &group_unknown && members_are_plausible(members))
+    if (parent != &team_unknown && members_are_plausible(members))
         mpi.Group_rank(members, &facts.rank);
     if (facts.rank != MPI_UNDEFINED) {
-        if (facts.flags & STATE_GROUP_FOREIGN)
+        if (facts.flags & STATE_TEAM_FOREIGN)
             mpi.Comm_group(comm, &all);
 
-        uint64_t key = group_mix(parent->id + (uint64_t)tag, hash_members(members, all, &outside));
+        uint64_t key = team_mix(parent->id + (uint64_t)tag, hash_members(members, all, &outside));
 
         if (all)
             mpi.Group_free(&all);
         mpi.Group_size(members, &facts.size);
-        facts.id = group_mix(key, count_occurrence(key));
-        facts.flags &= ~STATE_GROUP_LIKE_WORLD;
-        frame_collective(frame, group_make(frame, facts, NULL), 0);
+        facts.id = team_mix(key, count_occurrence(key));
+        facts.flags &= ~STATE_TEAM_LIKE_WORLD;
+        frame_collective(frame, team_make(frame, facts, NULL), 0);
     }
     errno = saved_errno;
 }
@@ -186,9 +186,9 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
 void comm_from_members_made(struct frame *frame, const MPI_Comm *made)
 {
     if (was_made(frame, made))
-        group_bind(frame->group, HANDLE_KEY(*made));
+        team_bind(frame->team, HANDLE_KEY(*made));
     else
-        group_drop(frame->group);
+        team_drop(frame->team);
 }
 
 static uint64_t hash_side(MPI_Comm comm, int (*members_of)(MPI_Comm, MPI_Group *), bool *foreign)
@@ -209,19 +209,19 @@ void comm_bridged(struct frame *frame, const MPI_Comm *made)
         return;
 
     int saved_errno = errno;
-    bool foreign = frame->group->facts.flags & STATE_GROUP_FOREIGN;
+    bool foreign = frame->team->facts.flags & STATE_TEAM_FOREIGN;
     uint64_t local = hash_side(*made, mpi.Comm_group, &foreign);
     uint64_t remote = hash_side(*made, mpi.Comm_remote_group, &foreign);
     bool side = local > remote;
-    uint64_t key = group_mix(group_world->id + (side ? remote : local), side ? local : remote);
+    uint64_t key = team_mix(team_world->id + (side ? remote : local), side ? local : remote);
 
     if (foreign)
         comm_connected(frame, made);
     else
         comm_register(frame, *made,
-                      (struct state_group){ .id = group_mix(key, count_occurrence(key)),
-                                            .parent = frame->group->id,
-                                            .flags = side ? STATE_GROUP_SIDE_B : 0 });
+                      (struct state_team){ .id = team_mix(key, count_occurrence(key)),
+                                           .parent = frame->team->id,
+                                           .flags = side ? STATE_TEAM_SIDE_B : 0 });
     errno = saved_errno;
 }
 
@@ -230,22 +230,22 @@ void comm_connected(struct frame *frame, const MPI_Comm *made)
     if (!was_made(frame, made))
         return;
     if (frame->id == CALL_Comm_join) {
-        frame->group = group_of(frame, HANDLE_KEY(MPI_COMM_SELF));
-        frame->group->creations++;
+        frame->team = team_of(frame, HANDLE_KEY(MPI_COMM_SELF));
+        frame->team->creations++;
     }
 
-    struct state_group facts = group_child_facts(frame->group);
+    struct state_team facts = team_child_facts(frame->team);
 
-    facts.flags = STATE_GROUP_FOREIGN | STATE_GROUP_UNJOINED |
-                  (frame->id == CALL_Comm_connect ? STATE_GROUP_SIDE_B : 0);
+    facts.flags = STATE_TEAM_FOREIGN | STATE_TEAM_UNJOINED |
+                  (frame->id == CALL_Comm_connect ? STATE_TEAM_SIDE_B : 0);
     comm_register(frame, *made, facts);
 }
 
 /* MPI_Comm_free takes no number: it waits for nobody, and programs call it in any order. */
 void comm_release(struct frame *frame, const MPI_Comm *comm)
 {
-    frame->group = comm ? group_of(frame, HANDLE_KEY(*comm)) : &group_unknown;
-    frame->call->group = frame->group->id;
+    frame->team = comm ? team_of(frame, HANDLE_KEY(*comm)) : &team_unknown;
+    frame->call->team = frame->team->id;
     if (frame->traits & CALL_COLLECTIVE)
-        frame_collective(frame, frame->group, 0);
+        frame_collective(frame, frame->team, 0);
 }

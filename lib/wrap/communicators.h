@@ -9,7 +9,7 @@
 void comms_start(const struct frame *frame, uint64_t parent_id);
 
 /* Adds the rank and the sizes to `facts`, and puts the communicator on record. */
-struct group *comm_register(const struct frame *frame, MPI_Comm comm, struct state_group facts);
+struct team *comm_register(const struct frame *frame, MPI_Comm comm, struct state_team facts);
 
 /* The id is the parent's, its count of creations and, where one call can make several, the first
  * member. */
@@ -21,7 +21,7 @@ void comm_merged(struct frame *frame, const MPI_Comm *made);
 void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag);
 void comm_from_members_made(struct frame *frame, const MPI_Comm *made);
 
-/* MPI_Intercomm_create: the two groups in either order, and a count for that pair. */
+/* MPI_Intercomm_create: the two teams in either order, and a count for that pair. */
 void comm_bridged(struct frame *frame, const MPI_Comm *made);
 /* Accept, connect and join: an id of this side's own, which merge joins with the other's. */
 void comm_connected(struct frame *frame, const MPI_Comm *made);

@@ -116,7 +116,7 @@ static void log_returned(const char *function, uint64_t site, int code)
     uint64_t place = fnv_add(site, function, strlen(function));
     struct event event;
 
-    if (log_begin_counted(&event, "mpi-error", group_mix(place, (uint64_t)error.error_class))) {
+    if (log_begin_counted(&event, "mpi-error", team_mix(place, (uint64_t)error.error_class))) {
         uint64_t frames[STACK_MAX_FRAMES];
 
         event_add_text(&event, "call", function);

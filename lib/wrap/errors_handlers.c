@@ -250,7 +250,7 @@ void errors_comm_changed(int result, MPI_Comm comm, MPI_Errhandler handler)
     if (comm == MPI_COMM_WORLD)
         mpi.Comm_set_errhandler(MPI_COMM_SELF, returns ? MPI_ERRORS_RETURN : for_default);
     if (returns)
-        groups_visit_new_of_one(return_by_default);
+        teams_visit_new_of_one(return_by_default);
 }
 
 /* The program will free what it gets, so MPI itself must hand out the reference. */

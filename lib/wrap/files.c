@@ -26,8 +26,8 @@ static void start_checks(void)
 
 static uint64_t contacts(const struct open_file *file)
 {
-    uint64_t counted = independent_calls + file->group->collectives + file->comm->collectives +
-                       (file->comm == group_world ? 0 : group_world->collectives);
+    uint64_t counted = independent_calls + file->team->collectives + file->comm->collectives +
+                       (file->comm == team_world ? 0 : team_world->collectives);
 
     return recorder_entries() - counted;
 }
@@ -35,9 +35,9 @@ static uint64_t contacts(const struct open_file *file)
 struct state_io_mark file_mark(const struct open_file *file)
 {
     return (struct state_io_mark){
-        .file = (uint32_t)file->group->collectives * 2,
+        .file = (uint32_t)file->team->collectives * 2,
         .comm = (uint32_t)file->comm->collectives,
-        .world = (uint32_t)group_world->collectives,
+        .world = (uint32_t)team_world->collectives,
         .contacts = (uint32_t)(contacts(file) - file->contacts_at_open),
     };
 }
@@ -112,11 +112,11 @@ struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
     call->file = handle_find(&files_by_handle, HANDLE_KEY(handle));
     call->bad_handle = false;
     call->access.operation = operation_of(frame);
-    frame->group = call->file ? call->file->group : group_of(frame, HANDLE_KEY(handle));
+    frame->team = call->file ? call->file->team : team_of(frame, HANDLE_KEY(handle));
     if (frame->traits & CALL_COLLECTIVE) {
-        frame_collective(frame, frame->group, 0);
+        frame_collective(frame, frame->team, 0);
     } else {
-        frame->call->group = frame->group->id;
+        frame->call->team = frame->team->id;
         independent_calls++;
     }
     /* Now, since MPI may not survive it. Open MPI turns a bad Fortran handle into NULL. */
@@ -129,7 +129,7 @@ void file_open(struct frame *frame, MPI_Comm comm)
 {
     file_call_of(frame)->saved_errno = errno;
     start_checks();
-    group_begin_making(frame, comm);
+    team_begin_making(frame, comm);
     file_call_lend_errno(file_call_of(frame));
 }
 
@@ -145,8 +145,8 @@ static void keep_file(struct frame *frame, struct open_file facts, const struct 
     }
     *file = facts;
     file->contacts_at_open = contacts(file);
-    group_hold(file->group);
-    group_hold(file->comm);
+    team_hold(file->team);
+    team_hold(file->comm);
     handle_add(&files_by_handle, &file->link, HANDLE_KEY(file->handle));
     LIST_INSERT_HEAD(&open_files, file, all);
 }
@@ -159,19 +159,19 @@ void file_opened(struct frame *frame, const char *name, int mode, MPI_File *hand
     char text[MPI_MAX_ERROR_STRING];
 
     if (frame->result == MPI_SUCCESS) {
-        struct group *group = group_make_alike(frame, STATE_GROUP_FILE);
-        group_bind(group, HANDLE_KEY(*handle));
-        if (group != &group_unknown)
-            group_set_name(group, name);
-        opening.id = group->id;
-        opening.members = (uint32_t)group->facts.size;
+        struct team *team = team_make_alike(frame, STATE_TEAM_FILE);
+        team_bind(team, HANDLE_KEY(*handle));
+        if (team != &team_unknown)
+            team_set_name(team, name);
+        opening.id = team->id;
+        opening.members = (uint32_t)team->facts.size;
         opening.writable = !(mode & MPI_MODE_RDONLY);
         opening.append = mode & MPI_MODE_APPEND;
         opening.temporary = mode & MPI_MODE_DELETE_ON_CLOSE;
         keep_file(frame,
                   (struct open_file){ .handle = *handle,
-                                      .group = group,
-                                      .comm = frame->group,
+                                      .team = team,
+                                      .comm = frame->team,
                                       .unit = 1,
                                       .pointer.position = POSITION_TO_ASK,
                                       .dense = true,
@@ -328,10 +328,10 @@ void file_closed(struct frame *frame)
     if (file)
         iocheck_closed(file->check);
     frame_returned(frame);
-    group_released(frame);
+    team_released(frame);
     if (file) {
-        group_drop(file->group);
-        group_drop(file->comm);
+        team_drop(file->team);
+        team_drop(file->comm);
         free(file);
     }
     errno = call->saved_errno;

@@ -32,8 +32,8 @@ struct open_file {
     LIST_ENTRY(open_file) all;
     MPI_File handle;
     struct iocheck_file *check;
-    struct group *group;
-    struct group *comm; /* that it was opened on; held */
+    struct team *team;
+    struct team *comm; /* that it was opened on; held */
     uint64_t contacts_at_open;
     int64_t unit; /* bytes in the view's elementary type */
     struct file_pointer pointer;

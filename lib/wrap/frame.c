@@ -17,14 +17,15 @@ bool frame_is_editing(void)
 /* A callback's last call may be a jump, and then returns straight to MPI, just after a call through
  * a pointer. So may the last call of one of ROMIO's own functions, but those use the PMPI_ names,
  * and run only for a file or its request. */
-static bool is_made_by_mpi(const struct recorder_thread *thread, enum door_name name,
+static bool is_made_by_mpi(const struct recorder_thread *thread, enum name_prefix name,
                            const void *return_address)
 {
     enum call_kind around = thread ? call_kind(thread->current->call) : CALL_KIND_NONE;
     bool may_be_io = !thread || around == CALL_KIND_FILE || around == CALL_KIND_WAIT;
     enum owner owner = library_owner(return_address);
 
-    return owner == OWNER_MPI || (owner == OWNER_MPI_OR_CALLBACK && name == DOOR_PMPI && may_be_io);
+    return owner == OWNER_MPI ||
+           (owner == OWNER_MPI_OR_CALLBACK && name == PREFIX_PMPI && may_be_io);
 }
 
 /* For the ways out that we do not see, such as setcontext. A frame that still lives is further up
@@ -34,7 +35,7 @@ static bool is_above(const struct frame_head *outer, const void *here)
     return (uintptr_t)outer > (uintptr_t)here && outer->thread == recorder_self;
 }
 
-struct recorder_thread *frame_enter_rarely(struct frame *frame, enum door_name name,
+struct recorder_thread *frame_enter_rarely(struct frame *frame, enum name_prefix name,
                                            void *return_address, void *cfa)
 {
     struct recorder_thread *thread = recorder_self;
@@ -56,7 +57,7 @@ struct recorder_thread *frame_enter_rarely(struct frame *frame, enum door_name n
         return thread;
     }
     if (thread->depth + 1 == FRAME_DEPTH_MAX) {
-        recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_GROUPS);
+        recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_TEAMS);
         return NULL;
     }
     /* After such a jump, the nearest line of the program is that of the call around it. */
@@ -122,7 +123,7 @@ void frame_abandon(struct recorder_thread *thread)
     enum call_kind kind = call_kind(thread->current->call);
 
     if (thread->slot->phase == STATE_EDITING) {
-        recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_GROUPS | STATE_GAP_EPOCHS);
+        recorder_gap(STATE_GAP_TALLIES | STATE_GAP_REQUESTS | STATE_GAP_TEAMS | STATE_GAP_EPOCHS);
     } else if (thread->slot->phase == STATE_INSIDE) {
         /* Nothing says how much of its work the call has done, or will yet do. */
         recorder_gap(STATE_GAP_TALLIES | (kind == CALL_KIND_WAIT ? STATE_GAP_REQUESTS : 0) |

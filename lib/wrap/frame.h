@@ -18,15 +18,15 @@
 
 enum { FRAME_SCRATCH = 192 };
 
-struct door {
-    enum door_name name;
+struct entry_point {
+    enum name_prefix name;
     void *return_address;
     void *cfa;
 };
 
-static inline mpi_function library_next(struct door door, enum export_id call)
+static inline mpi_function library_next(struct entry_point entry_point, enum export_id call)
 {
-    return library.next[call][door.name];
+    return library.next[call][entry_point.name];
 }
 
 /* All that a call from a callback knows of the call around it. */
@@ -53,7 +53,7 @@ struct frame {
 
     /* For the hooks. Only `completion` starts out set, to NULL. */
     struct completion *completion; /* see wrap/requests.h */
-    struct group *group;
+    struct team *team;
     struct request *started; /* the last that this call has */
     struct state_peer *sent_to, *received_from;
     MPI_Status status; /* in place of MPI_STATUS_IGNORE */
@@ -71,7 +71,7 @@ struct frame {
 };
 
 /* Sets frame->site. NULL if the call is not to be recorded. */
-struct recorder_thread *frame_enter_rarely(struct frame *frame, enum door_name name,
+struct recorder_thread *frame_enter_rarely(struct frame *frame, enum name_prefix name,
                                            void *return_address, void *cfa);
 uint32_t frame_find_site(uint64_t site, uint16_t call);
 int frame_leave_rarely(struct frame *frame);
@@ -107,7 +107,7 @@ static inline void frame_close(struct recorder_thread *thread)
 
 /* False if the call is not to be recorded: it is MPI's own, or MPI is not running. */
 static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind,
-                               unsigned traits, struct door door)
+                               unsigned traits, struct entry_point entry_point)
 {
     struct recorder_thread *thread = recorder_self;
     uint64_t site;
@@ -115,12 +115,13 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
 
     if (RARELY(!thread || thread->frame)) {
         frame->thread = NULL;
-        thread = frame_enter_rarely(frame, door.name, door.return_address, door.cfa);
+        thread = frame_enter_rarely(frame, entry_point.name, entry_point.return_address,
+                                    entry_point.cfa);
         if (!thread)
             return false;
         site = frame->site;
     } else {
-        site = caller_site(door.return_address, door.cfa);
+        site = caller_site(entry_point.return_address, entry_point.cfa);
         frame_open(thread, &frame->head);
     }
     recorder_edit(thread);
@@ -148,15 +149,15 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
 }
 
 /* Says whom the call is with. Every poll must, before anything else. */
-static inline void frame_address(struct frame *frame, uint64_t group, int32_t peer, int32_t tag)
+static inline void frame_address(struct frame *frame, uint64_t team, int32_t peer, int32_t tag)
 {
     if (frame->traits & CALL_POLL) {
         frame->call = frame->thread->current;
-        if (RARELY(!recorder_same_poll(frame->call, frame->site, frame->id, group, peer, tag)))
-            frame->call = recorder_poll(frame->thread, frame->site, frame->id, group, peer, tag);
+        if (RARELY(!recorder_same_poll(frame->call, frame->site, frame->id, team, peer, tag)))
+            frame->call = recorder_poll(frame->thread, frame->site, frame->id, team, peer, tag);
         frame->call->tick = recorder_tick();
     } else {
-        frame->call->group = group;
+        frame->call->team = team;
         frame->call->peer = peer;
         frame->call->tag = tag;
     }

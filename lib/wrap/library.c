@@ -68,8 +68,8 @@ bool library_open(const struct backend_host *host)
     mpi_object = add_own_object((void *)mpi.Comm_rank);
     /* In MPI itself the two names are one function. */
     for (int call = 0; call < EXPORT_COUNT; call++)
-        if (library.next[call][DOOR_MPI] != library.next[call][DOOR_PMPI])
-            add_own_object((void *)library.next[call][DOOR_MPI]);
+        if (library.next[call][PREFIX_MPI] != library.next[call][PREFIX_PMPI])
+            add_own_object((void *)library.next[call][PREFIX_MPI]);
     return find_objects() && lacking == 0;
 }
 

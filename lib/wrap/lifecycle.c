@@ -15,7 +15,8 @@
 #include "wrap/errors.h"
 #include "wrap/files.h"
 
-#define NEXT(door, Name) ((__typeof__(PMPI_##Name) *)library_next(door, EXPORT_##Name))
+#define NEXT(entry_point, Name)                                                                    \
+    ((__typeof__(PMPI_##Name) *)library_next(entry_point, EXPORT_##Name))
 
 /* MPI_MAX_LIBRARY_VERSION_STRING of any MPI that a back end may meet. */
 enum { VERSION_TEXT_MAX = 8192 };
@@ -77,7 +78,7 @@ static int on_last_attribute_deleted(MPI_Comm comm, int key, void *value, void *
     (void)comm, (void)key, (void)value, (void)context;
     recorder.state->summary.stage = STATE_FINALIZING;
     errors_stop();
-    groups_stop();
+    teams_stop();
     return MPI_SUCCESS;
 }
 
@@ -122,7 +123,7 @@ static void learn_world(struct state_summary *summary)
 }
 
 /* False for a second MPI_Init, or another tool's PMPI_Init under ours. */
-static bool init_begin(struct frame *frame, enum call_id id, struct door door)
+static bool init_begin(struct frame *frame, enum call_id id, struct entry_point entry_point)
 {
     frame->thread = NULL;
     if (recorder.state)
@@ -130,7 +131,7 @@ static bool init_begin(struct frame *frame, enum call_id id, struct door door)
     start_recording(false);
     signals_watch(observe_signal);
     watch_start();
-    if (!frame_enter(frame, id, CALL_KIND_INIT, 0, door))
+    if (!frame_enter(frame, id, CALL_KIND_INIT, 0, entry_point))
         return false;
     frame_inside(frame);
     return true;
@@ -151,7 +152,7 @@ static int init_end(struct frame *frame, int result)
     follow_finalize();
     errors_start();
     frame_returned(frame);
-    groups_start(store_identity()->world);
+    teams_start(store_identity()->world);
     comms_start(frame, store_identity()->parent_comm);
     recorder.state->summary.stage = STATE_RUNNING;
     frame->result = result;
@@ -161,36 +162,37 @@ static int init_end(struct frame *frame, int result)
     return result;
 }
 
-int wrap_Init(struct door door, int *argc, char ***argv)
+int wrap_Init(struct entry_point entry_point, int *argc, char ***argv)
 {
     FRAME(frame);
 
-    if (!init_begin(&frame, CALL_Init, door))
-        return NEXT(door, Init)(argc, argv);
-    return init_end(&frame, NEXT(door, Init)(argc, argv));
+    if (!init_begin(&frame, CALL_Init, entry_point))
+        return NEXT(entry_point, Init)(argc, argv);
+    return init_end(&frame, NEXT(entry_point, Init)(argc, argv));
 }
 
-int wrap_Init_thread(struct door door, int *argc, char ***argv, int required, int *provided)
+int wrap_Init_thread(struct entry_point entry_point, int *argc, char ***argv, int required,
+                     int *provided)
 {
     FRAME(frame);
 
-    if (!init_begin(&frame, CALL_Init_thread, door))
-        return NEXT(door, Init_thread)(argc, argv, required, provided);
-    return init_end(&frame, NEXT(door, Init_thread)(argc, argv, required, provided));
+    if (!init_begin(&frame, CALL_Init_thread, entry_point))
+        return NEXT(entry_point, Init_thread)(argc, argv, required, provided);
+    return init_end(&frame, NEXT(entry_point, Init_thread)(argc, argv, required, provided));
 }
 
-int wrap_Finalize(struct door door)
+int wrap_Finalize(struct entry_point entry_point)
 {
     FRAME(frame);
 
-    if (!frame_enter(&frame, CALL_Finalize, CALL_KIND_FINALIZE, 0, door))
-        return NEXT(door, Finalize)();
+    if (!frame_enter(&frame, CALL_Finalize, CALL_KIND_FINALIZE, 0, entry_point))
+        return NEXT(entry_point, Finalize)();
     recorder.state->summary.finalize_site = frame.site;
     recorder.state->summary.stage = STATE_FINALIZE_CALLBACKS;
     frame_inside(&frame);
     ending_finalizing();
 
-    int result = NEXT(door, Finalize)();
+    int result = NEXT(entry_point, Finalize)();
 
     frame_returned(&frame);
     files_finish(&frame);
@@ -203,17 +205,17 @@ int wrap_Finalize(struct door door)
     return result;
 }
 
-int wrap_Abort(struct door door, MPI_Comm comm, int code)
+int wrap_Abort(struct entry_point entry_point, MPI_Comm comm, int code)
 {
     FRAME(frame);
 
-    if (!frame_enter(&frame, CALL_Abort, CALL_KIND_ABORT, 0, door)) {
+    if (!frame_enter(&frame, CALL_Abort, CALL_KIND_ABORT, 0, entry_point)) {
         ending_abort(code, 0);
-        return NEXT(door, Abort)(comm, code);
+        return NEXT(entry_point, Abort)(comm, code);
     }
     frame_inside(&frame);
     ending_abort(code, frame.site);
-    frame.result = NEXT(door, Abort)(comm, code);
+    frame.result = NEXT(entry_point, Abort)(comm, code);
     frame_returned(&frame);
     return frame_leave(&frame);
 }

@@ -11,9 +11,10 @@ extern HIDDEN struct options rank_options;
 /* Starts the records only to put this crash in them. */
 void lifecycle_crashed_early(const struct signal_seen *seen);
 
-int wrap_Init(struct door door, int *argc, char ***argv);
-int wrap_Init_thread(struct door door, int *argc, char ***argv, int required, int *provided);
-int wrap_Finalize(struct door door);
-int wrap_Abort(struct door door, MPI_Comm comm, int code);
+int wrap_Init(struct entry_point entry_point, int *argc, char ***argv);
+int wrap_Init_thread(struct entry_point entry_point, int *argc, char ***argv, int required,
+                     int *provided);
+int wrap_Finalize(struct entry_point entry_point);
+int wrap_Abort(struct entry_point entry_point, MPI_Comm comm, int code);
 
 #endif

@@ -10,21 +10,21 @@ void send_failed(struct frame *frame)
     if (frame->kind == CALL_KIND_SENDRECV)
         recorder_gap(STATE_GAP_TALLIES);
     else
-        tally_take_back(&frame->sent_to->sent, frame->call->group, frame->call->tag);
+        tally_take_back(&frame->sent_to->sent, frame->call->team, frame->call->tag);
 }
 
-int32_t receive_count_matched(struct group *group, const MPI_Status *status)
+int32_t receive_count_matched(struct team *team, const MPI_Status *status)
 {
-    const struct known_peer *known = group_peer(group, status->MPI_SOURCE, true);
+    const struct known_peer *known = team_peer(team, status->MPI_SOURCE, true);
 
-    tally_add(&known->tallies->received, group->id, status->MPI_TAG);
+    tally_add(&known->tallies->received, team->id, status->MPI_TAG);
     return known->peer;
 }
 
 static void count_wildcard(struct frame *frame, const MPI_Status *status)
 {
     struct state_call *call = frame->call;
-    int32_t peer = receive_count_matched(frame->group, status);
+    int32_t peer = receive_count_matched(frame->team, status);
 
     if (frame->kind == CALL_KIND_RECEIVE) {
         call->peer = peer;
@@ -44,9 +44,9 @@ void receive_end_rarely(struct frame *frame, const MPI_Status *status)
     else if (received && wildcard)
         count_wildcard(frame, status);
     else if (received)
-        tally_add(&frame->received_from->received, frame->call->group, frame->call->tag);
+        tally_add(&frame->received_from->received, frame->call->team, frame->call->tag);
     if (wildcard)
-        group_drop(frame->group);
+        team_drop(frame->team);
 }
 
 /* Both MPIs make a message's handle of a request's. */
@@ -66,13 +66,13 @@ void probe_claimed(struct frame *frame, const MPI_Message *message, const MPI_St
     struct state_call *call = &claim->entry->call;
 
     *call = (struct state_call){ .site = frame->site,
-                                 .group = frame->call->group,
+                                 .team = frame->call->team,
                                  .tick = recorder_tick(),
                                  .call = frame->id,
                                  .peer = frame->call->peer,
                                  .tag = frame->call->tag };
     if (is_wildcard(call->peer, call->tag)) {
-        call->peer = group_peer(frame->group, status->MPI_SOURCE, true)->peer;
+        call->peer = team_peer(frame->team, status->MPI_SOURCE, true)->peer;
         call->tag = status->MPI_TAG;
     }
     claim->entry->set = 0;
@@ -88,7 +88,7 @@ void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type,
     if (claim) {
         const struct state_call *call = &claim->entry->call;
 
-        frame_address(frame, call->group, call->peer, call->tag);
+        frame_address(frame, call->team, call->peer, call->tag);
         request_destroy(claim);
     }
     frame_amount(frame, count, type);

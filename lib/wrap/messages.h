@@ -15,10 +15,10 @@ static inline bool is_wildcard(int32_t peer, int32_t tag)
 static inline struct state_peer *message_address(struct frame *frame, int rank, int tag,
                                                  MPI_Comm comm)
 {
-    struct group *group = frame->group = group_of(frame, HANDLE_KEY(comm));
-    const struct known_peer *known = group_peer(group, rank, true);
+    struct team *team = frame->team = team_of(frame, HANDLE_KEY(comm));
+    const struct known_peer *known = team_peer(team, rank, true);
 
-    frame_address(frame, group->id, known->peer, tag);
+    frame_address(frame, team->id, known->peer, tag);
     return known->tallies;
 }
 
@@ -26,9 +26,9 @@ static inline void send_begin(struct frame *frame, int64_t count, MPI_Datatype t
                               int tag, MPI_Comm comm)
 {
     frame->sent_to = message_address(frame, dest, tag, comm);
-    site_sent(frame->profile, frame->call->group, frame->call->peer, tag);
+    site_sent(frame->profile, frame->call->team, frame->call->peer, tag);
     if (!(frame->traits & CALL_PERSISTENT))
-        tally_add(&frame->sent_to->sent, frame->call->group, tag);
+        tally_add(&frame->sent_to->sent, frame->call->team, tag);
     frame_amount(frame, count, type);
 }
 
@@ -51,7 +51,7 @@ static inline void receive_begin(struct frame *frame, int64_t count, MPI_Datatyp
 static inline void receive_too(struct frame *frame, int64_t count, MPI_Datatype type, int source,
                                int tag)
 {
-    const struct known_peer *known = group_peer(frame->group, source, true);
+    const struct known_peer *known = team_peer(frame->team, source, true);
 
     frame->received_from = known->tallies;
     frame->call->receive.peer = known->peer;
@@ -96,13 +96,13 @@ static inline void receive_want_status(struct frame *frame, MPI_Status **status)
 {
     if (!RARELY(awaits_wildcard(frame->call, frame->kind)))
         return;
-    group_hold_members(frame->group);
+    team_hold_members(frame->team);
     if (*status == MPI_STATUS_IGNORE)
         *status = &frame->status;
 }
 
 /* Counts the message that `status` tells of, and returns who sent it. */
-int32_t receive_count_matched(struct group *group, const MPI_Status *status);
+int32_t receive_count_matched(struct team *team, const MPI_Status *status);
 void receive_end_rarely(struct frame *frame, const MPI_Status *status);
 
 static inline void receive_end(struct frame *frame, const MPI_Status *status)
@@ -111,7 +111,7 @@ static inline void receive_end(struct frame *frame, const MPI_Status *status)
                awaits_wildcard(frame->call, frame->kind)))
         receive_end_rarely(frame, status);
     else
-        tally_add(&frame->received_from->received, frame->call->group,
+        tally_add(&frame->received_from->received, frame->call->team,
                   awaited_tag(frame->call, frame->kind));
 }
 

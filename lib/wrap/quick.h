@@ -16,7 +16,7 @@ struct quick {
     enum call_id id;
     enum call_kind kind;
     unsigned traits;
-    struct door door;
+    struct entry_point entry_point;
     bool open; /* the thread's frame is `head` */
     int result;
 
@@ -42,20 +42,21 @@ static inline void quick_close_if_open(struct quick *quick)
         frame_abandon(quick->thread);
 }
 
-#define QUICK(name, call, call_kind, call_traits, call_door)                                       \
+#define QUICK(name, call, call_kind, call_traits, call_entry_point)                                \
     struct frame_head name##_head;                                                                 \
-    struct quick name __attribute__((cleanup(quick_close_if_open))) = { .head = &name##_head,      \
-                                                                        .id = (call),              \
-                                                                        .kind = (call_kind),       \
-                                                                        .traits = (call_traits),   \
-                                                                        .door = (call_door) }
+    struct quick name                                                                              \
+        __attribute__((cleanup(quick_close_if_open))) = { .head = &name##_head,                    \
+                                                          .id = (call),                            \
+                                                          .kind = (call_kind),                     \
+                                                          .traits = (call_traits),                 \
+                                                          .entry_point = (call_entry_point) }
 
 static inline bool quick_find_caller(struct quick *quick)
 {
     quick->thread = recorder_self;
     if (RARELY(!quick->thread || quick->thread->frame))
         return false;
-    quick->site = caller_site(quick->door.return_address, quick->door.cfa);
+    quick->site = caller_site(quick->entry_point.return_address, quick->entry_point.cfa);
     return true;
 }
 
@@ -94,11 +95,11 @@ static inline bool quick_inside(struct quick *quick)
 }
 
 /* Field by field: stores are what a call costs, and an initialiser would make each one twice. */
-static inline void quick_describe(const struct quick *quick, struct state_call *call,
-                                  uint64_t group, int count, int32_t peer, int tag)
+static inline void quick_describe(const struct quick *quick, struct state_call *call, uint64_t team,
+                                  int count, int32_t peer, int tag)
 {
     call->site = quick->site;
-    call->group = group;
+    call->team = team;
     call->bytes = (uint32_t)count * quick->type->size;
     call->call = quick->id;
     call->flags = quick->traits & CALL_COLLECTIVE ? STATE_CALL_SAME_BYTES : 0;
@@ -134,20 +135,20 @@ static inline struct state_call *quick_message(struct quick *quick, int count, M
     if (RARELY(!quick_enter(quick, count, type)))
         return NULL;
 
-    const struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
+    const struct team *team = handle_find(&teams_by_handle, HANDLE_KEY(comm));
 
-    if (RARELY(!group))
+    if (RARELY(!team))
         return NULL;
 
-    const struct known_peer *known = peer_cached(group, rank, true);
+    const struct known_peer *known = peer_cached(team, rank, true);
 
-    if (RARELY(known->key != peer_key(group, rank, true)))
+    if (RARELY(known->key != peer_key(team, rank, true)))
         return NULL;
 
     struct state_call *call = quick_push(quick);
 
     quick->tallies = known->tallies;
-    quick_describe(quick, call, group->id, count, known->peer, tag);
+    quick_describe(quick, call, team->id, count, known->peer, tag);
     memset(&call->receive, 0, sizeof call->receive);
     return call;
 }
@@ -160,7 +161,7 @@ static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type,
 
     if (RARELY(!call))
         return false;
-    tally_add(&quick->tallies->sent, call->group, tag);
+    tally_add(&quick->tallies->sent, call->team, tag);
     return quick_inside(quick);
 }
 
@@ -183,17 +184,17 @@ static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype 
     if (RARELY(recorder.strict || !quick_enter(quick, count, type)))
         return false;
 
-    struct group *group = handle_find(&groups_by_handle, HANDLE_KEY(comm));
+    struct team *team = handle_find(&teams_by_handle, HANDLE_KEY(comm));
 
-    if (RARELY(!group || is_inter(group)))
+    if (RARELY(!team || is_inter(team)))
         return false;
 
     struct state_call *call = quick_push(quick);
 
-    quick_describe(quick, call, group->id, count, PEER_NONE, 0);
+    quick_describe(quick, call, team->id, count, PEER_NONE, 0);
     call->op = operator_code(op);
     quick_profile(quick, call);
-    group_collective(group, call, collective_shared(call));
+    team_collective(team, call, collective_shared(call));
     return quick_inside(quick);
 }
 
@@ -226,8 +227,7 @@ static inline int quick_received(struct quick *quick)
 {
     if (!quick_returned(quick))
         return quick_failed(quick->thread, quick->result);
-    tally_add(&quick->tallies->received, quick->thread->current->group,
-              quick->thread->current->tag);
+    tally_add(&quick->tallies->received, quick->thread->current->team, quick->thread->current->tag);
     return quick_close(quick);
 }
 
@@ -252,7 +252,7 @@ static inline int quick_sent(struct quick *quick, const MPI_Request *handle)
 
     const struct state_call *call = quick->thread->current;
 
-    site_sent(quick_profile(quick, call), call->group, call->peer, call->tag);
+    site_sent(quick_profile(quick, call), call->team, call->peer, call->tag);
     return quick->traits & CALL_NONBLOCKING ? quick_keep_request(quick, handle)
                                             : quick_close(quick);
 }

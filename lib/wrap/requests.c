@@ -14,11 +14,11 @@ static void set_flags(struct request *request, unsigned flags)
 
 static void discard(struct request *request)
 {
-    bool holds_group = request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE);
+    bool holds_team = request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE);
 
     set_flags(request, 0);
-    if (holds_group)
-        group_drop(request->subject);
+    if (holds_team)
+        team_drop(request->subject);
     request_leave_list(request);
     request_destroy(request);
 }
@@ -51,12 +51,12 @@ void request_abandon(struct frame *frame, struct request *request, int error)
 }
 
 /* Persistent collectives may be started in any order, so each has a sequence of its own. */
-static struct group *make_group_of_starts(const struct frame *frame)
+static struct team *make_team_of_starts(const struct frame *frame)
 {
-    struct state_group facts = group_child_facts(frame->group);
+    struct state_team facts = team_child_facts(frame->team);
 
-    facts.id = group_mix(~frame->group->id, frame->call->collective.number);
-    return group_make(frame, facts, frame->group);
+    facts.id = team_mix(~frame->team->id, frame->call->collective.number);
+    return team_make(frame, facts, frame->team);
 }
 
 static void describe(struct frame *frame, struct request *request)
@@ -72,7 +72,7 @@ static void describe(struct frame *frame, struct request *request)
         request->tallies = frame->received_from;
     } else if (frame->kind == CALL_KIND_RECEIVE) {
         flags = REQUEST_RECEIVES | REQUEST_WILDCARD;
-        group_hold_members(request->subject = frame->group);
+        team_hold_members(request->subject = frame->team);
     } else if (receives) {
         recorder_gap(STATE_GAP_TALLIES); /* MPICH leaves the status of MPI_Isendrecv empty */
     } else if (frame->completion) {
@@ -80,7 +80,7 @@ static void describe(struct frame *frame, struct request *request)
         request->subject = frame->completion;
     } else if (frame->traits & CALL_PERSISTENT) {
         flags = REQUEST_COLLECTIVE;
-        request->subject = make_group_of_starts(frame);
+        request->subject = make_team_of_starts(frame);
     }
     /* With both flags it misses the short way of request_complete, which reads the wrong tag. */
     if (frame->kind == CALL_KIND_SENDRECV && flags)
@@ -146,7 +146,7 @@ static void post_instant(struct frame *frame)
     if (awaits_wildcard(call, frame->kind))
         recorder_gap(STATE_GAP_TALLIES);
     else
-        tally_add(&frame->received_from->received, call->group, awaited_tag(call, frame->kind));
+        tally_add(&frame->received_from->received, call->team, awaited_tag(call, frame->kind));
 }
 
 void request_post_rarely(struct frame *frame, const MPI_Request *handle)
@@ -179,11 +179,11 @@ static void count_outcome(struct request *request, const MPI_Status *status)
         mpi.Test_cancelled(status, &cancelled);
     if (!(request->flags & REQUEST_RECEIVES)) {
         if (cancelled && (request->flags & REQUEST_SENDS))
-            tally_take_back(&request->tallies->sent, call->group, call->tag);
+            tally_take_back(&request->tallies->sent, call->team, call->tag);
     } else if (!cancelled && (request->flags & REQUEST_WILDCARD)) {
         receive_count_matched(request->subject, status);
     } else if (!cancelled) {
-        tally_add(&request->tallies->received, call->group,
+        tally_add(&request->tallies->received, call->team,
                   request->flags & REQUEST_SENDS ? call->receive.tag : call->tag);
     }
 }
@@ -221,9 +221,9 @@ static void start(struct request *request)
 
     call->tick = recorder_tick();
     if (request->flags & REQUEST_SENDS)
-        tally_add(&request->tallies->sent, call->group, call->tag);
-    if ((request->flags & REQUEST_COLLECTIVE) && request->subject != &group_unknown)
-        group_collective(request->subject, call, 0);
+        tally_add(&request->tallies->sent, call->team, call->tag);
+    if ((request->flags & REQUEST_COLLECTIVE) && request->subject != &team_unknown)
+        team_collective(request->subject, call, 0);
     request->flags &= (uint8_t)~REQUEST_SETTLED;
     request_activate(request);
 }
@@ -272,7 +272,7 @@ static struct request *find_and_show(struct frame *frame, const MPI_Request *han
     if (request) {
         const struct state_call *call = &request->entry->call;
 
-        frame_address(frame, call->group, call->peer, call->tag);
+        frame_address(frame, call->team, call->peer, call->tag);
     }
     return request;
 }

@@ -17,8 +17,8 @@ enum request_flag {
     REQUEST_RECEIVES = 1 << 0,
     REQUEST_SENDS = 1 << 1,
     REQUEST_PERSISTENT = 1 << 2,
-    REQUEST_WILDCARD = 1 << 3,   /* `subject` is its group */
-    REQUEST_COLLECTIVE = 1 << 4, /* persistent; `subject` is the group of its starts */
+    REQUEST_WILDCARD = 1 << 3,   /* `subject` is its team */
+    REQUEST_COLLECTIVE = 1 << 4, /* persistent; `subject` is the team of its starts */
     REQUEST_FOLLOWED = 1 << 5,   /* `subject` is a struct completion */
     REQUEST_CANCELLED = 1 << 6,
     REQUEST_SETTLED = 1 << 7, /* inactive, or MPI_Request_get_status has seen it complete */
@@ -126,8 +126,7 @@ static inline bool request_complete(struct frame *frame, struct request *request
     if (RARELY(request->flags > REQUEST_SENDS))
         return request_complete_rarely(frame, request, status);
     if (request->flags == REQUEST_RECEIVES)
-        tally_add(&request->tallies->received, request->entry->call.group,
-                  request->entry->call.tag);
+        tally_add(&request->tallies->received, request->entry->call.team, request->entry->call.tag);
     request_leave_list(request);
     request_destroy(request);
     return true;

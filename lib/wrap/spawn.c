@@ -108,7 +108,7 @@ static void replace_infos(struct frame *frame, int count, const MPI_Info **infos
     spawn->infos = set ? calloc((size_t)count, sizeof(MPI_Info)) : NULL;
     while (spawn->infos && spawn->info_count < count) {
         MPI_Info given = (*infos)[spawn->info_count];
-        MPI_Info info = given ? with_our_variables(given, group_child_facts(frame->group).id, set)
+        MPI_Info info = given ? with_our_variables(given, team_child_facts(frame->team).id, set)
                               : MPI_INFO_NULL;
 
         if (info == MPI_INFO_NULL)
@@ -127,7 +127,7 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
 
     *spawn = (struct spawn){ 0 };
     collective_led(frame, root, comm);
-    if (frame->group == &group_unknown || root != frame->group->facts.rank || count <= 0 ||
+    if (frame->team == &team_unknown || root != frame->team->facts.rank || count <= 0 ||
         !commands || !processes || !*infos)
         return;
 
@@ -156,12 +156,12 @@ void spawn_begin(struct frame *frame, const char *command, int processes, MPI_In
 void spawn_end(struct frame *frame, const MPI_Comm *made)
 {
     int saved_errno = errno;
-    struct state_group facts = group_child_facts(frame->group);
+    struct state_team facts = team_child_facts(frame->team);
     struct spawn *spawn = spawn_of(frame);
     struct event event;
 
-    facts.flags = STATE_GROUP_FOREIGN;
-    if (frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL && frame->group != &group_unknown)
+    facts.flags = STATE_TEAM_FOREIGN;
+    if (frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL && frame->team != &team_unknown)
         comm_register(frame, *made, facts);
     if (spawn->command) {
         begin_event(&event, "spawn", frame);

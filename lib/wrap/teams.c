@@ -11,60 +11,60 @@
 enum { NUMBERING_UNKNOWN = 2, NUMBERING_WORLD = 4, NUMBERING_STEP = 2 * 1237 };
 
 struct known_peer peer_cache[PEER_CACHE_SIZE];
-struct group group_unknown = { .record = &group_unknown.facts, .numbering = NUMBERING_UNKNOWN };
-struct group *group_world = &group_unknown;
+struct team team_unknown = { .record = &team_unknown.facts, .numbering = NUMBERING_UNKNOWN };
+struct team *team_world = &team_unknown;
 
 static uint32_t last_numbering = NUMBERING_WORLD;
 static bool has_new_of_one;
 
-static bool is_comm_of_one(const struct group *group)
+static bool is_comm_of_one(const struct team *team)
 {
-    return group->facts.size == 1 && group->facts.kind == STATE_GROUP_COMM;
+    return team->facts.size == 1 && team->facts.kind == STATE_TEAM_COMM;
 }
 
-static int peer_count(const struct group *group)
+static int peer_count(const struct team *team)
 {
-    return group->facts.flags & STATE_GROUP_INTER ? group->facts.remote_size : group->facts.size;
+    return team->facts.flags & STATE_TEAM_INTER ? team->facts.remote_size : team->facts.size;
 }
 
-static MPI_Group kept_members(const struct group *group)
+static MPI_Group kept_members(const struct team *team)
 {
-    return (MPI_Group)(uintptr_t)group->members;
+    return (MPI_Group)(uintptr_t)team->members;
 }
 
-static void release_members(struct group *group)
+static void release_members(struct team *team)
 {
-    MPI_Group members = kept_members(group);
+    MPI_Group members = kept_members(team);
 
-    group->members = 0;
+    team->members = 0;
     if (members)
         mpi.Group_free(&members);
 }
 
-void groups_start(uint64_t world_key)
+void teams_start(uint64_t world_key)
 {
-    struct state_group facts = { .id = group_mix(world_key, STATE_GROUP_WORLD),
-                                 .kind = STATE_GROUP_COMM,
-                                 .flags = STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD };
+    struct state_team facts = { .id = team_mix(world_key, STATE_TEAM_WORLD),
+                                .kind = STATE_TEAM_COMM,
+                                .flags = STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD };
 
     mpi.Comm_rank(MPI_COMM_WORLD, &facts.rank);
     mpi.Comm_size(MPI_COMM_WORLD, &facts.size);
 
-    struct group *world = group_create(&facts);
+    struct team *world = team_create(&facts);
 
     if (!world)
         return;
     world->numbering = NUMBERING_WORLD;
-    group_bind(world, HANDLE_KEY(MPI_COMM_WORLD));
-    group_world = world;
+    team_bind(world, HANDLE_KEY(MPI_COMM_WORLD));
+    team_world = world;
 }
 
-void groups_stop(void)
+void teams_stop(void)
 {
-    release_members(group_world);
+    release_members(team_world);
 }
 
-struct group *group_not_found(const struct frame *frame, uint64_t handle)
+struct team *team_not_found(const struct frame *frame, uint64_t handle)
 {
     bool is_null = handle == HANDLE_KEY(MPI_COMM_NULL) || handle == HANDLE_KEY(MPI_WIN_NULL) ||
                    handle == HANDLE_KEY(MPI_FILE_NULL);
@@ -72,90 +72,89 @@ struct group *group_not_found(const struct frame *frame, uint64_t handle)
 
     /* A call that we do not wrap may make calls of its own, on handles of its own. */
     if (!is_null && (in_script || !library_owns((const void *)(uintptr_t)frame->site)))
-        recorder_gap(STATE_GAP_UNKNOWN_GROUP);
-    return &group_unknown;
+        recorder_gap(STATE_GAP_UNKNOWN_TEAM);
+    return &team_unknown;
 }
 
-struct group *group_make(const struct frame *frame, struct state_group facts,
-                         const struct group *like)
+struct team *team_make(const struct frame *frame, struct state_team facts, const struct team *like)
 {
     facts.site = frame->site;
     facts.made_by = frame->id;
 
-    struct group *group = like == &group_unknown ? NULL : group_create(&facts);
+    struct team *team = like == &team_unknown ? NULL : team_create(&facts);
 
-    if (!group)
-        return &group_unknown;
+    if (!team)
+        return &team_unknown;
     if (!like) {
         do
             last_numbering += NUMBERING_STEP;
         while (last_numbering <= NUMBERING_WORLD);
     }
-    group->numbering = like ? like->numbering : last_numbering;
-    return group;
+    team->numbering = like ? like->numbering : last_numbering;
+    return team;
 }
 
-void group_begin_making(struct frame *frame, MPI_Comm comm)
+void team_begin_making(struct frame *frame, MPI_Comm comm)
 {
-    frame_collective(frame, group_of(frame, HANDLE_KEY(comm)), 0);
-    frame->group->creations++;
+    frame_collective(frame, team_of(frame, HANDLE_KEY(comm)), 0);
+    frame->team->creations++;
 }
 
-struct state_group group_child_facts(const struct group *parent)
+struct state_team team_child_facts(const struct team *parent)
 {
-    return (struct state_group){
-        .id = group_mix(parent->id, parent->creations),
+    return (struct state_team){
+        .id = team_mix(parent->id, parent->creations),
         .parent = parent->id,
-        .kind = STATE_GROUP_COMM,
-        .flags = parent->facts.flags & ~(STATE_GROUP_WORLD | STATE_GROUP_SELF | STATE_GROUP_PARENT),
+        .kind = STATE_TEAM_COMM,
+        .flags = parent->facts.flags & ~(STATE_TEAM_WORLD | STATE_TEAM_SELF | STATE_TEAM_PARENT),
         .rank = parent->facts.rank,
         .size = parent->facts.size,
         .remote_size = parent->facts.remote_size,
     };
 }
 
-struct group *group_make_alike(const struct frame *frame, enum state_group_kind kind)
+struct team *team_make_alike(const struct frame *frame, enum state_team_kind kind)
 {
-    struct state_group facts = group_child_facts(frame->group);
+    struct state_team facts = team_child_facts(frame->team);
 
     facts.kind = kind;
-    return group_make(frame, facts, frame->group);
+    return team_make(frame, facts, frame->team);
 }
 
-void group_bind(struct group *group, uint64_t handle)
+void team_bind(struct team *team, uint64_t handle)
 {
-    if (group == &group_unknown)
+    if (team == &team_unknown)
         return;
-    handle_add(&groups_by_handle, &group->link, handle);
-    has_new_of_one |= is_comm_of_one(group);
+    handle_add(&teams_by_handle, &team->link, handle);
+    has_new_of_one |= is_comm_of_one(team);
 }
 
-void group_hold(struct group *group)
+void team_hold(struct team *team)
 {
-    group->references++;
+    team->references++;
 }
 
-void group_drop(struct group *group)
+void team_drop(struct team *team)
 {
-    if (group == &group_unknown || --group->references > 0)
+    if (team == &team_unknown || --team->references > 0)
         return;
 
     int saved_errno = errno;
 
-    release_members(group);
-    group_destroy(group);
+    release_members(team);
+    team_destroy(team);
     errno = saved_errno;
 }
 
-void group_released(struct frame *frame)
+void team_released(struct frame *frame)
 {
     if (frame->result != MPI_SUCCESS)
         return;
-    handle_remove(&groups_by_handle, &frame->group->link);
-    group_drop(frame->group);
+    handle_remove(&teams_by_handle, &frame->team->link);
+    team_drop(frame->team);
 }
 
-void group_named(int result, uint64_t handle, const char *name)
+void team_named(int result, uint64_t handle, const char *name)
 {
     struct recorder_thread *thread = recorder_self;
 
@@ -168,14 +167,14 @@ void group_named(int result, uint64_t handle, const char *name)
     frame_open(thread, &head);
     recorder_edit(thread);
 
-    struct group *group = handle_find(&groups_by_handle, handle);
+    struct team *team = handle_find(&teams_by_handle, handle);
 
-    if (group)
-        group_set_name(group, name);
+    if (team)
+        team_set_name(team, name);
     frame_close(thread);
 }
 
-void groups_visit_new_of_one(void (*visit)(MPI_Comm comm))
+void teams_visit_new_of_one(void (*visit)(MPI_Comm comm))
 {
     struct recorder_thread *thread = recorder_self;
     struct frame_head head;
@@ -185,58 +184,58 @@ void groups_visit_new_of_one(void (*visit)(MPI_Comm comm))
     frame_open(thread, &head);
     recorder_edit(thread);
     for (size_t i = 0; has_new_of_one && i < 1 << HANDLE_BUCKET_BITS; i++)
-        for (struct handle_link *link = groups_by_handle.buckets[i]; link; link = link->next)
-            if (is_comm_of_one((struct group *)link))
+        for (struct handle_link *link = teams_by_handle.buckets[i]; link; link = link->next)
+            if (is_comm_of_one((struct team *)link))
                 visit((MPI_Comm)(uintptr_t)link->handle);
     has_new_of_one = false;
     frame_close(thread);
 }
 
-static MPI_Group fetch_members(struct group *group)
+static MPI_Group fetch_members(struct team *team)
 {
-    uintptr_t handle = (uintptr_t)group->link.handle;
+    uintptr_t handle = (uintptr_t)team->link.handle;
     MPI_Group members = 0;
 
-    if (group->members)
-        return kept_members(group);
-    if (group->facts.kind == STATE_GROUP_WINDOW)
+    if (team->members)
+        return kept_members(team);
+    if (team->facts.kind == STATE_TEAM_WINDOW)
         mpi.Win_get_group((MPI_Win)handle, &members);
-    else if (group->facts.flags & STATE_GROUP_INTER)
+    else if (team->facts.flags & STATE_TEAM_INTER)
         mpi.Comm_remote_group((MPI_Comm)handle, &members);
     else
         mpi.Comm_group((MPI_Comm)handle, &members);
-    group->members = HANDLE_KEY(members);
-    group->first_peer = members_translate(members, 0, members_of_world());
-    group->last_peer = members_translate(members, peer_count(group) - 1, members_of_world());
+    team->members = HANDLE_KEY(members);
+    team->first_peer = members_translate(members, 0, members_of_world());
+    team->last_peer = members_translate(members, peer_count(team) - 1, members_of_world());
     return members;
 }
 
-void group_hold_members(struct group *group)
+void team_hold_members(struct team *team)
 {
-    group_hold(group);
-    if (group->numbering > NUMBERING_WORLD && !group->members) {
+    team_hold(team);
+    if (team->numbering > NUMBERING_WORLD && !team->members) {
         int saved_errno = errno;
 
-        fetch_members(group);
+        fetch_members(team);
         errno = saved_errno;
     }
 }
 
 MPI_Group members_of_world(void)
 {
-    MPI_Group members = kept_members(group_world);
+    MPI_Group members = kept_members(team_world);
 
-    if (!members && group_world != &group_unknown &&
+    if (!members && team_world != &team_unknown &&
         mpi.Comm_group(MPI_COMM_WORLD, &members) == MPI_SUCCESS)
-        group_world->members = HANDLE_KEY(members);
+        team_world->members = HANDLE_KEY(members);
     return members;
 }
 
 /* One rank at a time, and only when it is used. */
-static int32_t find_peer(struct group *group, int rank)
+static int32_t find_peer(struct team *team, int rank)
 {
-    bool inter = group->facts.flags & STATE_GROUP_INTER;
-    int size = peer_count(group);
+    bool inter = team->facts.flags & STATE_TEAM_INTER;
+    int size = peer_count(team);
 
     if (rank == MPI_ANY_SOURCE)
         return PEER_ANY;
@@ -245,29 +244,29 @@ static int32_t find_peer(struct group *group, int rank)
     if (rank == MPI_ROOT && inter)
         return PEER_ROOT;
     if (rank < 0 || rank >= size) {
-        if (group != &group_unknown)
+        if (team != &team_unknown)
             errors_note_rank(rank, size);
         return PEER_UNKNOWN;
     }
-    if (group->numbering == NUMBERING_WORLD)
+    if (team->numbering == NUMBERING_WORLD)
         return rank;
 
-    MPI_Group members = fetch_members(group);
-    int guess = members_guess(rank, size, group->first_peer, group->last_peer);
+    MPI_Group members = fetch_members(team);
+    int guess = members_guess(rank, size, team->first_peer, team->last_peer);
     int peer = members_translate_near(members, rank, members_of_world(), guess, NULL);
 
     return peer == MPI_UNDEFINED ? peer_foreign(rank) : peer;
 }
 
-void group_learn_peer(struct known_peer *known, struct group *group, int rank, bool tallied)
+void team_learn_peer(struct known_peer *known, struct team *team, int rank, bool tallied)
 {
     int saved_errno = errno;
 
     known->key = 0;
     keep_order();
-    known->peer = find_peer(group, rank);
+    known->peer = find_peer(team, rank);
     known->tallies = tallied ? peers_find(known->peer) : NULL;
     keep_order();
-    known->key = peer_key(group, rank, tallied);
+    known->key = peer_key(team, rank, tallied);
     errno = saved_errno;
 }

@@ -31,13 +31,13 @@ static void forget(MPI_Datatype type)
 
 /* Before, since another thread may get the handle at once. And after, since a callback in the call
  * may have used the type one last time. */
-int wrap_Type_free(struct door door, MPI_Datatype *type)
+int wrap_Type_free(struct entry_point entry_point, MPI_Datatype *type)
 {
     MPI_Datatype freed = type ? *type : MPI_DATATYPE_NULL;
 
     forget(freed);
 
-    int result = ((__typeof__(PMPI_Type_free) *)library_next(door, EXPORT_Type_free))(type);
+    int result = ((__typeof__(PMPI_Type_free) *)library_next(entry_point, EXPORT_Type_free))(type);
 
     forget(freed);
     return result;

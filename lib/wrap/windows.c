@@ -11,20 +11,20 @@ void window_made(struct frame *frame, const MPI_Win *made)
 {
     if (frame->result != MPI_SUCCESS)
         return;
-    group_bind(group_make_alike(frame, STATE_GROUP_WINDOW), HANDLE_KEY(*made));
+    team_bind(team_make_alike(frame, STATE_TEAM_WINDOW), HANDLE_KEY(*made));
     errors_watch_window(*made);
 }
 
 void window_release(struct frame *frame, const MPI_Win *win)
 {
-    frame_collective(frame, win ? group_of(frame, HANDLE_KEY(*win)) : &group_unknown, 0);
+    frame_collective(frame, win ? team_of(frame, HANDLE_KEY(*win)) : &team_unknown, 0);
 }
 
 void window_released(struct frame *frame)
 {
     if (frame->result == MPI_SUCCESS)
-        epochs_forget(frame->group->id);
-    group_released(frame);
+        epochs_forget(frame->team->id);
+    team_released(frame);
 }
 
 static void note_assertion(struct frame *frame, int assertion)
@@ -35,13 +35,13 @@ static void note_assertion(struct frame *frame, int assertion)
 void window_fence(struct frame *frame, int assertion, MPI_Win win)
 {
     note_assertion(frame, assertion);
-    frame_collective(frame, group_of(frame, HANDLE_KEY(win)), 0);
+    frame_collective(frame, team_of(frame, HANDLE_KEY(win)), 0);
 }
 
 void window_target(struct frame *frame, int target, MPI_Win win)
 {
-    frame->group = group_of(frame, HANDLE_KEY(win));
-    frame_address(frame, frame->group->id, group_peer(frame->group, target, false)->peer, 0);
+    frame->team = team_of(frame, HANDLE_KEY(win));
+    frame_address(frame, frame->team->id, team_peer(frame->team, target, false)->peer, 0);
 }
 
 void window_access(struct frame *frame, int64_t count, MPI_Datatype type, int target, MPI_Win win)
@@ -60,7 +60,7 @@ void window_lock(struct frame *frame, int how, int target, int assertion, MPI_Wi
 
 static bool changes_epoch(const struct frame *frame)
 {
-    return frame->result == MPI_SUCCESS && frame->call->group && frame->call->peer != PEER_NONE;
+    return frame->result == MPI_SUCCESS && frame->call->team && frame->call->peer != PEER_NONE;
 }
 
 void window_locked(struct frame *frame)
@@ -69,7 +69,7 @@ void window_locked(struct frame *frame)
 
     /* Under MPI_MODE_NOCHECK no lock is taken, so nobody can be waiting for it. */
     if (changes_epoch(frame) && !(call->flags & STATE_CALL_ASSERTED))
-        epoch_lock(call->group, call->peer,
+        epoch_lock(call->team, call->peer,
                    call->flags & STATE_CALL_EXCLUSIVE ? STATE_LOCK_EXCLUSIVE : STATE_LOCK_SHARED,
                    call->site);
 }
@@ -77,7 +77,7 @@ void window_locked(struct frame *frame)
 void window_unlocked(struct frame *frame)
 {
     if (changes_epoch(frame))
-        epoch_unlock(frame->call->group, frame->call->peer);
+        epoch_unlock(frame->call->team, frame->call->peer);
 }
 
 void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MPI_Win win)
@@ -87,19 +87,19 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
 
     window_target(frame, MPI_PROC_NULL, win);
     note_assertion(frame, assertion & MPI_MODE_NOCHECK);
-    if (frame->group != &group_unknown && members_are_plausible(members))
+    if (frame->team != &team_unknown && members_are_plausible(members))
         mpi.Group_size(members, &size);
     frame->call->count = (uint32_t)size;
-    if (size > STATE_EPOCHS || (frame->group->facts.flags & STATE_GROUP_FOREIGN)) {
+    if (size > STATE_EPOCHS || (frame->team->facts.flags & STATE_TEAM_FOREIGN)) {
         recorder_gap(STATE_GAP_EPOCHS);
         size = 0;
     }
     for (int rank = 0; rank < size; rank++) {
-        int peer = members_translate_near(members, rank, members_of_world(),
-                                          group_world->facts.rank, NULL);
+        int peer =
+            members_translate_near(members, rank, members_of_world(), team_world->facts.rank, NULL);
 
         if (peer != MPI_UNDEFINED)
-            (frame->id == CALL_Win_post ? epoch_post : epoch_start)(frame->group->id, peer,
+            (frame->id == CALL_Win_post ? epoch_post : epoch_start)(frame->team->id, peer,
                                                                     frame->site);
     }
     errno = saved_errno;
@@ -108,12 +108,12 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
 void window_complete(struct frame *frame, MPI_Win win)
 {
     window_target(frame, MPI_PROC_NULL, win);
-    epochs_complete(frame->group->id);
+    epochs_complete(frame->team->id);
 }
 
 void window_waited(struct frame *frame, const int *flag)
 {
     frame->found = frame->result == MPI_SUCCESS && (!flag || *flag);
     if (frame->found)
-        epochs_wait(frame->group->id);
+        epochs_wait(frame->team->id);
 }

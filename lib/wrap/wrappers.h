@@ -10,14 +10,15 @@ extern HIDDEN const struct backend_entry wrappers[EXPORT_COUNT];
 #define HOT_WRAPPER static __attribute__((noinline)) FLAT
 #define COLD_WRAPPER static __attribute__((noinline, cold))
 
-#define DOOR(NAME, Name, parameters, call)                                                         \
+#define ENTRY_POINT(NAME, Name, parameters, call)                                                  \
     static FLAT int enter_##NAME##_##Name parameters                                               \
     {                                                                                              \
-        struct door door = { DOOR_##NAME, __builtin_return_address(0), __builtin_dwarf_cfa() };    \
+        struct entry_point entry_point = { PREFIX_##NAME, __builtin_return_address(0),             \
+                                           __builtin_dwarf_cfa() };                                \
         return call;                                                                               \
     }
-#define DOORS(Name, parameters, call)                                                              \
-    DOOR(MPI, Name, parameters, call) DOOR(PMPI, Name, parameters, call)
+#define ENTRY_POINTS(Name, parameters, call)                                                       \
+    ENTRY_POINT(MPI, Name, parameters, call) ENTRY_POINT(PMPI, Name, parameters, call)
 
 #define ENTRY(Name, stand_in)                                                                      \
     {                                                                                              \

@@ -10,7 +10,7 @@ enum { MANY_RANKS = 2000, SECOND_COMM = 40 };
 static void add_comm(uint64_t id, int first, int size)
 {
     for (int i = 0; i < size; i++)
-        builder_group(built, first + i, (struct state_group){ .id = id, .rank = i, .size = size });
+        builder_team(built, first + i, (struct state_team){ .id = id, .rank = i, .size = size });
 }
 
 static size_t count_problems(void)
@@ -130,7 +130,7 @@ START_TEST(one_line_that_upsets_many_communicators_is_one_finding)
     for (int rank = 0; rank < 30; rank++) {
         uint64_t row = SECOND_COMM + (uint64_t)(rank - rank % 3);
         builder_enter(built, rank,
-                      rank % 3 ? CALL(Barrier, .group = row) : CALL(Alltoallv, .group = row));
+                      rank % 3 ? CALL(Barrier, .team = row) : CALL(Alltoallv, .team = row));
     }
     ck_assert_uint_eq(count_problems(), 1);
     ck_assert_uint_eq(verdict_first()->ranks.count, 10);

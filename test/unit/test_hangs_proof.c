@@ -37,7 +37,7 @@ END_TEST
 static void spoil(int how, struct state *state)
 {
     static const uint32_t gaps[] = { STATE_GAP_THREADS, STATE_GAP_REQUESTS, STATE_GAP_PEERS,
-                                     STATE_GAP_UNKNOWN_GROUP, STATE_GAP_TALLIES };
+                                     STATE_GAP_UNKNOWN_TEAM, STATE_GAP_TALLIES };
     if (how < UNIT_COUNT(gaps)) {
         state->summary.gaps = gaps[how];
     } else {
@@ -222,9 +222,9 @@ static void make_window(int size)
 {
     verdict_start(size);
     for (int rank = 0; rank < size; rank++)
-        builder_group(built, rank,
-                      (struct state_group){
-                          .id = WINDOW, .kind = STATE_GROUP_WINDOW, .rank = rank, .size = size });
+        builder_team(built, rank,
+                     (struct state_team){
+                         .id = WINDOW, .kind = STATE_TEAM_WINDOW, .rank = rank, .size = size });
 }
 
 START_TEST(a_lazy_lock_blocks_in_the_unlock)
@@ -233,7 +233,7 @@ START_TEST(a_lazy_lock_blocks_in_the_unlock)
     hold_lock(0, 0, _i ? STATE_LOCK_SHARED : STATE_LOCK_EXCLUSIVE);
     builder_enter(built, 0, CALL(Barrier));
     hold_lock(1, 0, STATE_LOCK_SHARED);
-    builder_enter(built, 1, CALL(Win_unlock, .group = WINDOW, .peer = 0));
+    builder_enter(built, 1, CALL(Win_unlock, .team = WINDOW, .peer = 0));
     ASSERT_VERDICT(_i ? "transport 0-1" : "deadlock 0-1 certain");
 }
 END_TEST
@@ -243,7 +243,7 @@ START_TEST(a_seeming_holder_may_not_have_the_lock)
     make_window(3);
     hold_lock(0, 0, STATE_LOCK_EXCLUSIVE);
     builder_enter(built, 0, CALL(Recv, .peer = 1));
-    builder_enter(built, 1, CALL(Win_lock, .group = WINDOW, .flags = STATE_CALL_EXCLUSIVE));
+    builder_enter(built, 1, CALL(Win_lock, .team = WINDOW, .flags = STATE_CALL_EXCLUSIVE));
     hold_lock(2, 0, STATE_LOCK_EXCLUSIVE);
     ASSERT_VERDICT("stalled-rank 2");
 }
@@ -251,14 +251,14 @@ END_TEST
 
 START_TEST(messages_between_worlds_are_not_counted)
 {
-    enum { BRIDGE = 60, FLAGS = STATE_GROUP_INTER | STATE_GROUP_FOREIGN };
+    enum { BRIDGE = 60, FLAGS = STATE_TEAM_INTER | STATE_TEAM_FOREIGN };
     verdict_start(1);
     builder_spawn(built, 0, 1, BRIDGE);
     for (int rank = 0; rank < 2; rank++) {
-        struct state_group bridge = { .id = BRIDGE, .size = 1, .remote_size = 1, .flags = FLAGS };
-        bridge.flags |= rank ? STATE_GROUP_SIDE_B | STATE_GROUP_PARENT : 0;
-        builder_group(built, rank, bridge);
-        builder_enter(built, rank, CALL(Recv, .group = BRIDGE, .peer = peer_foreign(0)));
+        struct state_team bridge = { .id = BRIDGE, .size = 1, .remote_size = 1, .flags = FLAGS };
+        bridge.flags |= rank ? STATE_TEAM_SIDE_B | STATE_TEAM_PARENT : 0;
+        builder_team(built, rank, bridge);
+        builder_enter(built, rank, CALL(Recv, .team = BRIDGE, .peer = peer_foreign(0)));
     }
     ASSERT_VERDICT("deadlock 0");
     ASSERT_SAYS("spawned world 1");
@@ -281,12 +281,12 @@ START_TEST(a_rank_in_a_collective_on_a_file_may_be_working_for_itself)
     enum { COMMUNICATES, SYNCS, WRITES_MUCH, COMPUTES, UNSEEN, FILE_ID = 60 };
     verdict_start(2);
     for (int rank = 0; rank < 2; rank++)
-        builder_group(built, rank,
-                      (struct state_group){
-                          .id = FILE_ID, .kind = STATE_GROUP_FILE, .rank = rank, .size = 2 });
+        builder_team(
+            built, rank,
+            (struct state_team){ .id = FILE_ID, .kind = STATE_TEAM_FILE, .rank = rank, .size = 2 });
     builder_enter(built, 0,
-                  _i == WRITES_MUCH ? CALL(File_write_all, .group = FILE_ID, .bytes = HUGE_BYTES)
-                                    : CALL(File_sync, .group = FILE_ID));
+                  _i == WRITES_MUCH ? CALL(File_write_all, .team = FILE_ID, .bytes = HUGE_BYTES)
+                                    : CALL(File_sync, .team = FILE_ID));
     builder_enter(built, 1, CALL(Recv, .peer = 0));
     if (_i != UNSEEN) {
         uint64_t frame =

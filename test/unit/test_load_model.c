@@ -108,29 +108,29 @@ START_TEST(a_last_copy_is_stale_unless_the_rank_was_quiet)
 
 START_TEST(communicators_are_assembled_from_their_members)
 {
-    builder_group(b, 3, (struct state_group){ .id = 70, .rank = 0, .size = 3 });
-    builder_group(b, 1, (struct state_group){ .id = 70, .rank = 2, .size = 3 });
+    builder_team(b, 3, (struct state_team){ .id = 70, .rank = 0, .size = 3 });
+    builder_team(b, 1, (struct state_team){ .id = 70, .rank = 2, .size = 3 });
     const struct job *job = builder_job(b);
-    const struct job_group *group = job_find_group(job, 70);
-    ck_assert(job_find_group(job, BUILDER_WORLD)->complete && !group->complete);
-    ck_assert_int_eq(group->members[0][0].rank->number, 3);
-    ck_assert_ptr_null(group->members[0][1].rank);
+    const struct job_team *team = job_find_team(job, 70);
+    ck_assert(job_find_team(job, BUILDER_WORLD)->complete && !team->complete);
+    ck_assert_int_eq(team->members[0][0].rank->number, 3);
+    ck_assert_ptr_null(team->members[0][1].rank);
 
-    builder_group(b, 2, (struct state_group){ .id = 70, .rank = 2, .size = 3 });
+    builder_team(b, 2, (struct state_team){ .id = 70, .rank = 2, .size = 3 });
     const struct rank *ranks = load_rank(0);
     ck_assert(ranks[1].damaged && ranks[2].damaged && !ranks[3].damaged);
 }
 
-static const uint32_t BRIDGE = STATE_GROUP_INTER | STATE_GROUP_FOREIGN;
+static const uint32_t BRIDGE = STATE_TEAM_INTER | STATE_TEAM_FOREIGN;
 
 START_TEST(a_peer_in_a_spawned_world_is_found)
 {
     int child = builder_spawn(b, 0, 2, 90);
-    struct state_group spawners = { .id = 90, .flags = BRIDGE, .size = 1, .remote_size = 2 };
-    struct state_group spawned = { .id = 90, .rank = 1, .size = 2, .remote_size = 1 };
-    spawned.flags = BRIDGE | STATE_GROUP_SIDE_B | STATE_GROUP_PARENT;
-    builder_group(b, 2, spawners);
-    builder_group(b, child + 1, spawned);
+    struct state_team spawners = { .id = 90, .flags = BRIDGE, .size = 1, .remote_size = 2 };
+    struct state_team spawned = { .id = 90, .rank = 1, .size = 2, .remote_size = 1 };
+    spawned.flags = BRIDGE | STATE_TEAM_SIDE_B | STATE_TEAM_PARENT;
+    builder_team(b, 2, spawners);
+    builder_team(b, child + 1, spawned);
     const struct rank *parent = load_rank(2);
     const struct rank *worker = rank_peer(parent, 90, peer_foreign(1));
     ck_assert_ptr_eq(worker->world->parent, parent->world);
@@ -143,22 +143,22 @@ START_TEST(a_peer_in_a_spawned_world_is_found)
 static void spawn_unjoined(uint64_t parents_id, uint64_t childs_id)
 {
     int child = builder_spawn(b, 0, 1, 0);
-    struct state_group end = { .id = parents_id, .flags = BRIDGE, .size = 1, .remote_size = 1 };
-    struct state_group merged = { .flags = STATE_GROUP_FOREIGN, .size = 2 };
+    struct state_team end = { .id = parents_id, .flags = BRIDGE, .size = 1, .remote_size = 1 };
+    struct state_team merged = { .flags = STATE_TEAM_FOREIGN, .size = 2 };
     merged.made_by = CALL_Intercomm_merge;
     end.made_by = CALL_Comm_spawn;
-    builder_group(b, 0, end);
+    builder_team(b, 0, end);
     merged.id = (merged.parent = end.id) + 1;
-    builder_group(b, 0, merged);
+    builder_team(b, 0, merged);
 
     end.id = childs_id;
     end.made_by = CALL_Init;
-    end.flags |= STATE_GROUP_PARENT | STATE_GROUP_SIDE_B | STATE_GROUP_UNJOINED;
-    builder_group(b, child, end);
+    end.flags |= STATE_TEAM_PARENT | STATE_TEAM_SIDE_B | STATE_TEAM_UNJOINED;
+    builder_team(b, child, end);
     merged.id = (merged.parent = end.id) + 1;
     merged.rank = 1;
-    builder_group(b, child, merged);
-    builder_enter(b, child, (struct state_call){ .call = CALL_Barrier, .group = merged.id });
+    builder_team(b, child, merged);
+    builder_enter(b, child, (struct state_call){ .call = CALL_Barrier, .team = merged.id });
 }
 
 START_TEST(the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits)
@@ -166,15 +166,15 @@ START_TEST(the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits)
     spawn_unjoined(90, 80);
     const struct job *job = builder_job(b);
     const struct rank *child = &job->worlds.items[1]->ranks[0];
-    ck_assert(job_find_group(job, 90)->complete && job_find_group(job, 91)->complete);
+    ck_assert(job_find_team(job, 90)->complete && job_find_team(job, 91)->complete);
     ck_assert_uint_eq(child->world->parent_comm, 90);
-    ck_assert_uint_eq(child->threads[0].call.group, 91);
-    ck_assert_uint_eq(rank_history(child)->collectives.calls[0].group, 91);
-    ck_assert(!(rank_find_group(child, 90)->flags & STATE_GROUP_UNJOINED));
+    ck_assert_uint_eq(child->threads[0].call.team, 91);
+    ck_assert_uint_eq(rank_history(child)->collectives.calls[0].team, 91);
+    ck_assert(!(rank_find_team(child, 90)->flags & STATE_TEAM_UNJOINED));
 
     spawn_unjoined(70, 60);
     job = builder_job(b);
-    ck_assert(!job_find_group(job, 90)->complete && !job_find_group(job, 70)->complete);
+    ck_assert(!job_find_team(job, 90)->complete && !job_find_team(job, 70)->complete);
 }
 
 START_TEST(counted_events_are_folded)
@@ -236,11 +236,11 @@ START_TEST(names_from_the_job_stay_text)
 {
     struct state *state = builder_state(b, 0);
     strcpy(state->header.host, "a\x1b[2J");
-    memset(state->groups[0].name, '\n', sizeof state->groups[0].name);
+    memset(state->teams[0].name, '\n', sizeof state->teams[0].name);
     builder_log(b, 0, "io-error file=\"x\\x0aerror: \\xff\"");
     const struct rank *rank = load_rank(0);
     ck_assert_str_eq(rank->host, "a\\x1b[2J");
-    ck_assert_uint_eq(strspn(rank->groups[0].name, "\\n"), STATE_GROUP_NAME - 1);
+    ck_assert_uint_eq(strspn(rank->teams[0].name, "\\n"), STATE_TEAM_NAME - 1);
     ck_assert_str_eq(job_event_text(&rank->events[0], "file"), "x\\nerror: \\xff");
 }
 

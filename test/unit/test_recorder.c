@@ -80,36 +80,36 @@ START_TEST(a_handle_given_out_again_finds_the_newer_record)
 }
 END_TEST
 
-START_TEST(freed_groups_are_forgotten_oldest_first)
+START_TEST(freed_teams_are_forgotten_oldest_first)
 {
-    struct group *lasting = group_create(&(struct state_group){ .id = 1 });
+    struct team *lasting = team_create(&(struct state_team){ .id = 1 });
 
-    for (uint64_t id = 2; id <= GROUPS_FREED_KEPT + 4; id++)
-        group_destroy(group_create(&(struct state_group){ .id = id }));
-    ck_assert_uint_eq(state.groups[0].id, 1);
-    ck_assert_uint_eq(state.groups[3].id, GROUPS_FREED_KEPT + 4);
-    ck_assert_uint_eq(state.groups[4].id, 5);
-    ck_assert_uint_eq(state.summary.groups_forgotten, 3);
-    group_destroy(lasting);
+    for (uint64_t id = 2; id <= TEAMS_FREED_KEPT + 4; id++)
+        team_destroy(team_create(&(struct state_team){ .id = id }));
+    ck_assert_uint_eq(state.teams[0].id, 1);
+    ck_assert_uint_eq(state.teams[3].id, TEAMS_FREED_KEPT + 4);
+    ck_assert_uint_eq(state.teams[4].id, 5);
+    ck_assert_uint_eq(state.summary.teams_forgotten, 3);
+    team_destroy(lasting);
 }
 END_TEST
 
 START_TEST(a_difference_stays_in_every_later_checkpoint)
 {
-    struct group *groups[2];
+    struct team *teams[2];
 
     for (int i = 0; i < 2; i++) {
-        groups[i] = group_create(&(struct state_group){ .id = 1 });
+        teams[i] = team_create(&(struct state_team){ .id = 1 });
         for (int number = 1; number <= 1000; number++)
-            group_collective(groups[i], &(struct state_call){ .call = CALL_Bcast },
-                             i == 1 && number == 20);
+            team_collective(teams[i], &(struct state_call){ .call = CALL_Bcast },
+                            i == 1 && number == 20);
     }
     for (int power = 0; power < 10; power++)
         ck_assert_int_eq(state.checkpoints[0].hashes[power] == state.checkpoints[1].hashes[power],
                          1 << power < 20);
-    ck_assert_uint_ne(state.groups[0].hash, state.groups[1].hash);
-    group_destroy(groups[0]);
-    group_destroy(groups[1]);
+    ck_assert_uint_ne(state.teams[0].hash, state.teams[1].hash);
+    team_destroy(teams[0]);
+    team_destroy(teams[1]);
 }
 END_TEST
 
@@ -219,7 +219,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_poll_that_succeeds_ends_the_loop);
     tcase_add_test(tests, requests_grow_to_their_budget);
     tcase_add_test(tests, a_handle_given_out_again_finds_the_newer_record);
-    tcase_add_test(tests, freed_groups_are_forgotten_oldest_first);
+    tcase_add_test(tests, freed_teams_are_forgotten_oldest_first);
     tcase_add_test(tests, a_difference_stays_in_every_later_checkpoint);
     tcase_add_test(tests, full_tables_set_their_marks_and_keep_what_they_have);
     tcase_add_test(tests, a_state_that_turns_to_zeros_breaks_nothing);

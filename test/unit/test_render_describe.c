@@ -63,26 +63,26 @@ START_TEST(calls_read_as_in_the_source)
 END_TEST
 
 static const struct {
-    struct state_group group;
+    struct state_team team;
     const char *words;
-} groups[] = {
+} teams[] = {
     { { .made_by = CALL_Comm_split }, "the communicator from MPI_Comm_split at main.c:12" },
     { { .made_by = CALL_Comm_dup, .name = "halo" }, "halo" },
-    { { .kind = STATE_GROUP_FILE, .name = "out.dat" }, "file out.dat" },
-    { { .kind = STATE_GROUP_WINDOW, .made_by = CALL_Win_create },
+    { { .kind = STATE_TEAM_FILE, .name = "out.dat" }, "file out.dat" },
+    { { .kind = STATE_TEAM_WINDOW, .made_by = CALL_Win_create },
       "the window from MPI_Win_create at main.c:12" },
     { { .made_by = CALL_Allreduce_init, .parent = BUILDER_WORLD }, "MPI_COMM_WORLD" },
 };
 
-START_TEST(groups_go_by_their_name_or_origin)
+START_TEST(teams_go_by_their_name_or_origin)
 {
-    struct state_group group = groups[_i].group;
-    group.id = 77;
-    group.size = 1;
-    group.site = builder_site(b, "main", "main.c", 12);
-    builder_group(b, 0, group);
-    describe_group(first_rank(), group.id, &words);
-    ck_assert_str_eq(strbuf_text(&words), groups[_i].words);
+    struct state_team team = teams[_i].team;
+    team.id = 77;
+    team.size = 1;
+    team.site = builder_site(b, "main", "main.c", 12);
+    builder_team(b, 0, team);
+    describe_team(first_rank(), team.id, &words);
+    ck_assert_str_eq(strbuf_text(&words), teams[_i].words);
 }
 END_TEST
 
@@ -90,5 +90,5 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, calls_read_as_in_the_source, 0, UNIT_COUNT(calls));
-    tcase_add_loop_test(tests, groups_go_by_their_name_or_origin, 0, UNIT_COUNT(groups));
+    tcase_add_loop_test(tests, teams_go_by_their_name_or_origin, 0, UNIT_COUNT(teams));
 }

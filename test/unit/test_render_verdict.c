@@ -100,7 +100,7 @@ END_TEST
 START_TEST(a_damaged_rank_is_named)
 {
     builder_finalize(b, 1);
-    builder_cut(b, 1, offsetof(struct state, groups));
+    builder_cut(b, 1, offsetof(struct state, teams));
     expect_unknown("the record of rank 1 is damaged");
 }
 END_TEST
@@ -115,12 +115,12 @@ END_TEST
 
 START_TEST(unrecorded_children_may_hide_a_fault)
 {
-    builder_group(b, 1,
-                  (struct state_group){ .id = 77,
-                                        .size = 1,
-                                        .remote_size = 1,
-                                        .flags = STATE_GROUP_INTER | STATE_GROUP_FOREIGN,
-                                        .made_by = CALL_Comm_spawn });
+    builder_team(b, 1,
+                 (struct state_team){ .id = 77,
+                                      .size = 1,
+                                      .remote_size = 1,
+                                      .flags = STATE_TEAM_INTER | STATE_TEAM_FOREIGN,
+                                      .made_by = CALL_Comm_spawn });
     builder_finalize(b, 1);
     expect_unknown("no record of what rank 1 spawned");
 }
@@ -133,8 +133,8 @@ static const struct {
     { STATE_GAP_THREADS, "not all calls of rank 1" },
     { STATE_GAP_REQUESTS, "not all calls of rank 1" },
     { STATE_GAP_PEERS, "not all calls of rank 1" },
-    { STATE_GAP_GROUPS, "not all calls of rank 1" },
-    { STATE_GAP_UNKNOWN_GROUP, "rank 1 used a communicator that is not recorded" },
+    { STATE_GAP_TEAMS, "not all calls of rank 1" },
+    { STATE_GAP_UNKNOWN_TEAM, "rank 1 used a communicator that is not recorded" },
     { STATE_GAP_TALLIES, "whether all messages to and from rank 1 arrived" },
     { STATE_GAP_SITES | STATE_GAP_EPOCHS, NULL },
 };

@@ -64,11 +64,11 @@ static const struct {
         .bytes = 24,
         .peer = PEER_ANY,
         .tag = TAG_ANY,
-        .group = WORLD },
+        .team = WORLD },
       "MPI_Recv(2 x derived type, 24 bytes, from any rank, any tag, on MPI_COMM_WORLD)" },
     { { .call = CALL_Sendrecv, .peer = 1, .tag = 2, .receive = { PEER_FOREIGN - 3, 4, 0 } },
       "MPI_Sendrecv(to rank 1, tag 2, from remote rank 3, tag 4)" },
-    { { .call = CALL_Reduce, .op = OP_USER, .peer = 5, .group = SPLIT, .collective.number = 9 },
+    { { .call = CALL_Reduce, .op = OP_USER, .peer = 5, .team = SPLIT, .collective.number = 9 },
       "MPI_Reduce(user operator, root rank 5, collective #9, on 0xab from MPI_Comm_split)" },
     { { .call = CALL_Waitany, .count = 1 }, "MPI_Waitany(1 request)" },
     { { .call = CALL_Finalize }, "MPI_Finalize()" },
@@ -80,9 +80,9 @@ START_TEST(calls_are_put_in_words)
     char words[256];
     struct textbuf text = textbuf_on(words, sizeof words);
 
-    state.groups[0] = (struct state_group){ .id = WORLD, .flags = STATE_GROUP_WORLD };
-    state.groups[1] = (struct state_group){ .id = SPLIT, .made_by = CALL_Comm_split };
-    STATE_COUNT(&state, groups) = 2;
+    state.teams[0] = (struct state_team){ .id = WORLD, .flags = STATE_TEAM_WORLD };
+    state.teams[1] = (struct state_team){ .id = SPLIT, .made_by = CALL_Comm_split };
+    STATE_COUNT(&state, teams) = 2;
     call_text(&state, &CALLS[_i].call, &text);
     ck_assert_str_eq(words, CALLS[_i].text);
 }

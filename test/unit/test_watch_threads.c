@@ -20,6 +20,7 @@
 #include "watchdog/activity.h"
 #include "watchdog/look.h"
 #include "watchdog/origin.h"
+#include "watchdog/thread_stack.h"
 
 enum { WAIT_MS = 1000 };
 
@@ -41,10 +42,15 @@ static bool always(void)
     return true;
 }
 
+static enum signal_verdict hold_sampled_thread(const struct signal_seen *seen)
+{
+    return thread_stack_hold(seen->info, seen->context) ? SIGNAL_WAS_OURS : SIGNAL_PASS_ON;
+}
+
 static void set_up(void)
 {
     signals_connect(&front_signals);
-    signals_watch();
+    signals_watch(hold_sampled_thread);
     stack_init();
     ck_assert_int_eq(pipe(never), 0);
 }

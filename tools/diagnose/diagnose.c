@@ -23,7 +23,7 @@ static bool blame_earlier_mismatch(struct hang *hang)
     HANG_FOR_EACH_WAIT (wait, hang)
         WAIT_FOR_EACH_NEED (need, hang->waits, wait)
             if (mismatch && need->kind == NEED_MEMBERS && !need->open &&
-                map_get(&hang->waits->disputes.by_group, need->call->group)) {
+                map_get(&hang->waits->disputes.by_team, need->call->team)) {
                 mismatch->hang = true;
                 hang_add_bystanders(hang, mismatch);
                 return true;
@@ -79,7 +79,7 @@ static bool died_in_dispute(const struct hang *hang)
         const struct rank *rank = hang->census->ranks[i].rank;
         if (hang->census->ranks[i].stance == STANCE_DEAD && death_is_in_call(rank) &&
             call_has(death_thread(rank)->call.call, CALL_COLLECTIVE) &&
-            map_get(&hang->waits->disputes.by_group, death_thread(rank)->call.group))
+            map_get(&hang->waits->disputes.by_team, death_thread(rank)->call.team))
             return true;
     }
     return false;

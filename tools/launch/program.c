@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "format/libraries.h"
 #include "launch/path.h"
 #include "launch/processes.h"
-#include "base/file.h"
 
 enum { LDD_SECONDS = 30 };
 

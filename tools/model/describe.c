@@ -6,16 +6,16 @@
 #include <inttypes.h>
 #include <signal.h>
 
-static void describe_origin(const struct rank *rank, const struct state_group *record,
+static void describe_origin(const struct rank *rank, const struct state_team *record,
                             struct strbuf *out)
 {
     static const char *const nouns[] = {
-        [STATE_GROUP_UNUSED] = "group",
-        [STATE_GROUP_COMM] = "communicator",
-        [STATE_GROUP_FILE] = "file",
-        [STATE_GROUP_WINDOW] = "window",
+        [STATE_TEAM_UNUSED] = "group",
+        [STATE_TEAM_COMM] = "communicator",
+        [STATE_TEAM_FILE] = "file",
+        [STATE_TEAM_WINDOW] = "window",
     };
-    strbuf_printf(out, "the %s%s", record->flags & STATE_GROUP_INTER ? "inter" : "",
+    strbuf_printf(out, "the %s%s", record->flags & STATE_TEAM_INTER ? "inter" : "",
                   nouns[record->kind]);
     if (record->made_by)
         strbuf_printf(out, " from %s", call_name(record->made_by));
@@ -26,31 +26,31 @@ static void describe_origin(const struct rank *rank, const struct state_group *r
     }
 }
 
-void describe_group(const struct rank *rank, uint64_t group, struct strbuf *out)
+void describe_team(const struct rank *rank, uint64_t team, struct strbuf *out)
 {
-    const struct state_group *record = rank_find_group(rank, group);
-    /* A persistent collective is on record as a group, but the user knows its communicator. */
+    const struct state_team *record = rank_find_team(rank, team);
+    /* A persistent collective is on record as a team, but the user knows its communicator. */
     if (record && call_has(record->made_by, CALL_PERSISTENT))
-        record = rank_find_group(rank, record->parent);
+        record = rank_find_team(rank, record->parent);
 
     if (!record)
         strbuf_add(out, "a communicator that is not on record");
     else if (record->name[0])
-        strbuf_printf(out, "%s%s", record->kind == STATE_GROUP_FILE ? "file " : "", record->name);
-    else if (record->flags & STATE_GROUP_WORLD)
+        strbuf_printf(out, "%s%s", record->kind == STATE_TEAM_FILE ? "file " : "", record->name);
+    else if (record->flags & STATE_TEAM_WORLD)
         strbuf_add(out, "MPI_COMM_WORLD");
-    else if (record->flags & STATE_GROUP_SELF)
+    else if (record->flags & STATE_TEAM_SELF)
         strbuf_add(out, "MPI_COMM_SELF");
-    else if (record->flags & STATE_GROUP_PARENT)
+    else if (record->flags & STATE_TEAM_PARENT)
         strbuf_add(out, "the intercommunicator from MPI_Comm_get_parent");
     else
         describe_origin(rank, record, out);
 }
 
-static void describe_foreign_peer(const struct rank *rank, uint64_t group, int32_t peer,
+static void describe_foreign_peer(const struct rank *rank, uint64_t team, int32_t peer,
                                   struct strbuf *out)
 {
-    const struct rank *found = rank_peer(rank, group, peer);
+    const struct rank *found = rank_peer(rank, team, peer);
     if (!found)
         strbuf_printf(out, "remote rank %d", peer_foreign(peer));
     else if (found->world == rank->world)
@@ -61,7 +61,7 @@ static void describe_foreign_peer(const struct rank *rank, uint64_t group, int32
         strbuf_printf(out, "rank %d of spawned world %d", found->number, found->world->index);
 }
 
-void describe_peer(const struct rank *rank, uint64_t group, int32_t peer, struct strbuf *out)
+void describe_peer(const struct rank *rank, uint64_t team, int32_t peer, struct strbuf *out)
 {
     static const char *const special[] = {
         [-PEER_ANY] = "any rank",
@@ -74,7 +74,7 @@ void describe_peer(const struct rank *rank, uint64_t group, int32_t peer, struct
     else if (peer > PEER_FOREIGN)
         strbuf_add(out, special[-peer]);
     else
-        describe_foreign_peer(rank, group, peer, out);
+        describe_foreign_peer(rank, team, peer, out);
 }
 
 void describe_tag(int32_t tag, struct strbuf *out)
@@ -103,11 +103,11 @@ static void add_amount(const struct state_call *call, struct strbuf *arguments)
                       human_plural(call->bytes));
 }
 
-static void add_envelope(const struct rank *rank, uint64_t group, const char *direction,
+static void add_envelope(const struct rank *rank, uint64_t team, const char *direction,
                          int32_t peer, int32_t tag, struct strbuf *arguments)
 {
     strbuf_printf(next(arguments, " "), "%s ", direction);
-    describe_peer(rank, group, peer, arguments);
+    describe_peer(rank, team, peer, arguments);
     describe_tag(tag, next(arguments, ", "));
 }
 
@@ -125,7 +125,7 @@ static void add_collective(const struct rank *rank, const struct state_call *cal
     else if (call->peer == PEER_UNKNOWN && call->tag >= 0)
         strbuf_printf(arguments, "%d of the communicator", call->tag);
     else
-        describe_peer(rank, call->group, call->peer, arguments);
+        describe_peer(rank, call->team, call->peer, arguments);
 }
 
 static void add_window(const struct rank *rank, const struct state_call *call,
@@ -137,7 +137,7 @@ static void add_window(const struct rank *rank, const struct state_call *call,
     if (call->peer != PEER_NONE && call->peer != PEER_ANY &&
         !call_has(call->call, CALL_COLLECTIVE)) {
         strbuf_add(next(arguments, ", "), "target ");
-        describe_peer(rank, call->group, call->peer, arguments);
+        describe_peer(rank, call->team, call->peer, arguments);
     }
 }
 
@@ -149,15 +149,15 @@ static void add_arguments(const struct rank *rank, const struct state_call *call
     case CALL_KIND_SEND:
     case CALL_KIND_SENDRECV:
         add_amount(call, arguments);
-        add_envelope(rank, call->group, "to", call->peer, call->tag, arguments);
+        add_envelope(rank, call->team, "to", call->peer, call->tag, arguments);
         if (kind == CALL_KIND_SENDRECV)
-            add_envelope(rank, call->group, "and from", call->receive.peer, call->receive.tag,
+            add_envelope(rank, call->team, "and from", call->receive.peer, call->receive.tag,
                          arguments);
         break;
     case CALL_KIND_RECEIVE:
     case CALL_KIND_PROBE:
         add_amount(call, arguments);
-        add_envelope(rank, call->group, "from", call->peer, call->tag, arguments);
+        add_envelope(rank, call->team, "from", call->peer, call->tag, arguments);
         break;
     case CALL_KIND_WAIT:
         if (call->count > 1)

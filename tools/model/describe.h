@@ -7,10 +7,10 @@
 
 /* "MPI_COMM_WORLD", its given name, "the communicator from MPI_Comm_split at main.c:12",
  * "file out.dat", "the window from MPI_Win_create at main.c:9". */
-void describe_group(const struct rank *rank, uint64_t group, struct strbuf *out);
+void describe_team(const struct rank *rank, uint64_t team, struct strbuf *out);
 
 /* "rank 2", "any rank", "rank 1 of spawned world 1". */
-void describe_peer(const struct rank *rank, uint64_t group, int32_t peer, struct strbuf *out);
+void describe_peer(const struct rank *rank, uint64_t team, int32_t peer, struct strbuf *out);
 
 /* "tag 6", "any tag". */
 void describe_tag(int32_t tag, struct strbuf *out);

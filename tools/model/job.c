@@ -9,30 +9,30 @@ void job_destroy(struct job *job)
     job->source->destroy(job->source);
     free(job->worlds.items[0]->ranks); /* all worlds' are in one array */
     ARRAY_FREE(&job->worlds);
-    ARRAY_FREE(&job->groups);
+    ARRAY_FREE(&job->teams);
     ARRAY_FREE(&job->problems);
-    map_free(&job->groups_by_id);
+    map_free(&job->teams_by_id);
     arena_free(&job->arena);
     free(job);
 }
 
-const struct job_group *job_find_group(const struct job *job, uint64_t id)
+const struct job_team *job_find_team(const struct job *job, uint64_t id)
 {
-    return map_get(&job->groups_by_id, id);
+    return map_get(&job->teams_by_id, id);
 }
 
-const struct state_group *rank_find_group(const struct rank *rank, uint64_t id)
+const struct state_team *rank_find_team(const struct rank *rank, uint64_t id)
 {
-    for (size_t i = 0; i < rank->group_count; i++)
-        if (rank->groups[i].id == id)
-            return &rank->groups[i];
+    for (size_t i = 0; i < rank->team_count; i++)
+        if (rank->teams[i].id == id)
+            return &rank->teams[i];
     return NULL;
 }
 
-bool rank_group_is_world(const struct rank *rank, uint64_t id)
+bool rank_team_is_world(const struct rank *rank, uint64_t id)
 {
-    const struct state_group *record = rank_find_group(rank, id);
-    return record && record->flags & STATE_GROUP_WORLD;
+    const struct state_team *record = rank_find_team(rank, id);
+    return record && record->flags & STATE_TEAM_WORLD;
 }
 
 static int compare_to_peer(const void *peer, const void *entry)
@@ -47,16 +47,16 @@ const struct state_peer *rank_find_peer(const struct rank *rank, int peer)
     return bsearch(&peer, rank->peers, rank->peer_count, sizeof *rank->peers, compare_to_peer);
 }
 
-const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t peer)
+const struct rank *rank_peer(const struct rank *rank, uint64_t team, int32_t peer)
 {
     if (peer > PEER_FOREIGN)
         return peer >= 0 && peer < rank->world->size ? &rank->world->ranks[peer] : NULL;
 
-    const struct state_group *record = rank_find_group(rank, group);
-    const struct job_group *whole = job_find_group(rank->world->job, group);
+    const struct state_team *record = rank_find_team(rank, team);
+    const struct job_team *whole = job_find_team(rank->world->job, team);
     if (!record || !whole)
         return NULL;
-    int side = (record->flags & STATE_GROUP_INTER) && !(record->flags & STATE_GROUP_SIDE_B);
+    int side = (record->flags & STATE_TEAM_INTER) && !(record->flags & STATE_TEAM_SIDE_B);
     int member = peer_foreign(peer);
     return member < whole->size[side] ? whole->members[side][member].rank : NULL;
 }

@@ -96,8 +96,8 @@ struct rank {
     size_t request_count;
     const struct state_peer *peers; /* by peer */
     size_t peer_count;
-    const struct state_group *groups;
-    size_t group_count;
+    const struct state_team *teams;
+    size_t team_count;
     const struct state_epoch *epochs;
     size_t epoch_count;
     const struct state_site *sites;
@@ -120,20 +120,20 @@ struct world {
     int size;
     struct rank *ranks;         /* all `size` of them, with or without files */
     const struct world *parent; /* that spawned it; NULL if none or unknown */
-    uint64_t parent_comm;       /* id of the group that joins them, or 0 */
+    uint64_t parent_comm;       /* id of the team that joins them, or 0 */
 };
 
 /* A communicator, file or window, assembled from its members' records. Ids that members in
  * different worlds could not agree on have been made equal where the facts join them. */
 struct job_member {
-    const struct rank *rank;          /* NULL if no rank has a record of being this member */
-    const struct state_group *record; /* that record */
+    const struct rank *rank;         /* NULL if no rank has a record of being this member */
+    const struct state_team *record; /* that record */
 };
 
-struct job_group {
+struct job_team {
     uint64_t id;
     const struct job_member *first; /* any member that is on record */
-    /* By rank in the group. Only an intercommunicator has a second side: STATE_GROUP_SIDE_B. */
+    /* By rank in the team. Only an intercommunicator has a second side: STATE_TEAM_SIDE_B. */
     struct job_member *members[2];
     int size[2];
     bool complete; /* every member is on record */
@@ -148,13 +148,13 @@ struct job {
     const char *id;
     bool running; /* some rank is alive */
     ARRAY(struct world *) worlds;
-    ARRAY(struct job_group *) groups;
+    ARRAY(struct job_team *) teams;
     ARRAY(struct job_problem) problems; /* the first hundred */
     size_t problem_count;
 
     /* The loader's own. */
     struct arena arena;
-    struct map groups_by_id;
+    struct map teams_by_id;
     struct job_source *source;
 };
 
@@ -171,13 +171,13 @@ const struct rank *job_next_rank(const struct job *job, const struct rankset *on
 #define JOB_FOR_EACH_RANK(each, job) JOB_FOR_EACH_RANK_IN (each, job, NULL)
 
 /* Each takes constant or logarithmic time, and returns NULL if there is none. */
-const struct job_group *job_find_group(const struct job *job, uint64_t id);
-const struct state_group *rank_find_group(const struct rank *rank, uint64_t id);
+const struct job_team *job_find_team(const struct job *job, uint64_t id);
+const struct state_team *rank_find_team(const struct rank *rank, uint64_t id);
 const struct state_peer *rank_find_peer(const struct rank *rank, int peer);
-bool rank_group_is_world(const struct rank *rank, uint64_t id);
+bool rank_team_is_world(const struct rank *rank, uint64_t id);
 
-/* The rank that `peer` names in one of `rank`'s records about `group`, in whichever world. */
-const struct rank *rank_peer(const struct rank *rank, uint64_t group, int32_t peer);
+/* The rank that `peer` names in one of `rank`'s records about `team`, in whichever world. */
+const struct rank *rank_peer(const struct rank *rank, uint64_t team, int32_t peer);
 /* Where an address in one of `rank`'s records lies. NULL for 0. */
 const struct place *rank_place(const struct rank *rank, uint64_t address);
 
@@ -204,7 +204,7 @@ struct call_list {
 struct rank_history {
     struct call_list threads[STATE_THREADS]; /* by slot */
     struct call_list collectives;
-    const struct state_checkpoints *checkpoints; /* parallel to the rank's groups */
+    const struct state_checkpoints *checkpoints; /* parallel to the rank's teams */
 };
 
 /* Fetched on first use and kept. Never NULL: what cannot be had is empty. For a rank that moves it

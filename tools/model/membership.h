@@ -4,8 +4,8 @@
 
 #include "model/job.h"
 
-/* Fills in the job's groups. A rank whose record contradicts an earlier rank's is left out of that
- * group, and both are marked damaged. Returns false if groups had to be left out because together
+/* Fills in the job's teams. A rank whose record contradicts an earlier rank's is left out of that
+ * team, and both are marked damaged. Returns false if teams had to be left out because together
  * they claim far more members than there are records. */
 bool membership_assemble(struct job *job);
 

@@ -33,7 +33,7 @@ static void add_operation(struct awaited *awaited, const struct state_call *call
         add_message(awaited, item);
     } else if (call_has(call->call, CALL_COLLECTIVE) && call->collective.number) {
         add(awaited, (struct awaited_item){ AWAITED_COLLECTIVE, PEER_NONE, 0, call, request });
-    } else if (call->group || request) {
+    } else if (call->team || request) {
         item.kind = AWAITED_OTHER;
         item.peer = kind == CALL_KIND_WINDOW || kind == CALL_KIND_ACCESS ? call->peer : PEER_NONE;
         add(awaited, item);
@@ -79,9 +79,9 @@ static const struct place *source_of(const struct rank *rank, uint64_t site)
 }
 
 /* The parts of a split have different ids, and yet the same description. */
-static uint64_t group_key(const struct rank *rank, uint64_t group)
+static uint64_t team_key(const struct rank *rank, uint64_t team)
 {
-    const struct state_group *record = rank_find_group(rank, group);
+    const struct state_team *record = rank_find_team(rank, team);
     if (!record)
         return 0;
     return hash_text(hash_mix(record->made_by, (uintptr_t)source_of(rank, record->site)),
@@ -100,7 +100,7 @@ uint64_t awaited_key(const struct awaited *awaited, enum peer_naming naming)
             relative,
             (uint64_t)(relative ? distance(rank, item->peer) : item->peer),
             item->kind == AWAITED_COLLECTIVE ? item->call->collective.number : (uint64_t)item->tag,
-            group_key(rank, item->call->group),
+            team_key(rank, item->call->team),
             item->request ? (uintptr_t)source_of(rank, item->call->site) : 0,
         };
         key = hash_bytes(key, parts, sizeof parts);
@@ -112,7 +112,7 @@ static void format_peer(const struct rank *rank, const struct awaited_item *item
                         enum peer_naming naming, struct strbuf *out)
 {
     if (naming == PEERS_BY_NUMBER || item->peer < 0) {
-        describe_peer(rank, item->call->group, item->peer, out);
+        describe_peer(rank, item->call->team, item->peer, out);
         return;
     }
     int away = distance(rank, item->peer);
@@ -142,12 +142,12 @@ static void format_item(const struct awaited *awaited, size_t index, enum peer_n
     } else {
         strbuf_add(out, call_name(call->call));
     }
-    if (call->group && !(message && rank_group_is_world(rank, call->group))) {
+    if (call->team && !(message && rank_team_is_world(rank, call->team))) {
         strbuf_add(out, " on ");
-        if (index > 0 && item[-1].call->group == call->group && message)
+        if (index > 0 && item[-1].call->team == call->team && message)
             strbuf_add(out, "the same");
         else
-            describe_group(rank, call->group, out);
+            describe_team(rank, call->team, out);
     }
     const struct place *posted = item->request ? source_of(rank, call->site) : NULL;
     if (posted) {

@@ -30,16 +30,16 @@ static bool lost_events(const struct rank *rank)
 
 static bool spawned_unrecorded_ranks(const struct rank *rank)
 {
-    for (size_t i = 0; i < rank->group_count && rank->world->job->worlds.count == 1; i++)
-        if (rank->groups[i].made_by == CALL_Comm_spawn ||
-            rank->groups[i].made_by == CALL_Comm_spawn_multiple)
+    for (size_t i = 0; i < rank->team_count && rank->world->job->worlds.count == 1; i++)
+        if (rank->teams[i].made_by == CALL_Comm_spawn ||
+            rank->teams[i].made_by == CALL_Comm_spawn_multiple)
             return true;
     return false;
 }
 
-static bool used_unknown_group(const struct rank *rank)
+static bool used_unknown_team(const struct rank *rank)
 {
-    return rank->summary->gaps & STATE_GAP_UNKNOWN_GROUP;
+    return rank->summary->gaps & STATE_GAP_UNKNOWN_TEAM;
 }
 
 /* Sites and epochs only help to explain a hang, which would be seen without them. */
@@ -64,7 +64,7 @@ static const struct {
     { lost_events, "a fault may have been missed: ", " could not record everything" },
     { spawned_unrecorded_ranks, "a fault may have been missed: there is no record of what ",
       " spawned" },
-    { used_unknown_group, "a fault may have been missed: ",
+    { used_unknown_team, "a fault may have been missed: ",
       " used a communicator that is not recorded, such as a session's" },
     { lost_calls, "a fault may have been missed: not all calls of ", " could be followed" },
     { lost_count_of_messages, "it is not known whether all messages to and from ", " arrived" },

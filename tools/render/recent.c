@@ -7,8 +7,8 @@
 
 static bool is_repeat(const struct state_call *a, const struct state_call *b)
 {
-    return a->call == b->call && a->site == b->site && a->group == b->group &&
-           a->bytes == b->bytes && a->peer == b->peer && a->tag == b->tag && a->flags == b->flags;
+    return a->call == b->call && a->site == b->site && a->team == b->team && a->bytes == b->bytes &&
+           a->peer == b->peer && a->tag == b->tag && a->flags == b->flags;
 }
 
 static bool is_current(const struct rank *rank, uint32_t slot, const struct state_call *call)
@@ -52,14 +52,14 @@ const char *recent_call_words(struct arena *arena, const struct rank *rank,
                               const struct recent_call *recent)
 {
     const struct state_call *call = recent->call;
-    const struct state_group *group = rank_find_group(rank, call->group);
+    const struct state_team *team = rank_find_team(rank, call->team);
     struct strbuf words = { 0 };
     describe_call(rank, call, &words);
     if (call_has(call->call, CALL_COLLECTIVE) && call->collective.number)
         strbuf_printf(&words, " #%" PRIu64, call->collective.number);
-    if (group && !(group->flags & STATE_GROUP_WORLD)) {
+    if (team && !(team->flags & STATE_TEAM_WORLD)) {
         strbuf_add(&words, " on ");
-        describe_group(rank, call->group, &words);
+        describe_team(rank, call->team, &words);
     }
     if (recent->times > 1)
         strbuf_printf(&words, ", %s times", human_count(recent->times).text);

@@ -130,9 +130,9 @@ static int await_reply(struct join *join, int connection)
     struct msghdr message = {
         .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control
     };
-    int64_t deadline = doze_now_ms() + join->patience_ms;
+    int64_t deadline = monotonic_ms() + join->patience_ms;
 
-    for (int64_t left; !ready.revents && (left = deadline - doze_now_ms()) > 0;)
+    for (int64_t left; !ready.revents && (left = deadline - monotonic_ms()) > 0;)
         libc.poll(&ready, 1, (int)left);
     if (!ready.revents)
         return 0;

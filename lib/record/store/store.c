@@ -195,7 +195,7 @@ static struct state *join(enum link_storage storage)
         return &segment->state;
     }
     store.link = &segment->link;
-    store.joined_ms = doze_now_ms();
+    store.joined_ms = monotonic_ms();
 
     struct state *record = map_record();
     store.is_mapped = record != NULL;
@@ -259,7 +259,7 @@ static int64_t keeper_silence_ms(void)
         return INT64_MAX;
     int64_t alive_ms = atomic_load(&store.link->alive_ms);
 
-    return doze_now_ms() - (alive_ms > store.joined_ms ? alive_ms : store.joined_ms);
+    return monotonic_ms() - (alive_ms > store.joined_ms ? alive_ms : store.joined_ms);
 }
 
 /* One that is stuck in storage stays, as its successor would be stuck there too. A mapped record
@@ -278,7 +278,7 @@ static bool replace_lost_keeper(void)
         atomic_store(&store.link->is_refused, false);
         store.join.name++;
         store.join.patience_ms = 0;
-        store.joined_ms = doze_now_ms();
+        store.joined_ms = monotonic_ms();
         may_replace = join_keeper(&store.join) == 0;
     }
     atomic_flag_clear(&is_busy);

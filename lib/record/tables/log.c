@@ -37,7 +37,7 @@ struct event_time log_now(void)
 {
     static _Atomic int64_t first_ms;
     struct timespec wall;
-    int64_t now = doze_now_ms();
+    int64_t now = monotonic_ms();
     int64_t first = 0;
 
     if (atomic_compare_exchange_strong(&first_ms, &first, now))

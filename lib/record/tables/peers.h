@@ -8,17 +8,17 @@
  * that nobody reads. */
 struct state_peer *peers_find(int32_t peer);
 
-static inline void tally_add(struct state_tally *tally, uint64_t group, int32_t tag)
+static inline void tally_add(struct state_tally *tally, uint64_t team, int32_t tag)
 {
     tally->count++;
-    tally->hashes += state_message_hash(group, tag);
+    tally->hashes += state_message_hash(team, tag);
     tally->tags += (uint64_t)tag;
 }
 
-static inline void tally_take_back(struct state_tally *tally, uint64_t group, int32_t tag)
+static inline void tally_take_back(struct state_tally *tally, uint64_t team, int32_t tag)
 {
     tally->count--;
-    tally->hashes -= state_message_hash(group, tag);
+    tally->hashes -= state_message_hash(team, tag);
     tally->tags -= (uint64_t)tag;
 }
 

@@ -231,7 +231,7 @@ void recorder_unlock_if_held(struct recorder_thread *thread)
 }
 
 struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
-                                 uint64_t group, int32_t peer, int32_t tag)
+                                 uint64_t team, int32_t peer, int32_t tag)
 {
     for (uint64_t back = 1; back <= POLLS_REMEMBERED && back <= thread->slot->entries; back++) {
         uint32_t index = (uint32_t)(thread->slot->entries - back) & thread->mask;
@@ -239,7 +239,7 @@ struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, 
 
         if (!(entry->flags & STATE_CALL_FRUITLESS))
             break;
-        if (recorder_same_poll(entry, site, call, group, peer, tag)) {
+        if (recorder_same_poll(entry, site, call, team, peer, tag)) {
             thread->slot->current = index;
             return thread->current = entry;
         }
@@ -247,7 +247,7 @@ struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, 
     struct state_call *entry = recorder_push(thread);
 
     *entry = (struct state_call){ .site = site,
-                                  .group = group,
+                                  .team = team,
                                   .call = call,
                                   .flags = STATE_CALL_FRUITLESS,
                                   .peer = peer,

@@ -135,16 +135,16 @@ static inline struct state_call *recorder_push(struct recorder_thread *thread)
 }
 
 static inline bool recorder_same_poll(const struct state_call *entry, uint64_t site, uint16_t call,
-                                      uint64_t group, int32_t peer, int32_t tag)
+                                      uint64_t team, int32_t peer, int32_t tag)
 {
     return (entry->flags & STATE_CALL_FRUITLESS) && entry->site == site && entry->call == call &&
-           entry->group == group && entry->peer == peer && entry->tag == tag;
+           entry->team == team && entry->peer == peer && entry->tag == tag;
 }
 
 /* Makes current the entry of an equal poll that was fruitless since the last progress, or else a
  * new one, so that a loop of polls does not empty the ring. */
 struct state_call *recorder_poll(struct recorder_thread *thread, uint64_t site, uint16_t call,
-                                 uint64_t group, int32_t peer, int32_t tag);
+                                 uint64_t team, int32_t peer, int32_t tag);
 
 /* The current poll has found something. */
 struct state_call *recorder_poll_succeeded(struct recorder_thread *thread);

@@ -28,10 +28,10 @@ static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
     return known->site == site && known->call == call;
 }
 
-static inline void site_sent(struct state_site *site, uint64_t group, int32_t peer, int32_t tag)
+static inline void site_sent(struct state_site *site, uint64_t team, int32_t peer, int32_t tag)
 {
-    if (RARELY(site->group != group))
-        site->group = group;
+    if (RARELY(site->team != team))
+        site->team = team;
     site->peer = peer;
     if (RARELY(tag < site->low_tag))
         site->low_tag = tag;

@@ -6,62 +6,62 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct handle_table groups_by_handle;
-uint64_t groups_collectives;
+struct handle_table teams_by_handle;
+uint64_t teams_collectives;
 
 static uint32_t places_used;
-/* A queue of the places of freed groups, so that the oldest is forgotten first. */
-static uint16_t freed[STATE_GROUPS];
+/* A queue of the places of freed teams, so that the oldest is forgotten first. */
+static uint16_t freed[STATE_TEAMS];
 static uint32_t freed_in, freed_out;
 
-/* Returns STATE_GROUPS when there is none. */
+/* Returns STATE_TEAMS when there is none. */
 static uint32_t take_place(void)
 {
     struct state *state = recorder.state;
 
-    if (freed_in - freed_out < GROUPS_FREED_KEPT &&
+    if (freed_in - freed_out < TEAMS_FREED_KEPT &&
         table_grow(state, SECTION_checkpoints, places_used + 1) &&
-        table_grow(state, SECTION_groups, places_used + 1))
+        table_grow(state, SECTION_teams, places_used + 1))
         return places_used++;
     if (freed_out == freed_in)
-        return STATE_GROUPS;
-    state->summary.groups_forgotten += state->summary.groups_forgotten < UINT32_MAX;
-    return freed[freed_out++ % STATE_GROUPS];
+        return STATE_TEAMS;
+    state->summary.teams_forgotten += state->summary.teams_forgotten < UINT32_MAX;
+    return freed[freed_out++ % STATE_TEAMS];
 }
 
-struct group *group_create(const struct state_group *facts)
+struct team *team_create(const struct state_team *facts)
 {
     int saved_errno = errno;
-    struct group *group = malloc(sizeof *group);
-    uint32_t place = group ? take_place() : STATE_GROUPS;
+    struct team *team = malloc(sizeof *team);
+    uint32_t place = team ? take_place() : STATE_TEAMS;
 
     errno = saved_errno;
-    if (place == STATE_GROUPS) {
-        free(group);
-        recorder_gap(STATE_GAP_GROUPS);
+    if (place == STATE_TEAMS) {
+        free(team);
+        recorder_gap(STATE_GAP_TEAMS);
         return NULL;
     }
-    *group = (struct group){
+    *team = (struct team){
         .id = facts->id,
-        .record = &recorder.state->groups[place],
+        .record = &recorder.state->teams[place],
         .checkpoints = &recorder.state->checkpoints[place],
         .references = 1,
         .facts = *facts,
     };
-    *group->record = *facts;
-    *group->checkpoints = (struct state_checkpoints){ 0 };
-    return group;
+    *team->record = *facts;
+    *team->checkpoints = (struct state_checkpoints){ 0 };
+    return team;
 }
 
-void group_destroy(struct group *group)
+void team_destroy(struct team *team)
 {
-    handle_remove(&groups_by_handle, &group->link);
-    group->record->flags |= STATE_GROUP_FREED;
-    freed[freed_in++ % STATE_GROUPS] = (uint16_t)(group->record - recorder.state->groups);
-    free(group);
+    handle_remove(&teams_by_handle, &team->link);
+    team->record->flags |= STATE_TEAM_FREED;
+    freed[freed_in++ % STATE_TEAMS] = (uint16_t)(team->record - recorder.state->teams);
+    free(team);
 }
 
-void group_set_name(struct group *group, const char *name)
+void team_set_name(struct team *team, const char *name)
 {
-    file_path_store(group->record->name, STATE_GROUP_NAME, name);
+    file_path_store(team->record->name, STATE_TEAM_NAME, name);
 }

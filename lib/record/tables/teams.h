@@ -5,38 +5,38 @@
 #include "record/tables/handles.h"
 #include "record/tables/recorder.h"
 
-/* Freed groups that stay on record, since they may still explain a mismatch. */
-enum { GROUPS_FREED_KEPT = 128 };
+/* Freed teams that stay on record, since they may still explain a mismatch. */
+enum { TEAMS_FREED_KEPT = 128 };
 
-struct group {
+struct team {
     struct handle_link link;
     uint64_t id;
     uint64_t collectives;
     uint64_t hash;
-    struct state_group *record;
+    struct state_team *record;
     struct state_checkpoints *checkpoints;
 
-    /* The wrappers' own: groups with equal `numbering` give the same rank to the same process. */
+    /* The wrappers' own: teams with equal `numbering` give the same rank to the same process. */
     uint32_t numbering;
     uint32_t references;
     uint64_t members;
     int32_t first_peer, last_peer; /* the world's ranks of the two ends, once `members` is set */
     uint64_t creations;
-    struct state_group facts; /* as it was made */
+    struct state_team facts; /* as it was made */
 };
 
-extern HIDDEN struct handle_table groups_by_handle;
-extern HIDDEN uint64_t groups_collectives;
+extern HIDDEN struct handle_table teams_by_handle;
+extern HIDDEN uint64_t teams_collectives;
 
 /* Returns NULL, and sets the overflow mark, past the limit. */
-struct group *group_create(const struct state_group *facts);
+struct team *team_create(const struct state_team *facts);
 /* Its record stays, marked as freed, until enough others have been freed. */
-void group_destroy(struct group *group);
+void team_destroy(struct team *team);
 /* A name that is too long keeps its end. */
-void group_set_name(struct group *group, const char *name);
+void team_set_name(struct team *team, const char *name);
 
 /* Mixes two values into an id, or into a running hash. Never 0. */
-static inline uint64_t group_mix(uint64_t hash, uint64_t value)
+static inline uint64_t team_mix(uint64_t hash, uint64_t value)
 {
     uint64_t mixed = (hash * UINT64_C(0x9e3779b97f4a7c15) + value) * UINT64_C(0xd6e8feb86659fd93);
 
@@ -49,7 +49,7 @@ static inline uint64_t group_mix(uint64_t hash, uint64_t value)
 static inline void collective_copy(struct state_call *to, const volatile struct state_call *from)
 {
     to->site = from->site;
-    to->group = from->group;
+    to->team = from->team;
     to->bytes = from->bytes;
     to->tick = from->tick;
     to->call = from->call;
@@ -63,25 +63,25 @@ static inline void collective_copy(struct state_call *to, const volatile struct 
     to->collective.hash = from->collective.hash;
 }
 
-/* Numbers `call` as the group's next collective, and copies it to the ring of collectives.
+/* Numbers `call` as the team's next collective, and copies it to the ring of collectives.
  * `shared` stands for whatever all members must agree on, apart from which call it is. */
-static inline void group_collective(struct group *group, struct state_call *call, uint64_t shared)
+static inline void team_collective(struct team *team, struct state_call *call, uint64_t shared)
 {
-    uint64_t number = ++group->collectives;
-    struct state_group *record = group->record;
+    uint64_t number = ++team->collectives;
+    struct state_team *record = team->record;
 
-    group->hash = group_mix(group->hash + call->call, shared);
-    call->group = group->id;
+    team->hash = team_mix(team->hash + call->call, shared);
+    call->team = team->id;
     call->collective.number = record->collectives = number;
-    call->collective.hash = record->hash = (uint32_t)group->hash;
+    call->collective.hash = record->hash = (uint32_t)team->hash;
     if (record->last_site != call->site || record->last_call != call->call) {
         record->last_site = call->site;
         record->last_call = call->call;
     }
     if (RARELY((number & (number - 1)) == 0) && __builtin_ctzll(number) < STATE_CHECKPOINTS)
-        group->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)group->hash;
-    collective_copy(&recorder.state->collectives[groups_collectives % STATE_COLLECTIVES], call);
-    recorder.state->summary.collectives = ++groups_collectives;
+        team->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)team->hash;
+    collective_copy(&recorder.state->collectives[teams_collectives % STATE_COLLECTIVES], call);
+    recorder.state->summary.collectives = ++teams_collectives;
 }
 
 #endif

@@ -47,8 +47,8 @@ function local_body(arguments) {
 
 function strict_lines(suffix) {
     if (strict ~ /^[A-Z]/)
-        return "    if (frame_made_strict(&frame, library_next(door, EXPORT_" strict suffix ")))\n" \
-               "        next = (__typeof__(next))library_next(door, EXPORT_" strict suffix ");\n"
+        return "    if (frame_made_strict(&frame, library_next(entry_point, EXPORT_" strict suffix ")))\n" \
+               "        next = (__typeof__(next))library_next(entry_point, EXPORT_" strict suffix ");\n"
     if (strict != "" && suffix == "")
         return "    if (frame_made_strict(&frame, (mpi_function)" strict "))\n" \
                "        next = " strict ";\n"
@@ -58,7 +58,7 @@ function strict_lines(suffix) {
 function recorded_body(suffix, arguments,    makes_request) {
     makes_request = has("nonblocking") || has("persistent")
     return "    FRAME(frame);\n" \
-           "    if (!frame_enter(&frame, CALL_" name ", " constants ", door))\n" \
+           "    if (!frame_enter(&frame, CALL_" name ", " constants ", entry_point))\n" \
            "        return next(" arguments ");\n" \
            hook_lines(before) strict_lines(suffix) \
            "    frame_inside(&frame);\n" \
@@ -72,12 +72,12 @@ function recorded_body(suffix, arguments,    makes_request) {
 
 function quick_function(parameters, arguments, after_hook) {
     sub(/REQUEST/, has("nonblocking") ? "request" : "NULL", after_hook)
-    return "static inline int try_" name "(struct door door, " parameters ")\n{\n" \
-           "    QUICK(quick, CALL_" name ", " constants ", door);\n" \
+    return "static inline int try_" name "(struct entry_point entry_point, " parameters ")\n{\n" \
+           "    QUICK(quick, CALL_" name ", " constants ", entry_point);\n" \
            "    if (RARELY(!" with_first(quick_before, "\\&quick") ")) {\n" \
            "        quick_give_up(&quick);\n" \
-           "        return wrap_" name "(door, " arguments ");\n    }\n" \
-           "    quick.result = ((int (*)(" parameters "))library_next(door, EXPORT_" name "))(" \
+           "        return wrap_" name "(entry_point, " arguments ");\n    }\n" \
+           "    quick.result = ((int (*)(" parameters "))library_next(entry_point, EXPORT_" name "))(" \
            arguments ");\n" \
            "    return " with_first(after_hook, "\\&quick") ";\n}\n"
 }
@@ -111,13 +111,13 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
     if (!has("custom"))
         wrappers = wrappers heat "_WRAPPER int wrap_" full "(" \
-                   joined("struct door door", parameters) ")\n{\n" \
+                   joined("struct entry_point entry_point", parameters) ")\n{\n" \
                    "    int (*next)(" parameters ") =\n" \
-                   "        (__typeof__(next))library_next(door, EXPORT_" full ");\n" \
+                   "        (__typeof__(next))library_next(entry_point, EXPORT_" full ");\n" \
                    (kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments)) "}\n"
     wrappers = wrappers (quick ? quick_function(parameters, arguments, quick_after) : "") \
-               "DOORS(" full ", (" parameters "), " (quick ? "try_" : "wrap_") full \
-               "(" joined("door", arguments) "))\n" \
+               "ENTRY_POINTS(" full ", (" parameters "), " (quick ? "try_" : "wrap_") full \
+               "(" joined("entry_point", arguments) "))\n" \
                (suffix ? narrowing(parameters, arguments) : "") "\n"
     entries = entries "    ENTRY(" full ", " (suffix ? "narrow_" full : "NULL") "),\n"
 }

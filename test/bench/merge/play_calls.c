@@ -10,7 +10,7 @@
 enum { STEPS = 12, NEIGHBOURS = 4, ROW = 16, HALO_VALUES = 512, LAST_TAG = 9, WORLD_ID = 0x77 };
 
 static const struct player *self;
-static struct group *world, *row;
+static struct team *world, *row;
 
 #define HERE player_here(self)
 
@@ -45,18 +45,18 @@ static void leave(void)
     recorder_rest(recorder_self, STATE_OUTSIDE);
 }
 
-static void enter_collective(enum call_id id, uint64_t site, struct group *group)
+static void enter_collective(enum call_id id, uint64_t site, struct team *team)
 {
     struct state_call *call = enter(id, site, id != CALL_Barrier);
     call->op = id == CALL_Allreduce ? OP_FIRST_NAMED : OP_NONE;
     call->flags = call->bytes ? STATE_CALL_SAME_BYTES : 0;
-    group_collective(group, call, call->bytes + call->op);
+    team_collective(team, call, call->bytes + call->op);
 }
 
 static struct state_call *enter_message(enum call_id id, uint64_t site, int peer, int tag)
 {
     struct state_call *call = enter(id, site, HALO_VALUES);
-    call->group = world->id;
+    call->team = world->id;
     call->peer = peer;
     call->tag = tag;
     if (call_kind(id) == CALL_KIND_SEND) {
@@ -99,14 +99,14 @@ static void exchange_halos(int step)
     leave();
 }
 
-static struct group *make_group(uint64_t id, uint32_t flags, int rank, int size)
+static struct team *make_team(uint64_t id, uint32_t flags, int rank, int size)
 {
-    struct state_group facts = { .id = id, .kind = STATE_GROUP_COMM, .flags = flags };
+    struct state_team facts = { .id = id, .kind = STATE_TEAM_COMM, .flags = flags };
     facts.rank = rank;
     facts.size = size;
     facts.made_by = flags ? CALL_Init : CALL_Comm_split;
     facts.site = recorder_self->current->site;
-    return group_create(&facts);
+    return team_create(&facts);
 }
 
 static void start(void)
@@ -117,14 +117,14 @@ static void start(void)
     self->state->summary.mpi_rank = rank;
     self->state->summary.mpi_size = self->size;
     self->state->summary.stage = STATE_RUNNING;
-    world = make_group(WORLD_ID, STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD, rank, self->size);
-    make_group(group_mix(~world->id, (uint64_t)rank), STATE_GROUP_SELF, 0, 1);
+    world = make_team(WORLD_ID, STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD, rank, self->size);
+    make_team(team_mix(~world->id, (uint64_t)rank), STATE_TEAM_SELF, 0, 1);
     leave();
 
     int first = rank - rank % ROW;
     enter_collective(CALL_Comm_split, HERE, world);
-    row = make_group(group_mix(world->id, (uint64_t)first), 0, rank - first,
-                     self->size - first < ROW ? self->size - first : ROW);
+    row = make_team(team_mix(world->id, (uint64_t)first), 0, rank - first,
+                    self->size - first < ROW ? self->size - first : ROW);
     leave();
 }
 

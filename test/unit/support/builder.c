@@ -60,10 +60,10 @@ int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent
         built.number = rank;
         built.state_size = STATE_BYTES;
         ARRAY_PUSH(&builder->ranks, built);
-        struct state_group comm = { .id = BUILDER_WORLD + (uint64_t)world, .rank = rank };
+        struct state_team comm = { .id = BUILDER_WORLD + (uint64_t)world, .rank = rank };
         comm.size = size;
-        comm.flags = STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD;
-        builder_group(builder, first + rank, comm);
+        comm.flags = STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD;
+        builder_team(builder, first + rank, comm);
     }
     return first;
 }

@@ -45,14 +45,14 @@ struct state *builder_state(struct builder *builder, int rank);
  * function "MPI_..." or "__libc_..." is not the user's. */
 uint64_t builder_site(struct builder *builder, const char *function, const char *file, int line);
 
-/* Makes the rank a member: `group` needs an id, rank and size, and is a communicator by default. */
-struct state_group *builder_group(struct builder *builder, int rank, struct state_group group);
+/* Makes the rank a member: `team` needs an id, rank and size, and is a communicator by default. */
+struct state_team *builder_team(struct builder *builder, int rank, struct state_team team);
 
 /* Calls are made by the thread in this slot from now on, on all ranks; 0 at first. */
 void builder_thread(struct builder *builder, uint32_t slot);
 
 /* Enters a call and stays in it, and returns its entry in the ring. A send, receive, probe or
- * collective with no group is on the rank's MPI_COMM_WORLD. A collective is numbered and hashed, a
+ * collective with no team is on the rank's MPI_COMM_WORLD. A collective is numbered and hashed, a
  * send is tallied, and a nonblocking or persistent call makes a request. */
 struct state_call *builder_enter(struct builder *builder, int rank, struct state_call call);
 

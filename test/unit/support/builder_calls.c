@@ -10,14 +10,14 @@ static void need_room(uint32_t used, uint32_t length, const char *table)
         ck_abort_msg("the builder has run out of %s", table);
 }
 
-struct state_group *builder_group(struct builder *builder, int rank, struct state_group group)
+struct state_team *builder_team(struct builder *builder, int rank, struct state_team team)
 {
     struct state *state = builder_state(builder, rank);
-    need_room(STATE_COUNT(state, groups), STATE_GROUPS, "groups");
-    group.kind = group.kind ? group.kind : STATE_GROUP_COMM;
-    state->groups[STATE_COUNT(state, groups)] = group;
+    need_room(STATE_COUNT(state, teams), STATE_TEAMS, "groups");
+    team.kind = team.kind ? team.kind : STATE_TEAM_COMM;
+    state->teams[STATE_COUNT(state, teams)] = team;
     STATE_COUNT(state, checkpoints)++;
-    return &state->groups[STATE_COUNT(state, groups)++];
+    return &state->teams[STATE_COUNT(state, teams)++];
 }
 
 void builder_thread(struct builder *builder, uint32_t slot)
@@ -46,7 +46,7 @@ static void move(struct state *state, struct state_thread *thread, enum state_ph
     state->watch.progress++;
 }
 
-static void tally(struct state *state, bool sent, uint64_t group, int32_t peer, int32_t tag)
+static void tally(struct state *state, bool sent, uint64_t team, int32_t peer, int32_t tag)
 {
     if (peer < 0)
         return;
@@ -58,30 +58,30 @@ static void tally(struct state *state, bool sent, uint64_t group, int32_t peer, 
     entry->peer = peer;
     struct state_tally *sums = sent ? &entry->sent : &entry->received;
     sums->count++;
-    sums->hashes += state_message_hash(group, tag);
+    sums->hashes += state_message_hash(team, tag);
     sums->tags += (uint64_t)tag;
 }
 
 static void number_collective(struct state *state, struct state_call *call)
 {
     uint32_t index = 0;
-    while (index < STATE_COUNT(state, groups) && state->groups[index].id != call->group)
+    while (index < STATE_COUNT(state, teams) && state->teams[index].id != call->team)
         index++;
-    need_room(index, STATE_COUNT(state, groups), "groups to look through");
-    struct state_group *group = &state->groups[index];
-    bool inter = group->flags & STATE_GROUP_INTER;
+    need_room(index, STATE_COUNT(state, teams), "groups to look through");
+    struct state_team *team = &state->teams[index];
+    bool inter = team->flags & STATE_TEAM_INTER;
     const uint64_t shared[] = {
         call->call,
         call->op,
         !inter && call_has(call->call, CALL_FROM_ROOT | CALL_TO_ROOT) ? (uint64_t)call->peer : 0,
         !inter && (call->flags & STATE_CALL_SAME_BYTES) ? call->bytes : 0,
     };
-    uint64_t number = call->collective.number = ++group->collectives;
-    call->collective.hash = group->hash = (uint32_t)hash_bytes(group->hash, shared, sizeof shared);
-    group->last_site = call->site;
-    group->last_call = call->call;
+    uint64_t number = call->collective.number = ++team->collectives;
+    call->collective.hash = team->hash = (uint32_t)hash_bytes(team->hash, shared, sizeof shared);
+    team->last_site = call->site;
+    team->last_call = call->call;
     if ((number & (number - 1)) == 0)
-        state->checkpoints[index].hashes[__builtin_ctzll(number)] = group->hash;
+        state->checkpoints[index].hashes[__builtin_ctzll(number)] = team->hash;
     state->collectives[state->summary.collectives++ % STATE_COLLECTIVES] = *call;
 }
 
@@ -108,7 +108,7 @@ static uint32_t count_site(struct state *state, const struct state_call *call)
     site->calls++;
     site->bytes += call->bytes;
     if (sends(call)) {
-        site->group = call->group;
+        site->team = call->team;
         site->peer = call->peer;
         site->low_tag = call->tag < site->low_tag ? call->tag : site->low_tag;
         site->high_tag = call->tag > site->high_tag ? call->tag : site->high_tag;
@@ -139,7 +139,7 @@ static void post_request(struct built_rank *built, const struct state_call *call
     };
 }
 
-static bool needs_group(uint16_t call)
+static bool needs_team(uint16_t call)
 {
     enum call_kind kind = call_kind(call);
     return kind == CALL_KIND_SEND || kind == CALL_KIND_RECEIVE || kind == CALL_KIND_SENDRECV ||
@@ -151,13 +151,13 @@ struct state_call *builder_enter(struct builder *builder, int rank, struct state
     struct built_rank *built = &builder->ranks.items[rank];
     struct state *state = built->state;
     struct state_thread *thread = current_thread(builder, state);
-    if (!call.group && needs_group(call.call))
-        call.group = state->groups[0].id;
+    if (!call.team && needs_team(call.call))
+        call.team = state->teams[0].id;
     call.tick = call.flags & STATE_CALL_FRUITLESS ? state->watch.tick : state->watch.progress_tick;
     if (call_has(call.call, CALL_COLLECTIVE))
         number_collective(state, &call);
     if (sends(&call))
-        tally(state, true, call.group, call.peer, call.tag);
+        tally(state, true, call.team, call.peer, call.tag);
     if (call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT))
         post_request(built, &call);
     if (call.call == CALL_Finalize) {
@@ -176,9 +176,9 @@ struct state_call *builder_enter(struct builder *builder, int rank, struct state
 static void tally_receive(struct state *state, const struct state_call *call)
 {
     if (call_kind(call->call) == CALL_KIND_RECEIVE)
-        tally(state, false, call->group, call->peer, call->tag);
+        tally(state, false, call->team, call->peer, call->tag);
     if (call_kind(call->call) == CALL_KIND_SENDRECV)
-        tally(state, false, call->group, call->receive.peer, call->receive.tag);
+        tally(state, false, call->team, call->receive.peer, call->receive.tag);
 }
 
 void builder_leave(struct builder *builder, int rank)

@@ -37,7 +37,7 @@ static void check_stack(const struct stack *stack)
 static void check_call(const struct rank *rank, const struct state_call *call)
 {
     PROMISE(call->call == 0 || call_kind(call->call) != CALL_KIND_NONE);
-    PROMISE(call->peer < 0 || rank_peer(rank, call->group, call->peer));
+    PROMISE(call->peer < 0 || rank_peer(rank, call->team, call->peer));
     PROMISE(call_kind(call->call) != CALL_KIND_SENDRECV || call->receive.peer < rank->world->size);
     check_place(rank_place(rank, call->site));
 }
@@ -65,10 +65,10 @@ static void check_tables(const struct rank *rank)
         int peer = rank->peers[i].peer;
         PROMISE(peer >= 0 && peer < rank->world->size && rank_find_peer(rank, peer));
     }
-    for (size_t i = 0; i < rank->group_count; i++) {
-        const struct state_group *group = &rank->groups[i];
+    for (size_t i = 0; i < rank->team_count; i++) {
+        const struct state_team *group = &rank->teams[i];
         PROMISE(group->rank >= 0 && group->rank < group->size && is_safe(group->name));
-        PROMISE(rank->damaged || job_find_group(rank->world->job, group->id));
+        PROMISE(rank->damaged || job_find_team(rank->world->job, group->id));
     }
     for (size_t i = 0; i < rank->epoch_count; i++)
         PROMISE(rank->epochs[i].peer < rank->world->size);
@@ -123,8 +123,8 @@ void contract_check_model(const struct job *job)
             check_fetched(rank);
         }
     }
-    for (size_t i = 0; i < job->groups.count; i++)
-        PROMISE(job->groups.items[i]->first && job->groups.items[i]->first->rank);
+    for (size_t i = 0; i < job->teams.count; i++)
+        PROMISE(job->teams.items[i]->first && job->teams.items[i]->first->rank);
     for (size_t i = 0; i < job->problems.count; i++)
         PROMISE(is_safe(job->problems.items[i].path) && is_safe(job->problems.items[i].text));
 }

@@ -12,19 +12,19 @@ static struct state_call call_at(struct builder *b, uint16_t call, int peer, int
     return (struct state_call){ .call = call, .peer = peer, .tag = tag, .site = site, .bytes = 8 };
 }
 
-static struct state_call call_on(struct builder *b, uint16_t id, uint64_t group)
+static struct state_call call_on(struct builder *b, uint16_t id, uint64_t team)
 {
     struct state_call call = call_at(b, id, PEER_NONE, 0);
-    call.group = group;
+    call.team = team;
     return call;
 }
 
-static void join(struct builder *b, int rank, uint64_t id, enum state_group_kind kind)
+static void join(struct builder *b, int rank, uint64_t id, enum state_team_kind kind)
 {
-    struct state_group group = { .id = id, .kind = kind, .rank = rank, .size = SAMPLE_RANKS };
-    group.parent = BUILDER_WORLD;
-    strcpy(group.name, "out.dat");
-    builder_group(b, rank, group);
+    struct state_team team = { .id = id, .kind = kind, .rank = rank, .size = SAMPLE_RANKS };
+    team.parent = BUILDER_WORLD;
+    strcpy(team.name, "out.dat");
+    builder_team(b, rank, team);
 }
 
 static void skip_collective(struct builder *b, int rank)
@@ -61,7 +61,7 @@ static void poll_in_threads(struct builder *b, int rank)
 static void lock_windows(struct builder *b, int rank)
 {
     struct state *state = builder_state(b, rank);
-    join(b, rank, WINDOW, STATE_GROUP_WINDOW);
+    join(b, rank, WINDOW, STATE_TEAM_WINDOW);
     state->epochs[STATE_COUNT(state, epochs)++] =
         (struct state_epoch){ .window = WINDOW, .peer = rank, .lock = STATE_LOCK_EXCLUSIVE };
     state->epochs[STATE_COUNT(state, epochs)++] =
@@ -86,7 +86,7 @@ static void crash(struct builder *b, int rank)
 static void write_overlapping(struct builder *b, int rank)
 {
     struct state_io *io = &builder_state(b, rank)->io;
-    join(b, rank, FILE_ID, STATE_GROUP_FILE);
+    join(b, rank, FILE_ID, STATE_TEAM_FILE);
     io->used_bytes = sizeof *io;
     io->files[0] = (struct state_io_file){
         .serial = 1, .flags = STATE_IO_CLOSED, .id = FILE_ID, .members = SAMPLE_RANKS
@@ -113,20 +113,20 @@ static void wait_on_finished(struct builder *b, int rank)
 
 static void wait_on_child(struct builder *b, int rank)
 {
-    struct state_group end = { .id = BRIDGE, .size = 1, .remote_size = 1 };
-    end.flags = STATE_GROUP_INTER | STATE_GROUP_FOREIGN;
+    struct state_team end = { .id = BRIDGE, .size = 1, .remote_size = 1 };
+    end.flags = STATE_TEAM_INTER | STATE_TEAM_FOREIGN;
     end.made_by = CALL_Comm_spawn;
     if (rank != 0)
         return;
     struct state_call receive = call_at(b, CALL_Recv, peer_foreign(0), 0);
-    receive.group = builder_group(b, 0, end)->id;
+    receive.team = builder_team(b, 0, end)->id;
     builder_enter(b, 0, receive);
 
     int child = builder_spawn(b, 0, 1, 0);
     end.id++;
     end.made_by = 0;
-    end.flags |= STATE_GROUP_PARENT | STATE_GROUP_SIDE_B | STATE_GROUP_UNJOINED;
-    receive.group = builder_group(b, child, end)->id;
+    end.flags |= STATE_TEAM_PARENT | STATE_TEAM_SIDE_B | STATE_TEAM_UNJOINED;
+    receive.team = builder_team(b, child, end)->id;
     builder_enter(b, child, receive);
 }
 
@@ -137,7 +137,7 @@ static void begin(struct builder *b, int rank)
     builder_call(b, rank, call_at(b, CALL_Bcast, 0, 0));
     if (rank >= 2)
         return;
-    builder_group(b, rank, (struct state_group){ .id = PAIR, .rank = rank, .size = 2 });
+    builder_team(b, rank, (struct state_team){ .id = PAIR, .rank = rank, .size = 2 });
     builder_call(b, rank, call_on(b, CALL_Barrier, PAIR));
     builder_call(b, rank, call_at(b, rank ? CALL_Recv : CALL_Send, !rank, 3));
 }

@@ -39,9 +39,9 @@ struct simulator *simulator_create(const struct sim_program *program, uint64_t s
     sim->seed = seed;
     sim->builder = builder_create(program->size);
     for (int rank = 0; rank < program->size; rank++)
-        builder_group(
+        builder_team(
             sim->builder, rank,
-            (struct state_group){ .id = SIM_SECOND_COMM, .rank = rank, .size = program->size });
+            (struct state_team){ .id = SIM_SECOND_COMM, .rank = rank, .size = program->size });
     return sim;
 }
 
@@ -59,7 +59,7 @@ static const struct state_call *next_call(const struct simulator *sim, int rank)
 static bool fit(const struct operation *send, const struct operation *receive)
 {
     return send->role == SENDING && receive->role == RECEIVING && send->peer == receive->rank &&
-           send->call->group == receive->call->group &&
+           send->call->team == receive->call->team &&
            (receive->peer == PEER_ANY || receive->peer == send->rank) &&
            (receive->tag == TAG_ANY || receive->tag == send->tag);
 }
@@ -86,7 +86,7 @@ static void post(struct simulator *sim, int rank, enum role role, int peer, int 
     *operation = (struct operation){ role, rank, peer, tag, call, .request = request };
     operation->eager = random_below(&sim->seed, 2) && !call_has(call->call, CALL_SYNCHRONOUS);
     if (role == JOINING)
-        operation->number = ++sim->processes[rank].collectives[call->group != BUILDER_WORLD];
+        operation->number = ++sim->processes[rank].collectives[call->team != BUILDER_WORLD];
     else
         find_match(sim, operation);
 }
@@ -96,7 +96,7 @@ static bool has_joined(const struct simulator *sim, const struct operation *mine
     for (const struct operation *other = sim->operations; other < sim->operations + sim->count;
          other++)
         if (other->role == JOINING && other->rank == rank && other->number == mine->number &&
-            other->call->group == mine->call->group)
+            other->call->team == mine->call->team)
             return other->call->call == mine->call->call && other->peer == mine->peer;
     return false;
 }

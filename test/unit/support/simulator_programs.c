@@ -28,7 +28,7 @@ static void add_message(struct sim_program *program, uint64_t *seed, bool wildca
     static const uint16_t receives[] = { CALL_Recv, CALL_Irecv };
     int from = pick_rank(program, seed);
     int to = (from + 1 + (int)random_below(seed, (size_t)program->size - 1)) % program->size;
-    struct state_call call = { .call = PICK(seed, sends), .group = pick_comm(seed), .peer = to };
+    struct state_call call = { .call = PICK(seed, sends), .team = pick_comm(seed), .peer = to };
     call.tag = (int32_t)random_below(seed, TAGS);
     call.bytes = random_below(seed, 3) ? SMALL : LARGE;
     append(program, from, call);
@@ -42,7 +42,7 @@ static void add_message(struct sim_program *program, uint64_t *seed, bool wildca
 
 static void add_shift(struct sim_program *program, uint64_t *seed)
 {
-    struct state_call call = { .call = CALL_Sendrecv, .group = pick_comm(seed), .tag = TAGS };
+    struct state_call call = { .call = CALL_Sendrecv, .team = pick_comm(seed), .tag = TAGS };
     call.bytes = call.receive.bytes = random_below(seed, 2) ? SMALL : LARGE;
     call.receive.tag = TAGS;
     for (int rank = 0; rank < program->size; rank++) {
@@ -56,7 +56,7 @@ static void add_collective(struct sim_program *program, uint64_t *seed)
 {
     static const uint16_t calls[] = { CALL_Barrier, CALL_Allreduce, CALL_Bcast,
                                       CALL_Reduce,  CALL_Ibarrier,  CALL_Ibcast };
-    struct state_call call = { .call = PICK(seed, calls), .group = pick_comm(seed) };
+    struct state_call call = { .call = PICK(seed, calls), .team = pick_comm(seed) };
     if (call_has(call.call, CALL_FROM_ROOT | CALL_TO_ROOT))
         call.peer = call.tag = pick_rank(program, seed);
     if (call.call != CALL_Barrier && call.call != CALL_Ibarrier) {
@@ -85,7 +85,7 @@ static void make_mistake(struct sim_program *program, uint64_t *seed)
         call[1] = old;
         break;
     case 2:
-        call->group = call->group == BUILDER_WORLD ? SIM_SECOND_COMM : BUILDER_WORLD;
+        call->team = call->team == BUILDER_WORLD ? SIM_SECOND_COMM : BUILDER_WORLD;
         break;
     case 3:
         call->tag += !is_collective;

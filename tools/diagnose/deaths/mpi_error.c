@@ -61,7 +61,7 @@ static const struct state_call *find_long_send(const struct rank *sender,
     const struct call_list *calls = &rank_history(sender)->threads[0];
     for (size_t i = calls->count; i-- > 0;) {
         const struct state_call *send = &calls->calls[i];
-        if (call_kind(send->call) == CALL_KIND_SEND && send->group == receive->group &&
+        if (call_kind(send->call) == CALL_KIND_SEND && send->team == receive->team &&
             send->peer == receiver->number && send->bytes > receive->bytes &&
             (receive->tag == TAG_ANY || send->tag == receive->tag))
             return send;
@@ -87,7 +87,7 @@ static bool add_both_ends(struct finding *finding, const struct rank *rank,
 {
     if (call_kind(receive->call) != CALL_KIND_RECEIVE)
         return false;
-    const struct rank *sender = rank_peer(rank, receive->group, receive->peer);
+    const struct rank *sender = rank_peer(rank, receive->team, receive->peer);
     const struct state_call *send = sender ? find_long_send(sender, rank, receive) : NULL;
     if (!send)
         return false;

@@ -88,7 +88,7 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
     }
 }
 
-static void sum_up(struct vote *vote, struct finding *finding, const char *group)
+static void sum_up(struct vote *vote, struct finding *finding, const char *team)
 {
     const struct dispute *dispute = vote->dispute;
     const struct party *few = vote->rival, *many = vote->largest;
@@ -116,7 +116,7 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *group
         const char *when =
             from == number ? words(vote->hang, "at collective #%llu", number)
                            : words(vote->hang, "between collectives #%llu and #%llu", from, number);
-        finding_summary(finding, "%s made a different collective call on %s, %s", blamed, group,
+        finding_summary(finding, "%s made a different collective call on %s, %s", blamed, team,
                         when);
         finding_evidence(finding, "the call itself is no longer on record");
         if (!many->rank->summary->strict)
@@ -144,7 +144,7 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
     }
 }
 
-/* One finding, for all the groups that one line of code has put out of step. */
+/* One finding, for all the teams that one line of code has put out of step. */
 struct cause {
     struct finding *finding;
     size_t more_groups;
@@ -190,10 +190,10 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     gather_blamed(vote, cause);
     blame_gathered(cause);
 
-    const char *group = say_group(hang, first->rank, dispute->group->id);
-    sum_up(vote, finding, group);
+    const char *team = say_team(hang, first->rank, dispute->team->id);
+    sum_up(vote, finding, team);
     finding_evidence(finding, "collective #%llu on %s%s:", (unsigned long long)dispute->number,
-                     group,
+                     team,
                      dispute->agreed + 1 == dispute->number ? "" : " is the first known to differ");
     size_t shown = 0;
     add_rows(vote, finding, true, &shown);
@@ -251,7 +251,7 @@ static struct dispute *dispute_behind(const struct hang *hang, const struct wait
 {
     enum root root = need->kind == NEED_MEMBERS ? hang_root(hang, wait, need) : ROOT_NONE;
     struct dispute *dispute =
-        root ? map_get(&hang->waits->disputes.by_group, need->call->group) : NULL;
+        root ? map_get(&hang->waits->disputes.by_team, need->call->team) : NULL;
     if (!dispute || need->call->collective.number < dispute->number)
         return NULL;
     return root == ROOT_DISPUTE || dispute->out_of_step ? dispute : NULL;
@@ -264,14 +264,14 @@ void collective_mismatch_report(struct hang *hang)
         WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
             struct dispute *dispute = dispute_behind(hang, wait, need);
             if (dispute) {
-                map_put(&holding_up, dispute->group->id, dispute);
+                map_put(&holding_up, dispute->team->id, dispute);
                 hang_explain(hang, wait, need);
             }
         }
 
     for (size_t i = 0; i < holding_up.count; i++)
         report(hang, holding_up.entries[i].value, true, &causes);
-    const struct map *all = &hang->waits->disputes.by_group;
+    const struct map *all = &hang->waits->disputes.by_team;
     for (size_t i = 0; i < all->count; i++)
         if (!map_get(&holding_up, all->entries[i].key))
             report(hang, all->entries[i].value, false, &causes);

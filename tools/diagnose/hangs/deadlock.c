@@ -118,7 +118,7 @@ static bool note_lock(struct hang *hang, struct finding *finding, const struct c
         const struct rank *holder = cycle->steps.items[(i + 1) % cycle->steps.count].wait->rank;
         for (size_t n = 0; need->kind == NEED_LOCK && n < holder->epoch_count; n++) {
             const struct state_epoch *epoch = &holder->epochs[n];
-            if (epoch->window != need->call->group || epoch->lock == STATE_UNLOCKED ||
+            if (epoch->window != need->call->team || epoch->lock == STATE_UNLOCKED ||
                 (need->call->peer >= 0 && epoch->peer >= 0 && epoch->peer != need->call->peer))
                 continue;
             struct state_call lock = { .site = epoch->site, .call = CALL_Win_lock };

@@ -32,7 +32,7 @@ static void add_message(struct hang *hang, struct finding *finding, const struct
                      human_plural(message->strays),
                      message->unclear ? ""
                                       : words(hang, " with %s%s", say_tag(hang, message->tag),
-                                              say_on(hang, from, message->group)),
+                                              say_on(hang, from, message->team)),
                      say_place(hang, origin.place));
     if (origin.call)
         finding_site_in(finding, from->world->index, from->number, origin.call, origin.place);

@@ -7,7 +7,7 @@
 /* A rank with more strays than this is dealing out or collecting, not missing its one partner. */
 enum { STRAYS_SEEN_MAX = 16, PAIRS_SHOWN = 2 };
 
-enum flaw { FLAW_TAG, FLAW_GROUP, FLAW_SOURCE, FLAW_DESTINATION };
+enum flaw { FLAW_TAG, FLAW_TEAM, FLAW_SOURCE, FLAW_DESTINATION };
 
 /* A receive and a message that would match but for one thing. */
 struct pair {
@@ -23,24 +23,24 @@ struct search {
     struct hang *hang;
     struct map receives; /* the call of each open NEED_MESSAGE, to its wait */
     struct map sends;    /* each envelope that a root of the hang sends, to its wait */
-    struct map rivals;   /* each sender, group and tag, to the count of open receives of it */
+    struct map rivals;   /* each sender, team and tag, to the count of open receives of it */
     struct ration ration;
     ARRAY(struct pair) pairs;
 };
 
-static uint64_t envelope_key(const struct rank *from, int32_t to, uint64_t group, int32_t tag)
+static uint64_t envelope_key(const struct rank *from, int32_t to, uint64_t team, int32_t tag)
 {
-    return hash_mix(hash_mix(hash_mix((uintptr_t)from, (uint32_t)to), group), (uint32_t)tag);
+    return hash_mix(hash_mix(hash_mix((uintptr_t)from, (uint32_t)to), team), (uint32_t)tag);
 }
 
 static uint64_t rivals_key(const struct rank *source, const struct posting *posting)
 {
-    return envelope_key(source, PEER_ANY, posting->call->group, posting->tag);
+    return envelope_key(source, PEER_ANY, posting->call->team, posting->tag);
 }
 
 static const struct rank *source_of(const struct rank *receiver, const struct posting *posting)
 {
-    return rank_peer(receiver, posting->call->group, posting->source);
+    return rank_peer(receiver, posting->call->team, posting->source);
 }
 
 static void index_needs(struct search *search)
@@ -50,8 +50,8 @@ static void index_needs(struct search *search)
         WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
             const struct state_call *call = need->call;
             if (need->kind == NEED_RECEIVER && hang_root(hang, wait, need))
-                map_put(&search->sends,
-                        envelope_key(wait->rank, call->peer, call->group, call->tag), (void *)wait);
+                map_put(&search->sends, envelope_key(wait->rank, call->peer, call->team, call->tag),
+                        (void *)wait);
             if (need->kind != NEED_MESSAGE || !need->open)
                 continue;
             map_put(&search->receives, (uintptr_t)call, (void *)wait);
@@ -70,7 +70,7 @@ static bool tag_fits(const struct posting *posting, const struct message *messag
 
 static bool fits_but_for_peer(const struct posting *posting, const struct message *message)
 {
-    return message->strays > 0 && message->group == posting->call->group &&
+    return message->strays > 0 && message->team == posting->call->team &&
            tag_fits(posting, message);
 }
 
@@ -103,14 +103,14 @@ static bool find_wrong_envelope(struct search *search, struct pair *pair)
                                                source_of(pair->receiver, posting), pair->receiver);
     int64_t nearest = INT64_MAX;
     for (const struct message *message = span.first; message != span.end; message++) {
-        bool same_group = message->unclear || message->group == posting->call->group;
-        if (message->strays == 0 || same_group == tag_fits(posting, message))
+        bool same_team = message->unclear || message->team == posting->call->team;
+        if (message->strays == 0 || same_team == tag_fits(posting, message))
             continue;
-        int64_t distance = same_group ? llabs((int64_t)message->tag - posting->tag) : 0;
+        int64_t distance = same_team ? llabs((int64_t)message->tag - posting->tag) : 0;
         if (distance < nearest) {
             nearest = distance;
             pair->message = message;
-            pair->flaw = same_group ? FLAW_TAG : FLAW_GROUP;
+            pair->flaw = same_team ? FLAW_TAG : FLAW_TEAM;
         }
     }
     return pair->message != NULL;
@@ -201,7 +201,7 @@ static void examine(struct search *search, const struct rank *rank, const struct
 
     const struct message *message = pair.message;
     pair.sending = map_get(&search->sends, envelope_key(message->from, message->to->number,
-                                                        message->group, message->tag));
+                                                        message->team, message->tag));
     pair.send = find_need(hang, pair.sending, &pair, NEED_RECEIVER);
     if (is_root || (pair.send && (pair.receive || !call_sends(&rank->threads[0].call))))
         ARRAY_PUSH(&search->pairs, pair);
@@ -211,17 +211,17 @@ static const char *say_pair(struct hang *hang, const struct pair *pair, const st
 {
     const struct message *message = pair->message;
     const struct posting *posting = pair->posting;
-    uint64_t group = posting->call->group;
+    uint64_t team = posting->call->team;
     const char *wanted =
         words(hang, "%s waits for %s from %s", say_rank(hang, pair->receiver),
-              say_tag(hang, posting->tag), say_peer(hang, pair->receiver, group, posting->source));
+              say_tag(hang, posting->tag), say_peer(hang, pair->receiver, team, posting->source));
     const char *sender = say_rank(hang, message->from), *at = say_at(hang, place);
     const char *who = posting->source == PEER_ANY ? words(hang, "but %s", sender) : "which";
     switch (pair->flaw) {
     case FLAW_TAG:
         return words(hang, "%s, %s sent %s%s", wanted, who,
                      message->unclear ? "other tags" : say_tag(hang, message->tag), at);
-    case FLAW_GROUP:
+    case FLAW_TEAM:
         return words(hang, "%s, %s sent %s on another communicator%s", wanted, who,
                      say_tag(hang, message->tag), at);
     case FLAW_SOURCE:
@@ -247,9 +247,9 @@ static void add_evidence(struct hang *hang, struct finding *finding, const struc
     const char *envelope = "";
     if (!message->unclear)
         envelope = words(hang, " with %s%s", say_tag(hang, message->tag),
-                         pair->flaw == FLAW_GROUP
-                             ? words(hang, " on %s", say_group(hang, message->from, message->group))
-                             : say_on(hang, message->from, message->group));
+                         pair->flaw == FLAW_TEAM
+                             ? words(hang, " on %s", say_team(hang, message->from, message->team))
+                             : say_on(hang, message->from, message->team));
     finding_evidence(
         finding, "%s sent %s %s%s%s, and no receive has taken %s", say_rank(hang, message->from),
         say_rank(hang, message->to),
@@ -263,8 +263,8 @@ static void add_evidence(struct hang *hang, struct finding *finding, const struc
 static const char *const hints[] = {
     [FLAW_TAG] = "a receive takes only a message with its own tag. Check how each side works out "
                  "the tag, and that both go through their messages in the same order.",
-    [FLAW_GROUP] = "a message can only be received on the communicator that it was sent on, even "
-                   "if another has the same members.",
+    [FLAW_TEAM] = "a message can only be received on the communicator that it was sent on, even "
+                  "if another has the same members.",
     [FLAW_SOURCE] =
         "check the source of this receive: if it is right, then that rank has left out its send.",
     [FLAW_DESTINATION] =
@@ -304,9 +304,9 @@ static void report(struct search *search)
     if (search->pairs.count > PAIRS_SHOWN)
         finding_evidence(finding, "and likewise for %s more",
                          human_count(search->pairs.count - PAIRS_SHOWN).text);
-    const struct state_group *group = rank_find_group(pairs[0].receiver, pairs[0].message->group);
-    bool renumbered = pairs[0].flaw >= FLAW_SOURCE && group &&
-                      !(group->flags & (STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD));
+    const struct state_team *team = rank_find_team(pairs[0].receiver, pairs[0].message->team);
+    bool renumbered = pairs[0].flaw >= FLAW_SOURCE && team &&
+                      !(team->flags & (STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD));
     finding_hint(finding, "%s%s", hints[pairs[0].flaw],
                  renumbered ? " Ranks count within this communicator, not MPI_COMM_WORLD." : "");
     hang_add_bystanders(hang, finding);

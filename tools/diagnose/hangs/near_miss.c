@@ -9,7 +9,7 @@
 static bool completes(const struct hang *hang, const struct wait *wait, const struct need *need,
                       const struct state_call *request)
 {
-    if (request->group != need->call->group)
+    if (request->team != need->call->team)
         return false;
     if (need->kind == NEED_RECEIVER)
         return call_kind(request->call) == CALL_KIND_RECEIVE &&

@@ -22,7 +22,7 @@ static const struct state_call *find_call(const struct message *message)
     return NULL;
 }
 
-/* A site keeps the range of its tags, and the group and peer of its latest message only. NULL
+/* A site keeps the range of its tags, and the team and peer of its latest message only. NULL
  * unless one site surely sent such a message, or no other can have. */
 static const struct state_site *find_site(const struct message *message)
 {
@@ -34,7 +34,7 @@ static const struct state_site *find_site(const struct message *message)
             continue;
         possible = site;
         possible_count++;
-        if (site->low_tag == site->high_tag && site->group == message->group &&
+        if (site->low_tag == site->high_tag && site->team == message->team &&
             site->peer == message->to->number) {
             sure = site;
             sure_count++;

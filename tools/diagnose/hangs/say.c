@@ -43,17 +43,17 @@ const char *say_call(struct hang *hang, const struct rank *rank, const struct st
     return strbuf_finish(&text, &hang->words);
 }
 
-const char *say_group(struct hang *hang, const struct rank *rank, uint64_t group)
+const char *say_team(struct hang *hang, const struct rank *rank, uint64_t team)
 {
     struct strbuf text = { 0 };
-    describe_group(rank, group, &text);
+    describe_team(rank, team, &text);
     return strbuf_finish(&text, &hang->words);
 }
 
-const char *say_peer(struct hang *hang, const struct rank *rank, uint64_t group, int32_t peer)
+const char *say_peer(struct hang *hang, const struct rank *rank, uint64_t team, int32_t peer)
 {
     struct strbuf text = { 0 };
-    describe_peer(rank, group, peer, &text);
+    describe_peer(rank, team, peer, &text);
     return strbuf_finish(&text, &hang->words);
 }
 
@@ -64,11 +64,11 @@ const char *say_tag(struct hang *hang, int32_t tag)
     return strbuf_finish(&text, &hang->words);
 }
 
-const char *say_on(struct hang *hang, const struct rank *rank, uint64_t group)
+const char *say_on(struct hang *hang, const struct rank *rank, uint64_t team)
 {
-    if (rank_group_is_world(rank, group))
+    if (rank_team_is_world(rank, team))
         return "";
-    return words(hang, " on %s", say_group(hang, rank, group));
+    return words(hang, " on %s", say_team(hang, rank, team));
 }
 
 /* The ranks that a node stands for; where they are of several worlds, those of the first. */
@@ -98,7 +98,7 @@ static const char *say_members(struct hang *hang, const struct wait *wait, const
     const struct state_call *call = need->call;
     const char *which =
         words(hang, "collective #%llu on %s", (unsigned long long)call->collective.number,
-              say_group(hang, wait->rank, call->group));
+              say_team(hang, wait->rank, call->team));
     if (need->on == NO_NODE || need->state[READING_LIKELY] >= NEED_MET)
         return words(hang, "%s to complete", which);
     if (map_get(&hang->waits->dispute_nodes, need->on))
@@ -112,8 +112,8 @@ static const char *say_message(struct hang *hang, const struct wait *wait, const
 {
     const struct posting *posting = need_posting(hang, wait, need);
     return words(hang, "a message from %s with %s%s",
-                 say_peer(hang, wait->rank, need->call->group, posting->source),
-                 say_tag(hang, posting->tag), say_on(hang, wait->rank, need->call->group));
+                 say_peer(hang, wait->rank, need->call->team, posting->source),
+                 say_tag(hang, posting->tag), say_on(hang, wait->rank, need->call->team));
 }
 
 const char *say_need(struct hang *hang, const struct wait *wait, const struct need *need)
@@ -125,28 +125,28 @@ const char *say_need(struct hang *hang, const struct wait *wait, const struct ne
         return say_message(hang, wait, need);
     case NEED_RECEIVER:
         return words(hang, "%s to receive %s with %s%s",
-                     say_peer(hang, rank, call->group, call->peer),
+                     say_peer(hang, rank, call->team, call->peer),
                      call->bytes ? human_bytes(call->bytes).text : "a message",
-                     say_tag(hang, call->tag), say_on(hang, rank, call->group));
+                     say_tag(hang, call->tag), say_on(hang, rank, call->team));
     case NEED_CLAIMED:
         return words(hang, "the data of a message from %s with %s%s", say_node(hang, need->on),
-                     say_tag(hang, call->tag), say_on(hang, rank, call->group));
+                     say_tag(hang, call->tag), say_on(hang, rank, call->team));
     case NEED_MEMBERS:
         return say_members(hang, wait, need);
     case NEED_LOCK:
         return words(hang, "the lock on %s in %s, held by %s",
-                     call->peer >= 0 ? say_peer(hang, rank, call->group, call->peer) : "a target",
-                     say_group(hang, rank, call->group), say_node(hang, need->on));
+                     call->peer >= 0 ? say_peer(hang, rank, call->team, call->peer) : "a target",
+                     say_team(hang, rank, call->team), say_node(hang, need->on));
     case NEED_POST:
     case NEED_COMPLETE:
         return words(hang, "%s of %s%s",
                      need->kind == NEED_POST ? "MPI_Win_post" : "MPI_Win_complete",
-                     say_node(hang, need->on), say_on(hang, rank, call->group));
+                     say_node(hang, need->on), say_on(hang, rank, call->team));
     case NEED_TARGET:
         return words(hang, "access to %s%s", say_node(hang, need->on),
-                     say_on(hang, rank, call->group));
+                     say_on(hang, rank, call->team));
     case NEED_STORAGE:
-        return say_group(hang, rank, call->group);
+        return say_team(hang, rank, call->team);
     default:
         return "something that is not on record";
     }

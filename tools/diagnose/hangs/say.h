@@ -15,12 +15,12 @@ const char *say_place(struct hang *hang, const struct place *place);
 const char *say_at(struct hang *hang, const struct place *place);
 
 const char *say_call(struct hang *hang, const struct rank *rank, const struct state_call *call);
-const char *say_group(struct hang *hang, const struct rank *rank, uint64_t group);
-const char *say_peer(struct hang *hang, const struct rank *rank, uint64_t group, int32_t peer);
+const char *say_team(struct hang *hang, const struct rank *rank, uint64_t team);
+const char *say_peer(struct hang *hang, const struct rank *rank, uint64_t team, int32_t peer);
 const char *say_tag(struct hang *hang, int32_t tag);
 
-/* " on" and the group, or "" for MPI_COMM_WORLD. */
-const char *say_on(struct hang *hang, const struct rank *rank, uint64_t group);
+/* " on" and the team, or "" for MPI_COMM_WORLD. */
+const char *say_on(struct hang *hang, const struct rank *rank, uint64_t team);
 
 /* What follows "waits for": "a message from rank 2 with tag 6". */
 const char *say_need(struct hang *hang, const struct wait *wait, const struct need *need);

@@ -75,13 +75,13 @@ static const char *left_open(const struct rank *rank)
     for (size_t i = 0; i < rank->request_count; i++)
         if (request_is_pending(&rank->requests[i]))
             return "complete its requests";
-    for (size_t i = 0; i < rank->group_count; i++) {
-        const struct state_group *group = &rank->groups[i];
-        if (group->flags & STATE_GROUP_FREED)
+    for (size_t i = 0; i < rank->team_count; i++) {
+        const struct state_team *team = &rank->teams[i];
+        if (team->flags & STATE_TEAM_FREED)
             continue;
-        if (group->kind != STATE_GROUP_COMM)
-            return group->kind == STATE_GROUP_FILE ? "close its files" : "free its windows";
-        if (group->flags & STATE_GROUP_FOREIGN)
+        if (team->kind != STATE_TEAM_COMM)
+            return team->kind == STATE_TEAM_FILE ? "close its files" : "free its windows";
+        if (team->flags & STATE_TEAM_FOREIGN)
             return "disconnect from other worlds";
     }
     return NULL;

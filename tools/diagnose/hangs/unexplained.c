@@ -23,9 +23,9 @@ static int compare_laggards(const void *left, const void *right)
 static struct laggard measure(const struct rank *rank)
 {
     struct laggard laggard = { .rank = rank, .progress = rank->watch->progress };
-    for (size_t i = 0; i < rank->group_count; i++)
-        if (rank->groups[i].flags & STATE_GROUP_WORLD)
-            laggard.collectives = rank->groups[i].collectives;
+    for (size_t i = 0; i < rank->team_count; i++)
+        if (rank->teams[i].flags & STATE_TEAM_WORLD)
+            laggard.collectives = rank->teams[i].collectives;
     return laggard;
 }
 

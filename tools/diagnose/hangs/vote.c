@@ -1,6 +1,6 @@
 #include "diagnose/hangs/vote.h"
 
-/* In larger groups, a member that has gone on is shown at the call of one that did the same. */
+/* In larger teams, a member that has gone on is shown at the call of one that did the same. */
 enum { MEMBERS_READ_MAX = 256 };
 
 /* NULL if it is no longer on record. */
@@ -40,7 +40,7 @@ static void add_to_row(struct vote *vote, const struct party *party,
 {
     const struct dispute *dispute = vote->dispute;
     const struct state_call *call = NULL;
-    if (group_size(dispute->group) <= MEMBERS_READ_MAX ||
+    if (team_size(dispute->team) <= MEMBERS_READ_MAX ||
         member->record->collectives == dispute->number)
         call = disputed_call(vote, member);
     const struct rank *rank = call ? member->rank : party->rank;
@@ -106,11 +106,11 @@ static void choose_largest(struct vote *vote)
 
 void vote_take(struct vote *vote)
 {
-    const struct job_group *group = vote->dispute->group;
+    const struct job_team *team = vote->dispute->team;
     ARRAY(struct job_member) members = { 0 };
-    for (int i = 0; i < group_size(group); i++)
-        if (group_member(group, i)->rank)
-            ARRAY_PUSH(&members, *group_member(group, i));
+    for (int i = 0; i < team_size(team); i++)
+        if (team_member(team, i)->rank)
+            ARRAY_PUSH(&members, *team_member(team, i));
     ARRAY_SORT(&members, compare_members);
     vote->world = members.items[0].rank->world->index;
     for (size_t i = 0; i < members.count; i++)

@@ -1,4 +1,4 @@
-/* Sorts the members of a disputed group by the call that each made, to find the minority. */
+/* Sorts the members of a disputed team by the call that each made, to find the minority. */
 #ifndef MPIWHY_DIAGNOSE_HANGS_VOTE_H
 #define MPIWHY_DIAGNOSE_HANGS_VOTE_H
 

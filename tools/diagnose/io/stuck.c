@@ -63,13 +63,13 @@ static struct stuck look_at(const struct rank *rank)
 static const char *file_name(struct finding *finding, const struct stuck *stuck)
 {
     struct strbuf text = { 0 };
-    const struct state_group *group = rank_find_group(stuck->rank, stuck->call->group);
+    const struct state_team *team = rank_find_team(stuck->rank, stuck->call->team);
 
     /* An open or a delete has no file of MPI's yet. */
-    if (!group || group->kind != STATE_GROUP_FILE)
+    if (!team || team->kind != STATE_TEAM_FILE)
         strbuf_add(&text, stuck->stack && stuck->stack->file[0] ? stuck->stack->file : "a file");
     else
-        describe_group(stuck->rank, stuck->call->group, &text);
+        describe_team(stuck->rank, stuck->call->team, &text);
     return strbuf_finish(&text, &finding->owner->arena);
 }
 
@@ -126,7 +126,7 @@ static const struct state_io_file *find_overread(const struct stuck *stuck, stru
     if (!stuck->call || !call_has(stuck->call->call, CALL_READS) || !rank_read_io(stuck->rank, io))
         return NULL;
     for (size_t i = 0; i < STATE_IO_FILES; i++)
-        if (io->files[i].serial && io->files[i].id == stuck->call->group &&
+        if (io->files[i].serial && io->files[i].id == stuck->call->team &&
             io->files[i].overread_end > 0)
             return &io->files[i];
     return NULL;

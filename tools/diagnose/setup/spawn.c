@@ -62,12 +62,12 @@ static void check_failures(const struct world *world, bool cut_short, struct fin
 
 static bool all_have_entered(const struct job *job, const struct state_call *spawn)
 {
-    const struct job_group *group = job_find_group(job, spawn->group);
-    if (!group || !group->complete)
+    const struct job_team *team = job_find_team(job, spawn->team);
+    if (!team || !team->complete)
         return false;
-    for (int i = 0; i < group->size[0]; i++) {
-        const struct state_call *theirs = open_spawn(group->members[0][i].rank);
-        if (!theirs || theirs->group != spawn->group)
+    for (int i = 0; i < team->size[0]; i++) {
+        const struct state_call *theirs = open_spawn(team->members[0][i].rank);
+        if (!theirs || theirs->team != spawn->team)
             return false;
     }
     return true;
@@ -98,18 +98,18 @@ static void check_hung_spawn(const struct job *job, struct findings *findings)
 
 static bool is_alone_in(const struct rank *rank, uint64_t id)
 {
-    const struct state_group *group = rank_find_group(rank, id);
-    return group && group->size == 1;
+    const struct state_team *team = rank_find_team(rank, id);
+    return team && team->size == 1;
 }
 
 static bool spawns_alone(const struct rank *rank)
 {
     const struct state_call *open = open_spawn(rank);
-    if (open && is_alone_in(rank, open->group))
+    if (open && is_alone_in(rank, open->team))
         return true;
-    for (size_t i = 0; i < rank->group_count; i++) {
-        const struct state_group *group = &rank->groups[i];
-        if (call_spawns(group->made_by) && group->size == 1 && !(group->flags & STATE_GROUP_PARENT))
+    for (size_t i = 0; i < rank->team_count; i++) {
+        const struct state_team *team = &rank->teams[i];
+        if (call_spawns(team->made_by) && team->size == 1 && !(team->flags & STATE_TEAM_PARENT))
             return true;
     }
     /* Rmpi always spawns from MPI_COMM_SELF. */

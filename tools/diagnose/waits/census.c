@@ -11,7 +11,7 @@
 #define FROZEN_SECONDS 2.0
 
 /* With any of these, a rank may have calls that we know nothing of. */
-#define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_GROUP)
+#define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_TEAM)
 
 bool rank_counts_all_messages(const struct rank *rank)
 {

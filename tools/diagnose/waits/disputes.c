@@ -23,22 +23,22 @@ bool calls_differ_in_bytes(const struct state_call *a, const struct state_call *
     return (a->flags & b->flags & STATE_CALL_SAME_BYTES) && a->bytes != b->bytes;
 }
 
-static bool is_inter(const struct job_group *group)
+static bool is_inter(const struct job_team *team)
 {
-    return group->size[0] && group->size[1];
+    return team->size[0] && team->size[1];
 }
 
 /* Another operator gives a wrong result, but the same traffic. */
-static bool calls_clash(const struct job_group *group, const struct state_call *a,
+static bool calls_clash(const struct job_team *team, const struct state_call *a,
                         const struct state_call *b)
 {
     return !calls_meet(a, b) ||
-           (!is_inter(group) && (a->peer != b->peer || calls_differ_in_bytes(a, b)));
+           (!is_inter(team) && (a->peer != b->peer || calls_differ_in_bytes(a, b)));
 }
 
-static bool is_collective(const struct state_call *call, uint64_t group, uint64_t number)
+static bool is_collective(const struct state_call *call, uint64_t team, uint64_t number)
 {
-    return call->group == group && call_has(call->call, CALL_COLLECTIVE) &&
+    return call->team == team && call_has(call->call, CALL_COLLECTIVE) &&
            call->collective.number == number;
 }
 
@@ -80,10 +80,10 @@ static const uint32_t *look_up_hash(struct disputes *disputes, const struct job_
     const struct rank_history *history = ration_history(&disputes->ration, member->rank);
     if (!history || !history->checkpoints)
         return NULL;
-    return &history->checkpoints[member->record - member->rank->groups].hashes[power];
+    return &history->checkpoints[member->record - member->rank->teams].hashes[power];
 }
 
-static uint64_t cohort_key(const struct state_group *record)
+static uint64_t cohort_key(const struct state_team *record)
 {
     return hash_mix(hash_mix(record->id, record->collectives), record->hash);
 }
@@ -107,19 +107,19 @@ bool disputes_hash_at(struct disputes *disputes, const struct job_member *member
 
 static int compare_cohorts(const void *left, const void *right)
 {
-    const struct state_group *a = (*(const struct job_member *const *)left)->record;
-    const struct state_group *b = (*(const struct job_member *const *)right)->record;
+    const struct state_team *a = (*(const struct job_member *const *)left)->record;
+    const struct state_team *b = (*(const struct job_member *const *)right)->record;
     return a->collectives != b->collectives ? COMPARE(a->collectives, b->collectives)
                                             : COMPARE(a->hash, b->hash);
 }
 
-static void list_cohorts(const struct job_group *group, struct cohorts *cohorts)
+static void list_cohorts(const struct job_team *team, struct cohorts *cohorts)
 {
     struct map seen = { 0 };
     uint64_t previous = 0;
     cohorts->list.count = 0;
-    for (int i = 0; i < group_size(group); i++) {
-        const struct job_member *member = group_member(group, i);
+    for (int i = 0; i < team_size(team); i++) {
+        const struct job_member *member = team_member(team, i);
         if (!member->rank || member->record->collectives == 0 || !rank_is_steady(member->rank))
             continue;
         uint64_t key = cohort_key(member->record);
@@ -185,7 +185,7 @@ static bool plainly_differ(const struct cohorts *cohorts)
     return false;
 }
 
-/* The blocking collective on the group that the member is in, or NULL. */
+/* The blocking collective on the team that the member is in, or NULL. */
 static const struct state_call *current_call(const struct job_member *member)
 {
     for (size_t i = 0; member->rank && i < member->rank->thread_count; i++) {
@@ -198,12 +198,12 @@ static const struct state_call *current_call(const struct job_member *member)
 }
 
 /* MPI does not number its collectives: members that are out of step may still meet in one. */
-static bool all_in_one_call(const struct job_group *group)
+static bool all_in_one_call(const struct job_team *team)
 {
-    const struct state_call *first = current_call(group_member(group, 0));
-    for (int i = 1; first && i < group_size(group); i++) {
-        const struct state_call *call = current_call(group_member(group, i));
-        if (!call || calls_clash(group, first, call))
+    const struct state_call *first = current_call(team_member(team, 0));
+    for (int i = 1; first && i < team_size(team); i++) {
+        const struct state_call *call = current_call(team_member(team, i));
+        if (!call || calls_clash(team, first, call))
             return false;
     }
     return first != NULL;
@@ -212,20 +212,20 @@ static bool all_in_one_call(const struct job_group *group)
 static void find_jams(struct disputes *disputes, const struct cohorts *cohorts,
                       struct dispute *dispute)
 {
-    if (all_in_one_call(dispute->group))
+    if (all_in_one_call(dispute->team))
         return;
     const struct state_call *first = NULL, *previous = NULL;
     for (size_t i = 0; i < cohorts->list.count; i++) {
         const struct job_member *member = cohorts->list.items[i];
         const struct state_call *call = disputes_call_at(disputes, member, dispute->number);
-        if (first && call && calls_clash(dispute->group, first, call))
+        if (first && call && calls_clash(dispute->team, first, call))
             dispute->jams[0] = dispute->number;
         dispute->out_of_step |= first && call && !calls_meet(first, call);
         first = first ? first : call;
 
         call = current_call(member);
         if (previous && call && previous->collective.number == call->collective.number &&
-            calls_clash(dispute->group, previous, call))
+            calls_clash(dispute->team, previous, call))
             dispute->jams[1] = call->collective.number;
         previous = call ? call : previous;
     }
@@ -234,28 +234,28 @@ static void find_jams(struct disputes *disputes, const struct cohorts *cohorts,
 static bool role_fits(const struct job_member *member, const struct state_call *call,
                       const struct job_member *root, const struct state_call *root_call)
 {
-    if (!((member->record->flags ^ root->record->flags) & STATE_GROUP_SIDE_B))
+    if (!((member->record->flags ^ root->record->flags) & STATE_TEAM_SIDE_B))
         return member == root || call->tag == PEER_NONE;
     /* The root of a v form records no amount. */
     return call->tag == root->record->rank &&
            (root_call->bytes == 0 || root_call->bytes == call->bytes);
 }
 
-static bool roots_fit(struct disputes *disputes, const struct job_group *group, uint64_t number)
+static bool roots_fit(struct disputes *disputes, const struct job_team *team, uint64_t number)
 {
     const struct job_member *root = NULL;
     const struct state_call *root_call = NULL;
     bool all_known = true;
-    for (int i = 0; i < group_size(group) && !root; i++) {
-        root_call = disputes_call_at(disputes, group_member(group, i), number);
+    for (int i = 0; i < team_size(team) && !root; i++) {
+        root_call = disputes_call_at(disputes, team_member(team, i), number);
         if (root_call && !call_is_rooted(root_call))
             return true;
         all_known &= root_call != NULL;
         if (root_call && root_call->tag == PEER_ROOT)
-            root = group_member(group, i);
+            root = team_member(team, i);
     }
-    for (int i = 0; i < group_size(group) && root; i++) {
-        const struct job_member *member = group_member(group, i);
+    for (int i = 0; i < team_size(team) && root; i++) {
+        const struct job_member *member = team_member(team, i);
         const struct state_call *call = disputes_call_at(disputes, member, number);
         if (call && !role_fits(member, call, root, root_call))
             return false;
@@ -263,26 +263,26 @@ static bool roots_fit(struct disputes *disputes, const struct job_group *group, 
     return root || !all_known;
 }
 
-static struct dispute check_roots(struct disputes *disputes, const struct job_group *group,
+static struct dispute check_roots(struct disputes *disputes, const struct job_team *team,
                                   const struct cohorts *cohorts)
 {
-    for (int i = 0; i < group_size(group); i++)
-        if (group_member(group, i)->rank && !rank_is_steady(group_member(group, i)->rank))
+    for (int i = 0; i < team_size(team); i++)
+        if (team_member(team, i)->rank && !rank_is_steady(team_member(team, i)->rank))
             return (struct dispute){ 0 };
     uint64_t least = cohorts->list.items[0]->record->collectives;
-    uint64_t back = group_size(group) <= ROOTS_CHECKED_MEMBERS_MAX ? STATE_COLLECTIVES : 1;
+    uint64_t back = team_size(team) <= ROOTS_CHECKED_MEMBERS_MAX ? STATE_COLLECTIVES : 1;
     for (uint64_t n = least > back ? least - back + 1 : 1; n && n - 1 <= least; n++)
-        if (!roots_fit(disputes, group, n))
+        if (!roots_fit(disputes, team, n))
             return (struct dispute){
                 .kind = DISPUTE_ROOTS, .agreed = n - 1, .number = n, .jams = { n }
             };
     return (struct dispute){ 0 };
 }
 
-static struct dispute check_sides(const struct job_group *group)
+static struct dispute check_sides(const struct job_team *team)
 {
-    for (int i = 0; i < group_size(group); i++) {
-        const struct job_member *member = group_member(group, i);
+    for (int i = 0; i < team_size(team); i++) {
+        const struct job_member *member = team_member(team, i);
         const struct state_call *call = current_call(member);
         if (!call || !(call->flags & STATE_CALL_SIDES_DIFFER) || !rank_is_steady(member->rank))
             continue;
@@ -293,15 +293,15 @@ static struct dispute check_sides(const struct job_group *group)
     return (struct dispute){ 0 };
 }
 
-static struct dispute check_counts(const struct census *census, const struct job_group *group)
+static struct dispute check_counts(const struct census *census, const struct job_team *team)
 {
     uint64_t least = UINT64_MAX, most = 0;
-    for (int i = 0; census->finished && i < group_size(group); i++) {
-        const struct job_member *member = group_member(group, i);
+    for (int i = 0; census->finished && i < team_size(team); i++) {
+        const struct job_member *member = team_member(team, i);
         if (!member->rank)
             continue;
         if (!census->ranks[census_index(census, member->rank)].proven ||
-            (member->record->flags & STATE_GROUP_FOREIGN))
+            (member->record->flags & STATE_TEAM_FOREIGN))
             return (struct dispute){ 0 };
         uint64_t count = member->record->collectives;
         least = count < least ? count : least;
@@ -313,38 +313,38 @@ static struct dispute check_counts(const struct census *census, const struct job
 }
 
 static void examine(struct disputes *disputes, const struct census *census,
-                    const struct job_group *group, const struct cohorts *cohorts)
+                    const struct job_team *team, const struct cohorts *cohorts)
 {
     if (cohorts->list.count == 0)
         return;
     struct dispute found = compare_sequences(disputes, cohorts);
     if (!found.number)
-        found = is_inter(group) ? check_roots(disputes, group, cohorts) : check_sides(group);
+        found = is_inter(team) ? check_roots(disputes, team, cohorts) : check_sides(team);
     if (!found.number)
-        found = check_counts(census, group);
+        found = check_counts(census, team);
     if (!found.number)
         return;
-    found.group = group;
+    found.team = team;
     if (found.kind == DISPUTE_SEQUENCE)
         find_jams(disputes, cohorts, &found);
-    map_put(&disputes->by_group, group->id, arena_copy(&disputes->arena, &found, 1, sizeof found));
+    map_put(&disputes->by_team, team->id, arena_copy(&disputes->arena, &found, 1, sizeof found));
 }
 
 void disputes_find(struct disputes *disputes, const struct census *census)
 {
     *disputes = (struct disputes){ 0 };
     struct cohorts cohorts = { 0 };
-    ARRAY(const struct job_group *) later = { 0 };
-    /* The groups that are known to be at fault have first call on the ration of histories. */
-    for (size_t i = 0; i < census->job->groups.count; i++) {
-        const struct job_group *group = census->job->groups.items[i];
-        if (group_size(group) < 2)
+    ARRAY(const struct job_team *) later = { 0 };
+    /* The teams that are known to be at fault have first call on the ration of histories. */
+    for (size_t i = 0; i < census->job->teams.count; i++) {
+        const struct job_team *team = census->job->teams.items[i];
+        if (team_size(team) < 2)
             continue;
-        list_cohorts(group, &cohorts);
+        list_cohorts(team, &cohorts);
         if (cohorts.list.count == 1 || plainly_differ(&cohorts))
-            examine(disputes, census, group, &cohorts);
+            examine(disputes, census, team, &cohorts);
         else
-            ARRAY_PUSH(&later, group);
+            ARRAY_PUSH(&later, team);
     }
     for (size_t i = 0; i < later.count; i++) {
         list_cohorts(later.items[i], &cohorts);
@@ -356,7 +356,7 @@ void disputes_find(struct disputes *disputes, const struct census *census)
 
 void disputes_free(struct disputes *disputes)
 {
-    map_free(&disputes->by_group);
+    map_free(&disputes->by_team);
     map_free(&disputes->hashes);
     ration_free(&disputes->ration);
     arena_free(&disputes->arena);

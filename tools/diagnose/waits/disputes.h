@@ -1,4 +1,4 @@
-/* Finds the groups whose members did not make the same collective calls, and where they parted. */
+/* Finds the teams whose members did not make the same collective calls, and where they parted. */
 #ifndef MPIWHY_DIAGNOSE_WAITS_DISPUTES_H
 #define MPIWHY_DIAGNOSE_WAITS_DISPUTES_H
 
@@ -13,7 +13,7 @@ enum dispute_kind {
 };
 
 struct dispute {
-    const struct job_group *group;
+    const struct job_team *team;
     enum dispute_kind kind;
     uint64_t agreed;  /* the last collective known to be the same on all */
     uint64_t number;  /* the first known to differ, or to come after one that did */
@@ -23,8 +23,8 @@ struct dispute {
 };
 
 struct disputes {
-    struct map by_group; /* of struct dispute */
-    struct map hashes;   /* remembered answers of disputes_hash_at */
+    struct map by_team; /* of struct dispute */
+    struct map hashes;  /* remembered answers of disputes_hash_at */
     struct ration ration;
     struct arena arena;
 };
@@ -40,15 +40,15 @@ const struct state_call *disputes_call_at(struct disputes *disputes,
                                           const struct job_member *member, uint64_t number);
 
 /* The members of both sides, as one list. */
-static inline int group_size(const struct job_group *group)
+static inline int team_size(const struct job_team *team)
 {
-    return group->size[0] + group->size[1];
+    return team->size[0] + team->size[1];
 }
 
-static inline const struct job_member *group_member(const struct job_group *group, int index)
+static inline const struct job_member *team_member(const struct job_team *team, int index)
 {
-    return index < group->size[0] ? &group->members[0][index]
-                                  : &group->members[1][index - group->size[0]];
+    return index < team->size[0] ? &team->members[0][index]
+                                 : &team->members[1][index - team->size[0]];
 }
 
 bool call_is_rooted(const struct state_call *call);

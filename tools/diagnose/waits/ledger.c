@@ -49,8 +49,8 @@ bool request_is_pending(const struct state_request_entry *request)
 static bool is_for_send(const struct state_call *call, const struct rank *to,
                         const struct rank *from, const struct state_call *send)
 {
-    return call->group == send->group && call->tag == send->tag &&
-           rank_peer(to, call->group, call->peer) == from;
+    return call->team == send->team && call->tag == send->tag &&
+           rank_peer(to, call->team, call->peer) == from;
 }
 
 const struct state_call *rank_find_claim(const struct rank *to, const struct rank *from,
@@ -143,17 +143,17 @@ static void list_postings(struct workbench *bench, const struct rank *rank)
     }
 }
 
-static void guess(struct workbench *bench, uint64_t group, int32_t tag)
+static void guess(struct workbench *bench, uint64_t team, int32_t tag)
 {
-    if (group && tag >= 0)
-        ARRAY_PUSH(&bench->guesses.list, (struct envelope){ group, tag, 1 });
+    if (team && tag >= 0)
+        ARRAY_PUSH(&bench->guesses.list, (struct envelope){ team, tag, 1 });
 }
 
 static void guess_send(struct workbench *bench, const struct state_call *call,
                        const struct rank *to)
 {
     if (call_sends(call) && call->peer == to->number)
-        guess(bench, call->group, call->tag);
+        guess(bench, call->team, call->tag);
 }
 
 static void guess_from_postings(struct workbench *bench, const struct rank *from)
@@ -161,7 +161,7 @@ static void guess_from_postings(struct workbench *bench, const struct rank *from
     for (size_t i = 0; i < bench->postings.count; i++) {
         const struct posting *posting = &bench->postings.items[i];
         if (posting->source == from->number || posting->source == PEER_ANY)
-            guess(bench, posting->call->group, posting->tag);
+            guess(bench, posting->call->team, posting->tag);
     }
 }
 
@@ -184,7 +184,7 @@ static void guess_from_history(struct workbench *bench, const struct rank *from,
     guess_from_current(bench, from, to);
     for (size_t i = 0; i < from->site_count; i++)
         if (from->sites[i].low_tag == from->sites[i].high_tag)
-            guess(bench, from->sites[i].group, from->sites[i].low_tag);
+            guess(bench, from->sites[i].team, from->sites[i].low_tag);
 }
 
 static bool try_guesses(struct workbench *bench, const struct channel *channel,
@@ -214,7 +214,7 @@ static bool identify(struct workbench *bench, const struct channel *channel, con
 
 bool call_has_envelope(const struct state_call *call, const struct message *message)
 {
-    return call_sends(call) && call->peer == message->to->number && call->group == message->group &&
+    return call_sends(call) && call->peer == message->to->number && call->team == message->team &&
            call->tag == message->tag;
 }
 
@@ -230,7 +230,7 @@ static void add_messages(struct workbench *bench, const struct channel *channel,
     }
     for (size_t i = 0; i < bench->found.list.count; i++) {
         const struct envelope *envelope = &bench->found.list.items[i];
-        message.group = envelope->group;
+        message.team = envelope->team;
         message.tag = envelope->tag;
         message.count = message.strays = envelope->count;
         ARRAY_PUSH(&bench->messages, message);

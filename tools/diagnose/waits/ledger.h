@@ -9,9 +9,9 @@
 /* The outstanding messages with one envelope. */
 struct message {
     const struct rank *from, *to;
-    uint64_t group;
+    uint64_t team;
     int32_t tag;
-    bool unclear; /* the group and tag are unknown, and so is the count if it is 0 */
+    bool unclear; /* the team and tag are unknown, and so is the count if it is 0 */
     bool guessed; /* a wildcard that is thought to have taken one had others to choose from */
     uint32_t count;
     uint32_t strays; /* of them, those that no posted receive is likely to have taken */

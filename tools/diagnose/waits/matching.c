@@ -13,7 +13,7 @@ static bool could_take(const struct posting *posting, const struct message *mess
     if (message->unclear)
         return may_have_sent_tag(message->from, posting->tag);
     return (posting->tag == TAG_ANY || posting->tag == message->tag) &&
-           (posting->call->group == message->group || posting->call->group == 0);
+           (posting->call->team == message->team || posting->call->team == 0);
 }
 
 static bool takes_message(const struct posting *posting)
@@ -26,7 +26,7 @@ static uint64_t count_earlier_twins(const struct mailbox *mailbox, const struct 
     uint64_t twins = 0;
     for (const struct posting *other = mailbox->postings; other < posting; other++)
         twins += other->source == posting->source && other->tag == posting->tag &&
-                 other->call->group == posting->call->group && takes_message(other);
+                 other->call->team == posting->call->team && takes_message(other);
     return twins;
 }
 
@@ -80,9 +80,9 @@ static uint64_t unlikelihood(const struct mailbox *mailbox, const struct posting
  * that was posted earlier, nor a message that an earlier receive names exactly. */
 void matching_assign(const struct ledger *ledger, const struct rank *rank, struct posting *posting)
 {
-    const struct rank *source = rank_peer(rank, posting->call->group, posting->source);
+    const struct rank *source = rank_peer(rank, posting->call->team, posting->source);
     struct message_span span = ledger_messages(ledger, source, rank);
-    bool exact = source && posting->tag != TAG_ANY && posting->call->group;
+    bool exact = source && posting->tag != TAG_ANY && posting->call->team;
     bool takes = takes_message(posting), unclear = false;
     uint64_t fitting = 0, unclaimed = 0;
     const struct mailbox *mailbox = ledger_mailbox(ledger, rank);

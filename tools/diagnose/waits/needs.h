@@ -30,16 +30,16 @@ void needs_add_unproven(struct waits *waits, const struct state_call *call, enum
 enum side { SIDE_A, SIDE_B, SIDE_BOTH };
 
 /* The side that a member exchanges data with. */
-enum side group_partner_side(const struct state_group *record);
+enum side team_partner_side(const struct state_team *record);
 
 /* A node that is free once any member of that side is. */
-uint32_t needs_any_member(struct waits *waits, const struct job_group *group, enum side side);
+uint32_t needs_any_member(struct waits *waits, const struct job_team *team, enum side side);
 
 enum set_kind { SET_MEMBERS, SET_LADDER, SET_STRANGERS, SET_DISPUTE, SET_LOCKS, SET_HOLDERS };
 
-static inline uint64_t set_key(enum set_kind kind, uint64_t group, uint64_t detail)
+static inline uint64_t set_key(enum set_kind kind, uint64_t team, uint64_t detail)
 {
-    return hash_mix(hash_mix(kind, group), detail);
+    return hash_mix(hash_mix(kind, team), detail);
 }
 
 /* Sets `node` to the set node with this key. Returns true if it is new, and so has no edges yet. */

@@ -10,9 +10,9 @@ struct ladder {
     uint32_t first_node, rungs;
 };
 
-enum side group_partner_side(const struct state_group *record)
+enum side team_partner_side(const struct state_team *record)
 {
-    bool on_a = (record->flags & STATE_GROUP_INTER) && !(record->flags & STATE_GROUP_SIDE_B);
+    bool on_a = (record->flags & STATE_TEAM_INTER) && !(record->flags & STATE_TEAM_SIDE_B);
     return on_a ? SIDE_B : SIDE_A;
 }
 
@@ -20,20 +20,20 @@ struct seats {
     int first, end;
 };
 
-static struct seats seats_of(const struct job_group *group, enum side side)
+static struct seats seats_of(const struct job_team *team, enum side side)
 {
-    return (struct seats){ side == SIDE_B ? group->size[0] : 0,
-                           side == SIDE_A ? group->size[0] : group_size(group) };
+    return (struct seats){ side == SIDE_B ? team->size[0] : 0,
+                           side == SIDE_A ? team->size[0] : team_size(team) };
 }
 
-/* A member with no record of the group can be named if it has no record of anything. */
-static uint32_t seat_node(const struct waits *waits, const struct job_group *group, int seat)
+/* A member with no record of the team can be named if it has no record of anything. */
+static uint32_t seat_node(const struct waits *waits, const struct job_team *team, int seat)
 {
-    const struct job_member *member = group_member(group, seat);
+    const struct job_member *member = team_member(team, seat);
     if (member->rank)
         return waits_node_of(waits, member->rank);
-    const struct world *world = group->first->rank->world;
-    if (!(group->first->record->flags & (STATE_GROUP_WORLD | STATE_GROUP_LIKE_WORLD)) ||
+    const struct world *world = team->first->rank->world;
+    if (!(team->first->record->flags & (STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD)) ||
         seat >= world->size)
         return waits->free_node;
     uint32_t node = waits_node_of(waits, &world->ranks[seat]);
@@ -41,23 +41,23 @@ static uint32_t seat_node(const struct waits *waits, const struct job_group *gro
     return stance == STANCE_UNKNOWN || stance == STANCE_STARTING ? node : waits->free_node;
 }
 
-uint32_t needs_any_member(struct waits *waits, const struct job_group *group, enum side side)
+uint32_t needs_any_member(struct waits *waits, const struct job_team *team, enum side side)
 {
     uint32_t node;
-    struct seats seats = seats_of(group, side);
-    if (needs_make_set(waits, set_key(SET_MEMBERS, group->id, side), GATE_ANY, &node))
+    struct seats seats = seats_of(team, side);
+    if (needs_make_set(waits, set_key(SET_MEMBERS, team->id, side), GATE_ANY, &node))
         for (int seat = seats.first; seat < seats.end; seat++)
-            digraph_add_edge(&waits->graph, node, seat_node(waits, group, seat));
+            digraph_add_edge(&waits->graph, node, seat_node(waits, team, seat));
     return node;
 }
 
 /* False for a member that is not on record and cannot be named. */
-static bool seat_count(const struct waits *waits, const struct job_group *group, int seat,
+static bool seat_count(const struct waits *waits, const struct job_team *team, int seat,
                        uint64_t *count)
 {
-    const struct job_member *member = group_member(group, seat);
+    const struct job_member *member = team_member(team, seat);
     *count = member->rank ? member->record->collectives : 0;
-    return seat_node(waits, group, seat) != waits->free_node;
+    return seat_node(waits, team, seat) != waits->free_node;
 }
 
 static int compare_counts(const void *a, const void *b)
@@ -78,13 +78,13 @@ static uint32_t rungs_below(const struct ladder *ladder, uint64_t number)
     return low;
 }
 
-static void list_rungs(struct waits *waits, const struct job_group *group, struct seats seats,
+static void list_rungs(struct waits *waits, const struct job_team *team, struct seats seats,
                        struct ladder *ladder)
 {
     ARRAY(uint64_t) counts = { 0 };
     for (int seat = seats.first; seat < seats.end; seat++) {
         uint64_t count;
-        if (seat_count(waits, group, seat, &count) &&
+        if (seat_count(waits, team, seat, &count) &&
             (counts.count == 0 || counts.items[counts.count - 1] != count))
             ARRAY_PUSH(&counts, count);
     }
@@ -96,11 +96,11 @@ static void list_rungs(struct waits *waits, const struct job_group *group, struc
     ARRAY_FREE(&counts);
 }
 
-static struct ladder *build_ladder(struct waits *waits, const struct job_group *group,
+static struct ladder *build_ladder(struct waits *waits, const struct job_team *team,
                                    struct seats seats, enum gate gate)
 {
     struct ladder *ladder = ARENA_NEW(&waits->arena, struct ladder);
-    list_rungs(waits, group, seats, ladder);
+    list_rungs(waits, team, seats, ladder);
     ladder->first_node = (uint32_t)waits->graph.nodes.count;
     for (uint32_t i = 0; i < ladder->rungs; i++) {
         uint32_t node = digraph_add_node(&waits->graph, gate);
@@ -109,21 +109,21 @@ static struct ladder *build_ladder(struct waits *waits, const struct job_group *
     }
     for (int seat = seats.first; seat < seats.end; seat++) {
         uint64_t count;
-        if (seat_count(waits, group, seat, &count))
+        if (seat_count(waits, team, seat, &count))
             digraph_add_edge(&waits->graph, ladder->first_node + rungs_below(ladder, count),
-                             seat_node(waits, group, seat));
+                             seat_node(waits, team, seat));
     }
     return ladder;
 }
 
 /* The members that have not entered collective `number`, or NO_NODE if all have. */
-static uint32_t absent_node(struct waits *waits, const struct job_group *group, enum side side,
+static uint32_t absent_node(struct waits *waits, const struct job_team *team, enum side side,
                             enum gate gate, uint64_t number)
 {
-    uint64_t key = set_key(SET_LADDER, group->id, (uint64_t)side * 2 + gate);
+    uint64_t key = set_key(SET_LADDER, team->id, (uint64_t)side * 2 + gate);
     struct ladder *ladder = map_get(&waits->sets, key);
     if (!ladder) {
-        ladder = build_ladder(waits, group, seats_of(group, side), gate);
+        ladder = build_ladder(waits, team, seats_of(team, side), gate);
         map_put(&waits->sets, key, ladder);
     }
     uint32_t rungs = rungs_below(ladder, number);
@@ -159,19 +159,19 @@ static uint32_t strangers_node(struct waits *waits, const struct world *world, u
     return node;
 }
 
-static bool is_root(const struct state_group *record, const struct state_call *call)
+static bool is_root(const struct state_team *record, const struct state_call *call)
 {
-    return call->tag == (record->flags & STATE_GROUP_INTER ? PEER_ROOT : record->rank);
+    return call->tag == (record->flags & STATE_TEAM_INTER ? PEER_ROOT : record->rank);
 }
 
-static bool needs_all_partners(const struct state_group *record, const struct state_call *call)
+static bool needs_all_partners(const struct state_team *record, const struct state_call *call)
 {
     bool collects = call_has(call->call, CALL_TO_ROOT) && is_root(record, call);
     if (!collects && !call_has(call->call, CALL_NEEDS_ALL))
         return false;
     if (call->flags & STATE_CALL_SAME_BYTES)
         return call->bytes > 0;
-    if (!(record->flags & STATE_GROUP_INTER))
+    if (!(record->flags & STATE_TEAM_INTER))
         return !collects;
     /* On an intercommunicator, what a member sends says nothing of what it gets. */
     bool is_barrier = call->call >= CALL_Barrier && call->call <= CALL_Barrier_init;
@@ -180,18 +180,18 @@ static bool needs_all_partners(const struct state_group *record, const struct st
 
 /* The members whose data the call cannot do without, or NO_NODE if none of them is absent. */
 static uint32_t needed_node(struct waits *waits, const struct rank *rank,
-                            const struct state_call *call, const struct job_group *group)
+                            const struct state_call *call, const struct job_team *team)
 {
-    const struct state_group *record = rank_find_group(rank, group->id);
-    enum side partners = group_partner_side(record);
+    const struct state_team *record = rank_find_team(rank, team->id);
+    enum side partners = team_partner_side(record);
     uint64_t number = call->collective.number;
     if (needs_all_partners(record, call))
-        return absent_node(waits, group, partners, GATE_ALL, number);
+        return absent_node(waits, team, partners, GATE_ALL, number);
 
     if (!call_has(call->call, CALL_FROM_ROOT) || is_root(record, call) || call->bytes == 0 ||
-        call->tag < 0 || call->tag >= group->size[partners])
+        call->tag < 0 || call->tag >= team->size[partners])
         return NO_NODE;
-    const struct job_member *root = &group->members[partners][call->tag];
+    const struct job_member *root = &team->members[partners][call->tag];
     bool absent = root->rank && root->record->collectives < number;
     return absent ? waits_node_of(waits, root->rank) : NO_NODE;
 }
@@ -199,22 +199,22 @@ static uint32_t needed_node(struct waits *waits, const struct rank *rank,
 static uint32_t dispute_node(struct waits *waits, struct dispute *dispute)
 {
     uint32_t node;
-    if (needs_make_set(waits, set_key(SET_DISPUTE, dispute->group->id, 0), GATE_ANY, &node))
+    if (needs_make_set(waits, set_key(SET_DISPUTE, dispute->team->id, 0), GATE_ANY, &node))
         map_put(&waits->dispute_nodes, node, dispute);
     return node;
 }
 
 static void add_arrived(struct waits *waits, const struct rank *rank, const struct state_call *call,
-                        const struct job_group *group, uint32_t members)
+                        const struct job_team *team, uint32_t members)
 {
     bool unnamed = call->call == CALL_Intercomm_create ||
-                   (call->call == CALL_Comm_create_group && !group->complete);
+                   (call->call == CALL_Comm_create_group && !team->complete);
     uint32_t strangers = unnamed ? strangers_node(waits, rank->world, call->call) : NO_NODE;
     struct need *need = strangers == NO_NODE
                             ? needs_add(waits, call, NEED_MEMBERS, NEED_MET, members)
                             : needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, strangers);
     need->state[READING_PROVEN] = NEED_UNKNOWN;
-    if (!unnamed && !group->complete && !(group->first->record->flags & STATE_GROUP_FOREIGN))
+    if (!unnamed && !team->complete && !(team->first->record->flags & STATE_TEAM_FOREIGN))
         need->state[READING_LIKELY] = NEED_UNKNOWN;
 }
 
@@ -263,24 +263,24 @@ static bool has_no_recorded_amount(uint16_t call)
 
 /* The members that have come may be moving data among themselves, and need none from the rest. */
 static bool may_be_moving_data(const struct rank *rank, const struct state_call *call,
-                               const struct job_group *group)
+                               const struct job_team *team)
 {
     return (double)call->bytes > rank_idle_seconds(rank) * SLOWEST_BYTES_PER_SECOND ||
-           (has_no_recorded_amount(call->call) && group_size(group) > 2);
+           (has_no_recorded_amount(call->call) && team_size(team) > 2);
 }
 
 void needs_add_collective(struct waits *waits, const struct rank *rank,
                           const struct state_call *call)
 {
-    const struct job_group *group = job_find_group(waits->census->job, call->group);
+    const struct job_team *team = job_find_team(waits->census->job, call->team);
     uint64_t number = call->collective.number;
-    if (!group || number == 0 || !rank_find_group(rank, call->group)) {
+    if (!team || number == 0 || !rank_find_team(rank, call->team)) {
         needs_add(waits, call, NEED_MEMBERS, NEED_UNKNOWN, NO_NODE);
         return;
     }
-    struct dispute *dispute = map_get(&waits->disputes.by_group, group->id);
+    struct dispute *dispute = map_get(&waits->disputes.by_team, team->id);
     bool in_step = !dispute || number < dispute->number;
-    uint32_t on = in_step ? needed_node(waits, rank, call, group) : NO_NODE;
+    uint32_t on = in_step ? needed_node(waits, rank, call, team) : NO_NODE;
     if (on != NO_NODE) {
         struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_SURE, on);
         if (may_be_busy(rank, call))
@@ -288,17 +288,17 @@ void needs_add_collective(struct waits *waits, const struct rank *rank,
         return;
     }
 
-    uint32_t members = needs_any_member(waits, group, SIDE_BOTH);
+    uint32_t members = needs_any_member(waits, team, SIDE_BOTH);
     bool jammed = dispute && (number == dispute->jams[0] || number == dispute->jams[1]);
     on = jammed ? dispute_node(waits, dispute)
-                : absent_node(waits, group, SIDE_BOTH, GATE_ANY, number);
+                : absent_node(waits, team, SIDE_BOTH, GATE_ANY, number);
     if (on == NO_NODE) {
-        add_arrived(waits, rank, call, group, members);
+        add_arrived(waits, rank, call, team, members);
         return;
     }
     struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, on);
     need->guard = members;
     bool meets_no_data = jammed && dispute->out_of_step && call_has(call->call, CALL_NEEDS_ALL);
-    if (may_be_busy(rank, call) || (!meets_no_data && may_be_moving_data(rank, call, group)))
+    if (may_be_busy(rank, call) || (!meets_no_data && may_be_moving_data(rank, call, team)))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }

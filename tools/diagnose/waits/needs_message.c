@@ -29,10 +29,10 @@ static bool is_taking(const struct waits *waits, const struct rank *receiver,
     const struct mailbox *mailbox = ledger_mailbox(&waits->ledger, receiver);
     for (uint32_t i = 0; i < mailbox->posting_count; i++) {
         const struct posting *posting = &mailbox->postings[i];
-        if (posting->call->group == send->group &&
+        if (posting->call->team == send->team &&
             (posting->tag == TAG_ANY || posting->tag == send->tag) &&
             (posting->source == PEER_ANY ||
-             rank_peer(receiver, send->group, posting->source) == sender))
+             rank_peer(receiver, send->team, posting->source) == sender))
             return true;
     }
     return false;
@@ -44,7 +44,7 @@ static bool is_sending_to(const struct waits *waits, const struct rank *sender,
     for (size_t i = 0; i < sender->thread_count; i++) {
         const struct state_call *call = &sender->threads[i].call;
         if (thread_is_blocked(&sender->threads[i]) && call_sends(call) &&
-            rank_peer(sender, call->group, call->peer) == receiver &&
+            rank_peer(sender, call->team, call->peer) == receiver &&
             is_taking(waits, receiver, sender, call))
             return true;
     }
@@ -54,22 +54,22 @@ static bool is_sending_to(const struct waits *waits, const struct rank *sender,
 static void add_wildcard(struct waits *waits, const struct rank *rank,
                          const struct posting *posting)
 {
-    const struct state_group *record = rank_find_group(rank, posting->call->group);
-    const struct job_group *group = job_find_group(waits->census->job, posting->call->group);
-    if (!record || !group) {
+    const struct state_team *record = rank_find_team(rank, posting->call->team);
+    const struct job_team *team = job_find_team(waits->census->job, posting->call->team);
+    if (!record || !team) {
         needs_add(waits, posting->call, NEED_MESSAGE, NEED_UNKNOWN, NO_NODE);
         return;
     }
-    uint32_t senders = needs_any_member(waits, group, group_partner_side(record));
+    uint32_t senders = needs_any_member(waits, team, team_partner_side(record));
     struct need *need = needs_add(waits, posting->call, NEED_MESSAGE, NEED_SURE, senders);
-    if (!posting->surely_open || (record->flags & STATE_GROUP_FOREIGN) || waits->ledger.overflowed)
+    if (!posting->surely_open || (record->flags & STATE_TEAM_FOREIGN) || waits->ledger.overflowed)
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }
 
 static void add_receive(struct waits *waits, const struct rank *rank, const struct posting *posting)
 {
     const struct state_call *call = posting->call;
-    const struct rank *source = rank_peer(rank, call->group, posting->source);
+    const struct rank *source = rank_peer(rank, call->team, posting->source);
     if (posting->match) {
         add_met(waits, rank, call, NEED_MESSAGE, posting->match->from);
     } else if (posting->source == PEER_ANY) {
@@ -82,7 +82,7 @@ static void add_receive(struct waits *waits, const struct rank *rank, const stru
             foreign && is_sending_to(waits, source, rank) ? NEED_MET : NEED_SURE;
         struct need *need =
             needs_add(waits, call, NEED_MESSAGE, state, waits_node_of(waits, source));
-        if (foreign || !call->group || !posting->surely_open || tally_is_lost(source, rank))
+        if (foreign || !call->team || !posting->surely_open || tally_is_lost(source, rank))
             need->state[READING_PROVEN] = NEED_UNKNOWN;
     }
 }
@@ -96,8 +96,7 @@ static uint32_t count_later_twins(const struct rank *rank, const struct state_ca
         if (other == send)
             break;
         later += request_is_pending(&rank->requests[i]) && call_sends(other) &&
-                 other->peer == send->peer && other->tag == send->tag &&
-                 other->group == send->group;
+                 other->peer == send->peer && other->tag == send->tag && other->team == send->team;
     }
     return later;
 }
@@ -107,7 +106,7 @@ static const struct message *find_message(const struct waits *waits, const struc
 {
     struct message_span span = ledger_messages(&waits->ledger, rank, to);
     for (const struct message *message = span.first; message != span.end; message++)
-        if (message->unclear || (message->group == send->group && message->tag == send->tag))
+        if (message->unclear || (message->team == send->team && message->tag == send->tag))
             return message;
     return NULL;
 }
@@ -157,14 +156,14 @@ static void add_tallied_send(struct waits *waits, const struct rank *rank,
 
 static void add_send(struct waits *waits, const struct rank *rank, const struct state_call *send)
 {
-    const struct rank *to = rank_peer(rank, send->group, send->peer);
+    const struct rank *to = rank_peer(rank, send->team, send->peer);
     if (!to || call_has(send->call, CALL_BUFFERED)) {
         needs_add(waits, send, NEED_RECEIVER, NEED_UNKNOWN, NO_NODE);
         return;
     }
     const struct message *message = find_message(waits, rank, send, to);
     uint32_t node = waits_node_of(waits, to);
-    if (to->world != rank->world || !send->group || tally_is_lost(rank, to) ||
+    if (to->world != rank->world || !send->team || tally_is_lost(rank, to) ||
         (message && message->unclear)) {
         add_untallied_send(waits, rank, send, to);
     } else if (!message) {
@@ -201,7 +200,7 @@ void needs_add_message(struct waits *waits, const struct rank *rank, const struc
 
 void needs_add_claimed(struct waits *waits, const struct rank *rank, const struct state_call *call)
 {
-    const struct rank *from = rank_peer(rank, call->group, call->peer);
+    const struct rank *from = rank_peer(rank, call->team, call->peer);
     needs_add_unproven(waits, call, from ? NEED_CLAIMED : NEED_UNNAMED, NEED_MET,
                        from ? waits_node_of(waits, from) : NO_NODE);
 }
@@ -214,7 +213,7 @@ void needs_add_buffered(struct waits *waits, const struct rank *rank)
             continue;
         struct state_call *send = ARENA_NEW(&waits->arena, struct state_call);
         *send = (struct state_call){
-            .call = CALL_Bsend, .group = stray->group, .peer = stray->to->number, .tag = stray->tag
+            .call = CALL_Bsend, .team = stray->team, .peer = stray->to->number, .tag = stray->tag
         };
         needs_add_unproven(waits, send, NEED_RECEIVER, NEED_DOUBTFUL,
                            waits_node_of(waits, stray->to));

@@ -18,7 +18,7 @@ static bool is_acquiring(const struct rank *rank, const struct state_epoch *epoc
 {
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct state_call *call = &rank->threads[i].call;
-        if (thread_is_blocked(&rank->threads[i]) && call->group == epoch->window &&
+        if (thread_is_blocked(&rank->threads[i]) && call->team == epoch->window &&
             !call_has(call->call, CALL_COLLECTIVE) &&
             (call->peer == epoch->peer || call->peer == PEER_ANY || epoch->peer == PEER_ANY))
             return true;
@@ -38,14 +38,14 @@ static void add_holder(struct waits *waits, const struct rank *rank, uint64_t ke
     digraph_add_edge(&waits->graph, node, waits_node_of(waits, rank));
 }
 
-static void index_holders(struct waits *waits, const struct job_group *window)
+static void index_holders(struct waits *waits, const struct job_team *window)
 {
     void **done = map_slot(&waits->sets, set_key(SET_LOCKS, window->id, 0));
     if (*done)
         return;
     *done = waits;
-    for (int seat = 0; seat < group_size(window); seat++) {
-        const struct rank *rank = group_member(window, seat)->rank;
+    for (int seat = 0; seat < team_size(window); seat++) {
+        const struct rank *rank = team_member(window, seat)->rank;
         for (size_t i = 0; rank && i < rank->epoch_count; i++) {
             const struct state_epoch *epoch = &rank->epochs[i];
             if (epoch->window != window->id || epoch->lock == STATE_UNLOCKED ||
@@ -59,8 +59,7 @@ static void index_holders(struct waits *waits, const struct job_group *window)
 
 /* MPI may take a lock at any time up to the unlock, so neither end of a conflict is ever sure. */
 static void add_conflict(struct waits *waits, const struct rank *rank,
-                         const struct state_call *call, const struct job_group *window,
-                         uint64_t key)
+                         const struct state_call *call, const struct job_team *window, uint64_t key)
 {
     size_t holders;
     if (!map_get_index(&waits->sets, key, &holders))
@@ -68,14 +67,14 @@ static void add_conflict(struct waits *waits, const struct rank *rank,
     uint32_t members = needs_any_member(waits, window, SIDE_BOTH);
     struct need *need = needs_add(waits, call, NEED_LOCK, NEED_DOUBTFUL, (uint32_t)holders);
     need->guard = members;
-    const struct rank *target = rank_peer(rank, call->group, call->peer);
+    const struct rank *target = rank_peer(rank, call->team, call->peer);
     bool moves_no_data = call->call == CALL_Win_lock || call->call == CALL_Win_lock_all;
     if (!moves_no_data && (!target || target->host != rank->host))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }
 
 static void add_lock(struct waits *waits, const struct rank *rank, const struct state_call *call,
-                     const struct job_group *window, int32_t target, enum state_lock lock)
+                     const struct job_team *window, int32_t target, enum state_lock lock)
 {
     index_holders(waits, window);
     int32_t scope = target == PEER_ANY ? SOME_TARGET : target;
@@ -106,7 +105,7 @@ static bool is_behind(uint32_t count, uint32_t needed)
 static void add_handshake(struct waits *waits, const struct rank *rank,
                           const struct state_call *call, const struct state_epoch *epoch)
 {
-    const struct rank *peer = rank_peer(rank, call->group, epoch->peer);
+    const struct rank *peer = rank_peer(rank, call->team, epoch->peer);
     bool exposes = call->call == CALL_Win_wait || call->call == CALL_Win_test;
     bool closing = call->call == CALL_Win_complete;
     if (!peer || (exposes ? epoch->posts == epoch->waits
@@ -114,7 +113,7 @@ static void add_handshake(struct waits *waits, const struct rank *rank,
         return;
 
     struct state_epoch theirs;
-    bool known = find_counterpart(peer, rank, call->group, &theirs);
+    bool known = find_counterpart(peer, rank, call->team, &theirs);
     bool behind = exposes ? is_behind(theirs.completes, epoch->posts)
                           : is_behind(theirs.posts, epoch->starts);
     enum need_state state = !behind ? NEED_MET : exposes ? NEED_SURE : NEED_DOUBTFUL;
@@ -125,7 +124,7 @@ static void add_handshake(struct waits *waits, const struct rank *rank,
 }
 
 static void add_epochs(struct waits *waits, const struct rank *rank, const struct state_call *call,
-                       const struct job_group *window)
+                       const struct job_team *window)
 {
     for (size_t i = 0; i < rank->epoch_count; i++) {
         const struct state_epoch *epoch = &rank->epochs[i];
@@ -142,7 +141,7 @@ static void add_epochs(struct waits *waits, const struct rank *rank, const struc
 
 void needs_add_window(struct waits *waits, const struct rank *rank, const struct state_call *call)
 {
-    const struct job_group *window = job_find_group(waits->census->job, call->group);
+    const struct job_team *window = job_find_team(waits->census->job, call->team);
     if (!window)
         return;
     size_t before = waits->needs.count;
@@ -154,7 +153,7 @@ void needs_add_window(struct waits *waits, const struct rank *rank, const struct
     if (waits->needs.count > before)
         return;
 
-    const struct rank *target = rank_peer(rank, call->group, call->peer);
+    const struct rank *target = rank_peer(rank, call->team, call->peer);
     uint32_t on =
         target ? waits_node_of(waits, target) : needs_any_member(waits, window, SIDE_BOTH);
     needs_add_unproven(waits, call, NEED_TARGET, NEED_MET, on);

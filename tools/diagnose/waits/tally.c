@@ -14,7 +14,7 @@ struct search {
 
 static bool same_envelope(const struct envelope *a, const struct envelope *b)
 {
-    return a->group == b->group && a->tag == b->tag;
+    return a->team == b->team && a->tag == b->tag;
 }
 
 static void add_found(struct envelopes *found, struct envelope envelope)
@@ -27,13 +27,13 @@ static void add_found(struct envelopes *found, struct envelope envelope)
     ARRAY_PUSH(&found->list, envelope);
 }
 
-static uint32_t hash_series(uint64_t group, int32_t first, uint32_t count, uint32_t stride)
+static uint32_t hash_series(uint64_t team, int32_t first, uint32_t count, uint32_t stride)
 {
     if (stride == 0)
-        return count * state_message_hash(group, first);
+        return count * state_message_hash(team, first);
     uint32_t sum = 0;
     for (uint32_t i = 0; i < count; i++)
-        sum += state_message_hash(group, first + (int32_t)i);
+        sum += state_message_hash(team, first + (int32_t)i);
     return sum;
 }
 
@@ -46,14 +46,14 @@ static bool find_series(struct search *search, struct state_tally rest, uint32_t
         first + (uint64_t)stride * (rest.count - 1) > INT32_MAX)
         return false;
 
-    for (size_t i = 0; i < search->receiver->group_count; i++) {
-        const struct state_group *group = &search->receiver->groups[i];
+    for (size_t i = 0; i < search->receiver->team_count; i++) {
+        const struct state_team *team = &search->receiver->teams[i];
         search->steps_left--;
-        if (group->kind != STATE_GROUP_COMM ||
-            hash_series(group->id, (int32_t)first, rest.count, stride) != rest.hashes)
+        if (team->kind != STATE_TEAM_COMM ||
+            hash_series(team->id, (int32_t)first, rest.count, stride) != rest.hashes)
             continue;
         for (uint32_t n = 0; n < (stride ? rest.count : 1); n++)
-            ARRAY_PUSH(&search->found->list, (struct envelope){ group->id, (int32_t)(first + n),
+            ARRAY_PUSH(&search->found->list, (struct envelope){ team->id, (int32_t)(first + n),
                                                                 stride ? 1 : rest.count });
         return true;
     }
@@ -82,11 +82,11 @@ static bool find_rest(struct search *search, struct state_tally rest, size_t fro
             continue;
         struct state_tally without = {
             .count = rest.count - 1,
-            .hashes = rest.hashes - state_message_hash(guess->group, guess->tag),
+            .hashes = rest.hashes - state_message_hash(guess->team, guess->tag),
             .tags = rest.tags - (uint64_t)guess->tag,
         };
         if (find_rest(search, without, i + 1)) {
-            add_found(search->found, (struct envelope){ guess->group, guess->tag, 1 });
+            add_found(search->found, (struct envelope){ guess->team, guess->tag, 1 });
             return true;
         }
     }

@@ -5,7 +5,7 @@
 #include "model/job.h"
 
 struct envelope {
-    uint64_t group;
+    uint64_t team;
     int32_t tag;
     uint32_t count;
 };

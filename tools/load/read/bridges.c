@@ -6,7 +6,7 @@ enum { ENDS_MAX = 1024 };
 /* One side of an intercommunicator, as one of its members recorded it. */
 struct end {
     const struct rank *rank;
-    const struct state_group *record;
+    const struct state_team *record;
 };
 
 struct bridges {
@@ -18,17 +18,17 @@ struct bridges {
 
 uint64_t bridges_id(const struct map *renamed, uint64_t id)
 {
-    const struct state_group *kept = map_get(renamed, id);
+    const struct state_team *kept = map_get(renamed, id);
     return kept ? kept->id : id;
 }
 
 static void collect_ends(struct bridges *bridges, const struct rank *rank, struct map *seen)
 {
-    for (size_t i = 0; i < rank->group_count; i++) {
-        const struct state_group *record = &rank->groups[i];
-        bool unjoined = record->flags & STATE_GROUP_UNJOINED;
+    for (size_t i = 0; i < rank->team_count; i++) {
+        const struct state_team *record = &rank->teams[i];
+        bool unjoined = record->flags & STATE_TEAM_UNJOINED;
         bool asks = unjoined &&
-                    ((record->flags & STATE_GROUP_PARENT) || record->made_by == CALL_Comm_connect);
+                    ((record->flags & STATE_TEAM_PARENT) || record->made_by == CALL_Comm_connect);
         bool answers = call_spawns(record->made_by) || record->made_by == CALL_Comm_accept;
         if ((!asks && !answers) || map_get(seen, record->id) || seen->count >= ENDS_MAX)
             continue;
@@ -45,7 +45,7 @@ static bool fit(struct end asker, struct end answerer)
     if (asker.record->size != answerer.record->remote_size ||
         asker.record->remote_size != answerer.record->size)
         return false;
-    if (asker.record->flags & STATE_GROUP_PARENT)
+    if (asker.record->flags & STATE_TEAM_PARENT)
         return call_spawns(answerer.record->made_by) &&
                asker.rank->world->parent == answerer.rank->world;
     return answerer.record->made_by == CALL_Comm_accept;
@@ -67,17 +67,17 @@ static const struct end *only_partner(const struct bridges *bridges, struct end 
     return suitors == 1 ? partner : NULL;
 }
 
-static int member_count(const struct state_group *record)
+static int member_count(const struct state_team *record)
 {
     return record->size + record->remote_size;
 }
 
-/* The next group that the rank made from `end` with all of its members: a duplicate, a merge, a
+/* The next team that the rank made from `end` with all of its members: a duplicate, a merge, a
  * file or a window. Both sides make those in the same order. */
-static const struct state_group *next_offspring(struct end end, const struct state_group *after)
+static const struct state_team *next_offspring(struct end end, const struct state_team *after)
 {
-    for (const struct state_group *record = after + 1;
-         record < end.rank->groups + end.rank->group_count; record++)
+    for (const struct state_team *record = after + 1;
+         record < end.rank->teams + end.rank->team_count; record++)
         if (record->parent == end.record->id && member_count(record) == member_count(end.record))
             return record;
     return NULL;
@@ -86,13 +86,13 @@ static const struct state_group *next_offspring(struct end end, const struct sta
 static void join(struct bridges *bridges, struct end asker, struct end answerer)
 {
     bool in_order =
-        !asker.rank->summary->groups_forgotten && !answerer.rank->summary->groups_forgotten;
-    ARRAY(const struct state_group *) pairs = { 0 };
+        !asker.rank->summary->teams_forgotten && !answerer.rank->summary->teams_forgotten;
+    ARRAY(const struct state_team *) pairs = { 0 };
     ARRAY_PUSH(&pairs, asker.record);
     ARRAY_PUSH(&pairs, answerer.record);
     while (pairs.count) {
-        const struct state_group *kept = answerer.record = pairs.items[--pairs.count];
-        const struct state_group *lost = asker.record = pairs.items[--pairs.count];
+        const struct state_team *kept = answerer.record = pairs.items[--pairs.count];
+        const struct state_team *lost = asker.record = pairs.items[--pairs.count];
         if (map_get(bridges->renamed, lost->id) || map_get(bridges->renamed, kept->id) ||
             map_get(&bridges->joined, lost->id))
             continue;
@@ -116,22 +116,22 @@ static void rename_id(const struct map *renamed, const uint64_t *id)
 static void rename_in_rank(const struct bridges *bridges, const struct rank *rank)
 {
     const struct map *renamed = bridges->renamed;
-    for (size_t i = 0; i < rank->group_count; i++) {
-        struct state_group *record = (struct state_group *)&rank->groups[i];
+    for (size_t i = 0; i < rank->team_count; i++) {
+        struct state_team *record = (struct state_team *)&rank->teams[i];
         rename_id(renamed, &record->id);
         rename_id(renamed, &record->parent);
         if (map_get(&bridges->joined, record->id))
-            record->flags &= ~STATE_GROUP_UNJOINED;
+            record->flags &= ~STATE_TEAM_UNJOINED;
     }
     for (size_t i = 0; i < rank->thread_count; i++) {
-        rename_id(renamed, &rank->threads[i].call.group);
+        rename_id(renamed, &rank->threads[i].call.team);
         for (size_t poll = 0; poll < rank->threads[i].poll_count; poll++)
-            rename_id(renamed, &rank->threads[i].polls[poll].group);
+            rename_id(renamed, &rank->threads[i].polls[poll].team);
     }
     for (size_t i = 0; i < rank->request_count; i++)
-        rename_id(renamed, &rank->requests[i].call.group);
+        rename_id(renamed, &rank->requests[i].call.team);
     for (size_t i = 0; i < rank->site_count; i++)
-        rename_id(renamed, &rank->sites[i].group);
+        rename_id(renamed, &rank->sites[i].team);
     for (size_t i = 0; i < rank->epoch_count; i++)
         rename_id(renamed, &rank->epochs[i].window);
 }

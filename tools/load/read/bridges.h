@@ -5,11 +5,11 @@
 
 #include "model/job.h"
 
-/* Renames groups in all that is loaded, before membership is assembled. `renamed` starts empty,
+/* Renames teams in all that is loaded, before membership is assembled. `renamed` starts empty,
  * and is for what is read later. */
 void bridges_join(struct job *job, struct map *renamed);
 
-/* The id that a group has after joining. */
+/* The id that a team has after joining. */
 uint64_t bridges_id(const struct map *renamed, uint64_t id);
 
 #endif

@@ -53,7 +53,7 @@ static struct call_list read_ring(struct on_demand *self, const struct rank *ran
     struct call_list list = { .calls = self->calls };
     for (size_t back = used - (editing && used == length); back > 0; back--) {
         struct state_call *call = &ring[(entries - back) % length];
-        call->group = bridges_id(&self->renamed, call->group);
+        call->team = bridges_id(&self->renamed, call->team);
         if (check_call(&check, call))
             self->calls[list.count++] = *call;
     }
@@ -71,17 +71,17 @@ static const struct state_checkpoints *read_checkpoints(struct on_demand *self,
                                                         const struct rank *rank)
 {
     struct state_checkpoints *checkpoints =
-        ARENA_ARRAY(&self->arena, struct state_checkpoints, rank->group_count);
+        ARENA_ARRAY(&self->arena, struct state_checkpoints, rank->team_count);
     size_t count = state_file_read(self->file, SECTION_checkpoints);
-    for (size_t i = 0; i < rank->group_count; i++)
-        if (rank->details->group_slots[i] < count)
-            checkpoints[i] = self->file->state->checkpoints[rank->details->group_slots[i]];
+    for (size_t i = 0; i < rank->team_count; i++)
+        if (rank->details->team_slots[i] < count)
+            checkpoints[i] = self->file->state->checkpoints[rank->details->team_slots[i]];
     return checkpoints;
 }
 
 static const struct rank_history *fetch_history(struct job_source *source, const struct rank *rank)
 {
-    static struct state_checkpoints no_checkpoints[STATE_GROUPS];
+    static struct state_checkpoints no_checkpoints[STATE_TEAMS];
     static const struct rank_history empty = { .checkpoints = no_checkpoints };
     struct on_demand *self = from_source(source);
     if (rank->details && rank->details->history)

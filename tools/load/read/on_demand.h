@@ -8,7 +8,7 @@
 /* Takes over one hold on `symbols`. */
 struct job_source *on_demand_create(struct symbols *symbols);
 
-/* For bridges_join to fill: the groups that have changed their id since the files were written. */
+/* For bridges_join to fill: the teams that have changed their id since the files were written. */
 struct map *on_demand_renamed(struct job_source *source);
 
 #endif

@@ -95,37 +95,37 @@ static void read_threads(struct reading *reading)
     reading->rank->thread_count = count;
 }
 
-/* In a large job, each rank's own MPI_COMM_SELF would be a group to assemble, to no purpose. */
-static bool is_unused_self(const struct reading *reading, const struct state_group *group)
+/* In a large job, each rank's own MPI_COMM_SELF would be a team to assemble, to no purpose. */
+static bool is_unused_self(const struct reading *reading, const struct state_team *team)
 {
     const struct rank *rank = reading->rank;
-    if (!(group->flags & STATE_GROUP_SELF) || group->collectives)
+    if (!(team->flags & STATE_TEAM_SELF) || team->collectives)
         return false;
     for (size_t i = 0; i < rank->thread_count; i++)
-        if (rank->threads[i].call.group == group->id || rank->threads[i].poll_count)
+        if (rank->threads[i].call.team == team->id || rank->threads[i].poll_count)
             return false;
     for (size_t i = 0; i < rank->request_count; i++)
-        if (rank->requests[i].call.group == group->id)
+        if (rank->requests[i].call.team == team->id)
             return false;
     return !rank_find_peer(rank, rank->number);
 }
 
-static void read_groups(struct reading *reading, bool all)
+static void read_teams(struct reading *reading, bool all)
 {
-    struct state_group *groups = reading->state->groups;
-    size_t read = state_file_read(reading->file, SECTION_groups);
-    uint16_t slots[STATE_GROUPS];
+    struct state_team *teams = reading->state->teams;
+    size_t read = state_file_read(reading->file, SECTION_teams);
+    uint16_t slots[STATE_TEAMS];
     size_t count = 0;
     for (size_t slot = 0; slot < read; slot++) {
-        if (check_group(&reading->check, &groups[slot]) &&
-            (all || !is_unused_self(reading, &groups[slot]))) {
+        if (check_team(&reading->check, &teams[slot]) &&
+            (all || !is_unused_self(reading, &teams[slot]))) {
             slots[count] = (uint16_t)slot;
-            groups[count++] = groups[slot];
+            teams[count++] = teams[slot];
         }
     }
-    reading->rank->groups = KEEP(reading, groups, count);
-    reading->rank->group_count = count;
-    reading->rank->details->group_slots = KEEP(reading, slots, count);
+    reading->rank->teams = KEEP(reading, teams, count);
+    reading->rank->team_count = count;
+    reading->rank->details->team_slots = KEEP(reading, slots, count);
 }
 
 static int compare_requests(const void *a, const void *b)
@@ -191,7 +191,7 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
         read_head(&reading);
         read_threads(&reading);
         read_messages(&reading);
-        read_groups(&reading, reader->detailed);
+        read_teams(&reading, reader->detailed);
         read_other_tables(&reading, reader->detailed);
         if (reading.check.invalid)
             complain(complaint, "holds a torn or damaged %s", reading.check.invalid);

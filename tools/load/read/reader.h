@@ -15,8 +15,8 @@ struct rank_details {
     int size; /* of the world, by this rank's own account; 0 if unknown */
     struct address_map addresses;
     struct pulse pulse;
-    bool is_whole;               /* its record is as it was written */
-    const uint16_t *group_slots; /* where each of the rank's groups lies in the file */
+    bool is_whole;              /* its record is as it was written */
+    const uint16_t *team_slots; /* where each of the rank's teams lies in the file */
     const char *state_problem, *log_problem;
     const struct rank_history *history;
 };

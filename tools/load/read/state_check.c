@@ -104,16 +104,16 @@ bool check_peer(struct state_check *check, struct state_peer *peer)
            require(check, peer->peer >= 0 && peer->peer < check->world_size, "tally");
 }
 
-bool check_group(struct state_check *check, struct state_group *group)
+bool check_team(struct state_check *check, struct state_team *team)
 {
-    if (group->kind == STATE_GROUP_UNUSED)
+    if (team->kind == STATE_TEAM_UNUSED)
         return false;
-    text_make_safe(group->name, sizeof group->name);
-    int largest = group->flags & STATE_GROUP_FOREIGN ? JOB_RANKS_MAX : check->world_size;
-    bool possible = group->id && group->kind <= STATE_GROUP_WINDOW && group->rank >= 0 &&
-                    group->rank < group->size && group->size <= largest &&
-                    group->remote_size >= 0 && group->remote_size <= largest &&
-                    is_call_or_none(group->made_by) && is_call_or_none(group->last_call);
+    text_make_safe(team->name, sizeof team->name);
+    int largest = team->flags & STATE_TEAM_FOREIGN ? JOB_RANKS_MAX : check->world_size;
+    bool possible = team->id && team->kind <= STATE_TEAM_WINDOW && team->rank >= 0 &&
+                    team->rank < team->size && team->size <= largest && team->remote_size >= 0 &&
+                    team->remote_size <= largest && is_call_or_none(team->made_by) &&
+                    is_call_or_none(team->last_call);
     return require(check, possible, "communicator");
 }
 

@@ -19,7 +19,7 @@ void check_head(struct state_check *check, struct state *state);
 bool check_call(struct state_check *check, struct state_call *call);
 bool check_request(struct state_check *check, struct state_request_entry *request);
 bool check_peer(struct state_check *check, struct state_peer *peer);
-bool check_group(struct state_check *check, struct state_group *group);
+bool check_team(struct state_check *check, struct state_team *team);
 bool check_epoch(struct state_check *check, struct state_epoch *epoch);
 bool check_site(struct state_check *check, struct state_site *site);
 bool check_stack(struct state_check *check, struct state_stack *stack);

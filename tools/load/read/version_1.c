@@ -25,7 +25,7 @@ static const struct {
     { SECTION_end, 600, 448, 1, 0 },
     { SECTION_threads, 1088, 64, 32, 344 },
     { SECTION_rings, 3136, 64, 624, 0 },
-    { SECTION_groups, 43072, 128, 128, 356 },
+    { SECTION_teams, 43072, 128, 128, 356 },
     { SECTION_checkpoints, 59456, 128, 128, 356 },
     { SECTION_collectives, 75840, 64, 256, 0 },
     { SECTION_requests, 92224, 80, 512, 348 },

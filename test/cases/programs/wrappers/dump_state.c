@@ -8,16 +8,16 @@
 static const char *const names[] = { "", CALL_LIST(NAME) };
 static const struct state *state;
 
-static void print_groups(void)
+static void print_teams(void)
 {
-    for (unsigned i = 0; i < STATE_COUNT(state, groups); i++) {
-        const struct state_group *group = &state->groups[i];
+    for (unsigned i = 0; i < STATE_COUNT(state, teams); i++) {
+        const struct state_team *team = &state->teams[i];
 
         printf("%s{\"id\":%lu,\"by\":\"%s\",\"side\":%d,\"rank\":%d,\"size\":%d,\"remote\":%d,"
                "\"collectives\":%lu,\"hash\":%u,\"name\":\"%s\"}",
-               i ? "," : "", group->id, names[group->made_by],
-               (group->flags & STATE_GROUP_SIDE_B) != 0, group->rank, group->size,
-               group->remote_size, group->collectives, group->hash, group->name);
+               i ? "," : "", team->id, names[team->made_by], (team->flags & STATE_TEAM_SIDE_B) != 0,
+               team->rank, team->size, team->remote_size, team->collectives, team->hash,
+               team->name);
     }
 }
 
@@ -40,7 +40,7 @@ static void print_state(void)
         pending += state->requests[i].status != STATE_REQUEST_FREE;
     printf("{\"rank\":%d,\"gaps\":%u,\"pending\":%u,\"threads\":%u,\"groups\":[",
            state->header.rank, state->summary.gaps, pending, STATE_COUNT(state, threads));
-    print_groups();
+    print_teams();
     printf("],\"peers\":{");
     print_peers();
     printf("},\"sites\":[");
