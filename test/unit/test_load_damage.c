@@ -145,18 +145,12 @@ static const struct {
 } LOGS[] = {
     { START(1) "\r\n" TIMES "abort code=3\r\n", NULL, 1 },
     { "\xef\xbb\xbf" START(1) "\n\n" TIMES "abort code=3 \n", NULL, 1 },
-    { START(1) "\r" TIMES "abort\xc2\xa0"
-               "code=3\r",
-      NULL, 1 },
-    { "Subject: my job\n\n" START(1) "\n" TIMES "abort code=3\n", NULL, 1 },
+    { "\r\n \n" START(1) "\n" TIMES "abort code=3\n", NULL, 1 },
     { START(1) "\n" TIMES "finalized\n" TIMES "abort code=3", "cut short in its last line", 1 },
     { START(1) "\nrubbish\n" TIMES "abort code=3\n", "no event: line 2", 1 },
     { START(1) "\n" START(1) "\n" TIMES "abort code=3\n", "joined to it at line 2", 0 },
     { START(2) "\n" TIMES "abort code=3\n", "use a newer one", 0 },
     { TIMES "abort code=3\n", "lost its first line", 0 },
-    { "\xff\xfe"
-      "2",
-      "UTF-16", 0 },
     { "Dear support,\n", "not an mpiwhy log", 0 },
     { "", "is empty", 0 },
 };

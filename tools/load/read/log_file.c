@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* The `start` line may come after a mail's header or the like, but within this many bytes. */
+/* The `start` line may come after blank lines, but within this many bytes. */
 enum { START_BYTES = 2 * EVENT_LINE_MAX };
 
 bool log_line_is(const struct event_line *line, const char *kind)
@@ -30,42 +30,15 @@ static bool read_text(struct log_file *file, const struct input *input, size_t w
     return opened.size || complain(complaint, "is empty");
 }
 
-/* Undoes what a web form or an old editor did. A rank itself writes only printable ASCII. */
-static void restore_blanks(struct log_file *file)
-{
-    static const char no_break_space[] = "\xc2\xa0";
-    char *text = file->text.items;
-    size_t size = file->text.count;
-    bool ends_in_returns = !memchr(text, '\n', size);
-    if (!ends_in_returns && !memchr(text, no_break_space[0], size))
-        return;
-    file->text.count = 0;
-    for (size_t i = 0; i < size; i++) {
-        char byte = ends_in_returns && text[i] == '\r' ? '\n' : text[i];
-        if (i + 1 < size && memcmp(text + i, no_break_space, 2) == 0) {
-            byte = ' ';
-            i++;
-        }
-        text[file->text.count++] = byte;
-    }
-}
-
 bool log_file_open(struct log_file *file, const struct input *input, size_t wanted,
                    struct complaint *complaint)
 {
     file->malformed = file->cut_line = file->joined_line = 0;
     if (!read_text(file, input, wanted, complaint))
         return false;
-    const char *text = file->text.items;
-    if (file->text.count >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-        return complain(complaint, "was saved as UTF-16: save it as UTF-8");
-
-    restore_blanks(file);
     event_reader_init(&file->lines, file->text.items, file->text.count);
     struct event_line line;
-    enum event_status status = EVENT_MALFORMED;
-    while (status == EVENT_MALFORMED)
-        status = event_read(&file->lines, &line);
+    enum event_status status = event_read(&file->lines, &line);
     if (status == EVENT_OK && log_line_is(&line, EVENT_KIND_START))
         return origin_from_start(&file->origin, &line, complaint);
     return complain(complaint, status == EVENT_OK ? "has lost its first line"

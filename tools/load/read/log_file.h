@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "load/read/state_file.h"
 
-/* Well above what a rank writes, since mail and editors add to a file. */
+/* Well above what a rank writes, since editors add to a file. */
 enum { LOG_FILE_BYTES_MAX = 2 * 1024 * 1024 };
 
 struct log_file {
