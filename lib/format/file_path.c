@@ -12,13 +12,3 @@ void file_path_store(char *field, size_t size, const char *path)
     if (kept < length)
         memset(field, '.', strlen("..."));
 }
-
-bool file_path_is_named(const char *path, const char *const *prefixes)
-{
-    const char *slash = strrchr(path, '/');
-
-    for (; *prefixes; prefixes++)
-        if (strncmp(slash ? slash + 1 : path, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}

@@ -1,7 +1,7 @@
 #include "host/facts.h"
 
-#include "format/file_path.h"
 #include "format/fs_type.h"
+#include "format/libraries.h"
 #include "host/network.h"
 #include "options/launch.h"
 #include "record/store/store.h"
@@ -118,13 +118,11 @@ static void log_program(void)
 
 static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *unused)
 {
-    static const char *const names[] = { "libmpi.so", "libmpich.so", "libmpi_cray.so",
-                                         "libmpi_ibm.so", NULL };
     struct event event;
     (void)size;
     (void)unused;
 
-    if (file_path_is_named(object->dlpi_name, names)) {
+    if (library_role(object->dlpi_name) & LIBRARIES_WITH_MPI) {
         event_begin(&event, "mpi-library");
         event_add_text(&event, "path", object->dlpi_name);
         log_append(&event);

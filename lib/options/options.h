@@ -116,9 +116,4 @@ const char *options_get(const struct options *options, enum option_id id, char r
 /* "yes or no" */
 const char *option_expects(enum option_id id, char room[OPTION_ROOM]);
 
-static inline const char *option_variable(enum option_id id)
-{
-    return OPTIONS[id].variable;
-}
-
 #endif

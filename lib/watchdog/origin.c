@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format/file_path.h"
+#include "format/libraries.h"
 #include "stack/image.h"
 #include "system/task.h"
 
@@ -59,13 +59,7 @@ bool origin_is_ours(uint32_t tid)
     return (pid_t)tid == task_self();
 }
 
-static const char *const libc_names[] = { "libc.so", "libc-", "libpthread", "libasan", NULL };
-static const char *const mpi_names[] = {
-    "libmpi.so", "libmpich.", "libopen-pal", "libopen-rte", "libpmix",  "libpmi.", "libpmi2",
-    "mca_",      "libucs.",   "libfabric",   "libpsm",      "libhcoll", NULL,
-};
-
-static bool is_in_library(uint64_t address, const char *const *prefixes)
+static bool is_in_library(uint64_t address, unsigned roles)
 {
     const struct image *image = image_at(address);
     char path[IMAGE_PATH_MAX];
@@ -73,7 +67,7 @@ static bool is_in_library(uint64_t address, const char *const *prefixes)
     if (!image || image->is_executable)
         return false;
     image_path(image, path);
-    return file_path_is_named(path, prefixes);
+    return library_role(path) & roles;
 }
 
 /* By the function that it started in, which is the outermost above libc's. */
@@ -81,10 +75,10 @@ static bool started_in_mpi(const struct state_stack *thread)
 {
     size_t depth = thread->depth;
 
-    while (depth > 0 && is_in_library(thread->frames[depth - 1], libc_names))
+    while (depth > 0 && is_in_library(thread->frames[depth - 1], LIBRARY_LIBC))
         depth--;
     return depth > 0 && depth < thread->depth &&
-           is_in_library(thread->frames[depth - 1], mpi_names);
+           is_in_library(thread->frames[depth - 1], LIBRARIES_INSIDE_MPI);
 }
 
 bool origin_is_mpi(const struct state_stack *thread, uint64_t birth)
@@ -99,16 +93,13 @@ bool origin_is_mpi(const struct state_stack *thread, uint64_t birth)
 
 bool origin_is_runtime(uint64_t address)
 {
-    static const char *const others[] = {
-        "libmpiwhy", "libgfortran", "libifcore", "libR.so", "libpython", NULL,
-    };
-    static const char *const interpreters[] = { "python2", "python3", NULL };
     const struct image *image = image_at(address);
     char path[IMAGE_PATH_MAX] = "";
 
     if (image && image->is_executable)
         return readlink(IMAGE_EXECUTABLE, path, sizeof path - 1) > 0 &&
-               file_path_is_named(path, interpreters);
-    return image == image_at((uintptr_t)origin_is_runtime) || is_in_library(address, libc_names) ||
-           is_in_library(address, mpi_names) || is_in_library(address, others);
+               library_role(path) == LIBRARY_LANGUAGE;
+    return image == image_at((uintptr_t)origin_is_runtime) ||
+           is_in_library(address,
+                         LIBRARY_LIBC | LIBRARIES_INSIDE_MPI | LIBRARY_LANGUAGE | LIBRARY_MPIWHY);
 }

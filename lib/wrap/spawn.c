@@ -56,8 +56,9 @@ static void add_our_variables(struct textbuf *text, uint64_t intercommunicator)
 {
     add_variable(text, "LD_PRELOAD", getenv("LD_PRELOAD"));
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        add_variable(text, option_variable(id),
-                     id == OPTION_DIR ? store_directory() : getenv(option_variable(id)));
+        if (OPTIONS[id].takers & FOR_RANKS)
+            add_variable(text, OPTIONS[id].variable,
+                         id == OPTION_DIR ? store_directory() : getenv(OPTIONS[id].variable));
     add_variable(text, IDENTITY_JOB_VARIABLE, store_identity()->job);
     add_variable(text, IDENTITY_PARENT_VARIABLE, "");
     textbuf_add_digits(text, store_identity()->world, 16, 1);
