@@ -92,6 +92,7 @@ void ending_exit(int status)
             ending_set(STATE_END_FINALIZED, 0, status, 0);
             log_exit(status);
         } else {
+            ending.end->flags &= ~STATE_END_NOT_EXITED;
             store_finish();
         }
         ending_unlock();
@@ -126,7 +127,7 @@ void ending_finalized(void)
         ending.finalized = true;
         if (ending_fault_is_open())
             ending_fault_forget();
-        ending_set(STATE_END_FINALIZED, 0, exit_status, 0);
+        ending_set(STATE_END_FINALIZED, exiting ? 0 : STATE_END_NOT_EXITED, exit_status, 0);
         event_begin(&ending.event, "finalized");
         ending.depth = 0;
         ending_log(0);

@@ -23,6 +23,7 @@ enum state_end_flag {
     STATE_END_MAIN_THREAD = 2, /* the thread that ended the rank is the process's first */
     STATE_END_AFTER_FINALIZE = 4,
     STATE_END_BEFORE_INIT = 8,
+    STATE_END_NOT_EXITED = 16, /* it has finalized, and has not been seen to exit since */
 };
 
 enum state_sender {

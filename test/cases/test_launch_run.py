@@ -37,6 +37,18 @@ def test_a_launcher_that_fails_after_healthy_ranks(start, mpi, ending, status, v
     assert line.endswith(verdict)
 
 
+@pytest.mark.parametrize("state", ["mapped", "buffered"])
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_finalized_rank_is_not_healthy_until_it_exits(start, mpi, state, killed):
+    job = start(mpi, 2, mpi.compile("launch/held.c"), "go", "late", env={"MPIWHY_STATE": state})
+    job.wait_until(lambda: "started" in job.stdout and "ranks 0-1 ended after" in job.text_report())
+    if killed:
+        os.kill(job.rank_pid(1), signal.SIGKILL)
+    (job.cwd / "go").touch()
+    job.wait()
+    assert (job.report()["job"]["verdict"] == "healthy") != killed, job.describe()
+
+
 def test_exec_records_under_any_launcher(start, each_mpi):
     job = start(each_mpi, 2, each_mpi.compile("launch/hello.c"), mode="exec")
     assert (job.wait(), job.stdout) == (0, "sum 1\n") and "mpiwhy" not in job.stderr

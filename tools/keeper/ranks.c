@@ -79,6 +79,7 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
         record->watch.look_tick,
         record->events.reports,
         end->how,
+        end->flags,
         end->ended_ns,
         end->request.at_ns,
     };
@@ -111,8 +112,9 @@ void kept_rank_observe(struct kept_rank *rank)
 bool kept_rank_is_over(const struct kept_rank *rank)
 {
     const struct state *record = kept_rank_record(rank);
-    return rank->is_gone || (record && record->summary.stage == STATE_FINALIZED &&
-                             record->end.how != STATE_END_NONE);
+    return rank->is_gone ||
+           (record && record->summary.stage == STATE_FINALIZED &&
+            record->end.how != STATE_END_NONE && !(record->end.flags & STATE_END_NOT_EXITED));
 }
 
 void kept_ranks_show_life(const kept_ranks *ranks)

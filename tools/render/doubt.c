@@ -16,6 +16,11 @@ static bool ended_badly(const struct rank *rank)
            (rank->end->how != STATE_END_FINALIZED || rank->end->code != 0);
 }
 
+static bool has_not_exited(const struct rank *rank)
+{
+    return rank->end->flags & STATE_END_NOT_EXITED;
+}
+
 /* A rank that runs while it is read is bound to look torn now and then. */
 static bool is_damaged(const struct rank *rank)
 {
@@ -61,6 +66,8 @@ static const struct {
     { ended_badly, "", " failed after MPI_Finalize" },
     { has_no_record, "a fault may have been missed: there is no readable record of ", "" },
     { is_damaged, "a fault may have been missed: the record of ", " is damaged" },
+    { has_not_exited, "it is not known how ",
+      " ended after MPI_Finalize: still running, or killed" },
     { lost_events, "a fault may have been missed: ", " could not record everything" },
     { spawned_unrecorded_ranks, "a fault may have been missed: there is no record of what ",
       " spawned" },
