@@ -3,6 +3,7 @@
 #ifndef MPIWHY_BASE_ALLOC_H
 #define MPIWHY_BASE_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -14,6 +15,7 @@ void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t limit) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
 /* For the failure of another library's allocator. */
 _Noreturn void out_of_memory(void);

@@ -2,7 +2,6 @@
 
 #include <stdalign.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,9 +65,7 @@ char *arena_strndup(struct arena *arena, const char *text, size_t limit)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
-    char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
+    char *text = xvasprintf(format, arguments);
     char *copy = arena_strdup(arena, text);
     free(text);
     return copy;

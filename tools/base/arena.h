@@ -5,9 +5,6 @@
 
 #include "base/alloc.h"
 
-#include <stdarg.h>
-#include <stddef.h>
-
 struct arena {
     struct arena_block *blocks;
     char *next;

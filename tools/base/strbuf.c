@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,11 +25,8 @@ void strbuf_add_char(struct strbuf *buffer, char c)
 
 void strbuf_vprintf(struct strbuf *buffer, const char *format, va_list arguments)
 {
-    char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
-    if (length < 0)
-        out_of_memory();
-    strbuf_add_bytes(buffer, text, (size_t)length);
+    char *text = xvasprintf(format, arguments);
+    strbuf_add(buffer, text);
     free(text);
 }
 

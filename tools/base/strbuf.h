@@ -4,9 +4,6 @@
 
 #include "base/arena.h"
 
-#include <stdarg.h>
-#include <stddef.h>
-
 struct strbuf {
     char *text; /* NULL until something is added: read it with strbuf_text */
     size_t length, capacity;

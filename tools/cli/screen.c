@@ -87,12 +87,6 @@ void screen_draw(const char *text, const char *footer)
     fflush(stdout);
 }
 
-static bool read_quit_key(void)
-{
-    char key;
-    return read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q';
-}
-
 enum screen_event screen_wait(double seconds)
 {
     struct pollfd keyboard = { .fd = has_keyboard ? STDIN_FILENO : -1, .events = POLLIN };
@@ -105,7 +99,8 @@ enum screen_event screen_wait(double seconds)
         raise(SIGSTOP);
         take_terminal();
     }
-    if (quit_asked || (ready > 0 && read_quit_key()))
+    char key;
+    if (quit_asked || (ready > 0 && (read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q')))
         return SCREEN_QUIT;
     return ready == 0 ? SCREEN_TIME_UP : SCREEN_REDRAW;
 }

@@ -105,17 +105,6 @@ static void override(struct words *command, const struct assignment *given)
                                                  word + given->offset + given->length);
 }
 
-/* From the last, so that the offsets of the earlier ones in a word stay true. */
-static void override_assignments(struct words *command, struct launcher launcher,
-                                 const struct words *names)
-{
-    assignments found = find_assignments(command, launcher);
-    for (size_t i = found.count; i-- > 0;)
-        if (words_contain(names, found.items[i].name))
-            override(command, &found.items[i]);
-    ARRAY_FREE(&found);
-}
-
 /* The names go first, so that a later NAME=VALUE of the user's wins. */
 static char *list_with_names(const struct words *names, const char *separator, char *list)
 {
@@ -245,7 +234,12 @@ static void add_for_slurm(struct words *command, size_t first, const struct word
 
 void exports_add(struct words *command, struct launcher launcher, const struct words *names)
 {
-    override_assignments(command, launcher, names);
+    /* From the last, so that the offsets of the earlier ones in a word stay true. */
+    assignments found = find_assignments(command, launcher);
+    for (size_t i = found.count; i-- > 0;)
+        if (words_contain(names, found.items[i].name))
+            override(command, &found.items[i]);
+    ARRAY_FREE(&found);
     if (launcher.kind == LAUNCHER_OPEN_MPI)
         add_for_open_mpi(command, launcher.at + 1, names);
     else if (launcher.kind == LAUNCHER_HYDRA)

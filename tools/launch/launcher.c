@@ -15,33 +15,24 @@ static bool has_name(const char *path, const char *name)
            !text_ends_with(base, ".sh");
 }
 
-static enum launcher_kind kind_by_name(const char *path)
+static enum launcher_kind kind_of(const char *word)
 {
+    const char *path = path_resolved(path_of_command(word));
+    if (!path)
+        return LAUNCHER_UNKNOWN;
     if (strcmp(text_basename(path), "srun") == 0)
         return LAUNCHER_SLURM;
     if (has_name(path, "orterun") || has_name(path, "prterun"))
         return LAUNCHER_OPEN_MPI;
-    return has_name(path, "mpiexec.hydra") ? LAUNCHER_HYDRA : LAUNCHER_UNKNOWN;
-}
-
-static enum launcher_kind kind_by_version(const char *path)
-{
-    const char *text = capture((const char *[]){ path, "--version", NULL }, VERSION_SECONDS).output;
+    if (has_name(path, "mpiexec.hydra"))
+        return LAUNCHER_HYDRA;
+    if (!has_name(word, "mpirun") && !has_name(word, "mpiexec"))
+        return LAUNCHER_UNKNOWN;
+    const char *text = capture((const char *[]){ word, "--version", NULL }, VERSION_SECONDS).output;
     if (strstr(text, "Open MPI") || strstr(text, "OpenRTE"))
         return LAUNCHER_OPEN_MPI;
-    return strstr(text, "HYDRA") || strstr(text, "Intel(R) MPI") ? LAUNCHER_HYDRA
-                                                                 : LAUNCHER_UNKNOWN;
-}
-
-static enum launcher_kind kind_of(const char *word)
-{
-    const char *resolved = path_resolved(path_of_command(word));
-    if (!resolved)
-        return LAUNCHER_UNKNOWN;
-    enum launcher_kind kind = kind_by_name(resolved);
-    if (kind == LAUNCHER_UNKNOWN && (has_name(word, "mpirun") || has_name(word, "mpiexec")))
-        kind = kind_by_version(word);
-    return kind;
+    bool hydra = strstr(text, "HYDRA") || strstr(text, "Intel(R) MPI");
+    return hydra ? LAUNCHER_HYDRA : LAUNCHER_UNKNOWN;
 }
 
 struct launcher launcher_find(const struct words *command)

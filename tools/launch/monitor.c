@@ -1,4 +1,4 @@
-#include "launch/monitor.h"
+#include "launch/supervisor.h"
 
 #include <poll.h>
 #include <stdio.h>

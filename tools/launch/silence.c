@@ -1,4 +1,4 @@
-#include "launch/monitor.h"
+#include "launch/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
