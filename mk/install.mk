@@ -12,8 +12,11 @@ all: $(DATA) $(MANUALS) $(BUILD)/mpiwhy.pc
 $(BUILD)/share/mpiwhy/%: share/%
 	@mkdir -p $(@D) && cp $< $@
 
-FILL_IN = sed -e 's/@VERSION@/$(VERSION)/' -e '/^@CALLS@$$/{r $(CALLS_MANUAL)' -e 'd;}' $< >$@
-$(BUILD)/man/%: man/%.in $(CALLS_MANUAL) config.mk
+# A line @name@ stands for the generated name.man.
+MANUAL_PARTS = $(CALLS_MANUAL) $(BUILD)/gen/events.man
+FILL_IN = sed -e 's/@VERSION@/$(VERSION)/' $(foreach part,$(MANUAL_PARTS), \
+	-e '/^@$(basename $(notdir $(part)))@$$/{r $(part)' -e 'd;}') $< >$@
+$(BUILD)/man/%: man/%.in $(MANUAL_PARTS) config.mk
 	$(call show,GEN) $(FILL_IN)
 $(BUILD)/man/%: man/%
 	@mkdir -p $(@D) && cp $< $@

@@ -43,8 +43,8 @@ void ending_abort(int code, uint64_t site)
     if (ending_lock()) {
         if (is_first_cause()) {
             ending_set(STATE_END_ABORT, 0, code, site);
-            event_begin(&ending.event, "abort");
-            event_add_int(&ending.event, "code", code);
+            event_begin(&ending.event, EVENT_abort);
+            event_add_int(&ending.event, FIELD_code, code);
             ending_log(site);
         }
         ending_unlock();
@@ -58,10 +58,10 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
     if (ending_lock()) {
         if (is_first_cause()) {
             ending_set(STATE_END_MPI_ERROR, 0, error_class, site);
-            event_begin(&ending.event, "fatal-error");
-            event_add_int(&ending.event, "class", error_class);
-            event_add_text_n(&ending.event, "call", call, ENDING_CALL_MAX);
-            event_add_text_n(&ending.event, "text", text, ERROR_TEXT_MAX);
+            event_begin(&ending.event, EVENT_fatal_error);
+            event_add_int(&ending.event, FIELD_class, error_class);
+            event_add_text_n(&ending.event, FIELD_call, call, ENDING_CALL_MAX);
+            event_add_text_n(&ending.event, FIELD_text, text, ERROR_TEXT_MAX);
             ending_log(site);
         }
         ending_unlock();
@@ -72,8 +72,8 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
 static void log_exit(int status)
 {
     ending_python_recall();
-    event_begin(&ending.event, "exit");
-    event_add_int(&ending.event, "status", status);
+    event_begin(&ending.event, EVENT_exit);
+    event_add_int(&ending.event, FIELD_status, status);
     ending_log(0);
 }
 
@@ -128,7 +128,7 @@ void ending_finalized(void)
         if (ending_fault_is_open())
             ending_fault_forget();
         ending_set(STATE_END_FINALIZED, exiting ? 0 : STATE_END_NOT_EXITED, exit_status, 0);
-        event_begin(&ending.event, "finalized");
+        event_begin(&ending.event, EVENT_finalized);
         ending.depth = 0;
         ending_log(0);
         ending_unlock();

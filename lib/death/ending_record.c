@@ -84,9 +84,9 @@ void ending_log(uint64_t site)
 {
     if (site) {
         objects_note(site);
-        event_add_hex(&ending.event, "site", site);
+        event_add_hex(&ending.event, FIELD_site, site);
     }
-    event_add_addresses(&ending.event, "stack", ending.frames, ending.depth);
+    event_add_addresses(&ending.event, FIELD_stack, ending.frames, ending.depth);
     log_append(&ending.event);
     store_finish();
 }

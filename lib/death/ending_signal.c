@@ -49,8 +49,8 @@ void ending_fault_forget(void)
     ending_set_how(ending.finalized ? STATE_END_FINALIZED : STATE_END_NONE);
     surviving_handler = open_fault.action.sa_handler;
     if (++survived <= SURVIVED_FAULTS_MAX) {
-        event_begin(&ending.event, "fault-survived");
-        event_add_int(&ending.event, "signal", signal);
+        event_begin(&ending.event, EVENT_fault_survived);
+        event_add_int(&ending.event, FIELD_signal, signal);
         log_append(&ending.event);
     }
 }
@@ -107,10 +107,10 @@ static void record_fault(const void *argument)
                0, 0);
 
     take_signal_stack(seen);
-    event_begin(&ending.event, "fault");
-    event_add_int(&ending.event, "signal", fault.signal);
-    event_add_int(&ending.event, "code", fault.code);
-    event_add_hex(&ending.event, "address", fault.address);
+    event_begin(&ending.event, EVENT_fault);
+    event_add_int(&ending.event, FIELD_signal, fault.signal);
+    event_add_int(&ending.event, FIELD_code, fault.code);
+    event_add_hex(&ending.event, FIELD_address, fault.address);
     ending_log(0);
     if (seen->is_handled) {
         sigaction(seen->signal, NULL, &open_fault.action);
@@ -154,9 +154,9 @@ static void record_request(const void *argument)
     ending.depth = 0;
     if (!seen->is_handled && (sender == STATE_SENDER_SELF || sender == STATE_SENDER_KERNEL))
         take_signal_stack(seen);
-    event_begin(&ending.event, "signal");
-    event_add_int(&ending.event, "signal", seen->signal);
-    event_add_int(&ending.event, "handled", seen->is_handled);
+    event_begin(&ending.event, EVENT_signal);
+    event_add_int(&ending.event, FIELD_signal, seen->signal);
+    event_add_int(&ending.event, FIELD_handled, seen->is_handled);
     ending_log(0);
     if (!seen->is_handled && sender == STATE_SENDER_PARENT && !dumps_core(seen->signal))
         nanosleep(&(struct timespec){ .tv_nsec = SIBLINGS_GRACE_NS }, NULL);

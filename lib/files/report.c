@@ -102,7 +102,7 @@ static void log_fault(struct reporter *reporter, struct io_fault *fault, bool in
     storage_describe(reporter->storage, fault);
     io_fault_write(fault, &event);
     if (in_call)
-        event_add_addresses(&event, "stack", frames, stack_of_self(frames, STACK_MAX_FRAMES));
+        event_add_addresses(&event, FIELD_stack, frames, stack_of_self(frames, STACK_MAX_FRAMES));
     if (is_loss(fault) && loss_count++ == 0)
         log_append(&event);
     else

@@ -8,12 +8,38 @@
 static const char CUT_MARK[] = " cut=1";
 
 enum {
-    KIND_MAX = 64,
     ESCAPE_MAX = 4, /* \xHH */
     MS_PER_DAY = 24 * 60 * 60 * 1000,
 };
 
 static const int64_t LAST_MS_OF_YEAR_9999 = 253402300799999;
+
+#define KIND_ROW(id, name, class) [id] = { name, sizeof(name) - 1, class },
+static const struct {
+    const char *name;
+    size_t length;
+    enum event_class class;
+} KINDS[] = { EVENT_LIST(KIND_ROW) };
+
+enum event_kind event_kind_named(const char *name, size_t length)
+{
+    for (enum event_kind kind = EVENT_UNKNOWN + 1; kind < EVENT_KINDS; kind++)
+        if (KINDS[kind].length == length && memcmp(KINDS[kind].name, name, length) == 0)
+            return kind;
+    return EVENT_UNKNOWN;
+}
+
+enum event_class event_class(enum event_kind kind)
+{
+    return KINDS[kind].class;
+}
+
+const char *field_name(enum field key)
+{
+#define FIELD_NAME(id, name) name,
+    static const char *const names[] = { FIELD_LIST(FIELD_NAME) };
+    return names[key];
+}
 
 static bool is_printable(unsigned char byte)
 {
@@ -56,40 +82,41 @@ static void put_escaped(struct event *event, char byte)
 }
 
 /* Writes " key=" if `needed` more bytes fit after it. The last field is kept for CUT_MARK. */
-static bool begin_field(struct event *event, const char *key, size_t needed)
+static bool begin_field(struct event *event, enum field key, size_t needed)
 {
-    size_t length = strlen(key);
+    size_t length = strlen(field_name(key));
     if (event->field_count >= EVENT_FIELDS_MAX - 1 || room(event) < length + 2 + needed) {
         event->cut = true;
         return false;
     }
     event->field_count++;
     put(event, " ", 1);
-    put(event, key, length);
+    put(event, field_name(key), length);
     put(event, "=", 1);
     return true;
 }
 
-static void add_whole(struct event *event, const char *key, const struct textbuf *value)
+static void add_whole(struct event *event, enum field key, const struct textbuf *value)
 {
     if (begin_field(event, key, value->length))
         put(event, value->bytes, value->length);
 }
 
-void event_begin(struct event *event, const char *kind)
+void event_begin(struct event *event, enum event_kind kind)
 {
+    event->kind = kind;
     event->length = 0;
     event->field_count = 0;
     event->cut = false;
-    put(event, kind, strnlen(kind, KIND_MAX));
+    put(event, KINDS[kind].name, KINDS[kind].length);
 }
 
-void event_add_text(struct event *event, const char *key, const char *value)
+void event_add_text(struct event *event, enum field key, const char *value)
 {
     event_add_text_n(event, key, value, EVENT_TEXT_MAX);
 }
 
-void event_add_text_n(struct event *event, const char *key, const char *value, size_t limit)
+void event_add_text_n(struct event *event, enum field key, const char *value, size_t limit)
 {
     if (!value || !begin_field(event, key, strlen("\"\"")))
         return;
@@ -106,7 +133,7 @@ void event_add_text_n(struct event *event, const char *key, const char *value, s
     event->cut |= done < length;
 }
 
-void event_add_int(struct event *event, const char *key, int64_t value)
+void event_add_int(struct event *event, enum field key, int64_t value)
 {
     char buffer[TEXTBUF_NUMBER_MAX];
     struct textbuf number = textbuf_on(buffer, sizeof buffer);
@@ -114,12 +141,12 @@ void event_add_int(struct event *event, const char *key, int64_t value)
     add_whole(event, key, &number);
 }
 
-void event_add_hex(struct event *event, const char *key, uint64_t value)
+void event_add_hex(struct event *event, enum field key, uint64_t value)
 {
     event_add_addresses(event, key, &value, 1);
 }
 
-void event_add_addresses(struct event *event, const char *key, const uint64_t *addresses,
+void event_add_addresses(struct event *event, enum field key, const uint64_t *addresses,
                          size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -133,13 +160,6 @@ void event_add_addresses(struct event *event, const char *key, const uint64_t *a
         }
         put(event, buffer, number.length);
     }
-}
-
-bool event_is(const struct event *event, const char *kind)
-{
-    size_t length = strlen(kind);
-    return length <= event->length && memcmp(event->text, kind, length) == 0 &&
-           (length == event->length || event->text[length] == ' ');
 }
 
 static void add_part(struct textbuf *text, int64_t value, unsigned width, const char *after)

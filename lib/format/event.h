@@ -3,15 +3,9 @@
  *   2026-03-01T09:15:02.250Z 61.004 short-write file="my run/out.dat" asked=4096 site=0x55d0c2
  *
  * That is the wall time in UTC, the seconds since the rank started, a kind, then fields. Kinds and
- * keys are made of letters, digits, '-', '_' and '.', and each producer names its own. A value is
+ * keys are made of letters, digits, '-', '_' and '.', and events.table names them all. A value is
  * quoted when it is empty or holds anything but printable ASCII without blanks, '"', '\' and '='.
  * Inside quotes, '"' and '\' follow a backslash, and every byte outside printable ASCII is \xHH.
- *
- * Conventions:
- *   start version= job= world= rank= size= host= pid=   is the first line (size 0: not yet known)
- *   site=0x..          on any event: the address in the program that it is about
- *   stack=0x..,0x..    on any event: addresses, innermost first
- *   cut=1              the event did not fit in a line, and has lost text or fields
  */
 #ifndef MPIWHY_FORMAT_EVENT_H
 #define MPIWHY_FORMAT_EVENT_H
@@ -20,8 +14,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "event_list.h"
+
 #define EVENT_FORMAT_VERSION 1
-#define EVENT_KIND_START "start"
+
+#define EVENT_ID(id, ...) id,
+enum event_kind { EVENT_UNKNOWN, EVENT_LIST(EVENT_ID) EVENT_KINDS };
+enum field { FIELD_LIST(EVENT_ID) };
+
+enum event_class {
+    CLASS_OTHER,
+    CLASS_REPORT,     /* for a person to read: the rank gets a rank-N.log */
+    CLASS_DEFINITION, /* says what addresses mean, so it is never overwritten */
+    CLASS_FACT,       /* about the host or the program: many ranks log the same line */
+    CLASS_DETAIL,     /* spells out the record at a stall, so a large job's are not read */
+    CLASS_MINOR,      /* always read; like a fact or a detail, shown only in the whole timeline */
+};
+
+enum event_kind event_kind_named(const char *name, size_t length);
+enum event_class event_class(enum event_kind kind);
+const char *field_name(enum field key);
 
 enum {
     EVENT_TEXT_MAX = 4000, /* kind and fields */
@@ -33,6 +45,7 @@ enum {
  * a list that does not fit is shortened and any other field is left out, so put long ones last. */
 
 struct event {
+    enum event_kind kind;
     size_t length;
     unsigned field_count;
     bool cut;
@@ -44,18 +57,16 @@ struct event_time {
     int64_t elapsed_ms; /* since the rank started */
 };
 
-void event_begin(struct event *event, const char *kind);
+void event_begin(struct event *event, enum event_kind kind);
 /* A NULL value adds nothing. */
-void event_add_text(struct event *event, const char *key, const char *value);
+void event_add_text(struct event *event, enum field key, const char *value);
 /* As event_add_text, for a value that ends at a NUL or after `limit` bytes. */
-void event_add_text_n(struct event *event, const char *key, const char *value, size_t limit);
-void event_add_int(struct event *event, const char *key, int64_t value);
-void event_add_hex(struct event *event, const char *key, uint64_t value);
+void event_add_text_n(struct event *event, enum field key, const char *value, size_t limit);
+void event_add_int(struct event *event, enum field key, int64_t value);
+void event_add_hex(struct event *event, enum field key, uint64_t value);
 /* An empty list adds nothing. */
-void event_add_addresses(struct event *event, const char *key, const uint64_t *addresses,
+void event_add_addresses(struct event *event, enum field key, const uint64_t *addresses,
                          size_t count);
-
-bool event_is(const struct event *event, const char *kind);
 
 /* Writes the line, with its newline and no NUL, and returns its length: at most EVENT_LINE_MAX.
  * With `line` NULL it only measures. */
@@ -71,7 +82,8 @@ struct event_field {
 
 struct event_line {
     struct event_time time;
-    const char *kind;
+    enum event_kind kind; /* EVENT_UNKNOWN for one of a later version */
+    const char *name;     /* of the kind */
     size_t field_count;
     struct event_field fields[EVENT_FIELDS_MAX];
 };
@@ -95,12 +107,13 @@ void event_reader_init(struct event_reader *reader, char *text, size_t length);
 /* `line` is valid only after EVENT_OK. */
 enum event_status event_read(struct event_reader *reader, struct event_line *line);
 
+const char *event_find(const struct event_field *fields, size_t count, enum field key);
 /* Each returns `fallback` (NULL, no addresses) when the field is absent or not of that type. */
-const char *event_get_text(const struct event_line *line, const char *key);
-int64_t event_get_int(const struct event_line *line, const char *key, int64_t fallback);
-uint64_t event_get_hex(const struct event_line *line, const char *key, uint64_t fallback);
+const char *event_get_text(const struct event_line *line, enum field key);
+int64_t event_get_int(const struct event_line *line, enum field key, int64_t fallback);
+uint64_t event_get_hex(const struct event_line *line, enum field key, uint64_t fallback);
 /* Returns how many addresses it stored. */
-size_t event_get_addresses(const struct event_line *line, const char *key, uint64_t *addresses,
+size_t event_get_addresses(const struct event_line *line, enum field key, uint64_t *addresses,
                            size_t capacity);
 
 #endif

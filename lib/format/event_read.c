@@ -141,8 +141,9 @@ static bool take_field(char **at, struct event_field *field)
 
 static bool parse_line(char *at, const char *end, struct event_line *line)
 {
-    if (!take_times(&at, &line->time) || !take_name(&at, &line->kind) || !take_gap(&at))
+    if (!take_times(&at, &line->time) || !take_name(&at, &line->name) || !take_gap(&at))
         return false;
+    line->kind = event_kind_named(line->name, strlen(line->name));
     for (line->field_count = 0; *at; line->field_count++) {
         if (line->field_count == EVENT_FIELDS_MAX ||
             !take_field(&at, &line->fields[line->field_count]))
@@ -177,17 +178,21 @@ enum event_status event_read(struct event_reader *reader, struct event_line *lin
     return EVENT_END;
 }
 
-const char *event_get_text(const struct event_line *line, const char *key)
+const char *event_find(const struct event_field *fields, size_t count, enum field key)
 {
-    for (size_t i = 0; i < line->field_count; i++) {
-        const struct event_field *field = &line->fields[i];
-        if (field->key[0] == key[0] && strcmp(field->key, key) == 0)
-            return field->value;
-    }
+    const char *name = field_name(key);
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].key[0] == name[0] && strcmp(fields[i].key, name) == 0)
+            return fields[i].value;
     return NULL;
 }
 
-int64_t event_get_int(const struct event_line *line, const char *key, int64_t fallback)
+const char *event_get_text(const struct event_line *line, enum field key)
+{
+    return event_find(line->fields, line->field_count, key);
+}
+
+int64_t event_get_int(const struct event_line *line, enum field key, int64_t fallback)
 {
     const char *text = event_get_text(line, key);
     if (!text)
@@ -215,14 +220,14 @@ static const char *scan_hex(const char *text, uint64_t *value)
     return count ? text + count : NULL;
 }
 
-uint64_t event_get_hex(const struct event_line *line, const char *key, uint64_t fallback)
+uint64_t event_get_hex(const struct event_line *line, enum field key, uint64_t fallback)
 {
     uint64_t value;
     const char *rest = scan_hex(event_get_text(line, key), &value);
     return rest && *rest == '\0' ? value : fallback;
 }
 
-size_t event_get_addresses(const struct event_line *line, const char *key, uint64_t *addresses,
+size_t event_get_addresses(const struct event_line *line, enum field key, uint64_t *addresses,
                            size_t capacity)
 {
     const char *text = event_get_text(line, key);

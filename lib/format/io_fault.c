@@ -16,21 +16,21 @@ static const char *const status_names[IO_STATUSES] = { NULL, "true", "false", "i
 
 /* A field is left out of the line when it has its default value. */
 static const struct number {
-    const char *key;
+    enum field key;
     size_t offset;
     int64_t fallback;
 } numbers[] = {
-    { "times", offsetof(struct io_fault, times), 1 },
-    { "offset", offsetof(struct io_fault, offset), -1 },
-    { "asked", offsetof(struct io_fault, asked), -1 },
-    { "done", offsetof(struct io_fault, done), -1 },
-    { "value-bytes", offsetof(struct io_fault, value_bytes), -1 },
-    { "first", offsetof(struct io_fault, first), -1 },
-    { "end", offsetof(struct io_fault, end), -1 },
-    { "errno", offsetof(struct io_fault, error_number), 0 },
-    { "size", offsetof(struct io_fault, size), -1 },
-    { "free", offsetof(struct io_fault, free_bytes), -1 },
-    { "size-limit", offsetof(struct io_fault, size_limit), -1 },
+    { FIELD_times, offsetof(struct io_fault, times), 1 },
+    { FIELD_offset, offsetof(struct io_fault, offset), -1 },
+    { FIELD_asked, offsetof(struct io_fault, asked), -1 },
+    { FIELD_done, offsetof(struct io_fault, done), -1 },
+    { FIELD_value_bytes, offsetof(struct io_fault, value_bytes), -1 },
+    { FIELD_first, offsetof(struct io_fault, first), -1 },
+    { FIELD_end, offsetof(struct io_fault, end), -1 },
+    { FIELD_errno, offsetof(struct io_fault, error_number), 0 },
+    { FIELD_size, offsetof(struct io_fault, size), -1 },
+    { FIELD_free, offsetof(struct io_fault, free_bytes), -1 },
+    { FIELD_size_limit, offsetof(struct io_fault, size_limit), -1 },
 };
 enum { NUMBERS = sizeof numbers / sizeof numbers[0], MARK_PARTS = 4 };
 
@@ -48,7 +48,7 @@ struct io_fault io_fault_of(enum io_check check, enum io_operation operation)
     return fault;
 }
 
-static void add_flag(struct event *event, const char *key, bool set)
+static void add_flag(struct event *event, enum field key, bool set)
 {
     if (set)
         event_add_int(event, key, 1);
@@ -59,28 +59,28 @@ void io_fault_write(const struct io_fault *fault, struct event *event)
     const struct state_io_mark *at = &fault->mark;
     const uint64_t mark[MARK_PARTS] = { at->file, at->comm, at->world, at->contacts };
 
-    event_begin(event, IO_FAULT_EVENT);
-    event_add_text(event, "check", check_names[fault->check]);
-    event_add_text(event, "call", fault->call);
-    event_add_text_n(event, "file", fault->path, PATH_LOGGED_MAX);
+    event_begin(event, EVENT_io_fault);
+    event_add_text(event, FIELD_check, check_names[fault->check]);
+    event_add_text(event, FIELD_call, fault->call);
+    event_add_text_n(event, FIELD_file, fault->path, PATH_LOGGED_MAX);
     for (size_t i = 0; i < NUMBERS; i++) {
         int64_t value;
         memcpy(&value, (const char *)fault + numbers[i].offset, sizeof value);
         if (value != numbers[i].fallback)
             event_add_int(event, numbers[i].key, value);
     }
-    event_add_text(event, "op", operation_names[fault->operation]);
-    event_add_text(event, "status", status_names[fault->status]);
-    add_flag(event, "misuse", fault->misuse);
-    add_flag(event, "unsettled", fault->unsettled);
-    add_flag(event, "sparse", fault->sparse);
-    event_add_text(event, "fs", fault->file_system);
-    event_add_hex(event, "file-id", fault->file_id);
-    event_add_hex(event, "site", fault->site);
+    event_add_text(event, FIELD_op, operation_names[fault->operation]);
+    event_add_text(event, FIELD_status, status_names[fault->status]);
+    add_flag(event, FIELD_misuse, fault->misuse);
+    add_flag(event, FIELD_unsettled, fault->unsettled);
+    add_flag(event, FIELD_sparse, fault->sparse);
+    event_add_text(event, FIELD_fs, fault->file_system);
+    event_add_hex(event, FIELD_file_id, fault->file_id);
+    event_add_hex(event, FIELD_site, fault->site);
     if (fault->check == IO_CHECK_READ_BACK)
-        event_add_addresses(event, "mark", mark, MARK_PARTS);
+        event_add_addresses(event, FIELD_mark, mark, MARK_PARTS);
     if (fault->message)
-        event_add_text_n(event, "message", fault->message, MESSAGE_LOGGED_MAX);
+        event_add_text_n(event, FIELD_message, fault->message, MESSAGE_LOGGED_MAX);
 }
 
 static int index_of(const char *name, const char *const *names, int count, int fallback)
@@ -104,25 +104,26 @@ static bool read_numbers(const struct event_line *line, struct io_fault *fault)
 
 bool io_fault_read(const struct event_line *line, struct io_fault *fault)
 {
-    int check = index_of(event_get_text(line, "check"), check_names, IO_CHECKS, -1);
+    int check = index_of(event_get_text(line, FIELD_check), check_names, IO_CHECKS, -1);
     uint64_t mark[MARK_PARTS] = { 0 };
 
-    if (strcmp(line->kind, IO_FAULT_EVENT) != 0 || check < 0)
+    if (line->kind != EVENT_io_fault || check < 0)
         return false;
-    event_get_addresses(line, "mark", mark, MARK_PARTS);
+    event_get_addresses(line, FIELD_mark, mark, MARK_PARTS);
     *fault = (struct io_fault){
         .check = check,
-        .operation = index_of(event_get_text(line, "op"), operation_names, IO_OPERATIONS, IO_OTHER),
-        .status = index_of(event_get_text(line, "status"), status_names, IO_STATUSES, 0),
-        .misuse = event_get_int(line, "misuse", 0) != 0,
-        .unsettled = event_get_int(line, "unsettled", 0) != 0,
-        .sparse = event_get_int(line, "sparse", 0) != 0,
-        .path = event_get_text(line, "file"),
-        .call = event_get_text(line, "call"),
-        .message = event_get_text(line, "message"),
-        .file_system = event_get_text(line, "fs"),
-        .file_id = event_get_hex(line, "file-id", 0),
-        .site = event_get_hex(line, "site", 0),
+        .operation =
+            index_of(event_get_text(line, FIELD_op), operation_names, IO_OPERATIONS, IO_OTHER),
+        .status = index_of(event_get_text(line, FIELD_status), status_names, IO_STATUSES, 0),
+        .misuse = event_get_int(line, FIELD_misuse, 0) != 0,
+        .unsettled = event_get_int(line, FIELD_unsettled, 0) != 0,
+        .sparse = event_get_int(line, FIELD_sparse, 0) != 0,
+        .path = event_get_text(line, FIELD_file),
+        .call = event_get_text(line, FIELD_call),
+        .message = event_get_text(line, FIELD_message),
+        .file_system = event_get_text(line, FIELD_fs),
+        .file_id = event_get_hex(line, FIELD_file_id, 0),
+        .site = event_get_hex(line, FIELD_site, 0),
         .mark = { (uint32_t)mark[0], (uint32_t)mark[1], (uint32_t)mark[2], (uint32_t)mark[3] },
     };
     return fault->path && fault->call && read_numbers(line, fault);

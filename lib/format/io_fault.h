@@ -8,8 +8,6 @@
 #include "format/event.h"
 #include "format/state_io.h"
 
-#define IO_FAULT_EVENT "io-fault"
-
 /* Which check failed. Those of a write come first, the most direct evidence at the top. */
 enum io_check {
     IO_CHECK_RETURN,    /* the call returned an error */

@@ -32,29 +32,30 @@ static void log_host(void)
     struct utsname names;
     struct sysinfo system;
 
-    event_begin(&event, "host");
+    event_begin(&event, EVENT_host);
     if (uname(&names) == 0) {
-        event_add_text(&event, "kernel", names.release);
-        event_add_text(&event, "machine", names.machine);
+        event_add_text(&event, FIELD_kernel, names.release);
+        event_add_text(&event, FIELD_machine, names.machine);
     }
-    event_add_int(&event, "cpus", get_nprocs());
+    event_add_int(&event, FIELD_cpus, get_nprocs());
     if (sysinfo(&system) == 0)
-        event_add_int(&event, "memory", (int64_t)system.totalram * system.mem_unit);
+        event_add_int(&event, FIELD_memory, (int64_t)system.totalram * system.mem_unit);
     log_append(&event);
 }
 
 static void log_limits(void)
 {
     static const struct {
-        const char *key;
+        enum field key;
         int resource;
     } limits[] = {
-        { "stack", RLIMIT_STACK },  { "memory", RLIMIT_AS },       { "locked", RLIMIT_MEMLOCK },
-        { "files", RLIMIT_NOFILE }, { "file-size", RLIMIT_FSIZE }, { "cpu-seconds", RLIMIT_CPU },
+        { FIELD_stack, RLIMIT_STACK },     { FIELD_memory, RLIMIT_AS },
+        { FIELD_locked, RLIMIT_MEMLOCK },  { FIELD_files, RLIMIT_NOFILE },
+        { FIELD_file_size, RLIMIT_FSIZE }, { FIELD_cpu_seconds, RLIMIT_CPU },
     };
     struct event event;
 
-    event_begin(&event, "limits");
+    event_begin(&event, EVENT_limits);
     for (size_t i = 0; i < LENGTH(limits); i++) {
         struct rlimit limit;
         if (getrlimit(limits[i].resource, &limit) != 0)
@@ -74,9 +75,9 @@ static void log_batch_job(void)
         if (!id || !getenv(system->sign))
             continue;
         struct event event;
-        event_begin(&event, "batch");
-        event_add_text(&event, "system", system->name);
-        event_add_text_n(&event, "id", id, VALUE_MAX);
+        event_begin(&event, EVENT_batch);
+        event_add_text(&event, FIELD_system, system->name);
+        event_add_text_n(&event, FIELD_id, id, VALUE_MAX);
         log_append(&event);
         return;
     }
@@ -85,25 +86,12 @@ static void log_batch_job(void)
 /* Only these: the rest of the environment may hold secrets. */
 static void log_variables(void)
 {
-    static const char *const names[] = {
-        "OMP_NUM_THREADS",
-        "OMP_STACKSIZE",
-        "OMPI_NUM_APP_CTX",
-        "OMPI_MCA_pml",
-        "OMPI_MCA_btl",
-        "OMPI_MCA_btl_tcp_if_include",
-        "OMPI_MCA_btl_tcp_if_exclude",
-        "OMPI_MCA_mpi_yield_when_idle",
-        "UCX_TLS",
-        "UCX_NET_DEVICES",
-        "FI_PROVIDER",
-        "R_PROFILE",
-    };
+    static const enum field names[] = { FIELDS_OF_variables };
     struct event event;
 
-    event_begin(&event, "variables");
+    event_begin(&event, EVENT_variables);
     for (size_t i = 0; i < LENGTH(names); i++)
-        event_add_text_n(&event, names[i], getenv(names[i]), VALUE_MAX);
+        event_add_text_n(&event, names[i], getenv(field_name(names[i])), VALUE_MAX);
     if (event.field_count > 0)
         log_append(&event);
 }
@@ -111,7 +99,7 @@ static void log_variables(void)
 static void log_program(void)
 {
     struct event event;
-    event_begin(&event, "program");
+    event_begin(&event, EVENT_program);
     objects_describe(&event, getauxval(AT_ENTRY));
     log_append(&event);
 }
@@ -123,8 +111,8 @@ static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *un
     (void)unused;
 
     if (library_role(object->dlpi_name) & LIBRARIES_WITH_MPI) {
-        event_begin(&event, "mpi-library");
-        event_add_text(&event, "path", object->dlpi_name);
+        event_begin(&event, EVENT_mpi_library);
+        event_add_text(&event, FIELD_path, object->dlpi_name);
         log_append(&event);
     }
     return 0;
@@ -166,8 +154,8 @@ static void log_binding(void)
         first = last;
     }
     struct event event;
-    event_begin(&event, "binding");
-    event_add_text(&event, "cpus", list + 1);
+    event_begin(&event, EVENT_binding);
+    event_add_text(&event, FIELD_cpus, list + 1);
     log_append(&event);
 }
 
@@ -180,16 +168,16 @@ void facts_log_mpi(const char *version, const char *path)
     snprintf(release, sizeof release, "%.*s", (int)strcspn(version, ",\n"), version);
     for (char *tab; (tab = strchr(release, '\t'));)
         *tab = ' ';
-    event_begin(&event, "mpi");
-    event_add_text(&event, "version", release);
-    event_add_text(&event, "path", path);
+    event_begin(&event, EVENT_mpi);
+    event_add_text(&event, FIELD_version, release);
+    event_add_text(&event, FIELD_path, path);
     log_append(&event);
     log_binding();
 
-    event_begin(&event, "log-storage");
-    event_add_text(&event, "file-system", fs_type_name(store_file_system()));
-    event_add_hex(&event, "type", (uint32_t)store_file_system());
-    event_add_text(&event, "state", store_is_mapped() ? "mapped" : "buffered");
+    event_begin(&event, EVENT_log_storage);
+    event_add_text(&event, FIELD_file_system, fs_type_name(store_file_system()));
+    event_add_hex(&event, FIELD_type, (uint32_t)store_file_system());
+    event_add_text(&event, FIELD_state, store_is_mapped() ? "mapped" : "buffered");
     log_append(&event);
     errno = saved_errno;
 }

@@ -48,7 +48,7 @@ static void add_mtu(struct event *event, const char *name)
     if (fd < 0)
         return;
     if (libc.ioctl(fd, SIOCGIFMTU, &request) == 0)
-        event_add_int(event, "mtu", request.ifr_mtu);
+        event_add_int(event, FIELD_mtu, request.ifr_mtu);
     libc.close(fd);
 }
 
@@ -58,15 +58,15 @@ static bool log_address(const struct ifaddrs *interface)
     if (!network_address_text(interface->ifa_addr, address))
         return false;
     struct event event;
-    event_begin(&event, "interface");
-    event_add_text(&event, "name", interface->ifa_name);
-    event_add_text(&event, "address", address);
+    event_begin(&event, EVENT_interface);
+    event_add_text(&event, FIELD_name, interface->ifa_name);
+    event_add_text(&event, FIELD_address, address);
     if (interface->ifa_addr->sa_family == AF_INET && interface->ifa_netmask) {
         const struct sockaddr_in *mask = (const struct sockaddr_in *)interface->ifa_netmask;
-        event_add_int(&event, "prefix", __builtin_popcount(mask->sin_addr.s_addr));
+        event_add_int(&event, FIELD_prefix, __builtin_popcount(mask->sin_addr.s_addr));
     }
     add_mtu(&event, interface->ifa_name);
-    event_add_int(&event, "carrier", (interface->ifa_flags & IFF_RUNNING) != 0);
+    event_add_int(&event, FIELD_carrier, (interface->ifa_flags & IFF_RUNNING) != 0);
     log_append(&event);
     return true;
 }
@@ -78,13 +78,13 @@ static bool log_port(const struct ifaddrs *interface)
     if (!interface->ifa_addr || interface->ifa_addr->sa_family != AF_PACKET || !counters)
         return false;
     struct event event;
-    event_begin(&event, "port");
-    event_add_text(&event, "name", interface->ifa_name);
-    event_add_int(&event, "carrier", (interface->ifa_flags & IFF_RUNNING) != 0);
-    event_add_int(&event, "rx_errors", counters->rx_errors);
-    event_add_int(&event, "tx_errors", counters->tx_errors);
-    event_add_int(&event, "rx_dropped", counters->rx_dropped);
-    event_add_int(&event, "tx_dropped", counters->tx_dropped);
+    event_begin(&event, EVENT_port);
+    event_add_text(&event, FIELD_name, interface->ifa_name);
+    event_add_int(&event, FIELD_carrier, (interface->ifa_flags & IFF_RUNNING) != 0);
+    event_add_int(&event, FIELD_rx_errors, counters->rx_errors);
+    event_add_int(&event, FIELD_tx_errors, counters->tx_errors);
+    event_add_int(&event, FIELD_rx_dropped, counters->rx_dropped);
+    event_add_int(&event, FIELD_tx_dropped, counters->tx_dropped);
     log_append(&event);
     return true;
 }
@@ -111,20 +111,14 @@ void network_log_ports(void)
 
 static void add_infiniband_counters(struct event *event, const char *port)
 {
-    static const char *const counters[] = {
-        "counters/symbol_error",
-        "counters/link_downed",
-        "counters/link_error_recovery",
-        "counters/port_rcv_errors",
-        "counters/port_rcv_remote_physical_errors",
-        "counters/port_xmit_discards",
-        "counters/local_link_integrity_errors",
-        "counters/excessive_buffer_overrun_errors",
-    };
-    for (size_t i = 0; i < sizeof counters / sizeof *counters; i++) {
-        int64_t count = kernel_file_number(port, counters[i]);
+    /* The fields that are counters have the names of the kernel's files. */
+    static const enum field fields[] = { FIELDS_OF_ib_port };
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        char file[NAME_MAX];
+        snprintf(file, sizeof file, "counters/%s", field_name(fields[i]));
+        int64_t count = kernel_file_number(port, file);
         if (count >= 0)
-            event_add_int(event, strchr(counters[i], '/') + 1, count);
+            event_add_int(event, fields[i], count);
     }
 }
 
@@ -134,17 +128,17 @@ static bool log_infiniband_port(const char *device, int number, bool with_counte
     char text[NAME_MAX + 16];
     struct event event;
 
-    event_begin(&event, "ib-port");
+    event_begin(&event, EVENT_ib_port);
     snprintf(text, sizeof text, "%s:%d", device, number);
-    event_add_text(&event, "name", text);
+    event_add_text(&event, FIELD_name, text);
     snprintf(port, sizeof port, INFINIBAND_FOLDER "/%s/ports/%d", device, number);
     if (!kernel_file_read(port, "state", text, sizeof text))
         return false;
     const char *blank = strchr(text, ' '); /* "4: ACTIVE" */
-    event_add_text(&event, "state", blank ? blank + 1 : text);
+    event_add_text(&event, FIELD_state, blank ? blank + 1 : text);
     if (with_counters) {
         if (kernel_file_read(port, "rate", text, sizeof text))
-            event_add_text(&event, "rate", text);
+            event_add_text(&event, FIELD_rate, text);
         add_infiniband_counters(&event, port);
     }
     log_append(&event);

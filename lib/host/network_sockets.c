@@ -105,15 +105,15 @@ static const char *state_name(uint8_t state)
 static void log_connection(const struct connection *connection)
 {
     struct event event;
-    event_begin(&event, "socket");
-    event_add_text(&event, "local", connection->local);
-    event_add_text(&event, "remote", connection->remote);
-    event_add_text(&event, "state", state_name(connection->info.tcpi_state));
-    event_add_int(&event, "retransmits", connection->info.tcpi_retransmits);
-    event_add_int(&event, "probes", connection->info.tcpi_probes);
-    event_add_int(&event, "backoff", connection->info.tcpi_backoff);
-    event_add_int(&event, "unsent", connection->unsent);
-    event_add_int(&event, "unread", connection->unread);
+    event_begin(&event, EVENT_socket);
+    event_add_text(&event, FIELD_local, connection->local);
+    event_add_text(&event, FIELD_remote, connection->remote);
+    event_add_text(&event, FIELD_state, state_name(connection->info.tcpi_state));
+    event_add_int(&event, FIELD_retransmits, connection->info.tcpi_retransmits);
+    event_add_int(&event, FIELD_probes, connection->info.tcpi_probes);
+    event_add_int(&event, FIELD_backoff, connection->info.tcpi_backoff);
+    event_add_int(&event, FIELD_unsent, connection->unsent);
+    event_add_int(&event, FIELD_unread, connection->unread);
     log_append(&event);
 }
 
@@ -131,9 +131,9 @@ void network_log_sockets(void)
     libc.closedir(descriptors);
 
     struct event event;
-    event_begin(&event, "sockets");
-    event_add_int(&event, "count", census.total);
-    event_add_int(&event, "troubled", census.troubled);
+    event_begin(&event, EVENT_sockets);
+    event_add_int(&event, FIELD_count, census.total);
+    event_add_int(&event, FIELD_troubled, census.troubled);
     log_append(&event);
     for (int i = 0; i < census.kept; i++)
         log_connection(&census.connections[i]);

@@ -49,8 +49,8 @@ void r_session_log_profile(void)
     if (!is_r())
         return;
     struct event event;
-    event_begin(&event, "r-session");
-    event_add_text(&event, "rmpi-profile", find_rmpi_profile());
+    event_begin(&event, EVENT_r_session);
+    event_add_text(&event, FIELD_rmpi_profile, find_rmpi_profile());
     log_append(&event);
 }
 
@@ -66,7 +66,7 @@ void r_session_log_packages(void)
     if (!unbound || !symbol || !look_up || look_up(*registry, symbol("snow")) == *unbound)
         return;
     struct event event;
-    event_begin(&event, "r-package");
-    event_add_text(&event, "name", "snow");
+    event_begin(&event, EVENT_r_package);
+    event_add_text(&event, FIELD_name, "snow");
     log_append(&event);
 }

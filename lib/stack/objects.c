@@ -21,7 +21,7 @@ static void add_build_id(struct event *event, const struct image *image)
     for (size_t i = 0; i < size; i++)
         textbuf_add_digits(&text, id[i], 16, 2);
     if (size)
-        event_add_text(event, "build-id", digits);
+        event_add_text(event, FIELD_build_id, digits);
 }
 
 /* The reader runs elsewhere, so LD_LIBRARY_PATH=. must not leave a relative path. */
@@ -39,17 +39,17 @@ static void add_path(struct event *event, const struct image *image)
         textbuf_add(&text, "/");
     }
     textbuf_add(&text, path);
-    event_add_text(event, "path", whole);
+    event_add_text(event, FIELD_path, whole);
 }
 
 static void log_object(const struct image *image)
 {
     struct event event;
 
-    event_begin(&event, "object");
-    event_add_hex(&event, "start", image->start);
-    event_add_hex(&event, "end", image->end);
-    event_add_hex(&event, "bias", image->bias);
+    event_begin(&event, EVENT_object);
+    event_add_hex(&event, FIELD_start, image->start);
+    event_add_hex(&event, FIELD_end, image->end);
+    event_add_hex(&event, FIELD_bias, image->bias);
     add_build_id(&event, image);
     add_path(&event, image);
     log_append(&event);

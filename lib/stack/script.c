@@ -40,11 +40,11 @@ static void log_line(uint64_t address, const char *file, int line, const char *f
 {
     struct event event;
 
-    event_begin(&event, "script");
-    event_add_hex(&event, "address", address);
-    event_add_int(&event, "line", line);
-    event_add_text(&event, "function", function);
-    event_add_text(&event, "file", file);
+    event_begin(&event, EVENT_script);
+    event_add_hex(&event, FIELD_address, address);
+    event_add_int(&event, FIELD_line, line);
+    event_add_text(&event, FIELD_function, function);
+    event_add_text(&event, FIELD_file, file);
     log_append(&event);
 }
 

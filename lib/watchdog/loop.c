@@ -161,8 +161,8 @@ static void skip_suspension(uint32_t ticks)
     struct event event;
 
     loop.pause.start += ticks;
-    event_begin(&event, "suspended");
-    event_add_int(&event, "ms", (int64_t)ticks * STATE_TICK_MS);
+    event_begin(&event, EVENT_suspended);
+    event_add_int(&event, FIELD_ms, (int64_t)ticks * STATE_TICK_MS);
     log_append(&event);
 }
 
@@ -280,8 +280,8 @@ void watchdog_log_stacks(const char *reason)
     const struct look *look = look_take(loop.state, tick_unless_stopped);
     if (!look)
         return;
-    event_begin(&event, "stacks");
-    event_add_text(&event, "reason", reason);
+    event_begin(&event, EVENT_stacks);
+    event_add_text(&event, FIELD_reason, reason);
     log_append(&event);
     stall_log_threads(look);
 }

@@ -75,24 +75,24 @@ static void add_call(struct event *event, const struct state *state, const struc
     struct textbuf text = textbuf_on(words, sizeof words);
 
     call_text(state, call, &text);
-    event_add_text(event, "what", words);
+    event_add_text(event, FIELD_what, words);
     if (call->site) {
         text = textbuf_on(words, sizeof words);
         symtab_describe(call->site, &text);
-        event_add_text(event, "at", words);
-        event_add_hex(event, "site", call->site);
+        event_add_text(event, FIELD_at, words);
+        event_add_hex(event, FIELD_site, call->site);
     }
 }
 
 static void add_wait(struct event *event, const struct stall *stall, uint32_t ticks)
 {
-    event_add_int(event, "waited-ms", milliseconds(ticks));
-    event_add_text(event, "state", posture_name(stall->posture));
-    event_add_text(event, "call", call_name(stall->call.call));
+    event_add_int(event, FIELD_waited_ms, milliseconds(ticks));
+    event_add_text(event, FIELD_state, posture_name(stall->posture));
+    event_add_text(event, FIELD_call, call_name(stall->call.call));
     if (stall->watch.phase[0])
-        event_add_text_n(event, "phase", stall->watch.phase, sizeof stall->watch.phase);
+        event_add_text_n(event, FIELD_phase, stall->watch.phase, sizeof stall->watch.phase);
     if (stall->watch.flags & STATE_WATCH_HAS_STEP)
-        event_add_int(event, "step", stall->watch.step);
+        event_add_int(event, FIELD_step, stall->watch.step);
 }
 
 static void log_calls_of_threads(const struct state *state)
@@ -102,9 +102,9 @@ static void log_calls_of_threads(const struct state *state)
     for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++) {
         if (posture_of(state, thread) == STALL_OUTSIDE)
             continue;
-        event_begin(&event, "in-call");
-        event_add_int(&event, "tid", state->threads[thread].tid);
-        event_add_text(&event, "state", posture_name(posture_of(state, thread)));
+        event_begin(&event, EVENT_in_call);
+        event_add_int(&event, FIELD_tid, state->threads[thread].tid);
+        event_add_text(&event, FIELD_state, posture_name(posture_of(state, thread)));
         add_call(&event, state, current_call(state, thread));
         log_append(&event);
     }
@@ -127,20 +127,20 @@ static bool is_awaited(const struct state *state, uint32_t set)
     return false;
 }
 
-static void log_left_out(const char *kind, size_t count)
+static void log_left_out(enum event_kind kind, size_t count)
 {
     struct event event;
 
     if (count == 0)
         return;
     event_begin(&event, kind);
-    event_add_int(&event, "more", (int64_t)count);
+    event_add_int(&event, FIELD_more, (int64_t)count);
     log_append(&event);
 }
 
 static void log_requests(const struct state *state, bool awaited)
 {
-    const char *kind = awaited ? "awaits" : "pending";
+    enum event_kind kind = awaited ? EVENT_awaits : EVENT_pending;
     size_t room = awaited ? AWAITED_MAX : PENDING_MAX;
     size_t left_out = 0;
     struct event event;
@@ -158,7 +158,7 @@ static void log_requests(const struct state *state, bool awaited)
         }
         room--;
         event_begin(&event, kind);
-        event_add_text(&event, "started", is_unstarted ? "never" : NULL);
+        event_add_text(&event, FIELD_started, is_unstarted ? "never" : NULL);
         add_call(&event, state, &request->call);
         log_append(&event);
     }
@@ -175,11 +175,11 @@ static void log_recent_calls(const struct state *state, uint32_t thread)
         struct state_call call = *ring_entry(state, thread, entries - age);
         uint32_t now = state->watch.tick;
 
-        event_begin(&event, "recent");
-        event_add_int(&event, "tid", state->threads[thread].tid);
-        event_add_int(&event, "ago-ms", call.tick < now ? milliseconds(now - call.tick) : 0);
+        event_begin(&event, EVENT_recent);
+        event_add_int(&event, FIELD_tid, state->threads[thread].tid);
+        event_add_int(&event, FIELD_ago_ms, call.tick < now ? milliseconds(now - call.tick) : 0);
         if (call.flags & STATE_CALL_FRUITLESS)
-            event_add_int(&event, "empty-polls", (int64_t)call.wait.repeats);
+            event_add_int(&event, FIELD_empty_polls, (int64_t)call.wait.repeats);
         add_call(&event, state, &call);
         log_append(&event);
     }
@@ -212,8 +212,8 @@ void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, b
     struct event event;
 
     if (is_unusual)
-        event_begin(&event, "stall");
-    else if (!log_begin_counted(&event, "stall", key))
+        event_begin(&event, EVENT_stall);
+    else if (!log_begin_counted(&event, EVENT_stall, key))
         return;
     stall->is_logged = true;
     add_wait(&event, stall, ticks);
@@ -238,29 +238,29 @@ static void add_stack(struct event *event, const struct state_stack *thread)
         textbuf_add(&text, i ? " < " : "");
         symtab_describe(thread->frames[i], &text);
     }
-    event_add_text(event, "names", thread->depth ? names : NULL);
-    event_add_addresses(event, "stack", thread->frames, thread->depth);
+    event_add_text(event, FIELD_names, thread->depth ? names : NULL);
+    event_add_addresses(event, FIELD_stack, thread->frames, thread->depth);
 }
 
 static void log_thread(const struct state_stack *thread, const struct state_stack *first_like)
 {
     struct event event;
 
-    event_begin(&event, "thread");
-    event_add_int(&event, "tid", thread->tid);
-    event_add_text(&event, "name", thread->name);
-    event_add_text(&event, "made-by", thread->flags & STATE_STACK_MPI_OWN ? "mpi" : NULL);
-    event_add_text(&event, "activity", activity_name(thread->activity));
-    event_add_text(&event, "syscall", thread->syscall[0] ? thread->syscall : NULL);
-    event_add_text(&event, "file", thread->file[0] ? thread->file : NULL);
+    event_begin(&event, EVENT_thread);
+    event_add_int(&event, FIELD_tid, thread->tid);
+    event_add_text(&event, FIELD_name, thread->name);
+    event_add_text(&event, FIELD_made_by, thread->flags & STATE_STACK_MPI_OWN ? "mpi" : NULL);
+    event_add_text(&event, FIELD_activity, activity_name(thread->activity));
+    event_add_text(&event, FIELD_syscall, thread->syscall[0] ? thread->syscall : NULL);
+    event_add_text(&event, FIELD_file, thread->file[0] ? thread->file : NULL);
     if (thread->waits_for)
-        event_add_int(&event, "waits-for", thread->waits_for);
+        event_add_int(&event, FIELD_waits_for, thread->waits_for);
     if (thread->window_ms)
-        event_add_int(&event, "cpu-percent", (int64_t)thread->cpu_ms * 100 / thread->window_ms);
+        event_add_int(&event, FIELD_cpu_percent, (int64_t)thread->cpu_ms * 100 / thread->window_ms);
     if (first_like == thread || thread->depth == 0)
         add_stack(&event, thread);
     else
-        event_add_int(&event, "same-as", first_like->tid);
+        event_add_int(&event, FIELD_same_as, first_like->tid);
     log_append(&event);
 }
 
@@ -277,15 +277,15 @@ void stall_log_threads(const struct look *look)
         else
             left_out++;
     }
-    log_left_out("thread", left_out);
+    log_left_out(EVENT_thread, left_out);
 }
 
 void stall_log_goes_on(uint32_t ticks)
 {
     struct event event;
 
-    event_begin(&event, "still-stalled");
-    event_add_int(&event, "waited-ms", milliseconds(ticks));
+    event_begin(&event, EVENT_still_stalled);
+    event_add_int(&event, FIELD_waited_ms, milliseconds(ticks));
     log_append(&event);
 }
 
@@ -296,9 +296,9 @@ void stall_log_end(struct stall *stall, uint32_t ticks)
     if (!stall->is_logged)
         return;
     stall->is_logged = false;
-    event_begin(&event, "wait-ended");
+    event_begin(&event, EVENT_wait_ended);
     add_wait(&event, stall, ticks);
     if (stall->call.site)
-        event_add_hex(&event, "site", stall->call.site);
+        event_add_hex(&event, FIELD_site, stall->call.site);
     log_append(&event);
 }

@@ -116,18 +116,18 @@ static void log_returned(const char *function, uint64_t site, int code)
     uint64_t place = fnv_add(site, function, strlen(function));
     struct event event;
 
-    if (log_begin_counted(&event, "mpi-error", team_mix(place, (uint64_t)error.error_class))) {
+    if (log_begin_counted(&event, EVENT_mpi_error, team_mix(place, (uint64_t)error.error_class))) {
         uint64_t frames[STACK_MAX_FRAMES];
 
-        event_add_text(&event, "call", function);
-        event_add_int(&event, "class", error.error_class);
+        event_add_text(&event, FIELD_call, function);
+        event_add_int(&event, FIELD_class, error.error_class);
         /* Python raises an exception, which a script cannot overlook. */
         if (site && !(site & STACK_SCRIPT_BIT))
-            event_add_text(&event, "refused", refused_handle(error.error_class));
+            event_add_text(&event, FIELD_refused, refused_handle(error.error_class));
         if (site)
-            event_add_hex(&event, "site", site);
-        event_add_addresses(&event, "stack", frames, stack_of_self(frames, STACK_MAX_FRAMES));
-        event_add_text(&event, "text", error.text);
+            event_add_hex(&event, FIELD_site, site);
+        event_add_addresses(&event, FIELD_stack, frames, stack_of_self(frames, STACK_MAX_FRAMES));
+        event_add_text(&event, FIELD_text, error.text);
         log_append(&event);
     }
     errno = saved_errno;

@@ -26,12 +26,12 @@ static struct spawn *spawn_of(struct frame *frame)
     return (struct spawn *)frame->scratch;
 }
 
-static void begin_event(struct event *event, const char *kind, struct frame *frame)
+static void begin_event(struct event *event, enum event_kind kind, struct frame *frame)
 {
     event_begin(event, kind);
-    event_add_hex(event, "site", frame->site);
-    event_add_int(event, "asked", spawn_of(frame)->asked);
-    event_add_text(event, "command", spawn_of(frame)->command);
+    event_add_hex(event, FIELD_site, frame->site);
+    event_add_int(event, FIELD_asked, spawn_of(frame)->asked);
+    event_add_text(event, FIELD_command, spawn_of(frame)->command);
 }
 
 /* To wait for the log, the thread stops editing. */
@@ -140,7 +140,7 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
         spawn->asked += processes[i];
     replace_infos(frame, count, infos);
     /* A spawn that fails may end the job before the call returns. */
-    begin_event(&event, "spawning", frame);
+    begin_event(&event, EVENT_spawning, frame);
     append_event(&event, frame);
     errno = saved_errno;
 }
@@ -165,9 +165,9 @@ void spawn_end(struct frame *frame, const MPI_Comm *made)
     if (frame->result == MPI_SUCCESS && *made != MPI_COMM_NULL && frame->team != &team_unknown)
         comm_register(frame, *made, facts);
     if (spawn->command) {
-        begin_event(&event, "spawn", frame);
-        event_add_int(&event, "result", frame->result);
-        event_add_hex(&event, "id", facts.id);
+        begin_event(&event, EVENT_spawn, frame);
+        event_add_int(&event, FIELD_result, frame->result);
+        event_add_hex(&event, FIELD_id, facts.id);
         append_event(&event, frame);
     }
     free_infos(spawn);

@@ -7,11 +7,11 @@ import struct
 
 import pytest
 
-from harness import ROOT, merge, mpiwhy
+from harness import BUILD, merge, mpiwhy
 from harness.captured import CAPTURED, gist, unpack
 
 FOLDERS = sorted(CAPTURED.glob("version-*/*"))
-MANUAL = (ROOT / "man/mpiwhy.5").read_text()
+MANUAL = (BUILD / "man/mpiwhy.5").read_text()
 
 
 def expected(folder):
@@ -65,10 +65,16 @@ def test_damaged_files_are_named_and_the_rest_is_reported(skip_job):
     assert "rank-0.state is empty" in text and "rank-1.log is cut short" in text
 
 
-def test_the_manual_has_every_kind_of_event():
-    sources = "".join(path.read_text() for path in ROOT.glob("lib/*/*.[ch]"))
-    kinds = set(re.findall(r'(?:begin|begin_counted|begin_event)\(&event, "([a-z-]+)"', sources))
-    assert "stall" in kinds and not kinds - set(re.findall(r"(?m)^\.It Ic (\S+)", MANUAL))
+def test_the_manual_has_every_event_and_field_that_was_captured(tmp_path):
+    rows = {kind: set(rest.split()) for kind, rest in re.findall(r"(?m)^\.It Ic (\S+)(.*)", MANUAL)}
+    anywhere = set(" ".join(re.findall(r"(?m)^\.It Ar (.*)", MANUAL)).split())
+    lines = [line for number, folder in enumerate(FOLDERS)
+             for log in unpack(folder, tmp_path / str(number)).rglob("*.log")
+             for line in log.read_text().splitlines()]
+    assert any(" stall " in line for line in lines)
+    for line in lines:
+        _, _, kind, *fields = re.sub(r'"(\\.|[^"\\])*"', "", line).split()
+        assert {field.split("=")[0] for field in fields} <= rows[kind] | anywhere, line
 
 
 def test_the_manual_has_the_layout_of_the_state(skip_job):

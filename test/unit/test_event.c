@@ -39,27 +39,28 @@ static void read_back(struct event_time time)
 
 START_TEST(line_is_as_documented)
 {
-    event_begin(&event, "short-write");
-    event_add_text(&event, "file", "my \"run\"\\\n\x1b\xc3\xa9");
-    event_add_text(&event, "plain", "/a/b.c");
-    event_add_text(&event, "empty", "");
-    event_add_text(&event, "absent", NULL);
-    event_add_text_n(&event, "part", "abcdef", 3);
-    event_add_int(&event, "asked", -42);
-    event_add_hex(&event, "site", 0xbeef);
-    event_add_addresses(&event, "stack", (const uint64_t[]){ 1, 0xab }, 2);
-    event_add_addresses(&event, "none", NULL, 0);
-    ck_assert_str_eq(format(TIME), TIMES
-                     "short-write file=\"my \\\"run\\\"\\\\\\x0a\\x1b\\xc3\\xa9\" plain=/a/b.c "
-                     "empty=\"\" part=abc asked=-42 site=0xbeef stack=0x1,0xab\n");
-    ck_assert(event_is(&event, "short-write"));
-    ck_assert(!event_is(&event, "short"));
+    event_begin(&event, EVENT_io_fault);
+    event_add_text(&event, FIELD_file, "my \"run\"\\\n\x1b\xc3\xa9");
+    event_add_text(&event, FIELD_path, "/a/b.c");
+    event_add_text(&event, FIELD_name, "");
+    event_add_text(&event, FIELD_call, NULL);
+    event_add_text_n(&event, FIELD_phase, "abcdef", 3);
+    event_add_int(&event, FIELD_asked, -42);
+    event_add_hex(&event, FIELD_site, 0xbeef);
+    event_add_addresses(&event, FIELD_stack, (const uint64_t[]){ 1, 0xab }, 2);
+    event_add_addresses(&event, FIELD_mark, NULL, 0);
+    ck_assert_str_eq(format(TIME),
+                     TIMES "io-fault file=\"my \\\"run\\\"\\\\\\x0a\\x1b\\xc3\\xa9\" path=/a/b.c "
+                           "name=\"\" phase=abc asked=-42 site=0xbeef stack=0x1,0xab\n");
+    ck_assert_int_eq(event_kind_named("stalled", 5), EVENT_stall);
+    ck_assert_int_eq(event_kind_named("stalled", 7), EVENT_UNKNOWN);
+    ck_assert_int_eq(event_kind_named("stall", 4), EVENT_UNKNOWN);
 }
 END_TEST
 
 START_TEST(dates_agree_with_the_c_library)
 {
-    event_begin(&event, "x");
+    event_begin(&event, EVENT_exit);
     for (time_t seconds = 0; seconds < 14000000000; seconds += 86400 * 97 + 3671) {
         char expected[32];
         strftime(expected, sizeof expected, "%FT%T.000Z", gmtime(&seconds));
@@ -77,9 +78,9 @@ START_TEST(any_text_comes_back_from_one_printable_line)
     char text[300] = "";
     for (int i = rand_r(&seed) % (int)sizeof text; i-- > 0;)
         text[i] = rand_r(&seed) % 2 ? (char)(1 + rand_r(&seed) % 255) : "\"\\ =\nx0"[i % 7];
-    event_begin(&event, "name");
-    event_add_text(&event, "text", text);
-    event_add_int(&event, "after", 7);
+    event_begin(&event, EVENT_exit);
+    event_add_text(&event, FIELD_text, text);
+    event_add_int(&event, FIELD_code, 7);
     const char *written = format(TIME);
     size_t printable = 0;
     while (written[printable] >= ' ' && written[printable] <= '~')
@@ -87,20 +88,20 @@ START_TEST(any_text_comes_back_from_one_printable_line)
     ck_assert_str_eq(written + printable, "\n");
     read_back(TIME);
     ck_assert_uint_eq(line.field_count, 2);
-    ck_assert_str_eq(event_get_text(&line, "text"), text);
+    ck_assert_str_eq(event_get_text(&line, FIELD_text), text);
 }
 END_TEST
 
 START_TEST(extreme_numbers_come_back)
 {
-    event_begin(&event, "x");
-    event_add_int(&event, "low", INT64_MIN);
-    event_add_int(&event, "high", INT64_MAX);
-    event_add_hex(&event, "all", UINT64_MAX);
+    event_begin(&event, EVENT_exit);
+    event_add_int(&event, FIELD_first, INT64_MIN);
+    event_add_int(&event, FIELD_end, INT64_MAX);
+    event_add_hex(&event, FIELD_id, UINT64_MAX);
     read_back((struct event_time){ INT64_MAX, INT64_MIN });
-    ck_assert_int_eq(event_get_int(&line, "low", 0), INT64_MIN);
-    ck_assert_int_eq(event_get_int(&line, "high", 0), INT64_MAX);
-    ck_assert_uint_eq(event_get_hex(&line, "all", 0), UINT64_MAX);
+    ck_assert_int_eq(event_get_int(&line, FIELD_first, 0), INT64_MIN);
+    ck_assert_int_eq(event_get_int(&line, FIELD_end, 0), INT64_MAX);
+    ck_assert_uint_eq(event_get_hex(&line, FIELD_id, 0), UINT64_MAX);
 }
 END_TEST
 
@@ -108,15 +109,15 @@ START_TEST(long_text_is_shortened_and_marked)
 {
     static char text[2 * EVENT_LINE_MAX];
     memset(text, "a\"\n"[_i], sizeof text - 1);
-    event_begin(&event, "x");
-    event_add_text(&event, "text", text);
-    event_add_int(&event, "dropped", 1);
+    event_begin(&event, EVENT_exit);
+    event_add_text(&event, FIELD_text, text);
+    event_add_int(&event, FIELD_code, 1);
     read_back(TIME);
-    const char *kept = event_get_text(&line, "text");
+    const char *kept = event_get_text(&line, FIELD_text);
     ck_assert_uint_gt(strlen(kept), 900);
     ck_assert_mem_eq(kept, text, strlen(kept));
-    ck_assert_ptr_null(event_get_text(&line, "dropped"));
-    ck_assert_int_eq(event_get_int(&line, "cut", 0), 1);
+    ck_assert_ptr_null(event_get_text(&line, FIELD_code));
+    ck_assert_int_eq(event_get_int(&line, FIELD_cut, 0), 1);
 }
 END_TEST
 
@@ -126,39 +127,41 @@ START_TEST(long_stack_keeps_whole_inner_frames)
     uint64_t kept[1000];
     for (int i = 0; i < UNIT_COUNT(stack); i++)
         stack[i] = 0x7f0000000000 + (uint64_t)i;
-    event_begin(&event, "x");
-    event_add_addresses(&event, "stack", stack, UNIT_COUNT(stack));
+    event_begin(&event, EVENT_exit);
+    event_add_addresses(&event, FIELD_stack, stack, UNIT_COUNT(stack));
     read_back(TIME);
-    size_t count = event_get_addresses(&line, "stack", kept, UNIT_COUNT(kept));
+    size_t count = event_get_addresses(&line, FIELD_stack, kept, UNIT_COUNT(kept));
     ck_assert_uint_gt(count, 250);
     ck_assert_mem_eq(kept, stack, count * sizeof *kept);
-    ck_assert_uint_eq(event_get_addresses(&line, "stack", kept, 3), 3);
-    ck_assert_int_eq(event_get_int(&line, "cut", 0), 1);
+    ck_assert_uint_eq(event_get_addresses(&line, FIELD_stack, kept, 3), 3);
+    ck_assert_int_eq(event_get_int(&line, FIELD_cut, 0), 1);
 }
 END_TEST
 
 START_TEST(too_many_fields_still_make_a_line)
 {
-    event_begin(&event, "x");
+    event_begin(&event, EVENT_exit);
     for (int i = 0; i < 2 * EVENT_FIELDS_MAX; i++)
-        event_add_int(&event, "n", i);
+        event_add_int(&event, FIELD_count, i);
     read_back(TIME);
-    ck_assert_int_eq(event_get_int(&line, "cut", 0), 1);
+    ck_assert_int_eq(event_get_int(&line, FIELD_cut, 0), 1);
 }
 END_TEST
 
 START_TEST(log_that_was_mailed_is_read)
 {
-    ck_assert_int_eq(read_first("\xef\xbb\xbf" TIMES "a n=1\r\n\r\n" TIMES "b  t=\"x y\" \r\r\n"
-                                "junk\n" TIMES "c\n" TIMES "d n=12"),
+    ck_assert_int_eq(read_first("\xef\xbb\xbf" TIMES "a count=1\r\n\r\n" TIMES
+                                "b  text=\"x y\" \r\r\n"
+                                "junk\n" TIMES "c\n" TIMES "d count=12"),
                      EVENT_OK);
-    ck_assert_int_eq(event_get_int(&line, "n", 0), 1);
+    ck_assert_int_eq(event_get_int(&line, FIELD_count, 0), 1);
     ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
-    ck_assert_str_eq(event_get_text(&line, "t"), "x y");
+    ck_assert_str_eq(event_get_text(&line, FIELD_text), "x y");
     ck_assert_int_eq(event_read(&reader, &line), EVENT_MALFORMED);
     ck_assert_uint_eq(reader.line_number, 4);
     ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
-    ck_assert_str_eq(line.kind, "c");
+    ck_assert_str_eq(line.name, "c");
+    ck_assert_int_eq(line.kind, EVENT_UNKNOWN);
     ck_assert_int_eq(event_read(&reader, &line), EVENT_CUT);
     ck_assert_int_eq(event_read(&reader, &line), EVENT_END);
 }
@@ -188,7 +191,7 @@ END_TEST
 
 START_TEST(line_with_a_nul_is_refused)
 {
-    char text[] = TIMES "x n=1\0002\n";
+    char text[] = TIMES "x count=1\0002\n";
     event_reader_init(&reader, text, sizeof text - 1);
     ck_assert_int_eq(event_read(&reader, &line), EVENT_MALFORMED);
 }
@@ -202,11 +205,11 @@ START_TEST(value_of_another_type_gives_the_fallback)
 {
     char text[128];
     uint64_t addresses[4];
-    snprintf(text, sizeof text, TIMES "x v=%s\n", NOT_NUMBERS[_i]);
+    snprintf(text, sizeof text, TIMES "x size=%s\n", NOT_NUMBERS[_i]);
     ck_assert_int_eq(read_first(text), EVENT_OK);
-    ck_assert_int_eq(event_get_int(&line, "v", -7), -7);
-    ck_assert_uint_eq(event_get_hex(&line, "v", 7), 7);
-    ck_assert_uint_eq(event_get_addresses(&line, "v", addresses, 4), 0);
+    ck_assert_int_eq(event_get_int(&line, FIELD_size, -7), -7);
+    ck_assert_uint_eq(event_get_hex(&line, FIELD_size, 7), 7);
+    ck_assert_uint_eq(event_get_addresses(&line, FIELD_size, addresses, 4), 0);
 }
 END_TEST
 

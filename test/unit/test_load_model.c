@@ -188,9 +188,10 @@ START_TEST(counted_events_are_folded)
     const struct rank *rank = load_rank(0);
     ck_assert_uint_eq(rank->event_count, 3);
     ck_assert_uint_eq(rank->events[0].repeats, 3);
-    ck_assert_int_eq(job_event_int(&rank->events[0], "offset", -1), 0);
+    ck_assert_int_eq(job_event_int(&rank->events[0], FIELD_offset, -1), 0);
     ck_assert_int_eq(
-        job_event_int(rank_event(rank, "wait-ended", &rank->events[1]), "waited-ms", 0), 9000);
+        job_event_int(rank_event(rank, EVENT_wait_ended, &rank->events[1]), FIELD_waited_ms, 0),
+        9000);
 }
 
 START_TEST(without_a_state_the_log_gives_the_stacks)
@@ -217,19 +218,19 @@ START_TEST(a_large_job_shares_its_facts_and_drops_its_details)
     builder_destroy(b);
     b = builder_create(JOB_DETAILED_RANKS + 1);
     for (int rank = 0; rank < 3; rank++) {
-        builder_log(b, rank, "ib-port name=a errors=%d", rank / 2);
+        builder_log(b, rank, "ib-port name=a port_rcv_errors=%d", rank / 2);
         builder_log(b, rank, "stall waited-ms=1000");
         builder_log(b, rank, "recent tid=1");
-        builder_log(b, rank, "ib-port name=a errors=7");
+        builder_log(b, rank, "ib-port name=a port_rcv_errors=7");
     }
     const struct rank *ranks = load_rank(0);
     ck_assert(ranks[0].facts == ranks[1].facts && ranks[0].facts != ranks[2].facts);
-    ck_assert_ptr_null(rank_event(&ranks[2], "recent", NULL));
-    const struct job_event *port = rank_event(&ranks[2], "ib-port", NULL);
-    ck_assert_int_eq(job_event_int(port, "errors", -1), 1);
-    port = rank_event(&ranks[2], "ib-port", port);
-    ck_assert_int_eq(job_event_int(port, "errors", -1), 7);
-    ck_assert_ptr_null(rank_event(&ranks[2], "ib-port", port));
+    ck_assert_ptr_null(rank_event(&ranks[2], EVENT_recent, NULL));
+    const struct job_event *port = rank_event(&ranks[2], EVENT_ib_port, NULL);
+    ck_assert_int_eq(job_event_int(port, FIELD_port_rcv_errors, -1), 1);
+    port = rank_event(&ranks[2], EVENT_ib_port, port);
+    ck_assert_int_eq(job_event_int(port, FIELD_port_rcv_errors, -1), 7);
+    ck_assert_ptr_null(rank_event(&ranks[2], EVENT_ib_port, port));
 }
 
 START_TEST(names_from_the_job_stay_text)
@@ -241,7 +242,7 @@ START_TEST(names_from_the_job_stay_text)
     const struct rank *rank = load_rank(0);
     ck_assert_str_eq(rank->host, "a\\x1b[2J");
     ck_assert_uint_eq(strspn(rank->teams[0].name, "\\n"), STATE_TEAM_NAME - 1);
-    ck_assert_str_eq(job_event_text(&rank->events[0], "file"), "x\\nerror: \\xff");
+    ck_assert_str_eq(job_event_text(&rank->events[0], FIELD_file), "x\\nerror: \\xff");
 }
 
 void unit_add_tests(TCase *tests)

@@ -82,7 +82,7 @@ static void abort_and_finish(struct state *state)
 {
     struct event event;
 
-    event_begin(&event, "abort");
+    event_begin(&event, EVENT_abort);
     log_append(&event);
     state->end.how = STATE_END_ABORT;
     store_finish();
@@ -113,11 +113,11 @@ static size_t count_matches(const char *pattern)
     return count;
 }
 
-static void log_number(const char *kind, int64_t number)
+static void log_number(enum event_kind kind, int64_t number)
 {
     struct event event;
     event_begin(&event, kind);
-    event_add_int(&event, "n", number);
+    event_add_int(&event, FIELD_count, number);
     log_append(&event);
 }
 
@@ -150,13 +150,13 @@ START_TEST(record_and_log_reach_private_files)
     ck_assert_int_eq(chdir("/"), 0);
     store_joined(0, 2);
     state->summary.mpi_size = MARK;
-    log_number("early", 2);
+    log_number(EVENT_suspended, 2);
     abort_and_finish(state);
     ck_assert_int_eq(errno, EDOM);
 
     ck_assert_int_eq(stored("deep/logs", 0)->summary->mpi_size, MARK);
     const char *log = text_of(only("deep/logs/*/rank-0.log"));
-    ck_assert_ptr_nonnull(strstr(strstr(strstr(log, " start version=1 "), " early "), " abort"));
+    ck_assert_ptr_nonnull(strstr(strstr(strstr(log, " start version=1 "), " suspended "), " abort"));
     for (int i = 0; i < 2; i++) {
         struct stat status;
         ck_assert_int_eq(stat(only(i ? "deep/logs/*/*.log" : "deep/logs/*/*.record"), &status), 0);
@@ -171,7 +171,7 @@ START_TEST(a_healthy_rank_leaves_one_small_file)
     struct state *state = open_as_rank_0(MODES[_i]);
     struct stat status;
 
-    log_number("host", 1);
+    log_number(EVENT_host, 1);
     state->summary.stage = STATE_FINALIZED;
     state->end.how = STATE_END_FINALIZED;
     store_finish();
@@ -179,7 +179,7 @@ START_TEST(a_healthy_rank_leaves_one_small_file)
     ck_assert_uint_eq(count_matches("logs/*/{*,.[a-z]*}"), 1);
     ck_assert_int_eq(stat(only("logs/*/host-*.record"), &status), 0);
     ck_assert_int_le(status.st_size, 4096);
-    ck_assert_ptr_nonnull(rank_event(stored("logs", 0), "host", NULL));
+    ck_assert_ptr_nonnull(rank_event(stored("logs", 0), EVENT_host, NULL));
 }
 END_TEST
 
@@ -191,7 +191,7 @@ static void record_and_get_killed(void)
 
     store_finish();
     state->summary.mpi_size = MARK;
-    log_number("last", 1);
+    log_number(EVENT_suspended, 1);
     raise(SIGKILL);
 }
 
@@ -218,7 +218,7 @@ START_TEST(killed_rank_loses_nothing_and_is_not_overwritten)
     const struct rank *killed = stored("logs/????????.????????????????", 0);
     ck_assert(killed->life == RANK_SILENT && !killed->stale);
     ck_assert_int_eq(killed->summary->mpi_size, MARK);
-    ck_assert_ptr_nonnull(rank_event(killed, "last", NULL));
+    ck_assert_ptr_nonnull(rank_event(killed, EVENT_suspended, NULL));
 }
 END_TEST
 
@@ -277,7 +277,7 @@ START_TEST(wrong_launcher_rank_moves_the_files)
 {
     launch_as("0", _i < 2 ? "1" : "4");
     struct state *state = open_in("logs", MODES[_i % 2]);
-    log_number("stall", 1);
+    log_number(EVENT_stall, 1);
     store_finish();
     store_joined(3, 4);
     state->summary.mpi_size = MARK;
@@ -289,7 +289,7 @@ START_TEST(wrong_launcher_rank_moves_the_files)
     ck_assert_uint_eq(rank->world->key, store_identity()->world);
     const char *log = text_of(only("logs/*/rank-3.log"));
     ck_assert_ptr_nonnull(strstr(log, " rank=3 size=4 "));
-    ck_assert_ptr_nonnull(strstr(log, " stall n=1\n"));
+    ck_assert_ptr_nonnull(strstr(log, " stall count=1\n"));
 }
 END_TEST
 
@@ -314,7 +314,7 @@ START_TEST(links_in_the_files_places_are_not_followed)
     struct state *state = open_as_rank_0(LINK_COPY);
     char target[PATH_MAX];
 
-    log_number("stall", 1);
+    log_number(EVENT_stall, 1);
     store_finish();
     snprintf(target, sizeof target, "%s/precious", root);
     close(creat(target, 0600));
@@ -335,7 +335,7 @@ START_TEST(unusable_directory_gives_memory_and_one_line)
 {
     launch_as("1", "2");
     open_in("said/\x1blogs", MODES[_i])->summary.mpi_size = MARK;
-    log_number("lost", 1);
+    log_number(EVENT_suspended, 1);
     store_finish();
 
     ck_assert(!store_has_folder());
@@ -359,7 +359,7 @@ START_TEST(size_limit_raises_no_signal_and_leaves_no_stale_copy)
     store_finish();
     ck_assert_uint_eq(count_matches("logs/*/*.record"), 1);
     for (int i = 0; i < 100; i++)
-        log_number("filler", i);
+        log_number(EVENT_suspended, i);
     state->end.how = STATE_END_EXIT;
     store_finish();
 
@@ -383,7 +383,7 @@ START_TEST(truncated_record_stays_writable)
               NULL);
     ck_assert(!store_recover(root));
     ck_assert_int_eq(truncate(only("logs/*/*.record"), 0), 0);
-    log_number("after", 1);
+    log_number(EVENT_suspended, 1);
     state->summary.mpi_size = MARK;
     store_finish();
 
@@ -397,7 +397,7 @@ static struct state *parents_state;
 static void scribble(void)
 {
     parents_state->summary.mpi_size = 1;
-    log_number("child", 1);
+    log_number(EVENT_spawn, 1);
     store_finish();
 }
 
@@ -409,35 +409,36 @@ START_TEST(forked_child_leaves_the_record_alone)
     abort_and_finish(parents_state);
 
     ck_assert_int_eq(stored("logs", 0)->summary->mpi_size, MARK);
-    ck_assert_ptr_null(strstr(text_of(only("logs/*/rank-0.log")), " child "));
+    ck_assert_ptr_null(strstr(text_of(only("logs/*/rank-0.log")), " spawn "));
 }
 END_TEST
 
 static void *log_many(void *kind)
 {
     for (int i = 0; i < EVENTS_EACH; i++)
-        log_number(kind, i);
+        log_number(*(enum event_kind *)kind, i);
     return NULL;
 }
 
 START_TEST(threads_lose_and_mix_no_lines)
 {
     struct state *state = open_as_rank_0(MODES[_i]);
-    static char kinds[WRITERS][2] = { "a", "b", "c", "d" };
+    static enum event_kind kinds[WRITERS] = { EVENT_spawn, EVENT_spawning, EVENT_suspended,
+                                              EVENT_sockets };
     pthread_t threads[WRITERS];
 
     for (int i = 0; i < WRITERS; i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, log_many, kinds[i]), 0);
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, log_many, &kinds[i]), 0);
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
     abort_and_finish(state);
 
     const struct rank *rank = stored("logs", 0);
-    int next[WRITERS] = { 0 };
+    int next[EVENT_KINDS] = { 0 };
     ck_assert_uint_eq(rank->event_count, WRITERS * EVENTS_EACH + 1);
     for (const struct job_event *event = rank->events; event < rank->events + rank->event_count - 1;
          event++)
-        ck_assert_int_eq(job_event_int(event, "n", -1), next[event->kind[0] - 'a']++);
+        ck_assert_int_eq(job_event_int(event, FIELD_count, -1), next[event->kind]++);
 }
 END_TEST
 
@@ -447,20 +448,20 @@ START_TEST(a_long_life_keeps_its_first_and_latest_events_and_all_definitions)
     struct state *state = open_as_rank_0(MODES[_i]);
 
     for (int i = 0; i < EVENTS; i++) {
-        log_number(i == EVENTS / 2 ? "script" : "stall", i);
+        log_number(i == EVENTS / 2 ? EVENT_script : EVENT_stall, i);
         if (i % 10000 == 0)
             store_finish();
     }
     abort_and_finish(state);
 
     const char *log = text_of(only("logs/*/rank-0.log"));
-    ck_assert_ptr_nonnull(strstr(strstr(log, " stall n=0\n"), " script n=25000\n"));
-    ck_assert_ptr_null(strstr(log, " stall n=25001\n"));
+    ck_assert_ptr_nonnull(strstr(strstr(log, " stall count=0\n"), " script count=25000\n"));
+    ck_assert_ptr_null(strstr(log, " stall count=25001\n"));
     for (int alone = 0; alone < 2; alone++) {
         const struct rank *rank = stored(alone ? "logs/*/rank-0.log" : "logs", 0);
         const struct job_event *last = &rank->events[rank->event_count - 1];
-        ck_assert_str_eq(last->kind, "abort");
-        ck_assert_int_eq(job_event_int(last - 5000, "n", 0), EVENTS - 5000);
+        ck_assert_int_eq(last->kind, EVENT_abort);
+        ck_assert_int_eq(job_event_int(last - 5000, FIELD_count, 0), EVENTS - 5000);
         ck_assert_uint_eq(rank->summary->gaps, alone ? 0 : STATE_GAP_EVENTS);
     }
 }
@@ -473,7 +474,7 @@ START_TEST(repeats_are_counted)
 
     for (int i = 0; i < 1000; i++) {
         struct event event;
-        if (log_begin_counted(&event, "again", 0xabc)) {
+        if (log_begin_counted(&event, EVENT_spawn, 0xabc)) {
             log_append(&event);
             logged++;
         }
@@ -483,7 +484,7 @@ START_TEST(repeats_are_counted)
 
     ck_assert_int_eq(logged, 10);
     const char *last =
-        strstr(text_of(only("logs/*/rank-0.log")), " again repeat-key=0xabc repeat=512");
+        strstr(text_of(only("logs/*/rank-0.log")), " spawn repeat-key=0xabc repeat=512");
     ck_assert_str_eq(strstr(last, " repeats "), " repeats repeat-key=0xabc repeat=1000\n");
 }
 END_TEST

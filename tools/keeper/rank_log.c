@@ -15,18 +15,18 @@ static size_t format_start(const struct state_header *header, const char *job, c
 {
     struct event event;
 
-    event_begin(&event, EVENT_KIND_START);
-    event_add_int(&event, "version", EVENT_FORMAT_VERSION);
-    event_add_text(&event, "job", job);
-    event_add_hex(&event, "world", header->world);
-    event_add_int(&event, "rank", header->rank);
-    event_add_int(&event, "size", header->size);
-    event_add_text_n(&event, "host", header->host, sizeof header->host);
-    event_add_int(&event, "pid", header->pid);
-    event_add_text_n(&event, "launcher", header->launcher, sizeof header->launcher);
+    event_begin(&event, EVENT_start);
+    event_add_int(&event, FIELD_version, EVENT_FORMAT_VERSION);
+    event_add_text(&event, FIELD_job, job);
+    event_add_hex(&event, FIELD_world, header->world);
+    event_add_int(&event, FIELD_rank, header->rank);
+    event_add_int(&event, FIELD_size, header->size);
+    event_add_text_n(&event, FIELD_host, header->host, sizeof header->host);
+    event_add_int(&event, FIELD_pid, header->pid);
+    event_add_text_n(&event, FIELD_launcher, header->launcher, sizeof header->launcher);
     if (header->flags & STATE_SPAWNED) {
-        event_add_hex(&event, "parent-world", header->parent_world);
-        event_add_hex(&event, "parent-comm", header->parent_comm);
+        event_add_hex(&event, FIELD_parent_world, header->parent_world);
+        event_add_hex(&event, FIELD_parent_comm, header->parent_comm);
     }
     return event_format(&event, (struct event_time){ .wall_ms = header->started_ms }, line);
 }

@@ -1,24 +1,19 @@
 #include "model/events.h"
 
-#include <string.h>
-
-const char *job_event_text(const struct job_event *event, const char *key)
+const char *job_event_text(const struct job_event *event, enum field key)
 {
-    for (size_t i = 0; i < event->field_count; i++)
-        if (event->fields[i].key[0] == key[0] && strcmp(event->fields[i].key, key) == 0)
-            return event->fields[i].value;
-    return NULL;
+    return event_find(event->fields, event->field_count, key);
 }
 
-int64_t job_event_int(const struct job_event *event, const char *key, int64_t fallback)
+int64_t job_event_int(const struct job_event *event, enum field key, int64_t fallback)
 {
     struct event_line line;
-    line.fields[0] = (struct event_field){ key, job_event_text(event, key) };
+    line.fields[0] = (struct event_field){ field_name(key), job_event_text(event, key) };
     line.field_count = 1;
     return event_get_int(&line, key, fallback);
 }
 
-const char *event_text(const struct job_event *event, const char *key)
+const char *event_text(const struct job_event *event, enum field key)
 {
     const char *text = job_event_text(event, key);
     return text ? text : "";
@@ -31,15 +26,15 @@ const struct place *event_place(const struct job_event *event)
 }
 
 static const struct job_event *find_event(const struct job_event *events, size_t first,
-                                          size_t count, const char *kind)
+                                          size_t count, enum event_kind kind)
 {
     for (size_t i = first; i < count; i++)
-        if (events[i].kind[0] == kind[0] && strcmp(events[i].kind, kind) == 0)
+        if (events[i].kind == kind)
             return &events[i];
     return NULL;
 }
 
-const struct job_event *rank_event(const struct rank *rank, const char *kind,
+const struct job_event *rank_event(const struct rank *rank, enum event_kind kind,
                                    const struct job_event *after)
 {
     size_t at = ((uintptr_t)after - (uintptr_t)rank->events) / sizeof *after;
@@ -50,7 +45,7 @@ const struct job_event *rank_event(const struct rank *rank, const char *kind,
     return fact ? fact : find_event(rank->events, 0, rank->event_count, kind);
 }
 
-const struct job_event *rank_last_event(const struct rank *rank, const char *kind)
+const struct job_event *rank_last_event(const struct rank *rank, enum event_kind kind)
 {
     const struct job_event *last = NULL;
     RANK_FOR_EACH_EVENT (event, rank, kind) {
@@ -59,13 +54,13 @@ const struct job_event *rank_last_event(const struct rank *rank, const char *kin
     return last;
 }
 
-const char *rank_fact(const struct rank *rank, const char *kind, const char *key)
+const char *rank_fact(const struct rank *rank, enum event_kind kind, enum field key)
 {
     const struct job_event *event = rank_event(rank, kind, NULL);
     return event ? event_text(event, key) : "";
 }
 
-int64_t rank_fact_number(const struct rank *rank, const char *kind, const char *key)
+int64_t rank_fact_number(const struct rank *rank, enum event_kind kind, enum field key)
 {
     const struct job_event *event = rank_event(rank, kind, NULL);
     return event ? job_event_int(event, key, 0) : 0;
@@ -73,13 +68,13 @@ int64_t rank_fact_number(const struct rank *rank, const char *kind, const char *
 
 const struct stack *rank_end_stack(const struct rank *rank)
 {
-    static const char *const events[] = {
-        [STATE_END_FAULT] = "fault", [STATE_END_SIGNAL] = "signal",
-        [STATE_END_ABORT] = "abort", [STATE_END_MPI_ERROR] = "fatal-error",
-        [STATE_END_EXIT] = "exit",   [STATE_END_FINALIZED] = "exit",
+    static const enum event_kind events[] = {
+        [STATE_END_FAULT] = EVENT_fault, [STATE_END_SIGNAL] = EVENT_signal,
+        [STATE_END_ABORT] = EVENT_abort, [STATE_END_MPI_ERROR] = EVENT_fatal_error,
+        [STATE_END_EXIT] = EVENT_exit,   [STATE_END_FINALIZED] = EVENT_exit,
     };
     uint32_t how = rank->end->how;
-    const char *kind = how < COUNT_OF(events) ? events[how] : NULL;
+    enum event_kind kind = how < COUNT_OF(events) ? events[how] : EVENT_UNKNOWN;
     const struct job_event *event = kind ? rank_last_event(rank, kind) : NULL;
     return event ? event->stack : NULL;
 }

@@ -5,26 +5,26 @@
 #include "model/job.h"
 
 /* For a field that is absent these give NULL, "" and `fallback`. */
-const char *job_event_text(const struct job_event *event, const char *key);
-const char *event_text(const struct job_event *event, const char *key);
-int64_t job_event_int(const struct job_event *event, const char *key, int64_t fallback);
+const char *job_event_text(const struct job_event *event, enum field key);
+const char *event_text(const struct job_event *event, enum field key);
+int64_t job_event_int(const struct job_event *event, enum field key, int64_t fallback);
 
 /* The place in the user's code that the event is about, or NULL. */
 const struct place *event_place(const struct job_event *event);
 
 /* The rank's first fact or event of this kind, or the next one after `after`; NULL if there is
  * none. */
-const struct job_event *rank_event(const struct rank *rank, const char *kind,
+const struct job_event *rank_event(const struct rank *rank, enum event_kind kind,
                                    const struct job_event *after);
-const struct job_event *rank_last_event(const struct rank *rank, const char *kind);
+const struct job_event *rank_last_event(const struct rank *rank, enum event_kind kind);
 
 #define RANK_FOR_EACH_EVENT(event, rank, kind)                                                     \
     for (const struct job_event *(event) = rank_event(rank, kind, NULL); (event);                  \
          (event) = rank_event(rank, kind, event))
 
 /* A field of the first event of this kind: "" or 0 if it is absent. */
-const char *rank_fact(const struct rank *rank, const char *kind, const char *key);
-int64_t rank_fact_number(const struct rank *rank, const char *kind, const char *key);
+const char *rank_fact(const struct rank *rank, enum event_kind kind, enum field key);
+int64_t rank_fact_number(const struct rank *rank, enum event_kind kind, enum field key);
 
 /* The stack of the thread that ended the rank; NULL if there is none. */
 const struct stack *rank_end_stack(const struct rank *rank);

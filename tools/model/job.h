@@ -27,7 +27,8 @@ struct world;
  * `wait-ended`, which differ. The fields `site` and `stack` have become the members below. */
 struct job_event {
     struct event_time time;
-    const char *kind;
+    enum event_kind kind;
+    const char *name; /* of the kind, which may be unknown */
     const struct event_field *fields;
     size_t field_count;
     uint64_t repeats;          /* at least 1 */

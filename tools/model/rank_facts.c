@@ -15,17 +15,17 @@ bool job_has_ended(const struct job *job)
 
 bool rank_uses_open_mpi(const struct rank *rank)
 {
-    return text_starts_with(rank_fact(rank, "mpi", "version"), "Open MPI");
+    return text_starts_with(rank_fact(rank, EVENT_mpi, FIELD_version), "Open MPI");
 }
 
 bool rank_runs_r(const struct rank *rank)
 {
-    return rank_event(rank, "r-session", NULL);
+    return rank_event(rank, EVENT_r_session, NULL);
 }
 
 /* A copy of format 1 may be older than the log, which tells when MPI_Init returned. */
 bool rank_is_starting(const struct rank *rank)
 {
     return rank->life != RANK_NO_STATE && rank->summary->stage == STATE_INITIALIZING &&
-           !rank->end->ready_ns && !rank_event(rank, "mpi", NULL);
+           !rank->end->ready_ns && !rank_event(rank, EVENT_mpi, NULL);
 }

@@ -29,8 +29,8 @@ static bool is_damaged(const struct rank *rank)
 
 static bool lost_events(const struct rank *rank)
 {
-    return (rank->summary->gaps & STATE_GAP_EVENTS) || rank_event(rank, "record-fault", NULL) ||
-           rank_event(rank, "log-full", NULL);
+    return (rank->summary->gaps & STATE_GAP_EVENTS) || rank_event(rank, EVENT_record_fault, NULL) ||
+           rank_event(rank, EVENT_log_full, NULL);
 }
 
 static bool spawned_unrecorded_ranks(const struct rank *rank)

@@ -9,23 +9,10 @@
 
 enum { MOST_FIELDS = 3 }; /* that are shown of an event, unless the whole timeline is asked for */
 
-static bool is_among(const char *word, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (word[0] == words[i][0] && strcmp(word, words[i]) == 0)
-            return true;
-    return false;
-}
-
 static bool is_detail(const struct job_event *event)
 {
-    static const char *const kinds[] = {
-        "in-call", "awaits",      "pending",   "recent",  "thread",      "still-stalled",
-        "socket",  "sockets",     "port",      "ib-port", "host",        "interface",
-        "limits",  "log-storage", "binding",   "batch",   "mpi-library", "variables",
-        "mpi",     "r-package",   "r-session", "program",
-    };
-    return is_among(event->kind, kinds, COUNT_OF(kinds));
+    enum event_class class = event_class(event->kind);
+    return class == CLASS_FACT || class == CLASS_DETAIL || class == CLASS_MINOR;
 }
 
 static void add_place(const struct job_event *event, struct strbuf *out)
@@ -36,14 +23,15 @@ static void add_place(const struct job_event *event, struct strbuf *out)
     }
 }
 
-static struct human duration_of(const struct job_event *event, const char *key)
+static struct human duration_of(const struct job_event *event, enum field key)
 {
     return human_duration((double)job_event_int(event, key, 0) / 1000);
 }
 
 static void add_whereabouts(const struct job_event *event, struct strbuf *out)
 {
-    const char *state = job_event_text(event, "state"), *call = job_event_text(event, "call");
+    const char *state = job_event_text(event, FIELD_state),
+               *call = job_event_text(event, FIELD_call);
     if (state && strcmp(state, "outside") == 0)
         strbuf_add(out, call ? " outside MPI, after" : " outside MPI");
     else if (call)
@@ -56,14 +44,15 @@ static void add_whereabouts(const struct job_event *event, struct strbuf *out)
 
 static bool format_wait(const struct job_event *event, struct strbuf *out)
 {
-    if (strcmp(event->kind, "stall") == 0)
-        strbuf_printf(out, "no progress for %s", duration_of(event, "waited-ms").text);
-    else if (strcmp(event->kind, "still-stalled") == 0)
-        strbuf_printf(out, "still no progress after %s", duration_of(event, "waited-ms").text);
-    else if (strcmp(event->kind, "wait-ended") == 0)
-        strbuf_printf(out, "went on after %s", duration_of(event, "waited-ms").text);
-    else if (strcmp(event->kind, "suspended") == 0)
-        strbuf_printf(out, "continued after being stopped for %s", duration_of(event, "ms").text);
+    if (event->kind == EVENT_stall)
+        strbuf_printf(out, "no progress for %s", duration_of(event, FIELD_waited_ms).text);
+    else if (event->kind == EVENT_still_stalled)
+        strbuf_printf(out, "still no progress after %s", duration_of(event, FIELD_waited_ms).text);
+    else if (event->kind == EVENT_wait_ended)
+        strbuf_printf(out, "went on after %s", duration_of(event, FIELD_waited_ms).text);
+    else if (event->kind == EVENT_suspended)
+        strbuf_printf(out, "continued after being stopped for %s",
+                      duration_of(event, FIELD_ms).text);
     else
         return false;
     add_whereabouts(event, out);
@@ -72,17 +61,18 @@ static bool format_wait(const struct job_event *event, struct strbuf *out)
 
 static bool format_end(const struct job_event *event, struct strbuf *out)
 {
-    const char *error = job_event_text(event, "text");
-    if (strcmp(event->kind, "fault") == 0 || strcmp(event->kind, "signal") == 0) {
+    const char *error = job_event_text(event, FIELD_text);
+    if (event->kind == EVENT_fault || event->kind == EVENT_signal) {
         strbuf_add(out, "got ");
-        describe_signal((int)job_event_int(event, "signal", 0), out);
-    } else if (strcmp(event->kind, "abort") == 0) {
-        strbuf_printf(out, "called MPI_Abort with code %d", (int)job_event_int(event, "code", 0));
-    } else if (strcmp(event->kind, "exit") == 0) {
-        strbuf_printf(out, "exited with status %d", (int)job_event_int(event, "status", 0));
-    } else if (strcmp(event->kind, "fatal-error") == 0 && error) {
+        describe_signal((int)job_event_int(event, FIELD_signal, 0), out);
+    } else if (event->kind == EVENT_abort) {
+        strbuf_printf(out, "called MPI_Abort with code %d",
+                      (int)job_event_int(event, FIELD_code, 0));
+    } else if (event->kind == EVENT_exit) {
+        strbuf_printf(out, "exited with status %d", (int)job_event_int(event, FIELD_status, 0));
+    } else if (event->kind == EVENT_fatal_error && error) {
         strbuf_printf(out, "failed with \"%s\"", error);
-    } else if (strcmp(event->kind, "finalized") == 0) {
+    } else if (event->kind == EVENT_finalized) {
         strbuf_add(out, "returned from MPI_Finalize");
     } else {
         return false;
@@ -93,13 +83,13 @@ static bool format_end(const struct job_event *event, struct strbuf *out)
 
 static void format_fields(const struct job_event *event, struct strbuf *out)
 {
-    static const char *const bookkeeping[] = { "repeat", "repeat-key" };
-    strbuf_add(out, event->kind);
+    strbuf_add(out, event->name);
     add_place(event, out);
     const char *separator = ": ";
     for (size_t i = 0; i < event->field_count; i++) {
         const struct event_field *field = &event->fields[i];
-        if (is_among(field->key, bookkeeping, COUNT_OF(bookkeeping)))
+        if (!strcmp(field->key, field_name(FIELD_repeat)) ||
+            !strcmp(field->key, field_name(FIELD_repeat_key)))
             continue;
         const char *quote = strchr(field->value, ' ') ? "\"" : "";
         strbuf_printf(out, "%s%s=%s%s%s", separator, field->key, quote, field->value, quote);
@@ -109,8 +99,8 @@ static void format_fields(const struct job_event *event, struct strbuf *out)
 
 static void format_outline(const struct job_event *event, struct strbuf *out)
 {
-    const char *call = job_event_text(event, "call"), *file = job_event_text(event, "file");
-    strbuf_add(out, event->kind);
+    const char *call = job_event_text(event, FIELD_call), *file = job_event_text(event, FIELD_file);
+    strbuf_add(out, event->name);
     if (file)
         strbuf_printf(out, " on %s", text_basename(file));
     if (call)
@@ -129,14 +119,15 @@ void moment_format(const struct moment *moment, struct strbuf *out)
 
 static uint64_t moment_key(const struct rank *rank, const struct job_event *event)
 {
-    static const char *const telling[] = { "call", "state", "file", "signal", "status", "text" };
+    static const enum field telling[] = { FIELD_call,   FIELD_state,  FIELD_file,
+                                          FIELD_signal, FIELD_status, FIELD_text };
     const struct place *place = event_place(event);
     uint64_t key = hash_mix((uintptr_t)rank->world, (uintptr_t)place_source(place));
     for (size_t i = 0; i < COUNT_OF(telling); i++)
         key = hash_text(key, job_event_text(event, telling[i]));
-    if (strcmp(event->kind, "abort") == 0)
-        key = hash_text(key, job_event_text(event, "code"));
-    return hash_text(key, event->kind);
+    if (event->kind == EVENT_abort)
+        key = hash_text(key, job_event_text(event, FIELD_code));
+    return hash_text(key, event->name);
 }
 
 static bool same_fields(const struct job_event *a, const struct job_event *b)

@@ -75,21 +75,11 @@ static bool add_to_latest(struct state *state, const char *line, size_t length)
     return has_room_for_more;
 }
 
-static bool is_any(const struct event *event, const char *const *kinds)
-{
-    while (*kinds && !event_is(event, *kinds))
-        kinds++;
-    return *kinds != NULL;
-}
-
 static bool add(struct state *state, const struct event *event, const char *line, size_t length)
 {
-    static const char *const definitions[] = { "object", "script", NULL };
-    static const char *const reports[] = { "stall",  "stacks", "io-fault",    "mpi-error", "fault",
-                                           "signal", "abort",  "fatal-error", "exit",      NULL };
     bool is_kept;
 
-    if (is_any(event, definitions))
+    if (event_class(event->kind) == CLASS_DEFINITION)
         return add_to_first(state, line, length);
     if (events.first_bytes_of_events < FIRST_BYTES) {
         events.first_bytes_of_events += length;
@@ -97,7 +87,7 @@ static bool add(struct state *state, const struct event *event, const char *line
     } else {
         is_kept = add_to_latest(state, line, length);
     }
-    events.reports += is_any(event, reports);
+    events.reports += event_class(event->kind) == CLASS_REPORT;
     __atomic_store_n(&state->events.reports, events.reports, __ATOMIC_RELEASE);
     return is_kept;
 }
@@ -137,15 +127,15 @@ static struct repeat *find_repeat(uint64_t key)
     return NULL;
 }
 
-static void begin_repeat(struct event *event, const char *kind, uint64_t key, uint64_t count)
+static void begin_repeat(struct event *event, enum event_kind kind, uint64_t key, uint64_t count)
 {
     event_begin(event, kind);
-    event_add_hex(event, "repeat-key", key);
-    event_add_int(event, "repeat", (int64_t)count);
+    event_add_hex(event, FIELD_repeat_key, key);
+    event_add_int(event, FIELD_repeat, (int64_t)count);
 }
 
 /* Keys past the table's size are not counted: the ring bounds them. */
-bool log_begin_counted(struct event *event, const char *kind, uint64_t key)
+bool log_begin_counted(struct event *event, enum event_kind kind, uint64_t key)
 {
     key = key ? key : 1;
     struct repeat *repeat = find_repeat(key);
@@ -167,7 +157,7 @@ void log_totals(void)
 
         if (count == 0 || atomic_exchange(&repeat->logged, count) == count)
             continue;
-        begin_repeat(&event, "repeats", atomic_load(&repeat->key), count);
+        begin_repeat(&event, EVENT_repeats, atomic_load(&repeat->key), count);
         log_append(&event);
     }
 }

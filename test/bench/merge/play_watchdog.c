@@ -30,17 +30,19 @@ static void end_line(void)
     log_append(&event);
 }
 
-/* `fields` is "key=value|key=value". */
-static void begin_line(const char *kind, const char *fields)
+struct text_field {
+    enum field key;
+    const char *value;
+};
+
+static void begin_with(enum event_kind kind, const struct text_field *fields)
 {
-    char copy[EVENT_TEXT_MAX];
-    snprintf(copy, sizeof copy, "%s", fields);
     event_begin(&event, kind);
-    for (char *rest = copy; rest && *rest;) {
-        const char *key = strsep(&rest, "=");
-        event_add_text(&event, key, strsep(&rest, "|"));
-    }
+    for (; fields->value; fields++)
+        event_add_text(&event, fields->key, fields->value);
 }
+
+#define BEGIN_LINE(kind, ...) begin_with(kind, (const struct text_field[]){ __VA_ARGS__, { 0 } })
 
 struct object {
     uint64_t start;
@@ -54,9 +56,9 @@ static void find_object(struct object *object, void (*function)(void))
     Dl_info found = { 0 };
     dladdr(address, &found);
     object->start = (uintptr_t)found.dli_fbase;
-    event_begin(&object->as_object, "object");
+    event_begin(&object->as_object, EVENT_object);
     objects_describe(&object->as_object, (uintptr_t)address);
-    event_begin(&object->as_program, "program");
+    event_begin(&object->as_program, EVENT_program);
     objects_describe(&object->as_program, (uintptr_t)address);
 }
 
@@ -70,39 +72,57 @@ static void log_objects(const struct player *player)
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
         uint64_t start = objects[i].start + player->shift;
         event = objects[i].as_object;
-        event_add_hex(&event, "start", start);
-        event_add_hex(&event, "end", start + OBJECT_BYTES);
-        event_add_hex(&event, "bias", start);
+        event_add_hex(&event, FIELD_start, start);
+        event_add_hex(&event, FIELD_end, start + OBJECT_BYTES);
+        event_add_hex(&event, FIELD_bias, start);
         end_line();
     }
 }
 
 static void log_facts(const struct player *player)
 {
-    static const char *const facts[][2] = {
-        { "host", "kernel=6.1.0|machine=x86_64|cpus=64|memory=274877906944" },
-        { "limits", "stack=8388608|memory=unlimited|locked=unlimited|files=65536|"
-                    "file-size=unlimited|cpu-seconds=unlimited" },
-        { "batch", "system=slurm|id=81223" },
-        { "variables", "OMP_NUM_THREADS=1" },
-        { "ib-port", "name=mlx5_0:1|state=ACTIVE|rate=200 Gb/sec (4X HDR)" },
-        { "mpi-library", "path=/opt/openmpi/lib/libmpi.so.40" },
-        { "mpi", "version=Open MPI v4.1.4|path=/opt/openmpi/lib/libmpi.so.40" },
-        { "log-storage", "file-system=ext4|type=0xef53|state=mapped" },
+    static const struct {
+        enum event_kind kind;
+        struct text_field fields[7];
+    } facts[] = {
+        { EVENT_host,
+          { { FIELD_kernel, "6.1.0" },
+            { FIELD_machine, "x86_64" },
+            { FIELD_cpus, "64" },
+            { FIELD_memory, "274877906944" } } },
+        { EVENT_limits,
+          { { FIELD_stack, "8388608" },
+            { FIELD_memory, "unlimited" },
+            { FIELD_locked, "unlimited" },
+            { FIELD_files, "65536" },
+            { FIELD_file_size, "unlimited" },
+            { FIELD_cpu_seconds, "unlimited" } } },
+        { EVENT_batch, { { FIELD_system, "slurm" }, { FIELD_id, "81223" } } },
+        { EVENT_variables, { { FIELD_OMP_NUM_THREADS, "1" } } },
+        { EVENT_ib_port,
+          { { FIELD_name, "mlx5_0:1" },
+            { FIELD_state, "ACTIVE" },
+            { FIELD_rate, "200 Gb/sec (4X HDR)" } } },
+        { EVENT_mpi_library, { { FIELD_path, "/opt/openmpi/lib/libmpi.so.40" } } },
+        { EVENT_mpi,
+          { { FIELD_version, "Open MPI v4.1.4" },
+            { FIELD_path, "/opt/openmpi/lib/libmpi.so.40" } } },
+        { EVENT_log_storage,
+          { { FIELD_file_system, "ext4" }, { FIELD_type, "0xef53" }, { FIELD_state, "mapped" } } },
     };
     log_objects(player);
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        begin_line(facts[i][0], facts[i][1]);
+        begin_with(facts[i].kind, facts[i].fields);
         end_line();
     }
-    char fields[128];
+    char address[32];
     int host = (int)strtol(player->state->header.host + strlen("node"), NULL, 10);
-    snprintf(fields, sizeof fields, "name=eth0|address=10.1.%d.%d|prefix=16|mtu=1500|carrier=1",
-             host / 250, host % 250 + 1);
-    begin_line("interface", fields);
+    snprintf(address, sizeof address, "10.1.%d.%d", host / 250, host % 250 + 1);
+    BEGIN_LINE(EVENT_interface, { FIELD_name, "eth0" }, { FIELD_address, address },
+               { FIELD_prefix, "16" }, { FIELD_mtu, "1500" }, { FIELD_carrier, "1" });
     end_line();
-    event_begin(&event, "binding");
-    event_add_int(&event, "cpus", player->state->end.binding.first);
+    event_begin(&event, EVENT_binding);
+    event_add_int(&event, FIELD_cpus, player->state->end.binding.first);
     end_line();
 }
 
@@ -165,36 +185,39 @@ static void end_with_call(const struct state_call *call)
     char what[128];
     snprintf(what, sizeof what, "%s(%u x MPI_DOUBLE, peer %d, tag %d, on MPI_COMM_WORLD)",
              call_name(call->call), call->count, call->peer, call->tag);
-    event_add_text(&event, "what", what);
-    event_add_text(&event, "at", "exchange_halos+0x1c4 (solver)");
-    event_add_hex(&event, "site", call->site);
+    event_add_text(&event, FIELD_what, what);
+    event_add_text(&event, FIELD_at, "exchange_halos+0x1c4 (solver)");
+    event_add_hex(&event, FIELD_site, call->site);
     end_line();
 }
 
 static void log_stall(const struct state *state, const struct state_call *stuck)
 {
-    begin_line("stall", "repeat-key=0x5a17|repeat=1|waited-ms=60000|state=inside");
-    event_add_text(&event, "call", call_name(stuck->call));
+    BEGIN_LINE(EVENT_stall, { FIELD_repeat_key, "0x5a17" }, { FIELD_repeat, "1" },
+               { FIELD_waited_ms, "60000" }, { FIELD_state, "inside" });
+    event_add_text(&event, FIELD_call, call_name(stuck->call));
     end_with_call(stuck);
-    begin_line("in-call", "tid=4000|state=inside");
+    BEGIN_LINE(EVENT_in_call, { FIELD_tid, "4000" }, { FIELD_state, "inside" });
     end_with_call(stuck);
     for (uint64_t age = RECENT_CALLS; age > 0; age--) {
-        begin_line("recent", "tid=4000|ago-ms=60000");
+        BEGIN_LINE(EVENT_recent, { FIELD_tid, "4000" }, { FIELD_ago_ms, "60000" });
         end_with_call(&state->rings[(state->threads[0].entries - age) % STATE_FIRST_RING]);
     }
     for (uint32_t thread = 0; thread < THREADS; thread++) {
-        begin_line("thread", "name=solver|activity=running|names=poll+0x4f (libc.so.6) < "
-                             "opal_progress+0x2c (libopen-pal.so.40) < "
-                             "ompi_request_default_wait+0x4d (libmpi.so.40) < "
-                             "PMPI_Allreduce+0xe4 (libmpi.so.40) < main+0x1c4 (solver)");
-        event_add_int(&event, "tid", state->stacks[thread].tid);
-        event_add_addresses(&event, "stack", state->stacks[thread].frames,
+        BEGIN_LINE(EVENT_thread, { FIELD_name, "solver" }, { FIELD_activity, "running" },
+                   { FIELD_names, "poll+0x4f (libc.so.6) < "
+                                  "opal_progress+0x2c (libopen-pal.so.40) < "
+                                  "ompi_request_default_wait+0x4d (libmpi.so.40) < "
+                                  "PMPI_Allreduce+0xe4 (libmpi.so.40) < main+0x1c4 (solver)" });
+        event_add_int(&event, FIELD_tid, state->stacks[thread].tid);
+        event_add_addresses(&event, FIELD_stack, state->stacks[thread].frames,
                             state->stacks[thread].depth);
         end_line();
     }
-    begin_line("sockets", "count=2|troubled=0");
+    BEGIN_LINE(EVENT_sockets, { FIELD_count, "2" }, { FIELD_troubled, "0" });
     end_line();
-    begin_line("port", "name=eth0|carrier=1|rx_errors=0|tx_errors=0|rx_dropped=0|tx_dropped=0");
+    BEGIN_LINE(EVENT_port, { FIELD_name, "eth0" }, { FIELD_carrier, "1" }, { FIELD_rx_errors, "0" },
+               { FIELD_tx_errors, "0" }, { FIELD_rx_dropped, "0" }, { FIELD_tx_dropped, "0" });
     end_line();
 }
 

@@ -87,7 +87,7 @@ static void check_texts(const struct rank *rank)
     }
     for (size_t i = 0; i < rank->event_count; i++) {
         const struct job_event *event = &rank->events[i];
-        PROMISE(is_safe(event->kind) && event->repeats >= 1);
+        PROMISE(is_safe(event->name) && event->repeats >= 1);
         for (size_t field = 0; field < event->field_count; field++)
             PROMISE(is_safe(event->fields[field].key) && is_safe(event->fields[field].value));
         check_place(event->site);

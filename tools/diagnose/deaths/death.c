@@ -100,21 +100,21 @@ void death_add_callers(struct finding *finding, const struct rank *rank)
 
 void death_add_prior_error(struct finding *finding, const struct rank *rank)
 {
-    const struct job_event *error = rank_last_event(rank, "mpi-error");
+    const struct job_event *error = rank_last_event(rank, EVENT_mpi_error);
     if (!error)
         return;
     finding_evidence(finding, "before that, %s%s had returned an error: %s",
-                     event_text(error, "call"), death_where(finding, event_place(error)),
-                     event_text(error, "text"));
+                     event_text(error, FIELD_call), death_where(finding, event_place(error)),
+                     event_text(error, FIELD_text));
     finding_site(finding, rank->number, NULL, event_place(error));
 }
 
 void death_add_spawn_request(struct finding *finding, const struct rank *rank)
 {
-    const struct job_event *spawning = rank_last_event(rank, "spawning");
+    const struct job_event *spawning = rank_last_event(rank, EVENT_spawning);
     if (spawning)
-        finding_evidence(finding, "it asked for %s of %s", event_text(spawning, "asked"),
-                         event_text(spawning, "command"));
+        finding_evidence(finding, "it asked for %s of %s", event_text(spawning, FIELD_asked),
+                         event_text(spawning, FIELD_command));
 }
 
 const char *death_who(const struct finding *finding)

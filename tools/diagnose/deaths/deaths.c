@@ -149,7 +149,7 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
         const struct rank *rank = ending->rank;
         bool waited = !rank->stale && rank_idle_seconds(rank) >= LAUNCHER_PAUSE_SECONDS;
         if (others_waited && ending->fate == FATE_VANISHED && !waited && !rank_is_starting(rank) &&
-            !rank_event(rank, "signal", NULL) &&
+            !rank_event(rank, EVENT_signal, NULL) &&
             !ending_precedes(told, ending, -LAUNCHER_PAUSE_SECONDS))
             add_to_death(death, rank);
     }
@@ -166,7 +166,7 @@ static bool gather_lost_peer(const struct death_order *order, const struct endin
         return false;
     DEATH_ORDER_FOR_EACH (ending, order) {
         if (ending->fate == FATE_VANISHED && !ending_precedes(own, ending, 0) &&
-            !rank_is_starting(ending->rank) && !rank_event(ending->rank, "signal", NULL))
+            !rank_is_starting(ending->rank) && !rank_event(ending->rank, EVENT_signal, NULL))
             add_to_death(death, ending->rank);
     }
     return death->rank;

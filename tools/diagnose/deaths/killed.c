@@ -249,8 +249,8 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
     } else {
         finding_summary(note, "the job ended when its ranks lost touch with the launcher");
     }
-    const char *batch = rank_fact(order->endings.items[0].rank, "batch", "id");
+    const char *batch = rank_fact(order->endings.items[0].rank, EVENT_batch, FIELD_id);
     if (*batch)
         finding_evidence(note, "%s's record of job %s may say why",
-                         rank_fact(order->endings.items[0].rank, "batch", "system"), batch);
+                         rank_fact(order->endings.items[0].rank, EVENT_batch, FIELD_system), batch);
 }

@@ -124,8 +124,8 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
 {
     const struct rank *rank = death->rank;
     struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_UNKNOWN);
-    const char *text = rank_fact(rank, "fatal-error", "text");
-    const char *call = rank_fact(rank, "fatal-error", "call");
+    const char *text = rank_fact(rank, EVENT_fatal_error, FIELD_text);
+    const char *call = rank_fact(rank, EVENT_fatal_error, FIELD_call);
     bool in_spawn = text_starts_with(call, "MPI_Comm_spawn");
     const struct error_class *known = class_of(in_spawn ? "spawn" : text);
 
@@ -187,7 +187,7 @@ struct finding *late_call_explain(const struct death *death, struct findings *fi
 
 static bool is_reported_elsewhere(const struct job_event *error)
 {
-    const char *call = event_text(error, "call");
+    const char *call = event_text(error, FIELD_call);
     return text_starts_with(call, "MPI_File_") || text_starts_with(call, "MPI_Comm_spawn");
 }
 
@@ -195,28 +195,28 @@ static bool is_reported_elsewhere(const struct job_event *error)
  * loses nothing. */
 static const char *refused_handle(const struct job_event *error)
 {
-    return strstr(event_text(error, "call"), "_free") ? "" : event_text(error, "refused");
+    return strstr(event_text(error, FIELD_call), "_free") ? "" : event_text(error, FIELD_refused);
 }
 
 static struct finding *start_returned(const struct rank *rank, const struct job_event *error,
                                       struct findings *findings)
 {
-    const struct error_class *known = class_of(event_text(error, "text"));
+    const struct error_class *known = class_of(event_text(error, FIELD_text));
     struct finding *finding = findings_add(findings, KIND_MPI_ERROR, SEVERITY_NOTE, known->layer);
     finding->world = rank->world->index;
     finding->certain = true;
     finding_hint(finding, "%s", known->hint);
-    const char *text = event_text(error, "text");
+    const char *text = event_text(error, FIELD_text);
     if (*refused_handle(error)) {
         finding->severity = SEVERITY_WARNING;
         finding_summary(finding, "%s%s failed on a null or invalid %s, and the program went on",
-                        event_text(error, "call"), death_where(finding, event_place(error)),
+                        event_text(error, FIELD_call), death_where(finding, event_place(error)),
                         refused_handle(error));
         finding_evidence(finding, "in MPI's words: %s", text);
         return finding;
     }
     finding_summary(finding, "%s%s returned an error to the program: %.*s",
-                    event_text(error, "call"), death_where(finding, event_place(error)),
+                    event_text(error, FIELD_call), death_where(finding, event_place(error)),
                     (int)headline_length(text), text);
     return finding;
 }
@@ -227,7 +227,7 @@ static void note_returned(const struct rank *rank, const struct job_event *error
 {
     const struct place *place = event_place(error);
     uint64_t key = hash_mix(hash_mix(rank->world->index, (uintptr_t)place_source(place)),
-                            job_event_int(error, "class", 0));
+                            job_event_int(error, FIELD_class, 0));
     struct finding *finding = map_get(seen, key);
     /* Notes must not use up the room of a warning. */
     if (!finding && seen->count >= (size_t)RETURNED_ERRORS_MAX * (*refused_handle(error) ? 2 : 1))
@@ -248,7 +248,7 @@ void mpi_error_note_returned(const struct job *job, struct findings *findings)
 {
     struct map seen = { 0 };
     JOB_FOR_EACH_RANK (rank, job) {
-        RANK_FOR_EACH_EVENT (error, rank, "mpi-error") {
+        RANK_FOR_EACH_EVENT (error, rank, EVENT_mpi_error) {
             if (!is_reported_elsewhere(error))
                 note_returned(rank, error, &seen, findings);
         }

@@ -36,10 +36,10 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
         death_add_callers(finding, rank);
     finding_evidence(finding, "the exit came %s", death_last_call(finding, rank));
     death_add_prior_error(finding, rank);
-    const struct job_event *fault = rank_last_event(rank, "fault");
+    const struct job_event *fault = rank_last_event(rank, EVENT_fault);
     if (fault)
         finding_evidence(finding, "a handler had caught %s%s",
-                         death_signal(finding, (int)job_event_int(fault, "signal", 0)),
+                         death_signal(finding, (int)job_event_int(fault, FIELD_signal, 0)),
                          death_where(finding, event_place(fault)));
     if (rank->end->code == 0)
         finding_evidence(finding, "the launcher may report success all the same");

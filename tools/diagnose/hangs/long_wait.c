@@ -9,18 +9,18 @@ enum { ROWS_MAX = 4 };
 
 static int64_t waited_ms(const struct job_event *event)
 {
-    return job_event_int(event, "waited-ms", 0);
+    return job_event_int(event, FIELD_waited_ms, 0);
 }
 
 static bool was_outside(const struct job_event *event)
 {
-    return strcmp(event_text(event, "state"), "outside") == 0;
+    return strcmp(event_text(event, FIELD_state), "outside") == 0;
 }
 
 static const struct job_event *longest_pause(const struct rank *rank)
 {
     const struct job_event *longest = NULL;
-    RANK_FOR_EACH_EVENT (event, rank, "wait-ended")
+    RANK_FOR_EACH_EVENT (event, rank, EVENT_wait_ended)
         if (!longest || waited_ms(event) > waited_ms(longest))
             longest = event;
     return longest;
@@ -31,9 +31,9 @@ static const struct place *place_at_stall(const struct rank *rank, const struct 
 {
     const struct place *place = NULL;
     for (const struct job_event *event = end; event-- > rank->events;) {
-        if (strcmp(event->kind, "stall") == 0)
+        if (event->kind == EVENT_stall)
             break;
-        if (strcmp(event->kind, "thread") == 0 && stack_user_place(event->stack))
+        if (event->kind == EVENT_thread && stack_user_place(event->stack))
             place = stack_user_place(event->stack);
     }
     return place;
@@ -50,7 +50,7 @@ static void add_sites(const struct hang *hang, struct finding *finding, bool out
                             place_at_stall(rank, pause));
         else
             finding_site_in(finding, rank->world->index, rank->number,
-                            job_event_text(pause, "call"), event_place(pause));
+                            job_event_text(pause, FIELD_call), event_place(pause));
     }
 }
 

@@ -35,8 +35,8 @@ void hosts_free(struct hosts *hosts)
 
 const struct job_event *rank_interface(const struct rank *rank, const char *address)
 {
-    RANK_FOR_EACH_EVENT (interface, rank, "interface") {
-        if (strcmp(event_text(interface, "address"), address) == 0)
+    RANK_FOR_EACH_EVENT (interface, rank, EVENT_interface) {
+        if (strcmp(event_text(interface, FIELD_address), address) == 0)
             return interface;
     }
     return NULL;

@@ -27,7 +27,7 @@ struct inquiry {
 /* The events from the rank's latest look at its network, if that was in its present stall. */
 static const struct job_event *latest_look(const struct rank *rank)
 {
-    const struct job_event *look = rank_last_event(rank, "sockets");
+    const struct job_event *look = rank_last_event(rank, EVENT_sockets);
     int64_t progress_ms = (int64_t)rank->watch->progress_tick * STATE_TICK_MS;
     return look && look->time.elapsed_ms >= progress_ms ? look : NULL;
 }
@@ -36,24 +36,24 @@ static const struct job_event *latest_look(const struct rank *rank)
     for (const struct job_event *(event) = rank_event(rank, kind, look); (event);                  \
          (event) = rank_event(rank, kind, event))
 
-static bool has(const struct job_event *event, const char *key, const char *value)
+static bool has(const struct job_event *event, enum field key, const char *value)
 {
     return strcmp(event_text(event, key), value) == 0;
 }
 
 static bool is_unanswered(const struct job_event *socket)
 {
-    return job_event_int(socket, "retransmits", 0) >= REPEATS_OF_NOTE ||
-           job_event_int(socket, "probes", 0) >= REPEATS_OF_NOTE ||
-           has(socket, "state", "connecting");
+    return job_event_int(socket, FIELD_retransmits, 0) >= REPEATS_OF_NOTE ||
+           job_event_int(socket, FIELD_probes, 0) >= REPEATS_OF_NOTE ||
+           has(socket, FIELD_state, "connecting");
 }
 
 /* The same port when the rank started: one that was never up is not the job's. */
-static const struct job_event *at_start(const struct rank *rank, const char *kind,
+static const struct job_event *at_start(const struct rank *rank, enum event_kind kind,
                                         const struct job_event *port)
 {
     RANK_FOR_EACH_EVENT (first, rank, kind) {
-        if (has(first, "name", event_text(port, "name")))
+        if (has(first, FIELD_name, event_text(port, FIELD_name)))
             return first;
     }
     return port;
@@ -61,12 +61,14 @@ static const struct job_event *at_start(const struct rank *rank, const char *kin
 
 static bool lost_carrier(const struct rank *rank, const struct job_event *port)
 {
-    return has(port, "carrier", "0") && has(at_start(rank, "interface", port), "carrier", "1");
+    return has(port, FIELD_carrier, "0") &&
+           has(at_start(rank, EVENT_interface, port), FIELD_carrier, "1");
 }
 
 static bool went_down(const struct rank *rank, const struct job_event *port)
 {
-    return !has(port, "state", "ACTIVE") && has(at_start(rank, "ib-port", port), "state", "ACTIVE");
+    return !has(port, FIELD_state, "ACTIVE") &&
+           has(at_start(rank, EVENT_ib_port, port), FIELD_state, "ACTIVE");
 }
 
 static bool shows_trouble(const struct rank *rank)
@@ -75,13 +77,13 @@ static bool shows_trouble(const struct rank *rank)
     bool trouble = false;
     if (!look)
         return false;
-    LOOK_FOR_EACH (socket, rank, look, "socket") {
-        trouble |= is_unanswered(socket) || job_event_int(socket, "retransmits", 0) > 0;
+    LOOK_FOR_EACH (socket, rank, look, EVENT_socket) {
+        trouble |= is_unanswered(socket) || job_event_int(socket, FIELD_retransmits, 0) > 0;
     }
-    LOOK_FOR_EACH (port, rank, look, "port") {
+    LOOK_FOR_EACH (port, rank, look, EVENT_port) {
         trouble |= lost_carrier(rank, port);
     }
-    LOOK_FOR_EACH (port, rank, look, "ib-port") {
+    LOOK_FOR_EACH (port, rank, look, EVENT_ib_port) {
         trouble |= went_down(rank, port);
     }
     return trouble;
@@ -104,34 +106,34 @@ static void inspect_socket(struct inquiry *inquiry, const struct rank *rank,
                            const struct job_event *socket)
 {
     bool unanswered = is_unanswered(socket);
-    int64_t unsent = job_event_int(socket, "unsent", 0);
+    int64_t unsent = job_event_int(socket, FIELD_unsent, 0);
     if (unanswered ? inquiry->bad_sockets++ >= LINES_MAX
                    : unsent <= 0 || inquiry->blocked_sockets++ >= LINES_MAX)
         return;
-    const char *address = event_text(socket, "remote");
+    const char *address = event_text(socket, FIELD_remote);
     const char *host = hosts_owner_of(&inquiry->hosts, address);
     struct strbuf text = { 0 };
     strbuf_printf(&text, "rank %d on %s, to %s (%s): ", rank->number, rank->host,
                   host ? host : "another host", address);
-    if (has(socket, "state", "connecting"))
+    if (has(socket, FIELD_state, "connecting"))
         strbuf_add(&text, "no answer to the request to connect");
     else
         strbuf_printf(&text, "%s %s", human_bytes(unsent < 0 ? 0 : unsent).text,
                       unanswered ? "not acknowledged" : "queued for a peer that is not reading");
-    int64_t repeats = job_event_int(socket, "retransmits", 0);
+    int64_t repeats = job_event_int(socket, FIELD_retransmits, 0);
     if (repeats > 0)
         strbuf_printf(&text, " after %s retransmission%s", human_count(repeats).text,
                       human_plural(repeats));
-    else if (unanswered && job_event_int(socket, "probes", 0) > 0)
+    else if (unanswered && job_event_int(socket, FIELD_probes, 0) > 0)
         strbuf_add(&text, ", and retransmitted probes get no answer");
     finding_evidence(inquiry->finding, "%s", strbuf_text(&text));
     strbuf_free(&text);
     if (unanswered && !inquiry->from) {
         inquiry->from = rank->host;
         inquiry->to = host ? host : address;
-        inquiry->suspects = has(socket, "state", "connecting") ? "firewalls and routes"
-                            : unsent > SMALL_PACKET_BYTES      ? "link and the MTU"
-                                                               : "link";
+        inquiry->suspects = has(socket, FIELD_state, "connecting") ? "firewalls and routes"
+                            : unsent > SMALL_PACKET_BYTES          ? "link and the MTU"
+                                                                   : "link";
     }
 }
 
@@ -142,29 +144,30 @@ static void add_counters(struct inquiry *inquiry, const struct rank *rank,
     for (size_t i = 0; i < port->field_count; i++) {
         const char *key = port->fields[i].key;
         bool counts_errors = strstr(key, "error") || strstr(key, "discards") || strstr(key, "down");
-        if (counts_errors && job_event_int(port, key, 0) > 0)
+        if (counts_errors && strtoll(port->fields[i].value, NULL, 10) > 0)
             strbuf_printf(&text, "%s%s %s", text.length ? ", " : "", key, port->fields[i].value);
     }
     if (text.length && inquiry->counters++ < LINES_MAX)
         finding_evidence(inquiry->finding, "%s on %s has counted, since its last reset: %s",
-                         event_text(port, "name"), rank->host, strbuf_text(&text));
+                         event_text(port, FIELD_name), rank->host, strbuf_text(&text));
     strbuf_free(&text);
 }
 
 static void inspect_ports(struct inquiry *inquiry, const struct rank *rank,
                           const struct job_event *look)
 {
-    LOOK_FOR_EACH (port, rank, look, "port") {
+    LOOK_FOR_EACH (port, rank, look, EVENT_port) {
         if (lost_carrier(rank, port) && inquiry->bad_ports++ < LINES_MAX)
             finding_evidence(inquiry->finding, "%s on %s has lost its link since the job started",
-                             event_text(port, "name"), rank->host);
+                             event_text(port, FIELD_name), rank->host);
         add_counters(inquiry, rank, port);
     }
-    LOOK_FOR_EACH (port, rank, look, "ib-port") {
+    LOOK_FOR_EACH (port, rank, look, EVENT_ib_port) {
         if (went_down(rank, port) && inquiry->bad_ports++ < LINES_MAX)
             finding_evidence(inquiry->finding,
                              "InfiniBand port %s on %s was ACTIVE when the job started, and is %s",
-                             event_text(port, "name"), rank->host, event_text(port, "state"));
+                             event_text(port, FIELD_name), rank->host,
+                             event_text(port, FIELD_state));
         add_counters(inquiry, rank, port);
     }
 }
@@ -175,8 +178,8 @@ static void inspect_rank(struct inquiry *inquiry, const struct rank *rank)
     if (!look)
         return;
     inquiry->looks++;
-    inquiry->sockets += job_event_int(look, "count", 0) > 0;
-    LOOK_FOR_EACH (socket, rank, look, "socket") {
+    inquiry->sockets += job_event_int(look, FIELD_count, 0) > 0;
+    LOOK_FOR_EACH (socket, rank, look, EVENT_socket) {
         inspect_socket(inquiry, rank, socket);
     }
     if (!map_get(&inquiry->hosts_seen, (uintptr_t)rank->host)) {

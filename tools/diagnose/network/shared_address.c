@@ -9,9 +9,9 @@
 
 enum { NAMES_MAX_BYTES = 200 };
 
-static const char *setting(const struct rank *rank, const char *name)
+static const char *setting(const struct rank *rank, enum field name)
 {
-    return rank_fact(rank, "variables", name);
+    return rank_fact(rank, EVENT_variables, name);
 }
 
 static bool subnet_has(const char *subnet, const char *address)
@@ -44,19 +44,19 @@ static bool list_has(const char *list, const char *name, const char *address)
 
 static bool is_allowed(const struct rank *rank, const struct job_event *interface)
 {
-    const char *name = event_text(interface, "name");
-    const char *address = event_text(interface, "address");
-    const char *included = setting(rank, "OMPI_MCA_btl_tcp_if_include");
+    const char *name = event_text(interface, FIELD_name);
+    const char *address = event_text(interface, FIELD_address);
+    const char *included = setting(rank, FIELD_OMPI_MCA_btl_tcp_if_include);
     return *included ? list_has(included, name, address)
-                     : !list_has(setting(rank, "OMPI_MCA_btl_tcp_if_exclude"), name, address);
+                     : !list_has(setting(rank, FIELD_OMPI_MCA_btl_tcp_if_exclude), name, address);
 }
 
 bool shared_address_between(const struct rank *a, const struct rank *b)
 {
     if (a->host == b->host)
         return false;
-    RANK_FOR_EACH_EVENT (interface, a, "interface") {
-        if (rank_interface(b, event_text(interface, "address")) && is_allowed(a, interface))
+    RANK_FOR_EACH_EVENT (interface, a, EVENT_interface) {
+        if (rank_interface(b, event_text(interface, FIELD_address)) && is_allowed(a, interface))
             return true;
     }
     return false;
@@ -64,15 +64,15 @@ bool shared_address_between(const struct rank *a, const struct rank *b)
 
 bool shared_address_harms(const struct rank *rank)
 {
-    const char *pml = setting(rank, "OMPI_MCA_pml");
-    const char *btl = setting(rank, "OMPI_MCA_btl");
+    const char *pml = setting(rank, FIELD_OMPI_MCA_pml);
+    const char *btl = setting(rank, FIELD_OMPI_MCA_btl);
     bool names_tcp = strstr(btl, "tcp");
     if (!rank_uses_open_mpi(rank) || strcmp(pml, "ucx") == 0 || strcmp(pml, "cm") == 0)
         return false;
     if (*btl && (btl[0] == '^') == names_tcp)
         return false;
-    RANK_FOR_EACH_EVENT (port, rank, "ib-port") {
-        if (strcmp(event_text(port, "state"), "ACTIVE") == 0)
+    RANK_FOR_EACH_EVENT (port, rank, EVENT_ib_port) {
+        if (strcmp(event_text(port, FIELD_state), "ACTIVE") == 0)
             return names_tcp && strcmp(pml, "ob1") == 0;
     }
     return true;
@@ -81,13 +81,13 @@ bool shared_address_harms(const struct rank *rank)
 static void add_clash(struct shared_address *shared, struct strbuf *names, const struct rank *first,
                       const struct rank *rank, const struct job_event *interface)
 {
-    const char *address = event_text(interface, "address");
+    const char *address = event_text(interface, FIELD_address);
     const struct job_event *ends[] = { rank_interface(first, address), interface };
     if (!shared->rank)
         *shared = (struct shared_address){ first, ends[0], rank->host, 1, NULL };
-    shared->host_count += strcmp(address, event_text(shared->interface, "address")) == 0;
+    shared->host_count += strcmp(address, event_text(shared->interface, FIELD_address)) == 0;
     for (size_t i = 0; i < COUNT_OF(ends) && names->length < NAMES_MAX_BYTES; i++) {
-        const char *name = event_text(ends[i], "name");
+        const char *name = event_text(ends[i], FIELD_name);
         if (!list_has(strbuf_text(names), name, ""))
             strbuf_printf(names, "%s%s", names->length ? "," : "", name);
     }
@@ -102,8 +102,8 @@ bool shared_address_find(const struct hosts *hosts, struct arena *arena,
     *shared = (struct shared_address){ 0 };
     for (size_t i = 0; i < hosts->list.count; i++) {
         const struct rank *rank = hosts->list.items[i].rank;
-        RANK_FOR_EACH_EVENT (interface, rank, "interface") {
-            const char *address = event_text(interface, "address");
+        RANK_FOR_EACH_EVENT (interface, rank, EVENT_interface) {
+            const char *address = event_text(interface, FIELD_address);
             if (!is_allowed(rank, interface))
                 continue;
             void **owner = map_slot(&owners, hash_text(0, address));
@@ -123,22 +123,24 @@ const char *shared_address_text(const struct shared_address *shared, struct aren
     const char *hosts = shared->host_count > 2
                             ? arena_printf(arena, "%zu hosts, among them", shared->host_count)
                             : "both";
-    return arena_printf(
-        arena, "%s has the address %s on %s %s and %s", event_text(shared->interface, "name"),
-        event_text(shared->interface, "address"), hosts, shared->rank->host, shared->other_host);
+    return arena_printf(arena, "%s has the address %s on %s %s and %s",
+                        event_text(shared->interface, FIELD_name),
+                        event_text(shared->interface, FIELD_address), hosts, shared->rank->host,
+                        shared->other_host);
 }
 
 void shared_address_hint(const struct shared_address *shared, struct finding *finding)
 {
-    const char *excluded = setting(shared->rank, "OMPI_MCA_btl_tcp_if_exclude");
-    if (*rank_fact(shared->rank, "mpi", "version") && !rank_uses_open_mpi(shared->rank))
+    const char *excluded = setting(shared->rank, FIELD_OMPI_MCA_btl_tcp_if_exclude);
+    if (*rank_fact(shared->rank, EVENT_mpi, FIELD_version) && !rank_uses_open_mpi(shared->rank))
         finding_hint(finding,
                      "if the job hangs between hosts, name an interface other than %s, with "
                      "`mpirun -iface`, UCX_NET_DEVICES or FI_TCP_IFACE.",
                      shared->names);
-    else if (*setting(shared->rank, "OMPI_MCA_btl_tcp_if_include"))
+    else if (*setting(shared->rank, FIELD_OMPI_MCA_btl_tcp_if_include))
         finding_hint(finding, "take %s out of btl_tcp_if_include.", shared->names);
-    else if (!*rank_fact(shared->rank, "mpi", "version") || shared_address_harms(shared->rank))
+    else if (!*rank_fact(shared->rank, EVENT_mpi, FIELD_version) ||
+             shared_address_harms(shared->rank))
         finding_hint(finding,
                      "Open MPI's TCP transport tries to reach the other host at that address, and "
                      "reaches its own. Give mpirun `--mca btl_tcp_if_exclude %s,%s`.",

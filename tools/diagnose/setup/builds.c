@@ -17,7 +17,7 @@ struct variants {
     } items[VARIANTS_MAX];
 };
 
-static void sort_by_fact(const struct world *world, const char *kind, const char *key,
+static void sort_by_fact(const struct world *world, enum event_kind kind, enum field key,
                          struct variants *variants)
 {
     *variants = (struct variants){ 0 };
@@ -44,7 +44,7 @@ static void variants_free(struct variants *variants)
 }
 
 /* Blames all but the commonest variant. */
-static struct finding *add_variants(const struct variants *variants, const char *kind,
+static struct finding *add_variants(const struct variants *variants, enum event_kind kind,
                                     struct findings *findings)
 {
     struct finding *finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, LAYER_SYSTEM);
@@ -52,7 +52,7 @@ static struct finding *add_variants(const struct variants *variants, const char 
     for (size_t i = 0; i < variants->count; i++) {
         const struct rank *rank = variants->items[i].example;
         finding_evidence(finding, "%s:\t%s\t%.40s", rankset_phrase(&variants->items[i].ranks).text,
-                         rank_fact(rank, kind, "path"), variants->items[i].value);
+                         rank_fact(rank, kind, FIELD_path), variants->items[i].value);
         if (variants->items[i].ranks.count > variants->items[commonest].ranks.count)
             commonest = i;
     }
@@ -66,9 +66,11 @@ static struct finding *add_variants(const struct variants *variants, const char 
 
 static bool share_a_name(const struct variants *variants)
 {
-    const char *name = text_basename(rank_fact(variants->items[0].example, "program", "path"));
+    const char *name =
+        text_basename(rank_fact(variants->items[0].example, EVENT_program, FIELD_path));
     for (size_t i = 1; i < variants->count; i++) {
-        if (!strcmp(name, text_basename(rank_fact(variants->items[i].example, "program", "path"))))
+        if (!strcmp(name, text_basename(
+                              rank_fact(variants->items[i].example, EVENT_program, FIELD_path))))
             return true;
     }
     return false;
@@ -77,10 +79,10 @@ static bool share_a_name(const struct variants *variants)
 static void check_programs(const struct world *world, struct findings *findings)
 {
     struct variants variants;
-    sort_by_fact(world, "program", "build-id", &variants);
+    sort_by_fact(world, EVENT_program, FIELD_build_id, &variants);
     if (variants.count > 1) {
         bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, "program", findings);
+        struct finding *finding = add_variants(&variants, EVENT_program, findings);
         if (share_a_name(&variants)) {
             finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
             finding_summary(finding, "the ranks run different builds of the program");
@@ -96,10 +98,10 @@ static void check_programs(const struct world *world, struct findings *findings)
 static void check_libraries(const struct world *world, struct findings *findings)
 {
     struct variants variants;
-    sort_by_fact(world, "mpi", "version", &variants);
+    sort_by_fact(world, EVENT_mpi, FIELD_version, &variants);
     if (variants.count > 1) {
         bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, "mpi", findings);
+        struct finding *finding = add_variants(&variants, EVENT_mpi, findings);
         finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
         finding_summary(finding, "the ranks use different MPI libraries");
         finding_hint(finding, "load the same MPI on every host: compare LD_LIBRARY_PATH and the "
@@ -110,8 +112,8 @@ static void check_libraries(const struct world *world, struct findings *findings
 
 static const struct job_event *second_library(const struct rank *rank)
 {
-    const struct job_event *first = rank_event(rank, "mpi-library", NULL);
-    return first ? rank_event(rank, "mpi-library", first) : NULL;
+    const struct job_event *first = rank_event(rank, EVENT_mpi_library, NULL);
+    return first ? rank_event(rank, EVENT_mpi_library, first) : NULL;
 }
 
 static void check_two_libraries(const struct world *world, struct findings *findings)
@@ -126,8 +128,8 @@ static void check_two_libraries(const struct world *world, struct findings *find
             finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_WARNING, LAYER_SYSTEM);
             finding->world = world->index;
             finding_summary(finding, "two MPI libraries are loaded in one process");
-            finding_evidence(finding, "%s", rank_fact(rank, "mpi-library", "path"));
-            finding_evidence(finding, "%s", event_text(second_library(rank), "path"));
+            finding_evidence(finding, "%s", rank_fact(rank, EVENT_mpi_library, FIELD_path));
+            finding_evidence(finding, "%s", event_text(second_library(rank), FIELD_path));
             finding_hint(finding, "calls meant for one reach the other. `lddtree` or `ldd` on the "
                                   "program shows which of its libraries brings each: build them "
                                   "all with one MPI.");
@@ -149,8 +151,9 @@ static void check_launcher(const struct world *world, struct findings *findings)
             finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_ERROR, LAYER_SYSTEM);
             finding->world = world->index;
             finding->certain = true;
-            finding_evidence(finding, "the program uses %s (%s)", rank_fact(rank, "mpi", "path"),
-                             rank_fact(rank, "mpi", "version"));
+            finding_evidence(finding, "the program uses %s (%s)",
+                             rank_fact(rank, EVENT_mpi, FIELD_path),
+                             rank_fact(rank, EVENT_mpi, FIELD_version));
             finding_hint(finding,
                          "this happens when the launcher does not belong to the program's MPI. "
                          "Start it with the mpirun that was installed with that library, "

@@ -55,7 +55,7 @@ static void check_addresses(const struct hosts *hosts, struct findings *findings
 
 static int64_t cpus_of(const struct rank *rank)
 {
-    return rank_fact_number(rank, "host", "cpus");
+    return rank_fact_number(rank, EVENT_host, FIELD_cpus);
 }
 
 static uint64_t core_key(const struct rank *rank)
@@ -121,7 +121,7 @@ static void check_threads_on_one_core(const struct job *job, struct findings *fi
     struct finding *note = NULL;
     JOB_FOR_EACH_RANK (rank, job) {
         int64_t threads =
-            is_pinned(rank) ? rank_fact_number(rank, "variables", "OMP_NUM_THREADS") : 0;
+            is_pinned(rank) ? rank_fact_number(rank, EVENT_variables, FIELD_OMP_NUM_THREADS) : 0;
         if (threads < 2)
             continue;
         if (!note) {
@@ -153,7 +153,7 @@ static void check_crowding(const struct job *job, const struct hosts *hosts,
                     human_plural(cpus_of(example->rank)));
     if (crowded > 1)
         finding_evidence(note, "%zu of the %zu hosts are", crowded, hosts->list.count);
-    if (!rank_fact_number(example->rank, "variables", "OMPI_MCA_mpi_yield_when_idle"))
+    if (!rank_fact_number(example->rank, EVENT_variables, FIELD_OMPI_MCA_mpi_yield_when_idle))
         finding_hint(note, "waiting ranks spin and hold up the working ones. Start fewer%s.",
                      rank_uses_open_mpi(example->rank)
                          ? ", or give mpirun `--mca mpi_yield_when_idle 1`"
@@ -166,8 +166,8 @@ static void check_crowding(const struct job *job, const struct hosts *hosts,
 
 struct trait {
     const char *label;
-    const char *kind;
-    const char *key;
+    enum event_kind kind;
+    enum field key;
     bool is_bytes;
 };
 
@@ -192,12 +192,14 @@ static bool differ(const struct rank *a, const struct rank *b, const struct trai
 
 static void add_unequal_mtu(const struct rank *a, const struct rank *b, struct strbuf *out)
 {
-    RANK_FOR_EACH_EVENT (here, a, "interface") {
-        RANK_FOR_EACH_EVENT (there, b, "interface") {
-            if (!out->length && !strcmp(event_text(here, "name"), event_text(there, "name")) &&
-                strcmp(event_text(here, "mtu"), event_text(there, "mtu")) != 0)
-                strbuf_printf(out, "MTU of %s:\t%s on %s\t%s on %s", event_text(here, "name"),
-                              event_text(here, "mtu"), a->host, event_text(there, "mtu"), b->host);
+    RANK_FOR_EACH_EVENT (here, a, EVENT_interface) {
+        RANK_FOR_EACH_EVENT (there, b, EVENT_interface) {
+            if (!out->length &&
+                !strcmp(event_text(here, FIELD_name), event_text(there, FIELD_name)) &&
+                strcmp(event_text(here, FIELD_mtu), event_text(there, FIELD_mtu)) != 0)
+                strbuf_printf(out, "MTU of %s:\t%s on %s\t%s on %s", event_text(here, FIELD_name),
+                              event_text(here, FIELD_mtu), a->host, event_text(there, FIELD_mtu),
+                              b->host);
         }
     }
 }
@@ -215,12 +217,12 @@ static void add_difference(struct finding **note, struct findings *findings, con
 static void check_likeness(const struct hosts *hosts, struct findings *findings)
 {
     static const struct trait traits[] = {
-        { "processors", "host", "cpus", false },
-        { "memory", "host", "memory", true },
-        { "architecture", "host", "machine", false },
-        { "stack limit", "limits", "stack", true },
-        { "memory limit", "limits", "memory", true },
-        { "locked-memory limit", "limits", "locked", true },
+        { "processors", EVENT_host, FIELD_cpus, false },
+        { "memory", EVENT_host, FIELD_memory, true },
+        { "architecture", EVENT_host, FIELD_machine, false },
+        { "stack limit", EVENT_limits, FIELD_stack, true },
+        { "memory limit", EVENT_limits, FIELD_memory, true },
+        { "locked-memory limit", EVENT_limits, FIELD_locked, true },
     };
     struct arena *arena = &findings->arena;
     const struct rank *first = hosts->list.items[0].rank;
@@ -251,8 +253,8 @@ static void check_locked_memory(const struct hosts *hosts, struct findings *find
 {
     for (size_t i = 0; hosts->list.count > 1 && i < hosts->list.count; i++) {
         const struct rank *rank = hosts->list.items[i].rank;
-        int64_t limit = rank_fact_number(rank, "limits", "locked");
-        if (limit <= 0 || limit >= LOCKED_BYTES_NEEDED || !rank_event(rank, "ib-port", NULL))
+        int64_t limit = rank_fact_number(rank, EVENT_limits, FIELD_locked);
+        if (limit <= 0 || limit >= LOCKED_BYTES_NEEDED || !rank_event(rank, EVENT_ib_port, NULL))
             continue;
         struct finding *note = add_note(findings, LAYER_SYSTEM);
         finding_summary(note, "%s has InfiniBand, but a rank may lock only %s of memory",

@@ -15,8 +15,8 @@ static const struct state_call *open_spawn(const struct rank *rank)
 
 static const struct job_event *failed_spawn(const struct rank *rank)
 {
-    RANK_FOR_EACH_EVENT (spawn, rank, "spawn") {
-        if (job_event_int(spawn, "result", 0) != 0)
+    RANK_FOR_EACH_EVENT (spawn, rank, EVENT_spawn) {
+        if (job_event_int(spawn, FIELD_result, 0) != 0)
             return spawn;
     }
     return NULL;
@@ -77,11 +77,11 @@ static bool all_have_entered(const struct job *job, const struct state_call *spa
 static void check_hung_spawn(const struct job *job, struct findings *findings)
 {
     const struct rank *root = job_next_rank(job, NULL, NULL);
-    while (root && !(open_spawn(root) && rank_event(root, "spawning", NULL)))
+    while (root && !(open_spawn(root) && rank_event(root, EVENT_spawning, NULL)))
         root = job_next_rank(job, NULL, root);
     if (!root || !all_have_entered(job, open_spawn(root)))
         return;
-    const struct job_event *spawning = rank_last_event(root, "spawning");
+    const struct job_event *spawning = rank_last_event(root, EVENT_spawning);
     struct finding *finding = findings_add(findings, KIND_STARTUP, SEVERITY_ERROR, LAYER_UNKNOWN);
     finding->world = root->world->index;
     finding->hang = true;
@@ -113,7 +113,7 @@ static bool spawns_alone(const struct rank *rank)
             return true;
     }
     /* Rmpi always spawns from MPI_COMM_SELF. */
-    return rank_runs_r(rank) && rank_event(rank, "spawning", NULL);
+    return rank_runs_r(rank) && rank_event(rank, EVENT_spawning, NULL);
 }
 
 /* A failed spawn may end the job before the slower masters have got as far. */
@@ -124,7 +124,7 @@ static void check_many_masters(const struct world *world, struct findings *findi
     for (int number = 0; number < world->size && (in_r || masters == number); number++)
         masters += spawns_alone(&world->ranks[number]);
     bool cut_short = in_r && masters > 0 && job_has_failed(findings) &&
-                     !*rank_fact(&world->ranks[0], "r-session", "rmpi-profile");
+                     !*rank_fact(&world->ranks[0], EVENT_r_session, FIELD_rmpi_profile);
     if (world->size < 2 || (masters < world->size && !cut_short))
         return;
 
@@ -148,8 +148,8 @@ static void check_many_masters(const struct world *world, struct findings *findi
 static void check_snow_profile(const struct world *world, struct findings *findings)
 {
     const struct rank *master = &world->ranks[0];
-    const char *profile = rank_fact(master, "r-session", "rmpi-profile");
-    if (world->size < 2 || !*profile || !rank_event(master, "r-package", NULL))
+    const char *profile = rank_fact(master, EVENT_r_session, FIELD_rmpi_profile);
+    if (world->size < 2 || !*profile || !rank_event(master, EVENT_r_package, NULL))
         return;
     struct finding *finding =
         findings_add(findings, KIND_ENVIRONMENT, SEVERITY_WARNING, LAYER_APPLICATION);

@@ -221,9 +221,9 @@ static void sum_up_world(struct job *job, struct world *world, struct map *hosts
         rank->host = share_host(hosts, rank->host);
         job->running |= rank->life == RANK_ALIVE;
         const struct job_event *program =
-            *world->program ? NULL : rank_event(rank, "program", NULL);
-        if (program && job_event_text(program, "path"))
-            world->program = job_event_text(program, "path");
+            *world->program ? NULL : rank_event(rank, EVENT_program, NULL);
+        if (program && job_event_text(program, FIELD_path))
+            world->program = job_event_text(program, FIELD_path);
     }
 }
 

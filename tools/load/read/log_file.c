@@ -7,11 +7,6 @@
 /* The `start` line may come after blank lines, but within this many bytes. */
 enum { START_BYTES = 2 * EVENT_LINE_MAX };
 
-bool log_line_is(const struct event_line *line, const char *kind)
-{
-    return line->kind[0] == kind[0] && strcmp(line->kind, kind) == 0;
-}
-
 static bool read_text(struct log_file *file, const struct input *input, size_t wanted,
                       struct complaint *complaint)
 {
@@ -39,7 +34,7 @@ bool log_file_open(struct log_file *file, const struct input *input, size_t want
     event_reader_init(&file->lines, file->text.items, file->text.count);
     struct event_line line;
     enum event_status status = event_read(&file->lines, &line);
-    if (status == EVENT_OK && log_line_is(&line, EVENT_KIND_START))
+    if (status == EVENT_OK && line.kind == EVENT_start)
         return origin_from_start(&file->origin, &line, complaint);
     return complain(complaint, status == EVENT_OK ? "has lost its first line"
                                                   : "is not an mpiwhy log, or is cut short");
@@ -78,7 +73,7 @@ bool log_file_read_one(struct log_file *file, struct event_line *line)
         file->first_malformed_line = file->lines.line_number;
     if (status == EVENT_CUT)
         file->cut_line = file->lines.line_number;
-    if (status == EVENT_OK && log_line_is(line, EVENT_KIND_START))
+    if (status == EVENT_OK && line->kind == EVENT_start)
         file->joined_line = file->lines.line_number;
     return status == EVENT_OK && !file->joined_line;
 }
@@ -104,32 +99,15 @@ static const char *after(const char *text, const char *end, char byte)
     return found ? found + 1 : NULL;
 }
 
-static bool is_among(const char *kind, size_t length, const char *const *kinds)
-{
-    for (; *kinds; kinds++)
-        if (**kinds == *kind && strlen(*kinds) == length && memcmp(*kinds, kind, length) == 0)
-            return true;
-    return false;
-}
-
 struct log_peek log_file_peek(const struct log_file *file)
 {
-    static const char *const details[] = {
-        "recent", "thread", "pending", "awaits", "in-call", NULL
-    };
-    static const char *const facts[] = {
-        "program", "host", "limits",      "batch",       "variables", "interface",
-        "ib-port", "mpi",  "mpi-library", "log-storage", NULL,
-    };
     const char *end = after(file->lines.next, file->lines.end, '\n');
     const char *kind = end ? after(after(file->lines.next, end, ' '), end, ' ') : NULL;
     const char *fields = after(kind, end, ' ');
-    struct log_peek peek = { .text = kind, .length = fields ? (size_t)(end - kind) : 0 };
-    if (fields && is_among(kind, (size_t)(fields - kind) - 1, details))
-        peek.sort = LOG_DETAIL;
-    else if (fields && is_among(kind, (size_t)(fields - kind) - 1, facts))
-        peek.sort = LOG_FACT;
-    return peek;
+    if (!fields)
+        return (struct log_peek){ CLASS_OTHER, NULL, 0 };
+    return (struct log_peek){ event_class(event_kind_named(kind, (size_t)(fields - kind) - 1)),
+                              kind, (size_t)(end - kind) };
 }
 
 void log_file_skip(struct log_file *file, struct log_peek peek)

@@ -33,16 +33,10 @@ bool log_file_read_one(struct log_file *file, struct event_line *line);
 /* False, with a complaint, if some of the lines taken were no events. */
 bool log_file_is_whole(const struct log_file *file, struct complaint *complaint);
 
-bool log_line_is(const struct event_line *line, const char *kind);
-
 /* The next line, judged without parsing it. */
 struct log_peek {
-    enum {
-        LOG_OTHER,
-        LOG_FACT,   /* about the host or the program */
-        LOG_DETAIL, /* spells out the state at a stall */
-    } sort;
-    const char *text; /* from its kind to its newline; not set for LOG_OTHER */
+    enum event_class class;
+    const char *text; /* from its kind to its newline; may be NULL for CLASS_OTHER */
     size_t length;
 };
 

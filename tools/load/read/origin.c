@@ -87,20 +87,20 @@ bool origin_from_header(struct origin *origin, const struct state_header *header
 bool origin_from_start(struct origin *origin, const struct event_line *start,
                        struct complaint *complaint)
 {
-    if (!check_version(event_get_int(start, "version", 0), EVENT_FORMAT_VERSION, complaint))
+    if (!check_version(event_get_int(start, FIELD_version, 0), EVENT_FORMAT_VERSION, complaint))
         return false;
     *origin = (struct origin){
-        .world = event_get_hex(start, "world", 0),
-        .parent_world = event_get_hex(start, "parent-world", 0),
-        .parent_comm = event_get_hex(start, "parent-comm", 0),
-        .pid = (int)(event_get_int(start, "pid", 0) & INT32_MAX),
-        .spawned = event_get_text(start, "parent-world") != NULL,
+        .world = event_get_hex(start, FIELD_world, 0),
+        .parent_world = event_get_hex(start, FIELD_parent_world, 0),
+        .parent_comm = event_get_hex(start, FIELD_parent_comm, 0),
+        .pid = (int)(event_get_int(start, FIELD_pid, 0) & INT32_MAX),
+        .spawned = event_get_text(start, FIELD_parent_world) != NULL,
         .started_ms = start->time.wall_ms,
     };
-    set_name(origin->job, event_get_text(start, "job"));
-    set_name(origin->host, event_get_text(start, "host"));
-    return set_rank(origin, event_get_int(start, "rank", -1), event_get_int(start, "size", 0),
-                    complaint);
+    set_name(origin->job, event_get_text(start, FIELD_job));
+    set_name(origin->host, event_get_text(start, FIELD_host));
+    return set_rank(origin, event_get_int(start, FIELD_rank, -1),
+                    event_get_int(start, FIELD_size, 0), complaint);
 }
 
 bool origin_is(const struct origin *origin, uint64_t world, int rank, struct complaint *complaint)

@@ -49,8 +49,8 @@ void log_scratch_destroy(struct log_scratch *scratch)
 
 static void add_object(struct reader *reader, const struct event_line *line)
 {
-    const char *path = event_get_text(line, "path");
-    const char *build_id = event_get_text(line, "build-id");
+    const char *path = event_get_text(line, FIELD_path);
+    const char *build_id = event_get_text(line, FIELD_build_id);
     if (!path || reader->log->mappings.count == MAPPINGS_MAX)
         return;
     if (!build_id || build_id[strspn(build_id, "0123456789abcdefABCDEF")])
@@ -59,9 +59,9 @@ static void add_object(struct reader *reader, const struct event_line *line)
     if (!*object)
         *object = symbols_object(reader->symbols, path, build_id);
     struct mapping mapping = {
-        .start = event_get_hex(line, "start", 0),
-        .end = event_get_hex(line, "end", 0),
-        .bias = event_get_hex(line, "bias", 0),
+        .start = event_get_hex(line, FIELD_start, 0),
+        .end = event_get_hex(line, FIELD_end, 0),
+        .bias = event_get_hex(line, FIELD_bias, 0),
         .object = *object,
     };
     ARRAY_PUSH(&reader->log->mappings, mapping);
@@ -69,24 +69,25 @@ static void add_object(struct reader *reader, const struct event_line *line)
 
 static void add_script(struct reader *reader, const struct event_line *line)
 {
-    const char *function = event_get_text(line, "function");
-    const char *file = event_get_text(line, "file");
-    int64_t number = event_get_int(line, "line", 0);
+    const char *function = event_get_text(line, FIELD_function);
+    const char *file = event_get_text(line, FIELD_file);
+    int64_t number = event_get_int(line, FIELD_line, 0);
     number = number > 0 && number <= INT_MAX ? number : 0;
     void **place =
         map_slot(&reader->scripts, hash_text(hash_text((uint64_t)number, function), file));
     if (!*place)
         *place = (void *)symbols_script(reader->symbols, function, file, (int)number);
     ARRAY_PUSH(&reader->log->scripts,
-               (struct script_line){ event_get_hex(line, "address", 0), *place });
+               (struct script_line){ event_get_hex(line, FIELD_address, 0), *place });
 }
 
 /* Takes the field out of the line, and returns whether it was there. */
-static bool remove_field(struct event_line *line, const char *key)
+static bool remove_field(struct event_line *line, enum field key)
 {
+    const char *name = field_name(key);
     size_t kept = 0;
     for (size_t i = 0; i < line->field_count; i++)
-        if (line->fields[i].key[0] != key[0] || strcmp(line->fields[i].key, key) != 0)
+        if (line->fields[i].key[0] != name[0] || strcmp(line->fields[i].key, name) != 0)
             line->fields[kept++] = line->fields[i];
     bool removed = kept < line->field_count;
     line->field_count = kept;
@@ -97,17 +98,17 @@ static void take_addresses(struct log_scratch *log, struct event_line *line)
 {
     struct unresolved later = {
         .event = log->events.count,
-        .site = event_get_hex(line, "site", 0),
+        .site = event_get_hex(line, FIELD_site, 0),
         .first_frame = log->frames.count,
     };
     ARRAY_RESERVE(&log->frames, log->frames.count + STATE_STACK_FRAMES);
-    later.depth = event_get_addresses(line, "stack", log->frames.items + log->frames.count,
+    later.depth = event_get_addresses(line, FIELD_stack, log->frames.items + log->frames.count,
                                       STATE_STACK_FRAMES);
     log->frames.count += later.depth;
     if (later.site)
-        remove_field(line, "site");
+        remove_field(line, FIELD_site);
     if (later.depth)
-        remove_field(line, "stack");
+        remove_field(line, FIELD_stack);
     if (later.site || later.depth)
         ARRAY_PUSH(&log->unresolved, later);
 }
@@ -133,13 +134,13 @@ static const struct event_field *share_fields(struct reader *reader, const struc
 /* Returns true if the line only counts an earlier event. */
 static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64_t *repeats)
 {
-    uint64_t key = event_get_hex(line, "repeat-key", 0);
-    if (!remove_field(line, "repeat-key") || log_line_is(line, "stall") ||
-        log_line_is(line, "wait-ended"))
+    uint64_t key = event_get_hex(line, FIELD_repeat_key, 0);
+    if (!remove_field(line, FIELD_repeat_key) || line->kind == EVENT_stall ||
+        line->kind == EVENT_wait_ended)
         return false;
-    int64_t count = event_get_int(line, "repeat", 1);
+    int64_t count = event_get_int(line, FIELD_repeat, 1);
     *repeats = count > 1 ? (uint64_t)count : 1;
-    remove_field(line, "repeat");
+    remove_field(line, FIELD_repeat);
 
     size_t first = 0;
     if (map_get_index(&log->repeated, key, &first)) {
@@ -147,7 +148,7 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64
             log->events.items[first].repeats = *repeats;
         return true;
     }
-    if (log_line_is(line, "repeats"))
+    if (line->kind == EVENT_repeats)
         return true;
     map_put_index(&log->repeated, key, log->events.count);
     return false;
@@ -158,7 +159,8 @@ static struct job_event make_event(struct reader *reader, const struct event_lin
 {
     return (struct job_event){
         .time = line->time,
-        .kind = reader_text(reader, line->kind, EVENT_LINE_MAX),
+        .kind = line->kind,
+        .name = reader_text(reader, line->name, EVENT_LINE_MAX),
         .fields = share_fields(reader, line),
         .field_count = line->field_count,
         .repeats = repeats,
@@ -168,9 +170,9 @@ static struct job_event make_event(struct reader *reader, const struct event_lin
 static void add_line(struct reader *reader, struct event_line *line)
 {
     uint64_t repeats = 1;
-    if (log_line_is(line, "object")) {
+    if (line->kind == EVENT_object) {
         add_object(reader, line);
-    } else if (log_line_is(line, "script")) {
+    } else if (line->kind == EVENT_script) {
         add_script(reader, line);
     } else if (!fold_repeat(reader->log, line, &repeats)) {
         take_addresses(reader->log, line);
@@ -201,12 +203,12 @@ static void read_lines(struct reader *reader, bool in_full)
     struct event_line line;
     for (bool stalled = false; log_file_has_more(file);) {
         struct log_peek peek = in_full ? (struct log_peek){ 0 } : log_file_peek(file);
-        if (peek.sort == LOG_DETAIL) {
+        if (peek.class == CLASS_DETAIL) {
             log_file_skip(file, peek);
-        } else if (peek.sort == LOG_FACT && !stalled) {
+        } else if (peek.class == CLASS_FACT && !stalled) {
             take_fact(reader, peek);
         } else if (log_file_read_one(file, &line)) {
-            stalled |= log_line_is(&line, "stall");
+            stalled |= line.kind == EVENT_stall;
             add_line(reader, &line);
         }
     }
@@ -292,8 +294,8 @@ const char *rank_log_program(const struct rank_input *input, struct arena *arena
          log_file_from_record(&file, record)) ||
         log_file_open(&file, &input->log, LOG_FILE_BYTES_MAX, &record->damage))
         while (!program && log_file_has_more(&file))
-            if (log_file_read_one(&file, &line) && log_line_is(&line, "program"))
-                program = event_get_text(&line, "path");
+            if (log_file_read_one(&file, &line) && line.kind == EVENT_program)
+                program = event_get_text(&line, FIELD_path);
     program = text_safe(arena, program ? program : "");
     state_file_destroy(record);
     log_file_free(&file);

@@ -102,7 +102,7 @@ json_t *events_value(const struct job *job, const struct render_options *options
             put(fields, event->fields[field].key, json_string(event->fields[field].value));
         json_object_update_new(object, json_pack("{s:o, s:s, s:o, s:o, s:o}", "seconds",
                                                  rounded_value(moment->seconds), "kind",
-                                                 event->kind, "text", buffer_value(&text), "times",
+                                                 event->name, "text", buffer_value(&text), "times",
                                                  count_value(moment->times), "fields", fields));
         json_array_append_new(list, object);
     }
