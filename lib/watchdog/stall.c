@@ -19,40 +19,9 @@ static int64_t milliseconds(uint32_t ticks)
     return (int64_t)ticks * STATE_TICK_MS;
 }
 
-/* The state may be changing, or have been zeroed, so every index is kept in bounds. */
-static const struct state_call *ring_entry(const struct state *state, uint32_t thread,
-                                           uint64_t index)
-{
-    return &state->rings[state_ring_start(thread) + index % state_ring_length(thread)];
-}
-
 static const struct state_call *current_call(const struct state *state, uint32_t thread)
 {
-    return ring_entry(state, thread, state->threads[thread].current);
-}
-
-/* One poll before a long computation is not a wait: it must have come in the later half. */
-static bool is_being_polled(const struct state *state, const struct state_call *call)
-{
-    uint32_t length = state->watch.tick - state->watch.progress_tick;
-
-    return (call->flags & STATE_CALL_FRUITLESS) && call->tick + length / 2 >= state->watch.tick;
-}
-
-static enum stall_posture posture_of(const struct state *state, uint32_t thread)
-{
-    const struct state_call *call = current_call(state, thread);
-
-    if (!state->threads[thread].tid)
-        return STALL_OUTSIDE;
-    if (is_being_polled(state, call))
-        return STALL_POLLING;
-    return state->threads[thread].phase == STATE_OUTSIDE ? STALL_OUTSIDE : STALL_INSIDE;
-}
-
-static const char *posture_name(enum stall_posture posture)
-{
-    return posture == STALL_INSIDE ? "inside" : posture == STALL_POLLING ? "polling" : "outside";
+    return state_ring_entry(state, thread, state->threads[thread].current);
 }
 
 void stall_begin(struct stall *stall, const struct state *state)
@@ -60,10 +29,10 @@ void stall_begin(struct stall *stall, const struct state *state)
     uint32_t chosen = 0;
 
     for (uint32_t thread = 1; thread < state_count(state, SECTION_threads); thread++)
-        if (posture_of(state, thread) > posture_of(state, chosen))
+        if (state_thread_status(state, thread) > state_thread_status(state, chosen))
             chosen = thread;
     *stall = (struct stall){
-        .posture = posture_of(state, chosen),
+        .status = state_thread_status(state, chosen),
         .call = *current_call(state, chosen),
         .watch = state->watch,
     };
@@ -87,7 +56,7 @@ static void add_call(struct event *event, const struct state *state, const struc
 static void add_wait(struct event *event, const struct stall *stall, uint32_t ticks)
 {
     event_add_int(event, FIELD_waited_ms, milliseconds(ticks));
-    event_add_text(event, FIELD_state, posture_name(stall->posture));
+    event_add_text(event, FIELD_state, status_name(stall->status));
     event_add_text(event, FIELD_call, call_name(stall->call.call));
     if (stall->watch.phase[0])
         event_add_text_n(event, FIELD_phase, stall->watch.phase, sizeof stall->watch.phase);
@@ -100,11 +69,11 @@ static void log_calls_of_threads(const struct state *state)
     struct event event;
 
     for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++) {
-        if (posture_of(state, thread) == STALL_OUTSIDE)
+        if (state_thread_status(state, thread) == STATUS_OUTSIDE)
             continue;
         event_begin(&event, EVENT_in_call);
         event_add_int(&event, FIELD_tid, state->threads[thread].tid);
-        event_add_text(&event, FIELD_state, posture_name(posture_of(state, thread)));
+        event_add_text(&event, FIELD_state, status_name(state_thread_status(state, thread)));
         add_call(&event, state, current_call(state, thread));
         log_append(&event);
     }
@@ -114,13 +83,13 @@ static void log_calls_of_threads(const struct state *state)
 static bool is_awaited(const struct state *state, uint32_t set)
 {
     for (uint32_t thread = 0; set && thread < state_count(state, SECTION_threads); thread++) {
-        if (posture_of(state, thread) == STALL_OUTSIDE)
+        if (state_thread_status(state, thread) == STATUS_OUTSIDE)
             continue;
         for (uint32_t i = 0; i < state_ring_length(thread); i++) {
-            const struct state_call *call = ring_entry(state, thread, i);
+            const struct state_call *call = state_ring_entry(state, thread, i);
 
             if (call_kind(call->call) == CALL_KIND_WAIT && call->wait.set == set &&
-                (call == current_call(state, thread) || is_being_polled(state, call)))
+                (call == current_call(state, thread) || state_is_polling(state, thread, call)))
                 return true;
         }
     }
@@ -172,7 +141,7 @@ static void log_recent_calls(const struct state *state, uint32_t thread)
     struct event event;
 
     for (uint64_t age = entries < wanted ? entries : wanted; age > 0; age--) {
-        struct state_call call = *ring_entry(state, thread, entries - age);
+        struct state_call call = *state_ring_entry(state, thread, entries - age);
         uint32_t now = state->watch.tick;
 
         event_begin(&event, EVENT_recent);
@@ -198,17 +167,17 @@ static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
     const char *quote = strpbrk(store_directory(), " \t$&;()*?") ? "'" : "";
     snprintf(line, sizeof line, "rank %d has %s%s for %lld %s; see `mpiwhy merge %s%s%s`",
              store_identity()->rank,
-             stall->posture == STALL_INSIDE    ? "waited in "
-             : stall->posture == STALL_POLLING ? "polled with "
+             stall->status == STATUS_INSIDE    ? "waited in "
+             : stall->status == STATUS_POLLING ? "polled with "
                                                : "made no MPI call",
-             stall->posture == STALL_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
+             stall->status == STATUS_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
              ms < 1000 ? "ms" : "s", quote, store_directory(), quote);
     say_once("stall", line);
 }
 
 void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, bool is_unusual)
 {
-    uint64_t key = memo_mix(memo_mix(stall->posture, stall->call.site), stall->call.call);
+    uint64_t key = memo_mix(memo_mix(stall->status, stall->call.site), stall->call.call);
     struct event event;
 
     if (is_unusual)

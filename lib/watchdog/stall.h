@@ -5,13 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "format/state.h"
+#include "format/status.h"
 #include "watchdog/look.h"
 
-enum stall_posture { STALL_OUTSIDE, STALL_POLLING, STALL_INSIDE };
-
 struct stall {
-    enum stall_posture posture;
+    enum status status;
     struct state_call call; /* outside MPI, the latest that it made */
     struct state_watch watch;
     bool is_logged;

@@ -275,7 +275,7 @@ START_TEST(the_picture_leads_to_the_blamed_rank)
     ck_assert_uint_eq(picture->groups.count, 3);
     ck_assert_uint_eq(picture->edges.count, 2);
     const struct wait_group *awaited = &picture->groups.items[picture->edges.items[0].to];
-    ck_assert(awaited->blamed && awaited->state == WAIT_STATE_OUTSIDE);
+    ck_assert(awaited->blamed && awaited->state == STATUS_OUTSIDE);
     ck_assert_str_eq(picture->groups.items[2].waits_for, "a message from rank 0 with tag 0");
 }
 END_TEST

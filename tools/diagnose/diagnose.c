@@ -40,20 +40,20 @@ static void follow_waits(struct hang *hang)
 }
 
 /* Before the timeout, a hang that is not proved may be no more than a slow phase. */
-static enum severity severity_of_likely(const struct census *census)
+static enum severity severity_of_likely(const struct job *job)
 {
-    if (census->stalled)
+    if (job->stalled)
         return SEVERITY_ERROR;
-    return census->job->running ? SEVERITY_NOTE : SEVERITY_WARNING;
+    return job->running ? SEVERITY_NOTE : SEVERITY_WARNING;
 }
 
 /* A proof stands whatever else has happened; anything less gives way to a death. */
 static void diagnose_waits(struct hang *hang, bool explained)
 {
     bool proven = hang_solve(hang, READING_PROVEN);
-    bool guess = !proven && !explained && hang->census->quiet;
+    bool guess = !proven && !explained && hang->job->quiet;
     bool stuck = proven || (guess && hang_solve(hang, READING_LIKELY));
-    hang->severity = proven ? SEVERITY_ERROR : severity_of_likely(hang->census);
+    hang->severity = proven ? SEVERITY_ERROR : severity_of_likely(hang->job);
 
     collective_mismatch_report(hang);
     if (stuck) {
@@ -63,7 +63,7 @@ static void diagnose_waits(struct hang *hang, bool explained)
     }
     if (guess && !has_hang(hang->findings))
         follow_waits(hang);
-    if (hang->census->finished && !explained)
+    if (hang->job->finished && !explained)
         leftovers_report(hang);
 }
 
@@ -75,9 +75,8 @@ static bool is_death(const struct finding *finding)
 /* A collective that the members disagree on is what makes MPI fail inside it. */
 static bool died_in_dispute(const struct hang *hang)
 {
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (hang->census->ranks[i].stance == STANCE_DEAD && death_is_in_call(rank) &&
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (rank->status == STATUS_DEAD && death_is_in_call(rank) &&
             call_has(death_thread(rank)->call.call, CALL_COLLECTIVE) &&
             map_get(&hang->waits->disputes.by_team, death_thread(rank)->call.team))
             return true;
@@ -131,16 +130,14 @@ static bool all_waits_are_stuck(const struct hang *hang)
 
 void diagnose(const struct job *job, struct findings *findings)
 {
-    struct census census;
     struct waits waits;
-    census_take(&census, job);
-    findings->stalled = census.stalled;
-    findings->stalled_seconds = census.idle_seconds;
+    findings->stalled = job->stalled;
+    findings->stalled_seconds = job->idle_seconds;
     diagnose_deaths(job, findings);
     diagnose_startup(job, findings);
 
-    waits_build(&waits, &census);
-    struct hang hang = { .job = job, .census = &census, .waits = &waits, .findings = findings };
+    waits_build(&waits, job);
+    struct hang hang = { .job = job, .waits = &waits, .findings = findings };
     bool explained = explains_waits(findings);
     diagnose_waits(&hang, explained);
     diagnose_io(job, findings);
@@ -155,5 +152,4 @@ void diagnose(const struct job *job, struct findings *findings)
     picture_draw(&hang, first && (first->hang || first->severity == SEVERITY_ERROR) ? first : NULL);
     hang_free(&hang);
     waits_free(&waits);
-    census_free(&census);
 }

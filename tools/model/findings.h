@@ -15,6 +15,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/rankset.h"
+#include "format/status.h"
 #include "model/place.h"
 
 #include <stdbool.h>
@@ -104,20 +105,11 @@ struct finding {
     struct findings *owner;
 };
 
-enum wait_state {
-    WAIT_STATE_OUTSIDE,  /* alive, and not in MPI */
-    WAIT_STATE_BLOCKED,  /* in a call */
-    WAIT_STATE_POLLING,  /* in a loop of tests or probes that find nothing */
-    WAIT_STATE_FINISHED, /* in or past MPI_Finalize */
-    WAIT_STATE_ENDED,    /* it died before the others */
-    WAIT_STATE_UNKNOWN,  /* no usable record */
-};
-
 /* Ranks in the same state, call and place. A rank with several threads in MPI is in several. */
 struct wait_group {
     int world;
     struct rankset ranks;
-    enum wait_state state;
+    enum status state; /* STATUS_FINISHED: in or past MPI_Finalize */
     const char *call;
     const struct place *place;
     const char *waits_for; /* "a message from rank 2 with tag 6"; NULL if it waits for nothing */

@@ -1,13 +1,11 @@
 #include "model/job.h"
 
-#include "model/job_source.h"
-
 void job_destroy(struct job *job)
 {
     if (!job)
         return;
     job->source->destroy(job->source);
-    free(job->worlds.items[0]->ranks); /* all worlds' are in one array */
+    free(job->ranks);
     ARRAY_FREE(&job->worlds);
     ARRAY_FREE(&job->teams);
     ARRAY_FREE(&job->problems);
@@ -94,16 +92,12 @@ bool rank_read_io(const struct rank *rank, struct state_io *io)
     return rank->has_io && source->io(source, rank, io);
 }
 
-const struct rank *job_next_rank(const struct job *job, const struct rankset *only,
-                                 const struct rank *rank)
+const struct rank_history *rank_history_if_few(const struct rank *rank, struct map *fetched)
 {
-    int after = rank ? rank->number : -1;
-    for (size_t i = rank ? (size_t)rank->world->index : 0; i < job->worlds.count; i++) {
-        const struct world *world = job->worlds.items[i];
-        int next = !only ? after + 1 : after < 0 ? rankset_first(only) : rankset_next(only, after);
-        if (next >= 0 && next < world->size)
-            return &world->ranks[next];
-        after = -1;
+    if (!map_get(fetched, rank->index + 1)) {
+        if (fetched->count == JOB_HISTORIES_MAX)
+            return NULL;
+        map_put(fetched, rank->index + 1, (void *)rank);
     }
-    return NULL;
+    return rank_history(rank);
 }

@@ -13,12 +13,12 @@
 #include "base/rankset.h"
 #include "format/calls.h"
 #include "format/event.h"
-#include "format/state.h"
+#include "format/status.h"
 #include "model/place.h"
 
 #include <stdbool.h>
 
-enum { JOB_RANKS_MAX = STATE_RANKS_MAX, JOB_DETAILED_RANKS = 4096 };
+enum { JOB_RANKS_MAX = STATE_RANKS_MAX, JOB_DETAILED_RANKS = 4096, JOB_HISTORIES_MAX = 512 };
 
 struct job;
 struct world;
@@ -41,6 +41,7 @@ struct rank_thread {
     uint32_t slot; /* 0 initialised MPI */
     uint32_t tid;
     enum state_phase phase;
+    enum status status;
     uint64_t progress;
     struct state_call call; /* that it is in, or last left; call 0 if none */
     /* The fruitless polls that it has made since its last progress, and was still making lately. */
@@ -72,6 +73,8 @@ enum rank_life {
 struct rank {
     const struct world *world;
     int number;
+    uint32_t index; /* among the job's ranks */
+    enum status status;
     enum rank_life life;
     bool has_log;
     bool moved;   /* its counters differed between two reads */
@@ -147,7 +150,13 @@ struct job_problem {
 
 struct job {
     const char *id;
-    bool running; /* some rank is alive */
+    bool running;        /* some rank is alive */
+    bool stalled;        /* no rank has progressed for its timeout */
+    bool quiet;          /* ... or at least for unusually long */
+    bool finished;       /* every rank that has a state is in or past MPI_Finalize */
+    double idle_seconds; /* since the last progress of any rank */
+    struct rank *ranks;  /* world after world */
+    uint32_t rank_count;
     ARRAY(struct world *) worlds;
     ARRAY(struct job_team *) teams;
     ARRAY(struct job_problem) problems; /* the first hundred */
@@ -161,15 +170,14 @@ struct job {
 
 void job_destroy(struct job *job); /* accepts NULL */
 
-/* Goes through the ranks of every world: those in `only`, or with NULL all. Returns the one after
- * `rank`, or for NULL the first; NULL at the end. */
-const struct rank *job_next_rank(const struct job *job, const struct rankset *only,
-                                 const struct rank *rank);
+#define JOB_FOR_EACH_RANK(each, job)                                                               \
+    for (const struct rank *(each) = (job)->ranks; (each) < (job)->ranks + (job)->rank_count;      \
+         (each)++)
 
+/* The ranks of every world whose numbers are in `only`, or with NULL all. */
 #define JOB_FOR_EACH_RANK_IN(each, job, only)                                                      \
-    for (const struct rank *(each) = job_next_rank(job, only, NULL); (each);                       \
-         (each) = job_next_rank(job, only, each))
-#define JOB_FOR_EACH_RANK(each, job) JOB_FOR_EACH_RANK_IN (each, job, NULL)
+    JOB_FOR_EACH_RANK (each, job)                                                                  \
+        if (!(only) || rankset_has(only, (each)->number))
 
 /* Each takes constant or logarithmic time, and returns NULL if there is none. */
 const struct job_team *job_find_team(const struct job *job, uint64_t id);
@@ -212,8 +220,21 @@ struct rank_history {
  * may be newer than the rest. */
 const struct rank_history *rank_history(const struct rank *rank);
 
+/* For a pass over all ranks, which starts with `fetched` empty: NULL past JOB_HISTORIES_MAX ranks.
+ */
+const struct rank_history *rank_history_if_few(const struct rank *rank, struct map *fetched);
+
 /* For a pass over many ranks: this keeps nothing, and returns false if there is nothing to be had.
  */
 bool rank_read_io(const struct rank *rank, struct state_io *io);
+
+/* The loader's side of the functions above that fetch. They are called on one thread. */
+struct job_source {
+    const struct place *(*place)(struct job_source *source, const struct rank *rank,
+                                 uint64_t address);
+    const struct rank_history *(*history)(struct job_source *source, const struct rank *rank);
+    bool (*io)(struct job_source *source, const struct rank *rank, struct state_io *io);
+    void (*destroy)(struct job_source *source);
+};
 
 #endif

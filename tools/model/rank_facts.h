@@ -13,4 +13,13 @@ bool rank_uses_open_mpi(const struct rank *rank);
 /* It has entered MPI_Init, and has not left it. */
 bool rank_is_starting(const struct rank *rank);
 
+/* The thread that ended the rank, or else the first; NULL if none is on record. */
+const struct rank_thread *death_thread(const struct rank *rank);
+
+/* Whether the thread that ended the rank was in an MPI call. */
+bool death_is_in_call(const struct rank *rank);
+
+/* Whether the MPI library, and not the program, called exit. */
+bool death_is_library_exit(const struct rank *rank);
+
 #endif

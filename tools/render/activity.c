@@ -42,22 +42,10 @@ static const struct place *place_by_stack(const struct rank *rank, const struct 
     return NULL;
 }
 
-static enum activity_state state_of(const struct rank *rank, const struct rank_thread *thread)
-{
-    if (rank->life == RANK_NO_STATE)
-        return rank->has_log ? ACTIVITY_NO_STATE : ACTIVITY_NO_LOG;
-    if (rank->summary->stage == STATE_FINALIZED)
-        return ACTIVITY_FINISHED;
-    if (thread && thread->poll_count > 0)
-        return ACTIVITY_POLLING;
-    return thread && thread->phase != STATE_OUTSIDE && thread->call.call ? ACTIVITY_INSIDE
-                                                                         : ACTIVITY_OUTSIDE;
-}
-
 static struct activity observe(const struct rank *rank, const struct rank_thread *thread)
 {
-    struct activity seen = { .first = rank, .state = state_of(rank, thread) };
-    if (seen.state > ACTIVITY_OUTSIDE)
+    struct activity seen = { .first = rank, .state = thread_status(rank, thread) };
+    if (seen.state > STATUS_INSIDE)
         return seen;
     const struct place *called_from = NULL, *by_stack = place_by_stack(rank, thread);
     if (thread) {
@@ -66,7 +54,7 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
         seen.call = call->call;
         called_from = rank_user_place(rank, call->site);
     }
-    if (seen.state != ACTIVITY_OUTSIDE) {
+    if (seen.state != STATUS_OUTSIDE) {
         bool has_line = called_from && called_from->line;
         seen.place =
             has_line || !by_stack || (called_from && !by_stack->line) ? called_from : by_stack;
@@ -82,10 +70,11 @@ static uint64_t spot_key(const struct activity *seen)
     const struct rank *rank = seen->first;
     /* It is luck which ranks of a job that is being ended get to record the signal. */
     bool from_outside = rank->end->how == STATE_END_SIGNAL;
-    bool call_is_shown = seen->state != ACTIVITY_OUTSIDE || seen->place_is_last_call;
+    bool call_is_shown = seen->state != STATUS_OUTSIDE || seen->place_is_last_call;
     const uint64_t parts[] = {
         (uintptr_t)rank->world,
         seen->state,
+        seen->state == STATUS_UNKNOWN && rank->has_log,
         seen->other_thread,
         call_is_shown ? seen->call : 0,
         (uintptr_t)place_source(seen->place),
@@ -113,7 +102,7 @@ static void count_variant(struct spot *spot, enum peer_naming naming, uint64_t k
 
 static struct awaited awaited_in(const struct activity *seen, const struct rank_thread *thread)
 {
-    return seen->state < ACTIVITY_OUTSIDE ? awaited_by(seen->first, thread) : (struct awaited){ 0 };
+    return status_is_waiting(seen->state) ? awaited_by(seen->first, thread) : (struct awaited){ 0 };
 }
 
 static void sight(struct builder *builder, const struct rank *rank,
@@ -138,7 +127,7 @@ static void sight_rank(struct builder *builder, const struct rank *rank)
     const struct rank_thread *first = rank->thread_count ? &rank->threads[0] : NULL;
     sight(builder, rank, first);
     for (size_t i = 1; i < rank->thread_count; i++)
-        if (state_of(rank, &rank->threads[i]) < ACTIVITY_OUTSIDE)
+        if (status_is_waiting(thread_status(rank, &rank->threads[i])))
             sight(builder, rank, &rank->threads[i]);
 }
 
@@ -186,7 +175,7 @@ static void fold(struct builder *builder, const struct sighting *sighting)
     }
 
     struct activity *activity = &activities->list.items[index];
-    double idle = activity->state <= ACTIVITY_OUTSIDE ? rank_idle_seconds(sighting->rank) : 0;
+    double idle = activity->state <= STATUS_INSIDE ? rank_idle_seconds(sighting->rank) : 0;
     int64_t step = sighting->rank->watch->step;
     rankset_add(&activity->ranks, sighting->rank->number);
     if (sighting->rank->end->how == STATE_END_SIGNAL) {

@@ -3,23 +3,14 @@
 #define MPIWHY_RENDER_ACTIVITY_H
 
 #include "model/findings.h"
-#include "model/job.h"
-
-enum activity_state {
-    ACTIVITY_INSIDE,
-    ACTIVITY_POLLING,
-    ACTIVITY_OUTSIDE,
-    ACTIVITY_FINISHED, /* MPI_Finalize has returned */
-    ACTIVITY_NO_STATE, /* there is only a log */
-    ACTIVITY_NO_LOG,
-};
+#include "model/status.h"
 
 /* A rank is in one of these, and in one more for each other thread that it has in MPI. */
 struct activity {
     const struct rank
         *first; /* has the phase, and any end of their own making, that they all have */
     struct rankset ranks;
-    enum activity_state state;
+    enum status state; /* see thread_status */
     bool other_thread;
     uint16_t call;             /* that they are in; outside MPI, their last; or 0 */
     const struct place *place; /* or NULL */

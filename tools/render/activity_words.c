@@ -21,18 +21,16 @@ const char *activity_words(struct arena *arena, const struct activity *activity)
                      words_place_short(arena, activity->place),
                      activity->other_thread ? " (another thread)" : "");
     switch (activity->state) {
-    case ACTIVITY_INSIDE:
+    case STATUS_INSIDE:
         return arena_printf(arena, "in %s", call_at);
-    case ACTIVITY_POLLING:
+    case STATUS_POLLING:
         return arena_printf(arena, "polling with %s", call_at);
-    case ACTIVITY_OUTSIDE:
+    case STATUS_OUTSIDE:
         return outside_words(arena, activity, call_at);
-    case ACTIVITY_FINISHED:
+    case STATUS_FINISHED:
         return "finished";
-    case ACTIVITY_NO_STATE:
-        return "no state, only a log";
     default:
-        return "no log";
+        return activity->first->has_log ? "no state, only a log" : "no log";
     }
 }
 
@@ -83,7 +81,7 @@ static const char *end_words(struct arena *arena, const struct activity *activit
     } else if (end->how == STATE_END_EXIT || (end->how == STATE_END_FINALIZED && end->code)) {
         strbuf_printf(&words, "exited with status %d", end->code);
     } else if (rank->life == RANK_SILENT && rank->world->job->running &&
-               activity->state != ACTIVITY_FINISHED) {
+               activity->state != STATUS_FINISHED) {
         strbuf_add(&words, "no heartbeat");
     }
     return strbuf_finish(&words, arena);

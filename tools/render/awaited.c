@@ -47,21 +47,19 @@ static void add_call(struct awaited *awaited, const struct state_call *call)
         return;
     }
     const struct rank *rank = awaited->rank;
-    for (size_t i = 0; call->wait.set && i < rank->request_count; i++) {
-        const struct state_request_entry *request = &rank->requests[i];
-        if (request->set == call->wait.set && request->status == STATE_REQUEST_ACTIVE)
-            add_operation(awaited, &request->call, true);
-    }
+    for (size_t i = 0; i < rank->request_count; i++)
+        if (request_is_awaited(&rank->requests[i], call))
+            add_operation(awaited, &rank->requests[i].call, true);
     awaited->any |= call_has(call->call, CALL_ANY);
 }
 
 struct awaited awaited_by(const struct rank *rank, const struct rank_thread *thread)
 {
-    struct awaited awaited = { .rank = rank, .any = thread->poll_count > 1 };
-    for (size_t i = 0; i < thread->poll_count; i++)
-        add_call(&awaited, &thread->polls[i]);
-    if (thread->poll_count == 0 && thread->phase == STATE_INSIDE)
-        add_call(&awaited, &thread->call);
+    const struct state_call *calls;
+    size_t count = thread_waits(thread, &calls);
+    struct awaited awaited = { .rank = rank, .any = count > 1 };
+    for (size_t i = 0; i < count; i++)
+        add_call(&awaited, &calls[i]);
     return awaited;
 }
 

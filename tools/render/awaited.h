@@ -3,7 +3,7 @@
 #define MPIWHY_RENDER_AWAITED_H
 
 #include "base/strbuf.h"
-#include "model/job.h"
+#include "model/status.h"
 
 enum { AWAITED_KEPT = 3 };
 

@@ -12,13 +12,13 @@
 static const char *state_words(struct arena *arena, const struct wait_group *group)
 {
     static const char *const words[] = {
-        [WAIT_STATE_OUTSIDE] = "outside MPI", [WAIT_STATE_BLOCKED] = "in MPI",
-        [WAIT_STATE_POLLING] = "polling",     [WAIT_STATE_FINISHED] = "in or past MPI_Finalize",
-        [WAIT_STATE_ENDED] = "ended",         [WAIT_STATE_UNKNOWN] = "no record",
+        [STATUS_OUTSIDE] = "outside MPI", [STATUS_INSIDE] = "in MPI",
+        [STATUS_POLLING] = "polling",     [STATUS_FINISHED] = "in or past MPI_Finalize",
+        [STATUS_DEAD] = "ended",          [STATUS_UNKNOWN] = "no record",
     };
-    if (group->call && group->state == WAIT_STATE_BLOCKED)
+    if (group->call && group->state == STATUS_INSIDE)
         return group->call;
-    if (group->call && group->state == WAIT_STATE_POLLING)
+    if (group->call && group->state == STATUS_POLLING)
         return arena_printf(arena, "polling with %s", group->call);
     return words[group->state];
 }

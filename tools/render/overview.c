@@ -25,7 +25,7 @@ static enum job_status status_of(const struct job *job, const struct findings *f
     size_t recorded = 0, finished = 0, unheard = 0;
     JOB_FOR_EACH_RANK (rank, job) {
         recorded += rank->life != RANK_NO_STATE;
-        finished += rank->summary->stage == STATE_FINALIZED;
+        finished += rank->status == STATUS_FINISHED;
         unheard += rank->life == RANK_SILENT && rank->unheard;
     }
     if (recorded == 0)
@@ -138,7 +138,7 @@ struct overview overview_of(struct arena *arena, const struct job *job,
             overview.started = started;
         overview.unrecorded += rank->life == RANK_NO_STATE;
         overview.seconds = fmax(overview.seconds, ticks_seconds(rank->watch->tick));
-        if (rank->life != RANK_NO_STATE && rank->summary->stage != STATE_FINALIZED)
+        if (rank->status != STATUS_UNKNOWN && rank->status != STATUS_FINISHED)
             overview.longest_wait = fmax(overview.longest_wait, rank_idle_seconds(rank));
     }
     overview.hosts = hosts.count;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "keeper/pack.h"
 #include "load/read/assemble.h"
+#include "model/status.h"
 
 #include <check.h>
 #include <inttypes.h>
@@ -241,6 +242,8 @@ struct job *builder_spoilt_job(struct builder *builder)
             job->worlds.items[i]->program = PROGRAM;
     for (size_t i = 0; job && i < builder->ranks.count; i++)
         set_life(job, &builder->ranks.items[i]);
+    if (job)
+        status_judge(job);
     return job;
 }
 

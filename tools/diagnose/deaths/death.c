@@ -5,35 +5,6 @@
 
 enum { CALLERS_SHOWN = 4 };
 
-const struct rank_thread *death_thread(const struct rank *rank)
-{
-    for (size_t i = 0; i < rank->thread_count; i++) {
-        if (rank->threads[i].tid == (uint32_t)rank->end->tid)
-            return &rank->threads[i];
-    }
-    return rank->thread_count ? &rank->threads[0] : NULL;
-}
-
-bool death_is_in_call(const struct rank *rank)
-{
-    const struct rank_thread *thread = death_thread(rank);
-    return thread && thread->tid == (uint32_t)rank->end->tid && thread->phase == STATE_INSIDE;
-}
-
-bool death_is_library_exit(const struct rank *rank)
-{
-    bool failed_late = rank->end->how == STATE_END_FINALIZED && rank->end->code != 0;
-    if (rank->end->how != STATE_END_EXIT && !failed_late)
-        return false;
-    const struct stack *stack = rank_end_stack(rank);
-    for (size_t i = 0; stack && i < stack->depth; i++) {
-        enum place_owner owner = stack->frames[i]->owner;
-        if (owner == OWNER_USER || owner == OWNER_MPI)
-            return owner == OWNER_MPI;
-    }
-    return !stack && death_is_in_call(rank);
-}
-
 static const struct place *last_call_place(const struct rank *rank)
 {
     const struct rank_thread *thread = death_thread(rank);

@@ -3,7 +3,7 @@
 #define MPIWHY_DIAGNOSE_DEATHS_DEATH_H
 
 #include "model/findings.h"
-#include "model/job.h"
+#include "model/rank_facts.h"
 
 #define SPAWN_ADVICE                                                                               \
     "check that the command exists on every host, and that the job has a free slot for each "      \
@@ -42,15 +42,6 @@ void death_add_prior_error(struct finding *finding, const struct rank *rank);
 
 /* Evidence: what the rank last tried to spawn, if anything. */
 void death_add_spawn_request(struct finding *finding, const struct rank *rank);
-
-/* The thread that ended the rank, or else the first; NULL if none is on record. */
-const struct rank_thread *death_thread(const struct rank *rank);
-
-/* Whether the thread that ended the rank was in an MPI call. */
-bool death_is_in_call(const struct rank *rank);
-
-/* Whether the MPI library, and not the program, called exit. */
-bool death_is_library_exit(const struct rank *rank);
 
 /* Where in the user's code the rank ended, or else made its last call; NULL if unknown. */
 const struct place *death_place(const struct rank *rank);

@@ -7,11 +7,8 @@ enum { LOCKS_SHOWN = 2 };
 static bool is_waiting_in_mpi(const struct rank *rank, uint32_t tid)
 {
     const struct state_call *calls;
-    for (size_t i = 0; i < rank->thread_count; i++)
-        if (rank->threads[i].tid == tid)
-            return thread_waits(&rank->threads[i], &calls) > 0 &&
-                   !thread_runs_callback(rank, &rank->threads[i]);
-    return false;
+    const struct rank_thread *thread = rank_find_thread(rank, tid);
+    return thread && thread_waits(thread, &calls) > 0 && !thread_runs_callback(rank, thread);
 }
 
 static bool waits_for_thread(const struct rank_stack *thread)

@@ -170,8 +170,8 @@ static void blame_gathered(struct cause *cause)
 /* It has finished or died, and was not ended in a hang. */
 static bool is_over(const struct hang *hang)
 {
-    bool ended = job_has_ended(hang->job) || (hang->census->finished && !hang->job->running);
-    return ended && !(hang->census->quiet && hang->waits->list.count > 0);
+    bool ended = job_has_ended(hang->job) || (hang->job->finished && !hang->job->running);
+    return ended && !(hang->job->quiet && hang->waits->list.count > 0);
 }
 
 static void describe(struct vote *vote, bool holds_up, struct cause *cause)
@@ -204,7 +204,7 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     if (vote->absent.count)
         finding_evidence(finding, "%s had not got that far",
                          say_ranks(hang, vote->world, &vote->absent));
-    if (!holds_up && hang->census->finished)
+    if (!holds_up && hang->job->finished)
         finding_evidence(finding, "the job ran on to its end, so its results may be wrong");
     if (holds_up) {
         hang_add_bystanders(hang, finding);

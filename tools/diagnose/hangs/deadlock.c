@@ -40,7 +40,7 @@ static uint32_t next_rank(const struct waits *waits, uint32_t node, uint32_t fro
 /* Follows the waits from `start` until they return to a rank, and keeps the loop. */
 static void trace_cycle(const struct hang *hang, uint32_t start, struct cycle *cycle)
 {
-    bool *seen = xcalloc(hang->census->count, sizeof *seen);
+    bool *seen = xcalloc(hang->job->rank_count, sizeof *seen);
     uint32_t rank = start;
     while (!seen[rank]) {
         seen[rank] = true;
@@ -184,12 +184,12 @@ static size_t blame_cycles(struct hang *hang, struct finding *finding)
     size_t cycles = 0;
     const struct digraph_node *nodes = hang->waits->graph.nodes.items;
     bool *counted = xcalloc(hang->waits->graph.nodes.count, sizeof *counted);
-    for (uint32_t i = 0; i < hang->census->count; i++) {
+    for (uint32_t i = 0; i < hang->job->rank_count; i++) {
         if (!find_step(hang, i).wait)
             continue;
         cycles += !counted[nodes[i].component];
         counted[nodes[i].component] = true;
-        finding_blame(finding, hang->census->ranks[i].rank);
+        finding_blame(finding, &hang->job->ranks[i]);
         RANK_FOR_EACH_WAIT (wait, hang->waits, i)
             hang_add_wait_site(finding, wait);
     }
@@ -208,12 +208,12 @@ static const char *how_they_wait(const struct finding *finding, const struct cyc
 void deadlock_report(struct hang *hang)
 {
     uint32_t first = 0;
-    while (first < hang->census->count && !find_step(hang, first).wait)
+    while (first < hang->job->rank_count && !find_step(hang, first).wait)
         first++;
-    if (first == hang->census->count)
+    if (first == hang->job->rank_count)
         return;
     struct finding *finding =
-        hang_finding(hang, KIND_DEADLOCK, LAYER_APPLICATION, hang->census->ranks[first].rank);
+        hang_finding(hang, KIND_DEADLOCK, LAYER_APPLICATION, &hang->job->ranks[first]);
     size_t cycles = blame_cycles(hang, finding);
 
     struct cycle cycle = { 0 };

@@ -48,9 +48,8 @@ static const char *hint_for(const struct rank *finished, const struct place *wai
 static struct finding *blame_finished(struct hang *hang, const bool *awaited)
 {
     struct finding *finding = NULL;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (!awaited[i] || !hang->reaches_finished[i])
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (!awaited[rank->index] || !hang->reaches_finished[rank->index])
             continue;
         if (!finding)
             finding = hang_finding(hang, KIND_FINISHED_PEER, LAYER_APPLICATION, rank);

@@ -1,7 +1,6 @@
 #include "diagnose/hangs/hang.h"
 
 #include "diagnose/hangs/say.h"
-#include "diagnose/waits/wakers.h"
 
 enum { BYSTANDER_ROWS_MAX = 3 };
 
@@ -10,7 +9,7 @@ static void mark_finished(struct hang *hang)
     const struct waits *waits = hang->waits;
     for (uint32_t node = 0; node < waits->first_set; node++)
         hang->reaches_finished[node] =
-            hang->census->ranks[node].stance == STANCE_FINISHED && waits_is_stuck(waits, node);
+            rank_reached_finalize(&hang->job->ranks[node]) && waits_is_stuck(waits, node);
     for (uint32_t node = waits->first_set; node < waits->set_end; node++)
         for (uint32_t i = 0; i < waits->graph.nodes.items[node].target_count; i++)
             hang->reaches_finished[node] |=
@@ -28,7 +27,7 @@ bool hang_solve(struct hang *hang, enum reading reading)
     mark_finished(hang);
 
     HANG_FOR_EACH_WAIT (wait, hang)
-        if (waits_is_stuck(hang->waits, waits_node_of(hang->waits, wait->rank)))
+        if (waits_is_stuck(hang->waits, wait->rank->index))
             return true;
     return false;
 }
@@ -44,7 +43,7 @@ enum root hang_root(const struct hang *hang, const struct wait *wait, const stru
 {
     const struct waits *waits = hang->waits;
     if (!need->open || need->explained || !waits_is_stuck(waits, need->on) ||
-        !waits_is_stuck(waits, waits_node_of(waits, wait->rank)))
+        !waits_is_stuck(waits, wait->rank->index))
         return ROOT_NONE;
     if (map_get(&waits->dispute_nodes, need->on))
         return ROOT_DISPUTE;
@@ -157,11 +156,9 @@ static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
 }
 
 /* 0 for a rank that is in no doubt. A wake-up outlasts the other doubts, so it says most. */
-static int weight_of_doubt(const struct hang *hang, const struct finding *finding,
-                           const struct rank *rank)
+static int weight_of_doubt(const struct finding *finding, const struct rank *rank)
 {
-    if (hang->census->ranks[waits_node_of(hang->waits, rank)].proven &&
-        rank_counts_all_messages(rank))
+    if (rank_is_proven(rank) && rank_counts_all_messages(rank))
         return 0;
     return 1 + 2 * finding_blames(finding, rank) + (rank->watch->wakeup.source != 0);
 }
@@ -173,7 +170,7 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
     const struct wait *doubted = NULL;
     int heaviest = 0;
     HANG_FOR_EACH_WAIT (wait, hang) {
-        int weight = weight_of_doubt(hang, finding, wait->rank);
+        int weight = weight_of_doubt(finding, wait->rank);
         if (weight > heaviest) {
             heaviest = weight;
             doubted = wait;

@@ -10,7 +10,6 @@ enum { HANG_ROWS_MAX = 6 };
 
 struct hang {
     const struct job *job;
-    const struct census *census;
     struct waits *waits;
     struct findings *findings;
     enum severity severity;

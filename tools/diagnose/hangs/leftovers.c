@@ -7,10 +7,9 @@
 
 enum { SHOWN_MAX = 3 };
 
-static bool counts_are_whole(const struct hang *hang, const struct rank *rank)
+static bool counts_are_whole(const struct rank *rank)
 {
-    return hang->census->ranks[census_index(hang->census, rank)].proven &&
-           rank_counts_all_messages(rank);
+    return rank_is_proven(rank) && rank_counts_all_messages(rank);
 }
 
 static struct finding *add_warning(struct hang *hang, const struct rank *first, const char *heading)
@@ -43,11 +42,10 @@ static void report_messages(struct hang *hang)
     struct finding *finding = NULL;
     ARRAY(int) ends = { 0 };
     uint64_t total = 0;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *from = hang->census->ranks[i].rank;
+    JOB_FOR_EACH_RANK (from, hang->job) {
         const struct message *message = ledger_mailbox(&hang->waits->ledger, from)->strays_sent;
         for (; message; message = message->next_stray) {
-            if (!counts_are_whole(hang, from) || !counts_are_whole(hang, message->to))
+            if (!counts_are_whole(from) || !counts_are_whole(message->to))
                 continue;
             finding = finding ? finding : add_warning(hang, from, "never received:");
             total += message->strays;
@@ -85,9 +83,8 @@ static void add_request(struct hang *hang, struct finding *finding, const struct
 static void report_claims(struct hang *hang)
 {
     struct finding *finding = NULL;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        for (size_t n = 0; n < rank->request_count && counts_are_whole(hang, rank); n++) {
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        for (size_t n = 0; n < rank->request_count && counts_are_whole(rank); n++) {
             if (!request_is_claim(&rank->requests[n]))
                 continue;
             finding = finding ? finding : add_warning(hang, rank, "claimed:");
@@ -135,9 +132,8 @@ static void report_requests(struct hang *hang)
     bool harmful = false;
     struct finding *finding = NULL;
     uint64_t total = 0;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (!counts_are_whole(hang, rank) || count_pending(rank) == 0)
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (!counts_are_whole(rank) || count_pending(rank) == 0)
             continue;
         finding = finding ? finding : add_warning(hang, rank, "never completed:");
         harmful |= has_harmful_request(hang, rank);

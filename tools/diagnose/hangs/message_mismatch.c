@@ -24,7 +24,7 @@ struct search {
     struct map receives; /* the call of each open NEED_MESSAGE, to its wait */
     struct map sends;    /* each envelope that a root of the hang sends, to its wait */
     struct map rivals;   /* each sender, team and tag, to the count of open receives of it */
-    struct ration ration;
+    struct map fetched;  /* see rank_history_if_few */
     ARRAY(struct pair) pairs;
 };
 
@@ -84,7 +84,7 @@ static bool has_received(const struct rank *receiver, const struct rank *sender)
 static bool is_loop_over_ranks(struct search *search, const struct rank *rank, uint64_t site,
                                const struct rank *a, const struct rank *b)
 {
-    const struct rank_history *history = ration_history(&search->ration, rank);
+    const struct rank_history *history = rank_history_if_few(rank, &search->fetched);
     for (size_t slot = 0; history && slot < STATE_THREADS; slot++)
         for (size_t i = 0; i < history->threads[slot].count; i++) {
             const struct state_call *call = &history->threads[slot].calls[i];
@@ -189,7 +189,7 @@ static void examine(struct search *search, const struct rank *rank, const struct
     pair.receive = find_need(hang, pair.receiving, &pair, NEED_MESSAGE);
     const struct rank *source = source_of(rank, posting);
     bool is_root = pair.receive && hang_root(hang, pair.receiving, pair.receive);
-    /* A wildcard that nobody waits for is a standing order, and no sign of a mistake. */
+    /* A wildcard that nobody waits for is always posted, and no sign of a mistake. */
     if (posting->match || (!is_root && search->sends.count == 0) ||
         (!source && (!pair.receive || posting->source != PEER_ANY)) ||
         matching_find_thief(ledger_mailbox(&hang->waits->ledger, rank), posting))
@@ -317,10 +317,9 @@ void message_mismatch_report(struct hang *hang)
 {
     struct search search = { .hang = hang };
     index_needs(&search);
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
+    JOB_FOR_EACH_RANK (rank, hang->job) {
         const struct mailbox *mailbox = ledger_mailbox(&hang->waits->ledger, rank);
-        if (waits_is_stuck(hang->waits, i) && rank->thread_count > 0)
+        if (waits_is_stuck(hang->waits, rank->index) && rank->thread_count > 0)
             for (uint32_t n = 0; n < mailbox->posting_count; n++)
                 examine(&search, rank, &mailbox->postings[n]);
     }
@@ -336,6 +335,6 @@ void message_mismatch_report(struct hang *hang)
     map_free(&search.receives);
     map_free(&search.sends);
     map_free(&search.rivals);
-    ration_free(&search.ration);
+    map_free(&search.fetched);
     ARRAY_FREE(&search.pairs);
 }

@@ -20,7 +20,7 @@ struct canvas {
     struct reach *set_reaches;
 };
 
-static uint32_t join_group(struct canvas *canvas, const struct rank *rank, enum wait_state state,
+static uint32_t join_group(struct canvas *canvas, const struct rank *rank, enum status state,
                            const char *call, const struct place *place)
 {
     bool blamed = canvas->first && finding_blames(canvas->first, rank);
@@ -40,35 +40,35 @@ static uint32_t join_group(struct canvas *canvas, const struct rank *rank, enum 
     return (uint32_t)index;
 }
 
-static uint32_t place_idle_rank(struct canvas *canvas, const struct standing *standing)
+static uint32_t place_idle_rank(struct canvas *canvas, const struct rank *rank)
 {
-    const struct rank *rank = standing->rank;
     const struct rank_stack *thread = activity_thread(rank);
-    switch (standing->stance) {
-    case STANCE_FINISHED:
-        return join_group(canvas, rank, WAIT_STATE_FINISHED, call_name(CALL_Finalize),
+    switch (rank->status) {
+    case STATUS_FINALIZING:
+    case STATUS_FINISHED:
+        return join_group(canvas, rank, STATUS_FINISHED, call_name(CALL_Finalize),
                           rank_user_place(rank, rank->summary->finalize_site));
-    case STANCE_STARTING:
-        return join_group(canvas, rank, WAIT_STATE_BLOCKED, call_name(CALL_Init), NULL);
-    case STANCE_OUTSIDE:
-        return join_group(canvas, rank, WAIT_STATE_OUTSIDE, NULL,
+    case STATUS_STARTING:
+        return join_group(canvas, rank, STATUS_INSIDE, call_name(CALL_Init), NULL);
+    case STATUS_OUTSIDE:
+        return join_group(canvas, rank, STATUS_OUTSIDE, NULL,
                           thread ? stack_user_place(thread->stack) : NULL);
-    case STANCE_DEAD:
-        return join_group(canvas, rank, WAIT_STATE_ENDED, NULL, NULL);
+    case STATUS_DEAD:
+        return join_group(canvas, rank, STATUS_DEAD, NULL, NULL);
     default:
-        return join_group(canvas, rank, WAIT_STATE_UNKNOWN, NULL, NULL);
+        return join_group(canvas, rank, STATUS_UNKNOWN, NULL, NULL);
     }
 }
 
 static void place_ranks(struct canvas *canvas)
 {
     const struct waits *waits = canvas->hang->waits;
-    for (uint32_t i = 0; i < waits->census->count; i++) {
-        if (waits->census->ranks[i].stance != STANCE_WAITING)
-            canvas->rank_groups[i] = place_idle_rank(canvas, &waits->census->ranks[i]);
+    JOB_FOR_EACH_RANK (rank, waits->job) {
+        uint32_t i = rank->index;
+        if (!status_is_waiting(rank->status))
+            canvas->rank_groups[i] = place_idle_rank(canvas, rank);
         RANK_FOR_EACH_WAIT (wait, waits, i) {
-            enum wait_state state =
-                thread_is_blocked(wait->thread) ? WAIT_STATE_BLOCKED : WAIT_STATE_POLLING;
+            enum status state = thread_is_blocked(wait->thread) ? STATUS_INSIDE : STATUS_POLLING;
             canvas->rank_groups[i] = canvas->wait_groups[wait - waits->list.items] = join_group(
                 canvas, wait->rank, state, call_name(wait->call->call), wait_place(wait));
         }
@@ -169,7 +169,7 @@ void picture_draw(struct hang *hang, const struct finding *first)
     if (waits->list.count == 0)
         return;
     struct canvas canvas = { .hang = hang, .first = first, .picture = &hang->findings->waits };
-    canvas.rank_groups = xcalloc(hang->census->count, sizeof *canvas.rank_groups);
+    canvas.rank_groups = xcalloc(hang->job->rank_count, sizeof *canvas.rank_groups);
     canvas.wait_groups = xcalloc(waits->list.count, sizeof *canvas.wait_groups);
     canvas.set_reaches = xcalloc(waits->set_end - waits->first_set, sizeof *canvas.set_reaches);
     place_ranks(&canvas);

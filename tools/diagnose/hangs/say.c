@@ -79,9 +79,8 @@ static const char *say_node(struct hang *hang, uint32_t node)
     waits_mark_set(waits, node, marks);
     struct rankset ranks = { 0 };
     const struct world *world = NULL;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (marks[i] && (!world || world == rank->world)) {
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (marks[rank->index] && (!world || world == rank->world)) {
             world = rank->world;
             rankset_add(&ranks, rank->number);
         }

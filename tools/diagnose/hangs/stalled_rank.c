@@ -33,28 +33,26 @@ static void mark_awaited(const struct hang *hang, bool *awaited)
                 waits_mark_set(waits, need->on, arrived ? partners : awaited);
         }
     }
-    for (uint32_t i = 0; i < hang->census->count; i++)
-        awaited[i] |= partners[i] && is_still_taking_part(hang->census->ranks[i].rank);
+    for (uint32_t i = 0; i < hang->job->rank_count; i++)
+        awaited[i] |= partners[i] && is_still_taking_part(&hang->job->ranks[i]);
     free(partners);
 }
 
 static bool *choose(const struct hang *hang, enum suspects suspects)
 {
-    const struct census *census = hang->census;
     bool *chosen = xcalloc(hang->waits->graph.nodes.count, sizeof *chosen);
     if (suspects == SUSPECTS_AWAITED)
         mark_awaited(hang, chosen);
     bool finalizing = false;
-    for (uint32_t i = 0; i < census->count; i++)
-        finalizing |= census->ranks[i].stance == STANCE_FINISHED;
+    JOB_FOR_EACH_RANK (rank, hang->job)
+        finalizing |= rank_reached_finalize(rank);
 
-    for (uint32_t i = 0; i < census->count; i++) {
-        enum stance stance = census->ranks[i].stance;
+    JOB_FOR_EACH_RANK (rank, hang->job) {
         if (suspects == SUSPECTS_FROZEN)
-            chosen[i] = stance == STANCE_FROZEN;
+            chosen[rank->index] = rank->status == STATUS_FROZEN;
         else
-            chosen[i] =
-                stance == STANCE_OUTSIDE && (suspects == SUSPECTS_AWAITED ? chosen[i] : finalizing);
+            chosen[rank->index] = rank->status == STATUS_OUTSIDE &&
+                                  (suspects == SUSPECTS_AWAITED ? chosen[rank->index] : finalizing);
     }
     return chosen;
 }
@@ -172,7 +170,7 @@ static void describe_outside(struct hang *hang, struct finding *finding, const s
     } else {
         finding_summary(finding, "the others wait for %s, which have made no MPI call for %s",
                         say_ranks(hang, finding->world, &finding->ranks),
-                        human_duration(hang->census->idle_seconds).text);
+                        human_duration(hang->job->idle_seconds).text);
         finding_evidence(finding, "outside MPI:");
         for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
             const struct finding_site *site = &finding->sites.items[i];
@@ -205,9 +203,8 @@ bool stalled_rank_report(struct hang *hang, enum suspects suspects)
     bool *chosen = choose(hang, suspects);
     struct finding *finding = NULL;
     const struct rank *first = NULL;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (!chosen[i])
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (!chosen[rank->index])
             continue;
         if (!first) {
             first = rank;

@@ -124,12 +124,11 @@ static bool is_plain(const struct hang *hang)
 static bool report_finalize(struct hang *hang)
 {
     struct finding *finding = NULL;
-    for (uint32_t i = 0; i < hang->census->count; i++)
-        if (hang->census->ranks[i].stance != STANCE_FINISHED)
+    JOB_FOR_EACH_RANK (rank, hang->job)
+        if (!rank_reached_finalize(rank))
             return false;
-    for (uint32_t i = 0; i < hang->census->count; i++) {
-        const struct rank *rank = hang->census->ranks[i].rank;
-        if (rank->summary->stage != STATE_FINALIZING)
+    JOB_FOR_EACH_RANK (rank, hang->job) {
+        if (rank->status != STATUS_FINALIZING)
             continue;
         if (!finding)
             finding = hang_finding(hang, KIND_TRANSPORT, LAYER_UNKNOWN, rank);

@@ -16,8 +16,7 @@ static int compare_laggards(const void *left, const void *right)
         return COMPARE(a->collectives, b->collectives);
     if (a->progress != b->progress)
         return COMPARE(a->progress, b->progress);
-    return a->rank->world != b->rank->world ? COMPARE(a->rank->world->index, b->rank->world->index)
-                                            : COMPARE(a->rank->number, b->rank->number);
+    return COMPARE(a->rank->index, b->rank->index);
 }
 
 static struct laggard measure(const struct rank *rank)
@@ -32,12 +31,11 @@ static struct laggard measure(const struct rank *rank)
 static void add_laggard(struct hang *hang, struct finding *finding, const struct laggard *laggard)
 {
     const struct rank *rank = laggard->rank;
-    uint32_t index = waits_node_of(hang->waits, rank);
     const struct rank_stack *thread = activity_thread(rank);
     const char *doing = rank->life == RANK_NO_STATE ? "has no record" : say_activity(hang, thread);
     const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
     const char *call = NULL;
-    RANK_FOR_EACH_WAIT (wait, hang->waits, index) {
+    RANK_FOR_EACH_WAIT (wait, hang->waits, rank->index) {
         call = call_name(wait->call->call);
         doing = say_call(hang, rank, wait->call);
         place = wait_place(wait);
@@ -50,7 +48,7 @@ static void add_laggard(struct hang *hang, struct finding *finding, const struct
 
 static void sum_up(struct hang *hang, struct finding *finding)
 {
-    struct human idle = human_duration(hang->census->idle_seconds);
+    struct human idle = human_duration(hang->job->idle_seconds);
     const struct rank *first =
         &hang->job->worlds.items[finding->world]->ranks[rankset_first(&finding->ranks)];
     if (first->life == RANK_NO_STATE) {
@@ -75,9 +73,9 @@ static void sum_up(struct hang *hang, struct finding *finding)
 void unexplained_report(struct hang *hang)
 {
     ARRAY(struct laggard) ranks = { 0 };
-    for (uint32_t i = 0; i < hang->census->count; i++)
-        if (hang->census->ranks[i].stance != STANCE_FINISHED)
-            ARRAY_PUSH(&ranks, measure(hang->census->ranks[i].rank));
+    JOB_FOR_EACH_RANK (rank, hang->job)
+        if (!rank_reached_finalize(rank))
+            ARRAY_PUSH(&ranks, measure(rank));
     if (ranks.count == 0)
         return;
     ARRAY_SORT(&ranks, compare_laggards);

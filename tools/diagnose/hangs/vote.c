@@ -84,8 +84,7 @@ static int compare_members(const void *left, const void *right)
 {
     const struct rank *a = ((const struct job_member *)left)->rank;
     const struct rank *b = ((const struct job_member *)right)->rank;
-    return a->world != b->world ? COMPARE(a->world->index, b->world->index)
-                                : COMPARE(a->number, b->number);
+    return COMPARE(a->index, b->index);
 }
 
 static void choose_largest(struct vote *vote)

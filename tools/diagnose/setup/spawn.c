@@ -76,9 +76,10 @@ static bool all_have_entered(const struct job *job, const struct state_call *spa
 /* While a member is missing from the call, it is a hang like any other. */
 static void check_hung_spawn(const struct job *job, struct findings *findings)
 {
-    const struct rank *root = job_next_rank(job, NULL, NULL);
-    while (root && !(open_spawn(root) && rank_event(root, EVENT_spawning, NULL)))
-        root = job_next_rank(job, NULL, root);
+    const struct rank *root = NULL;
+    JOB_FOR_EACH_RANK (rank, job)
+        if (!root && open_spawn(rank) && rank_event(rank, EVENT_spawning, NULL))
+            root = rank;
     if (!root || !all_have_entered(job, open_spawn(root)))
         return;
     const struct job_event *spawning = rank_last_event(root, EVENT_spawning);

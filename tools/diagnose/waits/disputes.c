@@ -61,7 +61,7 @@ const struct state_call *disputes_call_at(struct disputes *disputes,
         return NULL;
     const struct state_call *call = call_at_hand(member, number);
     const struct rank_history *history =
-        call ? NULL : ration_history(&disputes->ration, member->rank);
+        call ? NULL : rank_history_if_few(member->rank, &disputes->fetched);
     for (size_t i = history ? history->collectives.count : 0; i-- > 0 && !call;)
         if (is_collective(&history->collectives.calls[i], member->record->id, number))
             call = &history->collectives.calls[i];
@@ -77,7 +77,7 @@ static const uint32_t *look_up_hash(struct disputes *disputes, const struct job_
     int power = __builtin_ctzll(number);
     if (number != UINT64_C(1) << power || power >= STATE_CHECKPOINTS)
         return NULL;
-    const struct rank_history *history = ration_history(&disputes->ration, member->rank);
+    const struct rank_history *history = rank_history_if_few(member->rank, &disputes->fetched);
     if (!history || !history->checkpoints)
         return NULL;
     return &history->checkpoints[member->record - member->rank->teams].hashes[power];
@@ -166,7 +166,7 @@ static struct dispute compare_sequences(struct disputes *disputes, const struct 
 {
     struct dispute first = { 0 };
     for (size_t i = 1; i < cohorts->list.count && first.number != 1; i++) {
-        if (first.number && disputes->ration.fetched.count == RATION_HISTORIES)
+        if (first.number && disputes->fetched.count == JOB_HISTORIES_MAX)
             break;
         struct dispute found =
             compare_members(disputes, cohorts->list.items[i - 1], cohorts->list.items[i]);
@@ -293,15 +293,14 @@ static struct dispute check_sides(const struct job_team *team)
     return (struct dispute){ 0 };
 }
 
-static struct dispute check_counts(const struct census *census, const struct job_team *team)
+static struct dispute check_counts(const struct job *job, const struct job_team *team)
 {
     uint64_t least = UINT64_MAX, most = 0;
-    for (int i = 0; census->finished && i < team_size(team); i++) {
+    for (int i = 0; job->finished && i < team_size(team); i++) {
         const struct job_member *member = team_member(team, i);
         if (!member->rank)
             continue;
-        if (!census->ranks[census_index(census, member->rank)].proven ||
-            (member->record->flags & STATE_TEAM_FOREIGN))
+        if (!rank_is_proven(member->rank) || (member->record->flags & STATE_TEAM_FOREIGN))
             return (struct dispute){ 0 };
         uint64_t count = member->record->collectives;
         least = count < least ? count : least;
@@ -312,8 +311,8 @@ static struct dispute check_counts(const struct census *census, const struct job
     return (struct dispute){ .kind = DISPUTE_MISSING, .agreed = least, .number = least + 1 };
 }
 
-static void examine(struct disputes *disputes, const struct census *census,
-                    const struct job_team *team, const struct cohorts *cohorts)
+static void examine(struct disputes *disputes, const struct job *job, const struct job_team *team,
+                    const struct cohorts *cohorts)
 {
     if (cohorts->list.count == 0)
         return;
@@ -321,7 +320,7 @@ static void examine(struct disputes *disputes, const struct census *census,
     if (!found.number)
         found = is_inter(team) ? check_roots(disputes, team, cohorts) : check_sides(team);
     if (!found.number)
-        found = check_counts(census, team);
+        found = check_counts(job, team);
     if (!found.number)
         return;
     found.team = team;
@@ -330,25 +329,25 @@ static void examine(struct disputes *disputes, const struct census *census,
     map_put(&disputes->by_team, team->id, arena_copy(&disputes->arena, &found, 1, sizeof found));
 }
 
-void disputes_find(struct disputes *disputes, const struct census *census)
+void disputes_find(struct disputes *disputes, const struct job *job)
 {
     *disputes = (struct disputes){ 0 };
     struct cohorts cohorts = { 0 };
     ARRAY(const struct job_team *) later = { 0 };
-    /* The teams that are known to be at fault have first call on the ration of histories. */
-    for (size_t i = 0; i < census->job->teams.count; i++) {
-        const struct job_team *team = census->job->teams.items[i];
+    /* The teams that are known to be at fault come first, as only so many histories are fetched. */
+    for (size_t i = 0; i < job->teams.count; i++) {
+        const struct job_team *team = job->teams.items[i];
         if (team_size(team) < 2)
             continue;
         list_cohorts(team, &cohorts);
         if (cohorts.list.count == 1 || plainly_differ(&cohorts))
-            examine(disputes, census, team, &cohorts);
+            examine(disputes, job, team, &cohorts);
         else
             ARRAY_PUSH(&later, team);
     }
     for (size_t i = 0; i < later.count; i++) {
         list_cohorts(later.items[i], &cohorts);
-        examine(disputes, census, later.items[i], &cohorts);
+        examine(disputes, job, later.items[i], &cohorts);
     }
     ARRAY_FREE(&cohorts.list);
     ARRAY_FREE(&later);
@@ -358,6 +357,6 @@ void disputes_free(struct disputes *disputes)
 {
     map_free(&disputes->by_team);
     map_free(&disputes->hashes);
-    ration_free(&disputes->ration);
+    map_free(&disputes->fetched);
     arena_free(&disputes->arena);
 }

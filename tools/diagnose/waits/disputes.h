@@ -3,7 +3,7 @@
 #define MPIWHY_DIAGNOSE_WAITS_DISPUTES_H
 
 #include "base/arena.h"
-#include "diagnose/waits/census.h"
+#include "diagnose/waits/proof.h"
 
 enum dispute_kind {
     DISPUTE_SEQUENCE, /* the running hashes differ */
@@ -25,11 +25,11 @@ struct dispute {
 struct disputes {
     struct map by_team; /* of struct dispute */
     struct map hashes;  /* remembered answers of disputes_hash_at */
-    struct ration ration;
+    struct map fetched; /* see rank_history_if_few */
     struct arena arena;
 };
 
-void disputes_find(struct disputes *disputes, const struct census *census);
+void disputes_find(struct disputes *disputes, const struct job *job);
 void disputes_free(struct disputes *disputes);
 
 /* The member's running hash after collective `number`, and its call of that number. Each fails when

@@ -13,7 +13,7 @@ struct channel {
 /* What is used again from one mailbox to the next. */
 struct workbench {
     struct ledger *ledger;
-    struct ration ration;
+    struct map fetched; /* see rank_history_if_few */
     struct envelopes guesses, found;
     ARRAY(struct posting) postings;
     ARRAY(struct message) messages;
@@ -33,17 +33,6 @@ bool call_is_request(const struct state_call *call)
 bool send_is_synchronous(const struct state_call *send)
 {
     return call_has(send->call, CALL_SYNCHRONOUS) || (send->flags & STATE_CALL_STRICT);
-}
-
-bool request_is_claim(const struct state_request_entry *request)
-{
-    return call_kind(request->call.call) == CALL_KIND_PROBE;
-}
-
-bool request_is_pending(const struct state_request_entry *request)
-{
-    return !request_is_claim(request) &&
-           (request->status == STATE_REQUEST_ACTIVE || request->status == STATE_REQUEST_CANCELLING);
 }
 
 static bool is_for_send(const struct state_call *call, const struct rank *to,
@@ -80,7 +69,7 @@ bool tally_is_lost(const struct rank *rank, const struct rank *peer)
 
 const struct mailbox *ledger_mailbox(const struct ledger *ledger, const struct rank *rank)
 {
-    return &ledger->mailboxes[census_index(ledger->census, rank)];
+    return &ledger->mailboxes[rank->index];
 }
 
 const struct posting *mailbox_find_posting(const struct mailbox *mailbox,
@@ -177,7 +166,7 @@ static void guess_from_current(struct workbench *bench, const struct rank *from,
 static void guess_from_history(struct workbench *bench, const struct rank *from,
                                const struct rank *to)
 {
-    const struct rank_history *history = ration_history(&bench->ration, from);
+    const struct rank_history *history = rank_history_if_few(from, &bench->fetched);
     for (size_t slot = 0; history && slot < STATE_THREADS; slot++)
         for (size_t i = history->threads[slot].count; i-- > 0;)
             guess_send(bench, &history->threads[slot].calls[i], to);
@@ -237,11 +226,11 @@ static void add_messages(struct workbench *bench, const struct channel *channel,
     }
 }
 
-static void fill_mailbox(struct workbench *bench, uint32_t index, const struct channel *channel)
+static void fill_mailbox(struct workbench *bench, const struct rank *rank,
+                         const struct channel *channel)
 {
     struct ledger *ledger = bench->ledger;
-    const struct rank *rank = ledger->census->ranks[index].rank;
-    struct mailbox *mailbox = &ledger->mailboxes[index];
+    struct mailbox *mailbox = &ledger->mailboxes[rank->index];
     ledger->overflowed |=
         (rank->summary->gaps & STATE_GAP_PEERS) || !rank_counts_all_messages(rank);
     list_postings(bench, rank);
@@ -260,7 +249,7 @@ static void fill_mailbox(struct workbench *bench, uint32_t index, const struct c
 
     for (uint32_t i = 0; i < mailbox->message_count; i++) {
         struct message *message = &mailbox->messages[i];
-        struct mailbox *sender = &ledger->mailboxes[census_index(ledger->census, message->from)];
+        struct mailbox *sender = &ledger->mailboxes[message->from->index];
         if (message->strays > 0) {
             message->next_stray = sender->strays_sent;
             sender->strays_sent = message;
@@ -285,11 +274,11 @@ static struct channel measure_channel(const struct rank *from, const struct stat
 }
 
 /* For each receiver, a list in the order of the senders. */
-static struct channel **list_channels(const struct census *census, struct arena *arena)
+static struct channel **list_channels(const struct job *job, struct arena *arena)
 {
-    struct channel **lists = ARENA_ARRAY(arena, struct channel *, census->count + 1);
-    for (uint32_t i = census->count; i-- > 0;) {
-        const struct rank *from = census->ranks[i].rank;
+    struct channel **lists = ARENA_ARRAY(arena, struct channel *, job->rank_count + 1);
+    for (uint32_t i = job->rank_count; i-- > 0;) {
+        const struct rank *from = &job->ranks[i];
         for (size_t p = 0; p < from->peer_count; p++) {
             const struct rank *to = rank_peer(from, 0, from->peers[p].peer);
             if (!to)
@@ -297,26 +286,26 @@ static struct channel **list_channels(const struct census *census, struct arena 
             struct channel channel = measure_channel(from, &from->peers[p], to);
             if (channel.outstanding.count == 0 && channel.outstanding.hashes == 0)
                 continue;
-            channel.next = lists[census_index(census, to)];
-            lists[census_index(census, to)] = arena_copy(arena, &channel, 1, sizeof channel);
+            channel.next = lists[to->index];
+            lists[to->index] = arena_copy(arena, &channel, 1, sizeof channel);
         }
     }
     return lists;
 }
 
-void ledger_open(struct ledger *ledger, const struct census *census)
+void ledger_open(struct ledger *ledger, const struct job *job)
 {
-    *ledger = (struct ledger){ .census = census };
-    ledger->mailboxes = ARENA_ARRAY(&ledger->arena, struct mailbox, census->count + 1);
+    *ledger = (struct ledger){ 0 };
+    ledger->mailboxes = ARENA_ARRAY(&ledger->arena, struct mailbox, job->rank_count + 1);
 
     struct arena scratch = { 0 };
-    struct channel **channels = list_channels(census, &scratch);
+    struct channel **channels = list_channels(job, &scratch);
     struct workbench bench = { .ledger = ledger };
-    for (uint32_t i = 0; i < census->count; i++)
-        fill_mailbox(&bench, i, channels[i]);
+    JOB_FOR_EACH_RANK (rank, job)
+        fill_mailbox(&bench, rank, channels[rank->index]);
 
     arena_free(&scratch);
-    ration_free(&bench.ration);
+    map_free(&bench.fetched);
     ARRAY_FREE(&bench.guesses.list);
     ARRAY_FREE(&bench.found.list);
     ARRAY_FREE(&bench.postings);

@@ -4,7 +4,7 @@
 #define MPIWHY_DIAGNOSE_WAITS_LEDGER_H
 
 #include "base/arena.h"
-#include "diagnose/waits/census.h"
+#include "diagnose/waits/proof.h"
 
 /* The outstanding messages with one envelope. */
 struct message {
@@ -36,13 +36,12 @@ struct mailbox {
 };
 
 struct ledger {
-    const struct census *census;
-    struct mailbox *mailboxes; /* by index in the census */
+    struct mailbox *mailboxes; /* by the rank's index */
     bool overflowed;           /* some rank has not counted all its messages */
     struct arena arena;
 };
 
-void ledger_open(struct ledger *ledger, const struct census *census);
+void ledger_open(struct ledger *ledger, const struct job *job);
 void ledger_free(struct ledger *ledger);
 
 const struct mailbox *ledger_mailbox(const struct ledger *ledger, const struct rank *rank);
@@ -62,10 +61,6 @@ bool call_is_request(const struct state_call *call);
 bool call_sends(const struct state_call *call);
 bool call_has_envelope(const struct state_call *call, const struct message *message);
 bool send_is_synchronous(const struct state_call *send);
-bool request_is_pending(const struct state_request_entry *request);
-
-/* The entry is no request, but a message that a matched probe has claimed. */
-bool request_is_claim(const struct state_request_entry *request);
 
 /* A message like `send`'s that is tallied as received, and may not be: the MPI_Mrecv or MPI_Imrecv
  * that is under way, or else the probe that holds it. NULL if there is neither. */

@@ -31,14 +31,14 @@ static uint32_t seat_node(const struct waits *waits, const struct job_team *team
 {
     const struct job_member *member = team_member(team, seat);
     if (member->rank)
-        return waits_node_of(waits, member->rank);
+        return member->rank->index;
     const struct world *world = team->first->rank->world;
     if (!(team->first->record->flags & (STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD)) ||
         seat >= world->size)
         return waits->free_node;
-    uint32_t node = waits_node_of(waits, &world->ranks[seat]);
-    enum stance stance = waits->census->ranks[node].stance;
-    return stance == STANCE_UNKNOWN || stance == STANCE_STARTING ? node : waits->free_node;
+    const struct rank *rank = &world->ranks[seat];
+    return rank->status == STATUS_UNKNOWN || rank->status == STATUS_STARTING ? rank->index
+                                                                             : waits->free_node;
 }
 
 uint32_t needs_any_member(struct waits *waits, const struct job_team *team, enum side side)
@@ -152,7 +152,7 @@ static uint32_t strangers_node(struct waits *waits, const struct world *world, u
         if (is_in_call(&world->ranks[i], call))
             continue;
         needs_make_set(waits, key, GATE_ANY, &node);
-        digraph_add_edge(&waits->graph, node, waits_node_of(waits, &world->ranks[i]));
+        digraph_add_edge(&waits->graph, node, world->ranks[i].index);
     }
     if (node == NO_NODE)
         map_put_index(&waits->sets, key, waits->free_node);
@@ -193,7 +193,7 @@ static uint32_t needed_node(struct waits *waits, const struct rank *rank,
         return NO_NODE;
     const struct job_member *root = &team->members[partners][call->tag];
     bool absent = root->rank && root->record->collectives < number;
-    return absent ? waits_node_of(waits, root->rank) : NO_NODE;
+    return absent ? root->rank->index : NO_NODE;
 }
 
 static uint32_t dispute_node(struct waits *waits, struct dispute *dispute)
@@ -272,7 +272,7 @@ static bool may_be_moving_data(const struct rank *rank, const struct state_call 
 void needs_add_collective(struct waits *waits, const struct rank *rank,
                           const struct state_call *call)
 {
-    const struct job_team *team = job_find_team(waits->census->job, call->team);
+    const struct job_team *team = job_find_team(waits->job, call->team);
     uint64_t number = call->collective.number;
     if (!team || number == 0 || !rank_find_team(rank, call->team)) {
         needs_add(waits, call, NEED_MEMBERS, NEED_UNKNOWN, NO_NODE);

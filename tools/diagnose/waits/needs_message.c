@@ -17,7 +17,7 @@ static void add_met(struct waits *waits, const struct rank *rank, const struct s
 {
     bool second_half = kind == NEED_MESSAGE && call_kind(call->call) == CALL_KIND_SENDRECV;
     uint64_t bytes = second_half ? call->receive.bytes : call->bytes;
-    struct need *need = needs_add(waits, call, kind, NEED_MET, waits_node_of(waits, peer));
+    struct need *need = needs_add(waits, call, kind, NEED_MET, peer->index);
     if (!has_had_time(rank, peer, bytes))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }
@@ -55,7 +55,7 @@ static void add_wildcard(struct waits *waits, const struct rank *rank,
                          const struct posting *posting)
 {
     const struct state_team *record = rank_find_team(rank, posting->call->team);
-    const struct job_team *team = job_find_team(waits->census->job, posting->call->team);
+    const struct job_team *team = job_find_team(waits->job, posting->call->team);
     if (!record || !team) {
         needs_add(waits, posting->call, NEED_MESSAGE, NEED_UNKNOWN, NO_NODE);
         return;
@@ -80,8 +80,7 @@ static void add_receive(struct waits *waits, const struct rank *rank, const stru
         bool foreign = source->world != rank->world;
         enum need_state state =
             foreign && is_sending_to(waits, source, rank) ? NEED_MET : NEED_SURE;
-        struct need *need =
-            needs_add(waits, call, NEED_MESSAGE, state, waits_node_of(waits, source));
+        struct need *need = needs_add(waits, call, NEED_MESSAGE, state, source->index);
         if (foreign || !call->team || !posting->surely_open || tally_is_lost(source, rank))
             need->state[READING_PROVEN] = NEED_UNKNOWN;
     }
@@ -140,7 +139,7 @@ static void add_untallied_send(struct waits *waits, const struct rank *rank,
     const struct state_call *claim = rank_find_claim(to, rank, send);
     if (claim && call_kind(claim->call) == CALL_KIND_CLAIMED)
         state = NEED_MET;
-    needs_add_unproven(waits, send, NEED_RECEIVER, state, waits_node_of(waits, to));
+    needs_add_unproven(waits, send, NEED_RECEIVER, state, to->index);
 }
 
 static void add_tallied_send(struct waits *waits, const struct rank *rank,
@@ -150,8 +149,7 @@ static void add_tallied_send(struct waits *waits, const struct rank *rank,
     if (claim && call_kind(claim->call) == CALL_KIND_CLAIMED)
         add_met(waits, rank, send, NEED_RECEIVER, to);
     else
-        needs_add(waits, send, NEED_RECEIVER, claim ? NEED_DOUBTFUL : NEED_MET,
-                  waits_node_of(waits, to));
+        needs_add(waits, send, NEED_RECEIVER, claim ? NEED_DOUBTFUL : NEED_MET, to->index);
 }
 
 static void add_send(struct waits *waits, const struct rank *rank, const struct state_call *send)
@@ -162,7 +160,7 @@ static void add_send(struct waits *waits, const struct rank *rank, const struct 
         return;
     }
     const struct message *message = find_message(waits, rank, send, to);
-    uint32_t node = waits_node_of(waits, to);
+    uint32_t node = to->index;
     if (to->world != rank->world || !send->team || tally_is_lost(rank, to) ||
         (message && message->unclear)) {
         add_untallied_send(waits, rank, send, to);
@@ -202,7 +200,7 @@ void needs_add_claimed(struct waits *waits, const struct rank *rank, const struc
 {
     const struct rank *from = rank_peer(rank, call->team, call->peer);
     needs_add_unproven(waits, call, from ? NEED_CLAIMED : NEED_UNNAMED, NEED_MET,
-                       from ? waits_node_of(waits, from) : NO_NODE);
+                       from ? from->index : NO_NODE);
 }
 
 void needs_add_buffered(struct waits *waits, const struct rank *rank)
@@ -215,7 +213,6 @@ void needs_add_buffered(struct waits *waits, const struct rank *rank)
         *send = (struct state_call){
             .call = CALL_Bsend, .team = stray->team, .peer = stray->to->number, .tag = stray->tag
         };
-        needs_add_unproven(waits, send, NEED_RECEIVER, NEED_DOUBTFUL,
-                           waits_node_of(waits, stray->to));
+        needs_add_unproven(waits, send, NEED_RECEIVER, NEED_DOUBTFUL, stray->to->index);
     }
 }

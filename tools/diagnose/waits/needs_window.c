@@ -35,7 +35,7 @@ static void add_holder(struct waits *waits, const struct rank *rank, uint64_t ke
 {
     uint32_t node;
     needs_make_set(waits, key, GATE_ANY, &node);
-    digraph_add_edge(&waits->graph, node, waits_node_of(waits, rank));
+    digraph_add_edge(&waits->graph, node, rank->index);
 }
 
 static void index_holders(struct waits *waits, const struct job_team *window)
@@ -117,8 +117,8 @@ static void add_handshake(struct waits *waits, const struct rank *rank,
     bool behind = exposes ? is_behind(theirs.completes, epoch->posts)
                           : is_behind(theirs.posts, epoch->starts);
     enum need_state state = !behind ? NEED_MET : exposes ? NEED_SURE : NEED_DOUBTFUL;
-    struct need *need = needs_add(waits, call, exposes ? NEED_COMPLETE : NEED_POST, state,
-                                  waits_node_of(waits, peer));
+    struct need *need =
+        needs_add(waits, call, exposes ? NEED_COMPLETE : NEED_POST, state, peer->index);
     if (!known || (!behind && peer->host != rank->host))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }
@@ -141,7 +141,7 @@ static void add_epochs(struct waits *waits, const struct rank *rank, const struc
 
 void needs_add_window(struct waits *waits, const struct rank *rank, const struct state_call *call)
 {
-    const struct job_team *window = job_find_team(waits->census->job, call->team);
+    const struct job_team *window = job_find_team(waits->job, call->team);
     if (!window)
         return;
     size_t before = waits->needs.count;
@@ -154,7 +154,6 @@ void needs_add_window(struct waits *waits, const struct rank *rank, const struct
         return;
 
     const struct rank *target = rank_peer(rank, call->team, call->peer);
-    uint32_t on =
-        target ? waits_node_of(waits, target) : needs_any_member(waits, window, SIDE_BOTH);
+    uint32_t on = target ? target->index : needs_any_member(waits, window, SIDE_BOTH);
     needs_add_unproven(waits, call, NEED_TARGET, NEED_MET, on);
 }

@@ -55,7 +55,7 @@ static void add_requests(struct waits *waits, const struct rank *rank,
 {
     for (size_t i = 0; i < rank->request_count; i++) {
         const struct state_request_entry *request = &rank->requests[i];
-        if (!call->wait.set || request->set != call->wait.set || !request_is_pending(request))
+        if (!request_is_awaited(request, call))
             continue;
         size_t first = waits->needs.count;
         add_operation(waits, rank, &request->call);
@@ -91,22 +91,22 @@ static void add_rank(struct waits *waits, const struct rank *rank)
     }
 }
 
-void waits_build(struct waits *waits, const struct census *census)
+void waits_build(struct waits *waits, const struct job *job)
 {
-    *waits = (struct waits){ .census = census };
-    ledger_open(&waits->ledger, census);
-    disputes_find(&waits->disputes, census);
+    *waits = (struct waits){ .job = job };
+    ledger_open(&waits->ledger, job);
+    disputes_find(&waits->disputes, job);
     ARRAY_RESERVE(&waits->list, 1);
-    for (uint32_t i = 0; i < census->count; i++)
+    for (uint32_t i = 0; i < job->rank_count; i++)
         digraph_add_node(&waits->graph, GATE_ALL);
     waits->first_set = waits->free_node = digraph_add_node(&waits->graph, GATE_ALL);
 
-    waits->networks = ARENA_ARRAY(&waits->arena, enum health, census->count + 1);
-    waits->first_waits = ARENA_ARRAY(&waits->arena, uint32_t, census->count + 1);
-    for (uint32_t i = 0; i < census->count; i++) {
-        if (census->ranks[i].stance == STANCE_WAITING)
-            add_rank(waits, census->ranks[i].rank);
-        waits->first_waits[i + 1] = (uint32_t)waits->list.count;
+    waits->networks = ARENA_ARRAY(&waits->arena, enum health, job->rank_count + 1);
+    waits->first_waits = ARENA_ARRAY(&waits->arena, uint32_t, job->rank_count + 1);
+    JOB_FOR_EACH_RANK (rank, job) {
+        if (status_is_waiting(rank->status))
+            add_rank(waits, rank);
+        waits->first_waits[rank->index + 1] = (uint32_t)waits->list.count;
     }
     waits->set_end = (uint32_t)waits->graph.nodes.count;
     waits->set_edges = waits->graph.edges.count;
@@ -118,11 +118,10 @@ bool waits_on_sick_network(const struct waits *waits, const struct rank *rank)
 {
     if (!rank)
         return false;
-    enum health *health = &waits->networks[waits_node_of(waits, rank)];
+    enum health *health = &waits->networks[rank->index];
     if (*health == HEALTH_UNASKED)
-        *health = network_suspect(waits->census->job, rank->world->index, rank->number)
-                      ? HEALTH_SICK
-                      : HEALTH_SOUND;
+        *health = network_suspect(waits->job, rank->world->index, rank->number) ? HEALTH_SICK
+                                                                                : HEALTH_SOUND;
     return *health == HEALTH_SICK;
 }
 
@@ -186,10 +185,10 @@ static enum gate wire_any(struct waits *waits, const struct wait *wait)
 
 static void wire_rank(struct waits *waits, uint32_t index)
 {
-    const struct standing *standing = &waits->census->ranks[index];
+    const struct rank *rank = &waits->job->ranks[index];
     bool held = waits->reading == READING_PROVEN
-                    ? standing->proven
-                    : standing->stance == STANCE_WAITING || standing->stance == STANCE_FINISHED;
+                    ? rank_is_proven(rank)
+                    : status_is_waiting(rank->status) || rank_reached_finalize(rank);
     struct digraph_node *nodes = waits->graph.nodes.items;
     nodes[index].gate = held ? GATE_ANY : GATE_ALL;
     RANK_FOR_EACH_WAIT (wait, waits, index) {
@@ -206,7 +205,7 @@ void waits_solve(struct waits *waits, enum reading reading)
     waits->graph.edges.count = waits->set_edges;
     for (size_t i = 0; i < waits->needs.count; i++)
         waits->needs.items[i].open = waits->needs.items[i].explained = false;
-    for (uint32_t i = 0; i < waits->census->count; i++)
+    for (uint32_t i = 0; i < waits->job->rank_count; i++)
         wire_rank(waits, i);
     digraph_solve(&waits->graph);
 }

@@ -1,6 +1,6 @@
 /* What every rank waits for, and who can never go on.
  *
- * The node of a rank has the rank's index in the census, and is free if the rank could still make
+ * The node of a rank has the rank's index, and is free if the rank could still make
  * a call. Its targets are its waits: one for each blocked thread or repeated poll. A wait has a
  * need for each operation that it awaits. A need points at a rank, or at a set node that stands for
  * many ranks and is shared by all who wait for them. */
@@ -60,7 +60,7 @@ struct wait {
 enum health { HEALTH_UNASKED, HEALTH_SOUND, HEALTH_SICK };
 
 struct waits {
-    const struct census *census;
+    const struct job *job;
     struct ledger ledger;
     struct disputes disputes;
     struct digraph graph;
@@ -78,7 +78,7 @@ struct waits {
     struct arena arena;
 };
 
-void waits_build(struct waits *waits, const struct census *census);
+void waits_build(struct waits *waits, const struct job *job);
 void waits_solve(struct waits *waits, enum reading reading);
 void waits_free(struct waits *waits);
 
@@ -90,15 +90,10 @@ void waits_free(struct waits *waits);
     for (const struct wait *(wait_) = (waits)->list.items + (waits)->first_waits[index];           \
          (wait_) < (waits)->list.items + (waits)->first_waits[(index) + 1]; (wait_)++)
 
-static inline uint32_t waits_node_of(const struct waits *waits, const struct rank *rank)
-{
-    return census_index(waits->census, rank);
-}
-
 /* NULL for a node that is no rank's. */
 static inline const struct rank *waits_rank_at(const struct waits *waits, uint32_t node)
 {
-    return node < waits->census->count ? waits->census->ranks[node].rank : NULL;
+    return node < waits->job->rank_count ? &waits->job->ranks[node] : NULL;
 }
 
 static inline bool waits_is_stuck(const struct waits *waits, uint32_t node)

@@ -8,6 +8,7 @@
 #include "load/read/reader.h"
 #include "model/events.h"
 #include "model/membership.h"
+#include "model/status.h"
 
 #include <string.h>
 
@@ -203,6 +204,8 @@ static void seat_ranks(struct job *job, struct reading *reading, size_t seats)
 {
     struct rank *row = xreallocarray(reading->ranks, seats, sizeof *row);
     size_t left = reading->count;
+    job->ranks = row;
+    job->rank_count = (uint32_t)seats;
     for (size_t w = job->worlds.count; w-- > 0;) {
         struct world *world = job->worlds.items[w];
         seats -= (size_t)world->size;
@@ -211,6 +214,7 @@ static void seat_ranks(struct job *job, struct reading *reading, size_t seats)
             bool read = left && row[left - 1].world == world && row[left - 1].number == number;
             world->ranks[number] = read ? row[--left] : rank_without_files(number);
             world->ranks[number].world = world;
+            world->ranks[number].index = (uint32_t)seats + (uint32_t)number;
         }
     }
 }
@@ -298,5 +302,6 @@ struct job *assemble_job(struct job_input *input, enum job_presence presence,
         add_problem(
             job, job->worlds.items[0]->folder,
             "claims communicators far larger than its files account for; they were left out");
+    status_judge(job);
     return job;
 }

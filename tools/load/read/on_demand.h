@@ -3,7 +3,7 @@
 #define MPIWHY_LOAD_READ_ON_DEMAND_H
 
 #include "load/symbols/symbols.h"
-#include "model/job_source.h"
+#include "model/job.h"
 
 /* Takes over one hold on `symbols`. */
 struct job_source *on_demand_create(struct symbols *symbols);

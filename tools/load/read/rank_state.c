@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* A poll was made lately if that was within this many ticks, or in the later half of the pause. */
-enum { POLL_TICKS = 25 };
-
 struct reading {
     struct state_file *file;
     struct state_check check;
@@ -50,11 +47,8 @@ static void read_head(struct reading *reading)
 static void read_polls(struct reading *reading, struct rank_thread *thread)
 {
     const struct state_thread *record = &reading->state->threads[thread->slot];
-    const struct state_watch *watch = &reading->state->watch;
     struct state_call *ring = &reading->state->rings[state_ring_start(thread->slot)];
     size_t length = state_ring_length(thread->slot);
-    uint64_t lately = (watch->tick - watch->progress_tick) / 2;
-    lately = lately > POLL_TICKS ? lately : POLL_TICKS;
 
     struct state_call polls[STATE_FIRST_RING];
     size_t count = 0;
@@ -62,8 +56,7 @@ static void read_polls(struct reading *reading, struct rank_thread *thread)
         size_t at = (record->entries - back) % length;
         if (!(ring[at].flags & STATE_CALL_FRUITLESS) || !check_call(&reading->check, &ring[at]))
             break;
-        bool inside = at == record->current && record->phase != STATE_OUTSIDE;
-        if (inside || ring[at].tick + lately >= watch->tick)
+        if (state_is_polling(reading->state, thread->slot, &ring[at]))
             polls[STATE_FIRST_RING - ++count] = ring[at];
     }
     thread->polls = KEEP(reading, polls + STATE_FIRST_RING - count, count);
@@ -85,6 +78,7 @@ static void read_threads(struct reading *reading)
             .slot = slot,
             .tid = record->tid,
             .phase = known || record->phase != STATE_INSIDE ? record->phase : STATE_EDITING,
+            .status = state_thread_status(reading->state, slot),
             .progress = record->progress,
             .call = *call,
         };

@@ -49,7 +49,7 @@ static void write_examples(struct strbuf *out, const struct activities *activiti
     activities_choose(activities, cause, MOST_LANES, chosen);
     for (size_t i = 0; i < activities->list.count; i++) {
         const struct activity *activity = &activities->list.items[i];
-        if (chosen[i] && activity->state <= ACTIVITY_FINISHED && !activity->other_thread)
+        if (chosen[i] && activity->state != STATUS_UNKNOWN && !activity->other_thread)
             write_lane(out, example_of(activity, cause), activity->ranks.count - 1);
     }
     free(chosen);
@@ -60,10 +60,10 @@ void html_last_calls(struct strbuf *out, const struct job *job, const struct act
 {
     struct strbuf lanes = { 0 };
     if (asked) {
-        const struct rank *rank = job_next_rank(job, asked, NULL);
-        for (int lane = 0; rank && lane < MOST_LANES;
-             lane++, rank = job_next_rank(job, asked, rank))
-            write_lane(&lanes, rank, 0);
+        int count = 0;
+        JOB_FOR_EACH_RANK_IN (rank, job, asked)
+            if (count++ < MOST_LANES)
+                write_lane(&lanes, rank, 0);
     } else {
         write_examples(&lanes, activities, cause);
     }

@@ -25,18 +25,14 @@ static void put_end(json_t *object, const struct activity *activity)
 
 static json_t *activity_value(const struct activity *activity)
 {
-    static const char *const states[] = {
-        [ACTIVITY_INSIDE] = "inside",     [ACTIVITY_POLLING] = "polling",
-        [ACTIVITY_OUTSIDE] = "outside",   [ACTIVITY_FINISHED] = "finished",
-        [ACTIVITY_NO_STATE] = "no-state", [ACTIVITY_NO_LOG] = "no-log",
-    };
     const struct rank *first = activity->first;
     json_t *object = object_for(first->world->index, &activity->ranks);
-    put(object, "state", json_string(states[activity->state]));
+    bool no_log = activity->state == STATUS_UNKNOWN && !first->has_log;
+    put(object, "state", json_string(no_log ? "no-log" : status_name(activity->state)));
     put(object, "alive", json_boolean(first->life == RANK_ALIVE));
     put(object, "other_thread", activity->other_thread ? json_true() : NULL);
     put(object, "call",
-        activity->state < ACTIVITY_OUTSIDE ? json_string(call_name(activity->call)) : json_null());
+        status_is_waiting(activity->state) ? json_string(call_name(activity->call)) : json_null());
     put(object, "after",
         activity->place_is_last_call && activity->call ? json_string(call_name(activity->call))
                                                        : NULL);

@@ -1,8 +1,6 @@
-#include "diagnose/waits/census.h"
+#include "model/status.h"
 
-#include "base/alloc.h"
-#include "diagnose/deaths/death.h"
-#include "diagnose/waits/wakers.h"
+#include "model/rank_facts.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,12 +8,35 @@
 /* How much shorter than the longest a rank's life must be for it to have frozen. */
 #define FROZEN_SECONDS 2.0
 
-/* With any of these, a rank may have calls that we know nothing of. */
-#define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_TEAM)
-
-bool rank_counts_all_messages(const struct rank *rank)
+bool request_is_claim(const struct state_request_entry *request)
 {
-    return !(rank->summary->gaps & STATE_GAP_TALLIES);
+    return call_kind(request->call.call) == CALL_KIND_PROBE;
+}
+
+bool request_is_pending(const struct state_request_entry *request)
+{
+    return !request_is_claim(request) &&
+           (request->status == STATE_REQUEST_ACTIVE || request->status == STATE_REQUEST_CANCELLING);
+}
+
+bool request_is_awaited(const struct state_request_entry *request, const struct state_call *wait)
+{
+    return wait->wait.set && request->set == wait->wait.set && request_is_pending(request);
+}
+
+const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid)
+{
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (rank->threads[i].tid == tid)
+            return &rank->threads[i];
+    return NULL;
+}
+
+enum status thread_status(const struct rank *rank, const struct rank_thread *thread)
+{
+    if (rank->status == STATUS_UNKNOWN || rank->status == STATUS_FINISHED)
+        return rank->status;
+    return thread ? thread->status : STATUS_OUTSIDE;
 }
 
 /* A library of MPI's that we do not know is taken for the user's, so compare the binaries. */
@@ -95,20 +116,20 @@ bool thread_runs_callback(const struct rank *rank, const struct rank_thread *thr
            (inner->object ? place_is_callers(rank, inner) : caller && !caller->object);
 }
 
-static bool is_waiting(const struct rank *rank)
+static enum status judge_threads(const struct rank *rank)
 {
-    bool waiting = false;
+    enum status status = STATUS_OUTSIDE;
     for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct rank_thread *thread = &rank->threads[i];
         const struct state_call *calls;
-        if (thread_runs_callback(rank, &rank->threads[i]))
-            return false;
-        if (thread_waits(&rank->threads[i], &calls) > 0)
-            waiting = true;
-        else if (rank->summary->thread_level == STATE_MULTIPLE &&
-                 thread_is_busy(rank, &rank->threads[i]))
-            return false;
+        if (thread_runs_callback(rank, thread))
+            return STATUS_OUTSIDE;
+        if (thread_waits(thread, &calls) > 0)
+            status = thread->status > status ? thread->status : status;
+        else if (rank->summary->thread_level == STATE_MULTIPLE && thread_is_busy(rank, thread))
+            return STATUS_OUTSIDE;
     }
-    return waiting;
+    return status;
 }
 
 static double lifetime(const struct rank *rank)
@@ -119,11 +140,11 @@ static double lifetime(const struct rank *rank)
 }
 
 /* Seconds since MPI_Init, as the greatest over a world's ranks. */
-struct horizon {
+struct latest {
     double heartbeat, progress;
 };
 
-static bool is_frozen(const struct rank *rank, struct horizon latest)
+static bool is_frozen(const struct rank *rank, struct latest latest)
 {
     if (rank->life != RANK_SILENT || rank->moved || (rank->watch->flags & STATE_WATCH_STOPPED))
         return false;
@@ -144,133 +165,60 @@ static bool died_by_itself(const struct rank *rank)
            !orphaned;
 }
 
-static enum stance stance_of(const struct rank *rank, struct horizon latest)
+static enum status judge_rank(const struct rank *rank, struct latest latest)
 {
     if (rank->life == RANK_NO_STATE)
-        return STANCE_UNKNOWN;
+        return STATUS_UNKNOWN;
     if (rank->summary->stage >= STATE_FINALIZING)
-        return STANCE_FINISHED;
+        return rank->summary->stage == STATE_FINALIZED ? STATUS_FINISHED : STATUS_FINALIZING;
     if (died_by_itself(rank))
-        return STANCE_DEAD;
+        return STATUS_DEAD;
     if (rank->summary->stage == STATE_INITIALIZING)
-        return STANCE_STARTING;
-    if (is_frozen(rank, latest))
-        return STANCE_FROZEN;
-    return is_waiting(rank) ? STANCE_WAITING : STANCE_OUTSIDE;
+        return STATUS_STARTING;
+    return is_frozen(rank, latest) ? STATUS_FROZEN : judge_threads(rank);
 }
 
-static bool all_callers_blocked(const struct rank *rank)
-{
-    uint32_t blocked = 0;
-    uint64_t progress = rank->summary->spilled_progress;
-    for (size_t i = 0; i < rank->thread_count; i++) {
-        const struct state_call *calls;
-        if (thread_is_blocked(&rank->threads[i]))
-            blocked++;
-        else if (thread_waits(&rank->threads[i], &calls) > 0)
-            return false;
-        progress += rank->threads[i].progress;
-    }
-    /* The watchdog's clock is only right if it has seen the latest call. Threads that have ended
-     * are in its sum and not in ours. */
-    if (blocked == 0 || progress > rank->watch->progress)
-        return false;
-    if (rank->summary->thread_level != STATE_MULTIPLE)
-        return true;
-    return (rank->watch->flags & STATE_WATCH_LOOKED) && rank->watch->program_threads == blocked;
-}
-
-static bool is_proven(const struct rank *rank, enum stance stance)
-{
-    const struct state_summary *summary = rank->summary;
-    if (!rank_is_steady(rank) || (summary->gaps & BLIND_GAPS))
-        return false;
-    if (stance == STANCE_FINISHED)
-        return true;
-    return stance == STANCE_WAITING && rank_idle_seconds(rank) >= SETTLED_SECONDS &&
-           all_callers_blocked(rank) && !rank_may_be_woken(rank);
-}
-
-static bool could_progress(const struct standing *standing)
-{
-    return standing->stance != STANCE_UNKNOWN && standing->stance != STANCE_FROZEN &&
-           standing->stance != STANCE_DEAD && standing->rank->summary->stage != STATE_FINALIZED;
-}
-
-static void judge_stall(struct census *census)
+static void judge_stall(struct job *job)
 {
     bool any = false;
-    census->stalled = census->quiet = true;
-    for (uint32_t i = 0; i < census->count; i++) {
-        if (!could_progress(&census->ranks[i]))
+    job->stalled = job->quiet = true;
+    JOB_FOR_EACH_RANK (rank, job) {
+        if (rank->status >= STATUS_FINISHED) /* it can make no progress */
             continue;
-        const struct rank *rank = census->ranks[i].rank;
         const struct state_watch *watch = rank->watch;
         double idle = rank_sure_idle_seconds(rank);
         bool timed_out = idle > 0 && watch->timeout_ticks > 0 &&
                          watch->tick - watch->progress_tick >= watch->timeout_ticks;
         bool unusual = idle >= SETTLED_SECONDS && (watch->flags & STATE_WATCH_QUIET) &&
                        !(watch->flags & STATE_WATCH_OWN_TIMEOUT);
-        census->stalled &= timed_out;
-        census->quiet &= timed_out || unusual;
-        if (!any || idle < census->idle_seconds)
-            census->idle_seconds = idle;
+        job->stalled &= timed_out;
+        job->quiet &= timed_out || unusual;
+        if (!any || idle < job->idle_seconds)
+            job->idle_seconds = idle;
         any = true;
     }
-    census->stalled &= any;
-    census->quiet &= any;
+    job->stalled &= any;
+    job->quiet &= any;
 }
 
-static void add_world(struct census *census, const struct world *world)
+static void judge_world(struct world *world)
 {
-    struct horizon latest = { 0 };
-    for (int i = 0; i < world->size; i++) {
-        const struct rank *rank = &world->ranks[i];
+    struct latest latest = { 0 };
+    struct rank *end = world->ranks + world->size;
+    for (const struct rank *rank = world->ranks; rank < end; rank++) {
         latest.heartbeat = fmax(latest.heartbeat, lifetime(rank));
         latest.progress = fmax(latest.progress, lifetime(rank) - rank_idle_seconds(rank));
     }
-
-    for (int i = 0; i < world->size; i++) {
-        const struct rank *rank = &world->ranks[i];
-        enum stance stance = stance_of(rank, latest);
-        census->ranks[census_index(census, rank)] =
-            (struct standing){ rank, stance, is_proven(rank, stance) };
-        census->finished &= stance == STANCE_FINISHED || stance == STANCE_UNKNOWN;
-    }
+    for (struct rank *rank = world->ranks; rank < end; rank++)
+        rank->status = judge_rank(rank, latest);
 }
 
-void census_take(struct census *census, const struct job *job)
+void status_judge(struct job *job)
 {
-    *census = (struct census){ .job = job, .finished = true };
-    census->world_starts = xcalloc(job->worlds.count + 1, sizeof *census->world_starts);
-    for (size_t i = 0; i < job->worlds.count; i++) {
-        census->world_starts[i] = census->count;
-        census->count += (uint32_t)job->worlds.items[i]->size;
-    }
-    census->ranks = xcalloc(census->count + 1, sizeof *census->ranks);
     for (size_t i = 0; i < job->worlds.count; i++)
-        add_world(census, job->worlds.items[i]);
-    judge_stall(census);
-}
-
-void census_free(struct census *census)
-{
-    free(census->ranks);
-    free(census->world_starts);
-}
-
-const struct rank_history *ration_history(struct ration *ration, const struct rank *rank)
-{
-    size_t known;
-    if (!map_get_index(&ration->fetched, (uintptr_t)rank, &known)) {
-        if (ration->fetched.count == RATION_HISTORIES)
-            return NULL;
-        map_put_index(&ration->fetched, (uintptr_t)rank, 0);
-    }
-    return rank_history(rank);
-}
-
-void ration_free(struct ration *ration)
-{
-    map_free(&ration->fetched);
+        judge_world(job->worlds.items[i]);
+    job->finished = true;
+    JOB_FOR_EACH_RANK (rank, job)
+        job->finished &= rank_reached_finalize(rank) || rank->status == STATUS_UNKNOWN;
+    judge_stall(job);
 }

@@ -1,8 +1,15 @@
-#include "diagnose/waits/wakers.h"
+#include "diagnose/waits/proof.h"
 
 #include "base/human.h"
-#include "diagnose/waits/census.h"
 #include "model/describe.h"
+
+/* With any of these, a rank may have calls that we know nothing of. */
+#define BLIND_GAPS (STATE_GAP_THREADS | STATE_GAP_REQUESTS | STATE_GAP_UNKNOWN_TEAM)
+
+bool rank_counts_all_messages(const struct rank *rank)
+{
+    return !(rank->summary->gaps & STATE_GAP_TALLIES);
+}
 
 /* A thread that another cancels leaves its call too, but the job goes on only where the other may
  * call MPI in its place. */
@@ -14,10 +21,8 @@ static bool threads_can_interrupt(const struct rank *rank)
 
 static bool is_blocked_in_mpi(const struct rank *rank, uint32_t tid)
 {
-    for (size_t i = 0; i < rank->thread_count; i++)
-        if (rank->threads[i].tid == tid && thread_is_blocked(&rank->threads[i]))
-            return true;
-    return false;
+    const struct rank_thread *thread = rank_find_thread(rank, tid);
+    return thread && thread_is_blocked(thread);
 }
 
 /* An idle pool, or a thread at a barrier, does nothing until another lets it. */
@@ -82,4 +87,35 @@ void rank_describe_waker(const struct rank *rank, struct strbuf *out)
         describe_signal(rank->watch->wakeup.signal, out);
     }
     strbuf_add(out, ", which could end the wait");
+}
+
+static bool all_callers_blocked(const struct rank *rank)
+{
+    uint32_t blocked = 0;
+    uint64_t progress = rank->summary->spilled_progress;
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct state_call *calls;
+        if (thread_is_blocked(&rank->threads[i]))
+            blocked++;
+        else if (thread_waits(&rank->threads[i], &calls) > 0)
+            return false;
+        progress += rank->threads[i].progress;
+    }
+    /* The watchdog's clock is only right if it has seen the latest call. Threads that have ended
+     * are in its sum and not in ours. */
+    if (blocked == 0 || progress > rank->watch->progress)
+        return false;
+    if (rank->summary->thread_level != STATE_MULTIPLE)
+        return true;
+    return (rank->watch->flags & STATE_WATCH_LOOKED) && rank->watch->program_threads == blocked;
+}
+
+bool rank_is_proven(const struct rank *rank)
+{
+    if (!rank_is_steady(rank) || (rank->summary->gaps & BLIND_GAPS))
+        return false;
+    if (rank_reached_finalize(rank))
+        return true;
+    return rank->status == STATUS_INSIDE && rank_idle_seconds(rank) >= SETTLED_SECONDS &&
+           all_callers_blocked(rank) && !rank_may_be_woken(rank);
 }
