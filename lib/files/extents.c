@@ -1,6 +1,7 @@
 #include "files/extents.h"
 
 #include "format/file_path.h"
+#include "record/tables/growth.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -10,82 +11,90 @@
  * which every rank writes has a checksum of its own. */
 enum { KEPT_APART = 32 };
 
-/* Guards which file has which entry. What an entry holds is its file's own business. The owners
- * are kept here as well as in the state, which may be wiped. */
+/* Guards which file has which entry. What an entry holds is its file's own business. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct state_io *state;
-static uint32_t last_serial;
-static uint32_t file_owners[STATE_IO_FILES];
-static bool file_closed[STATE_IO_FILES];
-static uint32_t extent_owners[STATE_IO_EXTENTS];
+static struct state *state;
 static _Atomic uint64_t closes;
 
-void extents_init(struct state_io *section)
+/* A table's places count from 1. Each is in one list at most. */
+struct places {
+    uint16_t used, free;
+    uint16_t next[STATE_IO_EXTENTS + 1];
+};
+
+_Static_assert(STATE_IO_FILES <= STATE_IO_EXTENTS && STATE_IO_EXTENTS < UINT16_MAX, "must fit");
+
+static struct {
+    uint32_t last_serial;
+    struct places files, extents;
+    uint16_t first_extent[STATE_IO_FILES + 1];
+    uint16_t oldest_closed, newest_closed, closed_count;
+} tables;
+
+void extents_init(struct state *record)
 {
-    state = section;
-    memset(file_owners, 0, sizeof file_owners);
-    memset(extent_owners, 0, sizeof extent_owners);
+    state = record;
+    memset(&tables, 0, sizeof tables);
     atomic_store(&closes, 1);
 }
 
-/* The release keeps a reader from seeing the serial before the entry's other fields. */
-static void publish(uint32_t *serial, uint32_t value, const void *entry_end)
+/* Returns the place that followed it. */
+static uint16_t give_back(struct places *places, uint16_t place)
 {
-    uint32_t used = (uint32_t)((const char *)entry_end - (const char *)state);
+    uint16_t next = places->next[place];
 
-    if (state->used_bytes < used)
-        state->used_bytes = used;
-    __atomic_store_n(serial, value, __ATOMIC_RELEASE);
+    places->next[place] = places->free;
+    places->free = place;
+    return next;
 }
 
-static bool forget_oldest_closed(void)
+static void forget_oldest_closed(void)
 {
-    size_t oldest = STATE_IO_FILES;
+    uint16_t file = tables.oldest_closed;
 
-    for (size_t i = 0; i < STATE_IO_FILES; i++)
-        if (file_owners[i] && file_closed[i] &&
-            (oldest == STATE_IO_FILES || file_owners[i] < file_owners[oldest]))
-            oldest = i;
-    if (oldest == STATE_IO_FILES)
-        return false;
-    state->files_dropped++;
-    state->files[oldest].serial = 0;
-    for (size_t i = 0; i < STATE_IO_EXTENTS; i++)
-        if (extent_owners[i] == file_owners[oldest])
-            extent_owners[i] = state->extents[i].serial = 0;
-    file_owners[oldest] = 0;
-    return true;
+    state->io.files_dropped++;
+    state->files[file - 1].serial = 0;
+    for (uint16_t at = tables.first_extent[file]; at; at = give_back(&tables.extents, at))
+        state->extents[at - 1].serial = 0;
+    tables.oldest_closed = give_back(&tables.files, file);
+    tables.closed_count--;
 }
 
-/* Returns `count` when there is no room to be made. */
-static size_t claim(uint32_t *owners, size_t count, uint32_t serial, bool may_forget)
+/* Returns 0 when there is no room to be made. */
+static uint16_t take(struct places *places, enum state_section_index section, bool may_forget)
 {
-    do {
-        for (size_t i = 0; i < count; i++) {
-            if (owners[i] == 0) {
-                owners[i] = serial;
-                return i;
-            }
-        }
-    } while (may_forget && forget_oldest_closed());
-    return count;
+    while (!places->free) {
+        if (table_grow(state, section, places->used + 1U))
+            places->free = ++places->used;
+        else if (may_forget && tables.closed_count)
+            forget_oldest_closed();
+        else
+            return 0;
+    }
+    uint16_t place = places->free;
+
+    places->free = places->next[place];
+    places->next[place] = 0;
+    return place;
 }
 
 void extents_open(struct extents *extents, const struct state_io_file *file, const char *path)
 {
     pthread_mutex_lock(&lock);
-    *extents = (struct extents){ .serial = ++last_serial, .spare = *file };
+    *extents = (struct extents){ .serial = ++tables.last_serial, .spare = *file };
     file_path_store(extents->spare.path, STATE_IO_PATH, path);
-    size_t index = claim(file_owners, STATE_IO_FILES, extents->serial, true);
-    if (index < STATE_IO_FILES) {
-        file_closed[index] = false;
-        extents->entry = &state->files[index];
+    if (tables.closed_count > STATE_IO_CLOSED_KEPT)
+        forget_oldest_closed();
+    extents->place = take(&tables.files, SECTION_files, true);
+    if (extents->place) {
+        tables.first_extent[extents->place] = 0;
+        extents->entry = &state->files[extents->place - 1];
         *extents->entry = extents->spare;
-        publish(&extents->entry->serial, extents->serial, extents->entry + 1);
+        /* Release: a reader that sees the serial sees the other fields. */
+        __atomic_store_n(&extents->entry->serial, extents->serial, __ATOMIC_RELEASE);
     } else {
         extents->entry = &extents->spare;
-        state->files_dropped++;
-        state->used_bytes = sizeof *state;
+        state->io.files_dropped++;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -94,10 +103,19 @@ void extents_close(struct extents *extents)
 {
     pthread_mutex_lock(&lock);
     extents->entry->flags |= STATE_IO_CLOSED;
-    if (extents->entry != &extents->spare)
-        file_closed[extents->entry - state->files] = true;
+    if (extents->place) {
+        *(tables.closed_count++ ? &tables.files.next[tables.newest_closed]
+                                : &tables.oldest_closed) = (uint16_t)extents->place;
+        tables.newest_closed = (uint16_t)extents->place;
+    }
     closes++;
     pthread_mutex_unlock(&lock);
+}
+
+/* What leads to the file's extent after `place`, or to its first. */
+static uint16_t *link_after(const struct extents *extents, size_t place)
+{
+    return place ? &tables.extents.next[place] : &tables.first_extent[extents->place];
 }
 
 static bool marks_equal(struct state_io_mark a, struct state_io_mark b)
@@ -149,9 +167,11 @@ static struct state_io_extent *append(struct extents *extents, const struct exte
     pthread_mutex_lock(&lock);
     /* One file with irregular writes must not push out all that came before it. */
     bool modest = extents->count < STATE_IO_EXTENTS / 2;
-    size_t index = claim(extent_owners, STATE_IO_EXTENTS, extents->serial, modest);
-    if (index < STATE_IO_EXTENTS) {
-        extent = &state->extents[index];
+    uint16_t place = take(&tables.extents, SECTION_extents, modest);
+    if (place) {
+        *link_after(extents, extents->last) = place;
+        extents->last = place;
+        extent = &state->extents[place - 1];
         *extent = (struct state_io_extent){ .call = write->call,
                                             .flags = write->flags,
                                             .site = write->site,
@@ -161,7 +181,7 @@ static struct state_io_extent *append(struct extents *extents, const struct exte
                                             .begin = write->begin,
                                             .end = write->end };
         extents->count++;
-        publish(&extent->serial, extents->serial, extent + 1);
+        __atomic_store_n(&extent->serial, extents->serial, __ATOMIC_RELEASE);
     } else {
         extents->refused_at = closes;
         extents->entry->flags |= STATE_IO_EXTENTS_FULL;
@@ -181,7 +201,7 @@ struct state_io_extent *extents_add(struct extents *extents, const struct extent
         if (!apart && (join(last, write) || repeat(last, write)))
             return NULL;
     }
-    if (extents->entry == &extents->spare ||
+    if (!extents->place ||
         extents->refused_at == atomic_load_explicit(&closes, memory_order_relaxed))
         return NULL;
     extents->recent_length[slot] = write->length;
@@ -191,11 +211,9 @@ struct state_io_extent *extents_add(struct extents *extents, const struct extent
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent)
 {
     pthread_mutex_lock(&lock);
-    while (*next < STATE_IO_EXTENTS && extent_owners[*next] != extents->serial)
-        ++*next;
-    bool found = *next < STATE_IO_EXTENTS;
-    if (found)
-        *extent = state->extents[(*next)++];
+    *next = *link_after(extents, *next);
+    if (*next)
+        *extent = state->extents[*next - 1];
     pthread_mutex_unlock(&lock);
-    return found;
+    return *next != 0;
 }

@@ -5,13 +5,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "format/state_io.h"
+#include "format/state.h"
 
 enum { EXTENTS_RECENT = 8 };
 
 /* One file's share of the tables. It must not move between extents_open and extents_close. */
 struct extents {
     uint32_t serial;
+    uint32_t place;              /* of its entry, counted from 1; 0 if it has none */
+    uint32_t last;               /* likewise, of its latest extent */
     uint32_t count;              /* of its extents */
     struct state_io_file *entry; /* in the state, or `spare` when that had no room */
     struct state_io_extent *recent[EXTENTS_RECENT]; /* the latest, by a hash of the site */
@@ -20,7 +22,7 @@ struct extents {
     struct state_io_file spare;
 };
 
-void extents_init(struct state_io *section);
+void extents_init(struct state *record);
 
 /* `file` needs neither its serial nor its path. */
 void extents_open(struct extents *extents, const struct state_io_file *file, const char *path);
@@ -36,7 +38,7 @@ struct extent_write {
 /* Returns the extent if the write began a new one, else NULL. */
 struct state_io_extent *extents_add(struct extents *extents, const struct extent_write *write);
 
-/* Copies the file's next extent, from index `*next` on. Returns false after the last. */
+/* Copies the file's next extent, `*next` being 0 at first. Returns false after the last. */
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent);
 
 /* From here on, the file's entries may be given to another. */

@@ -11,7 +11,7 @@
 
 static bool locks;
 
-void iocheck_init(struct state_io *state, int rank, bool threaded)
+void iocheck_init(struct state *state, int rank, bool threaded)
 {
     locks = threaded;
     extents_init(state);

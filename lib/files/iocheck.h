@@ -12,7 +12,7 @@
 
 #include "files/layout.h"
 #include "format/io_fault.h"
-#include "format/state_io.h"
+#include "format/state.h"
 
 struct iocheck_file;
 
@@ -74,7 +74,7 @@ struct io_opening {
 };
 
 /* `state` is where to keep files and extents; it may turn to zeros at any time. */
-void iocheck_init(struct state_io *state, int rank, bool threaded);
+void iocheck_init(struct state *state, int rank, bool threaded);
 
 /* After a successful open. Returns NULL when out of memory. */
 struct iocheck_file *iocheck_open(const struct io_opening *opening);

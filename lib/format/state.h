@@ -43,7 +43,9 @@ enum {
     TABLE(10, sites, struct state_site, 512, STATE_SITES)                                          \
     TABLE(11, epochs, struct state_epoch, 96, STATE_EPOCHS)                                        \
     TABLE(12, stacks, struct state_stack, 24, STATE_STACKS)                                        \
-    ONE(13, io, struct state_io)                                                                   \
+    ONE(13, io, struct state_io_summary)                                                           \
+    TABLE(17, files, struct state_io_file, 24, STATE_IO_FILES)                                     \
+    TABLE(18, extents, struct state_io_extent, 216, STATE_IO_EXTENTS)                              \
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
     TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)
 

@@ -1,8 +1,7 @@
-/* The MPI-IO section of a rank's state: the files it opened and the extents it wrote.
- * Faults are not here: they are events in the log. All zero is a valid, empty section.
+/* The files that a rank opened with MPI-IO, and the extents that it wrote. Faults are events.
  *
- * An entry is published by storing its `serial` last and withdrawn by clearing it first.
- * When a table is full, the oldest closed file is forgotten together with its extents. */
+ * An entry is published by storing its `serial` last and withdrawn by clearing it first. To make
+ * room, the file that was closed first is forgotten together with its extents. */
 #ifndef MPIWHY_FORMAT_STATE_IO_H
 #define MPIWHY_FORMAT_STATE_IO_H
 
@@ -10,7 +9,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STATE_IO_FILES = 24, STATE_IO_EXTENTS = 216, STATE_IO_PATH = 192 };
+enum {
+    STATE_IO_FILES = 4096,
+    STATE_IO_CLOSED_KEPT = 1024, /* so that a long healthy job leaves little on disk */
+    STATE_IO_EXTENTS = 8192,
+    STATE_IO_PATH = 192,
+};
 
 /* Far above any file, and low enough that sums of a few offsets cannot overflow. */
 #define STATE_IO_OFFSET_MAX (INT64_C(1) << 60)
@@ -87,17 +91,21 @@ struct state_io_extent {
     struct state_io_mark begin, end, step;
 };
 
-struct state_io {
-    uint32_t used_bytes;    /* high-water mark: the rest of the section is zero */
-    uint32_t files_dropped; /* overflow mark: opens that were forgotten or found no room */
-    struct state_io_file files[STATE_IO_FILES];
-    struct state_io_extent extents[STATE_IO_EXTENTS];
+struct state_io_summary {
+    uint32_t retired;
+    uint32_t files_dropped; /* opens that were forgotten or found no room */
 };
 
-_Static_assert(sizeof(struct state_io) <= 28 * 1024, "the I/O section outgrew its budget");
+/* The entries in use, as a reader has them. */
+struct state_io {
+    const struct state_io_file *files;
+    const struct state_io_extent *extents;
+    size_t file_count, extent_count;
+    uint32_t files_dropped;
+};
 
-/* Makes a section read from disk safe to use: ends every path, and frees each entry whose
- * numbers are impossible. Returns false if there was such an entry. */
-bool state_io_validate(struct state_io *io);
+/* Whether the entry is in use, and its numbers are possible. */
+bool state_io_file_is_valid(const struct state_io_file *file);
+bool state_io_extent_is_valid(const struct state_io_extent *extent);
 
 #endif

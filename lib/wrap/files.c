@@ -20,7 +20,7 @@ static void start_checks(void)
     if (started)
         return;
     file_types_start();
-    iocheck_init(&recorder.state->io, summary->mpi_rank, summary->thread_level == STATE_MULTIPLE);
+    iocheck_init(recorder.state, summary->mpi_rank, summary->thread_level == STATE_MULTIPLE);
     started = true;
 }
 

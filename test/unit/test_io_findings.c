@@ -18,7 +18,7 @@ static void tear_down(void)
 
 static struct state_io_file *file_of(int rank)
 {
-    return &builder_state(b, rank)->io.files[0];
+    return &builder_state(b, rank)->files[0];
 }
 
 /* Every rank has opened and closed one file, and seen it at this size. */
@@ -26,7 +26,8 @@ static void open_everywhere(int size, uint32_t flags, int64_t closed_size)
 {
     b = builder_create(size);
     for (int rank = 0; rank < size; rank++) {
-        builder_state(b, rank)->io.used_bytes = offsetof(struct state_io, extents[2]);
+        STATE_COUNT(builder_state(b, rank), files) = 1;
+        STATE_COUNT(builder_state(b, rank), extents) = 2;
         *file_of(rank) = (struct state_io_file){ .serial = 1,
                                                  .flags = flags | STATE_IO_CLOSED,
                                                  .id = FILE_ID,
@@ -38,7 +39,7 @@ static void open_everywhere(int size, uint32_t flags, int64_t closed_size)
 
 static struct state_io_extent *add_write(int rank, int64_t first, int64_t length)
 {
-    struct state_io_extent *extent = builder_state(b, rank)->io.extents;
+    struct state_io_extent *extent = builder_state(b, rank)->extents;
 
     extent += extent->serial;
     *extent = (struct state_io_extent){

@@ -10,11 +10,12 @@
 #include "support/random.h"
 #include "unit.h"
 
-static struct state_io io;
+static struct state io;
 
 static void set_up(void)
 {
-    memset(&io, 0, sizeof io);
+    memset(io.directory, 0, sizeof io.directory);
+    io.io.files_dropped = 0;
     extents_init(&io);
 }
 
@@ -55,7 +56,7 @@ START_TEST(regular_writes_take_one_entry)
     ck_assert_uint_eq(count_extents(&cyclic), 1);
     ck_assert_int_eq(io.extents[0].length, 1000000);
     ck_assert_uint_eq(io.extents[1].repeat, 100000);
-    ck_assert_uint_eq(io.used_bytes, offsetof(struct state_io, extents[2]));
+    ck_assert_uint_eq(STATE_COUNT(&io, extents), 2);
 }
 
 /* Each byte must be on record at exactly the times that it was written. */
@@ -83,13 +84,14 @@ START_TEST(extents_say_what_was_written_and_when)
                 recorded[extent.first + i * extent.stride + byte] |=
                     UINT64_C(1) << state_io_mark_after(extent.begin, extent.step, i).world;
     ck_assert_mem_eq(recorded, written, sizeof written);
-    ck_assert(state_io_validate(&io));
+    for (size_t i = 0; i < extents.count; i++)
+        ck_assert(state_io_extent_is_valid(&io.extents[i]));
 }
 
 static void add_irregular(struct extents *extents, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        add(extents, 1000 * i, 1 + i, 0);
+        add(extents, 100000 * i, 1 + i, 0);
 }
 
 START_TEST(a_new_file_takes_the_room_of_closed_ones_but_not_without_end)
@@ -101,7 +103,7 @@ START_TEST(a_new_file_takes_the_room_of_closed_ones_but_not_without_end)
     extents_close(&old);
     open_file(&newer, "/newer");
     add_irregular(&newer, 2);
-    ck_assert(io.files_dropped == 1 && io.files[0].serial == 0 && newer.entry->flags == 0);
+    ck_assert(io.io.files_dropped == 1 && io.files[0].serial == 0 && newer.entry->flags == 0);
     extents_close(&newer);
     open_file(&busy, "/busy");
     add_irregular(&busy, STATE_IO_EXTENTS);
@@ -110,16 +112,33 @@ START_TEST(a_new_file_takes_the_room_of_closed_ones_but_not_without_end)
     ck_assert_uint_eq(count_extents(&newer), 2);
 }
 
+START_TEST(a_long_run_of_small_files_keeps_the_latest_in_little_room)
+{
+    enum { OPENS = 20 * STATE_IO_CLOSED_KEPT, KEPT = STATE_IO_CLOSED_KEPT + 1 };
+    struct extents file;
+
+    for (int i = 0; i < OPENS; i++) {
+        open_file(&file, "/step");
+        add_irregular(&file, 2);
+        extents_close(&file);
+    }
+    ck_assert_uint_eq(STATE_COUNT(&io, files), KEPT);
+    ck_assert_uint_eq(STATE_COUNT(&io, extents), 2 * KEPT);
+    ck_assert_uint_eq(io.io.files_dropped, OPENS - KEPT);
+    for (size_t i = 0; i < 2 * KEPT; i++)
+        ck_assert_uint_gt(io.extents[i].serial, OPENS - KEPT);
+}
+
 START_TEST(open_files_are_never_forgotten)
 {
-    struct extents files[STATE_IO_FILES + 1];
+    static struct extents files[STATE_IO_FILES + 1];
 
     for (int i = 0; i < UNIT_COUNT(files); i++) {
         open_file(&files[i], "/many");
         add(&files[i], 0, 1, 0);
         ck_assert_uint_eq(count_extents(&files[i]), i < STATE_IO_FILES);
     }
-    ck_assert_uint_eq(io.files_dropped, 1);
+    ck_assert_uint_eq(io.io.files_dropped, 1);
     ck_assert_uint_eq(io.files[0].serial, files[0].serial);
 }
 
@@ -136,7 +155,7 @@ START_TEST(a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end)
     add(&extents, 0, 1, 0);
     memset(&io, 0, sizeof io);
     add(&extents, 10, 1, 0);
-    ck_assert(state_io_validate(&io));
+    ck_assert(!state_io_extent_is_valid(&io.extents[0]));
 }
 
 static void *use_files(void *kept)
@@ -164,16 +183,15 @@ START_TEST(threads_share_the_tables)
     }
 }
 
-START_TEST(impossible_records_are_freed)
+START_TEST(impossible_records_are_refused)
 {
     io.files[0] = (struct state_io_file){ .serial = 1, .written = -5 };
-    memset(io.files[1].path, 'x', STATE_IO_PATH);
     io.extents[0] = (struct state_io_extent){ .serial = 1, .length = 1, .repeat = 1 };
     io.extents[1] =
         (struct state_io_extent){ .serial = 1, .length = 1, .stride = INT64_MAX, .repeat = 2 };
-    ck_assert(!state_io_validate(&io));
-    ck_assert(!io.files[0].serial && io.extents[0].serial && !io.extents[1].serial);
-    ck_assert_uint_eq(strlen(io.files[1].path), STATE_IO_PATH - 1);
+    ck_assert(!state_io_file_is_valid(&io.files[0]));
+    ck_assert(state_io_extent_is_valid(&io.extents[0]) &&
+              !state_io_extent_is_valid(&io.extents[1]));
 }
 
 START_TEST(a_layout_agrees_with_walking_the_view)
@@ -302,10 +320,11 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, regular_writes_take_one_entry);
     tcase_add_loop_test(tests, extents_say_what_was_written_and_when, 0, 20);
     tcase_add_test(tests, a_new_file_takes_the_room_of_closed_ones_but_not_without_end);
+    tcase_add_test(tests, a_long_run_of_small_files_keeps_the_latest_in_little_room);
     tcase_add_test(tests, open_files_are_never_forgotten);
     tcase_add_test(tests, a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end);
     tcase_add_test(tests, threads_share_the_tables);
-    tcase_add_test(tests, impossible_records_are_freed);
+    tcase_add_test(tests, impossible_records_are_refused);
     tcase_add_loop_test(tests, a_layout_agrees_with_walking_the_view, 0, 10);
     tcase_add_test(tests, copies_of_a_filetype_that_interleave_are_placed_only_one_at_a_time);
     tcase_add_test(tests, a_layout_takes_bounded_memory);

@@ -102,9 +102,9 @@ static void check_fetched(const struct rank *rank)
         check_calls(rank, history->threads[slot].calls, history->threads[slot].count);
     check_calls(rank, history->collectives.calls, history->collectives.count);
 
-    static struct state_io io;
+    struct state_io io;
     bool has_io = rank_read_io(rank, &io);
-    for (size_t i = 0; has_io && i < STATE_IO_FILES; i++)
+    for (size_t i = 0; has_io && i < io.file_count; i++)
         PROMISE(is_safe(io.files[i].path));
 }
 

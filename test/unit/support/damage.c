@@ -17,15 +17,12 @@ struct stretch {
     size_t offset, bytes;
 };
 
-/* The header and the directory count as sections, and so do the I/O extents. */
+/* The header and the directory count as a section. */
 static struct stretch pick_section(uint8_t number)
 {
-    number %= STATE_SECTIONS + 2;
+    number %= STATE_SECTIONS + 1;
     if (number == STATE_SECTIONS)
         return (struct stretch){ 0, offsetof(struct state, summary) };
-    if (number > STATE_SECTIONS)
-        return (struct stretch){ offsetof(struct state, io.extents),
-                                 sizeof(struct state_io_extent) * STATE_IO_EXTENTS };
     const struct state_layout *layout = &STATE_LAYOUT[number];
     return (struct stretch){ layout->empty.offset,
                              (size_t)layout->reserved * layout->empty.entry_bytes };

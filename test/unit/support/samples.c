@@ -85,15 +85,15 @@ static void crash(struct builder *b, int rank)
 
 static void write_overlapping(struct builder *b, int rank)
 {
-    struct state_io *io = &builder_state(b, rank)->io;
+    struct state *state = builder_state(b, rank);
     join(b, rank, FILE_ID, STATE_TEAM_FILE);
-    io->used_bytes = sizeof *io;
-    io->files[0] = (struct state_io_file){
+    STATE_COUNT(state, files) = STATE_COUNT(state, extents) = 1;
+    state->files[0] = (struct state_io_file){
         .serial = 1, .flags = STATE_IO_CLOSED, .id = FILE_ID, .members = SAMPLE_RANKS
     };
-    io->files[0].written = 300;
-    strcpy(io->files[0].path, "/out.dat");
-    io->extents[0] = (struct state_io_extent){
+    state->files[0].written = 300;
+    strcpy(state->files[0].path, "/out.dat");
+    state->extents[0] = (struct state_io_extent){
         .serial = 1, .first = 80 * rank, .length = 100, .stride = 1000, .repeat = 3
     };
     builder_log(b, rank,

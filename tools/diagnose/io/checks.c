@@ -92,8 +92,6 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
     add_shortfall(&text, "the check at close", &coverage.size);
     add_shortfall(&text, "the overlap and gap check", &coverage.extents);
     if (files->forgotten)
-        strbuf_printf(&text,
-                      "; the checks across ranks were partial: a rank keeps its last %d opens",
-                      STATE_IO_FILES);
+        strbuf_add(&text, "; the checks across ranks were partial: not every open is on record");
     return strbuf_finish(&text, arena);
 }

@@ -103,30 +103,34 @@ static void add_record(struct io_open *open, const struct rank *rank,
 
 static void gather_state(struct io_files *files, const struct rank *rank, const struct state_io *io)
 {
+    struct io_open **opens = xcalloc(io->file_count, sizeof(struct io_open *));
+    struct map by_serial = { 0 };
+
     files->forgotten |= io->files_dropped > 0;
-    for (size_t i = 0; i < STATE_IO_FILES; i++) {
-        const struct state_io_file *record = &io->files[i];
-        if (!record->serial)
-            continue;
-        struct io_open *open = open_of(files, rank, record);
-        add_record(open, rank, record);
-        for (size_t k = 0; k < STATE_IO_EXTENTS; k++) {
-            if (io->extents[k].serial != record->serial)
-                continue;
-            if (files->run_count++ >= RUNS_MAX) {
-                open->abridged = true;
-                break;
-            }
-            ARRAY_PUSH(&open->runs,
-                       (struct io_run){ rank, io->extents[k], record->flags & STATE_IO_CLOSED,
-                                        record->closed.contacts });
-        }
+    for (size_t i = 0; i < io->file_count; i++) {
+        opens[i] = open_of(files, rank, &io->files[i]);
+        add_record(opens[i], rank, &io->files[i]);
+        map_put(&by_serial, hash_mix(1, io->files[i].serial), &opens[i]);
     }
+    for (size_t i = 0; i < io->extent_count; i++) {
+        struct io_open **open = map_get(&by_serial, hash_mix(1, io->extents[i].serial));
+        if (!open)
+            continue;
+        const struct state_io_file *record = &io->files[open - opens];
+        if (files->run_count++ >= RUNS_MAX)
+            (*open)->abridged = true;
+        else
+            ARRAY_PUSH(&(*open)->runs,
+                       (struct io_run){ rank, io->extents[i], record->flags & STATE_IO_CLOSED,
+                                        record->closed.contacts });
+    }
+    map_free(&by_serial);
+    free(opens);
 }
 
 void io_files_gather(const struct job *job, struct io_files *files)
 {
-    struct state_io *io = ARENA_NEW(&files->arena, struct state_io);
+    struct state_io io;
 
     for (size_t w = 0; w < job->worlds.count; w++) {
         const struct world *world = job->worlds.items[w];
@@ -134,8 +138,8 @@ void io_files_gather(const struct job *job, struct io_files *files)
         for (int r = 0; r < world->size; r++)
             gather_events(files, &world->ranks[r]);
         for (int r = 0; r < world->size; r++)
-            if (world->ranks[r].has_io && rank_read_io(&world->ranks[r], io))
-                gather_state(files, &world->ranks[r], io);
+            if (rank_read_io(&world->ranks[r], &io))
+                gather_state(files, &world->ranks[r], &io);
     }
 }
 

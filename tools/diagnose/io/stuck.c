@@ -121,26 +121,26 @@ static bool explain_storage(const struct world *world, struct finding *finding)
     return true;
 }
 
-static const struct state_io_file *find_overread(const struct stuck *stuck, struct state_io *io)
+static const struct state_io_file *find_overread(const struct stuck *stuck)
 {
-    if (!stuck->call || !call_has(stuck->call->call, CALL_READS) || !rank_read_io(stuck->rank, io))
+    struct state_io io;
+
+    if (!stuck->call || !call_has(stuck->call->call, CALL_READS) || !rank_read_io(stuck->rank, &io))
         return NULL;
-    for (size_t i = 0; i < STATE_IO_FILES; i++)
-        if (io->files[i].serial && io->files[i].id == stuck->call->team &&
-            io->files[i].overread_end > 0)
-            return &io->files[i];
+    for (size_t i = 0; i < io.file_count; i++)
+        if (io.files[i].id == stuck->call->team && io.files[i].overread_end > 0)
+            return &io.files[i];
     return NULL;
 }
 
 static bool explain_overread(const struct world *world, struct finding *finding)
 {
-    struct state_io *io = xmalloc(sizeof *io);
     struct rankset held = { 0 };
     struct stuck first = { 0 };
 
     RANKSET_FOR_EACH (number, &finding->ranks) {
         struct stuck stuck = look_at(&world->ranks[number]);
-        const struct state_io_file *file = find_overread(&stuck, io);
+        const struct state_io_file *file = find_overread(&stuck);
         if (!file)
             continue;
         if (held.count < RANKS_SHOWN)
@@ -151,7 +151,6 @@ static bool explain_overread(const struct world *world, struct finding *finding)
             first = stuck;
         rankset_add(&held, number);
     }
-    free(io);
     if (held.count == 0)
         return false;
     blame(finding, &held, LAYER_MPI);

@@ -1,5 +1,6 @@
 #include "load/read/on_demand.h"
 
+#include "base/text.h"
 #include "load/read/bridges.h"
 #include "load/read/reader.h"
 #include "load/read/state_check.h"
@@ -112,13 +113,21 @@ static const struct rank_history *fetch_history(struct job_source *source, const
 static bool fetch_io(struct job_source *source, const struct rank *rank, struct state_io *io)
 {
     struct on_demand *self = from_source(source);
+    struct state *state = self->file->state;
     if (!reopen(self, rank) || !state_file_read(self->file, SECTION_io))
         return false;
-    *io = self->file->state->io;
-    check_io(io);
-    for (size_t i = 0; i < STATE_IO_FILES; i++)
-        io->files[i].id = bridges_id(&self->renamed, io->files[i].id);
-    return io->used_bytes > 0;
+    *io = (struct state_io){ state->files, state->extents, 0, 0, state->io.files_dropped };
+    for (size_t i = 0, count = state_file_read(self->file, SECTION_files); i < count; i++) {
+        struct state_io_file *file = &state->files[i];
+        text_make_safe(file->path, sizeof file->path);
+        file->id = bridges_id(&self->renamed, file->id);
+        if (state_io_file_is_valid(file))
+            state->files[io->file_count++] = *file;
+    }
+    for (size_t i = 0, count = state_file_read(self->file, SECTION_extents); i < count; i++)
+        if (check_extent(&state->extents[i]))
+            state->extents[io->extent_count++] = state->extents[i];
+    return true;
 }
 
 static const struct place *fetch_place(struct job_source *source, const struct rank *rank,

@@ -147,15 +147,7 @@ static void read_messages(struct reading *reading)
     rank->peers = KEEP(reading, state->peers, rank->peer_count);
 }
 
-static bool may_have_used_files(const struct rank *rank)
-{
-    for (size_t i = 0; i < rank->site_count; i++)
-        if (call_kind(rank->sites[i].call) == CALL_KIND_FILE)
-            return true;
-    return rank->summary->gaps & STATE_GAP_SITES;
-}
-
-static void read_other_tables(struct reading *reading, bool all)
+static void read_other_tables(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
@@ -167,8 +159,7 @@ static void read_other_tables(struct reading *reading, bool all)
 
     if (state->watch.flags & STATE_WATCH_LOOKED)
         READ_TABLE(reading, stacks, check_stack, rank->stack_count);
-    rank->has_io = (all || may_have_used_files(rank)) &&
-                   state_file_read(reading->file, SECTION_io) && state->io.used_bytes;
+    rank->has_io = reading->file->sections[SECTION_files].count > 0;
 }
 
 bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
@@ -186,7 +177,7 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
         read_threads(&reading);
         read_messages(&reading);
         read_teams(&reading, reader->detailed);
-        read_other_tables(&reading, reader->detailed);
+        read_other_tables(&reading);
         if (reading.check.invalid)
             complain(complaint, "holds a torn or damaged %s", reading.check.invalid);
     }

@@ -137,12 +137,7 @@ bool check_stack(struct state_check *check, struct state_stack *stack)
                    "stack");
 }
 
-void check_io(struct state_io *io)
+bool check_extent(const struct state_io_extent *extent)
 {
-    state_io_validate(io);
-    for (size_t i = 0; i < STATE_IO_FILES; i++)
-        text_make_safe(io->files[i].path, sizeof io->files[i].path);
-    for (size_t i = 0; i < STATE_IO_EXTENTS; i++)
-        if (!is_call_or_none(io->extents[i].call))
-            io->extents[i].serial = 0;
+    return state_io_extent_is_valid(extent) && is_call_or_none(extent->call);
 }

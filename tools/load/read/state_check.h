@@ -25,6 +25,6 @@ bool check_site(struct state_check *check, struct state_site *site);
 bool check_stack(struct state_check *check, struct state_stack *stack);
 
 /* Frees the entries that are impossible. */
-void check_io(struct state_io *io);
+bool check_extent(const struct state_io_extent *extent);
 
 #endif

@@ -15,7 +15,7 @@ void version_1_update_header(struct state_header *header)
     header->period_ms = BUFFERED_PERIOD_MS;
 }
 
-/* A table's count stood in the summary or the watch, at `count_at`. */
+/* A table's count stood at `count_at`. That of files and extents is only a bound. */
 static const struct {
     enum state_section_index section;
     uint32_t offset, entry_bytes, room, count_at;
@@ -33,17 +33,18 @@ static const struct {
     { SECTION_sites, 174144, 56, 384, 360 },
     { SECTION_epochs, 195648, 40, 96, 364 },
     { SECTION_stacks, 199488, 744, 24, 508 },
-    { SECTION_io, 217344, 28040, 1, 0 },
+    { SECTION_io, 217344, 8, 1, 0 },
+    { SECTION_files, 217352, 304, 24, 217344 },
+    { SECTION_extents, 224648, 96, 216, 217344 },
 };
 
 size_t version_1_directory(struct open_input *input, struct state_section *directory)
 {
-    uint32_t head[600 / sizeof(uint32_t)];
-
-    input_read(input, head, sizeof head, 0);
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
-        uint32_t count = SECTIONS[i].count_at ? head[SECTIONS[i].count_at / 4] : UINT32_MAX;
+        uint32_t count = UINT32_MAX;
 
+        if (SECTIONS[i].count_at)
+            input_read(input, &count, sizeof count, SECTIONS[i].count_at);
         directory[i] = STATE_LAYOUT[SECTIONS[i].section].empty;
         directory[i].version = 1;
         directory[i].entry_bytes = SECTIONS[i].entry_bytes;
