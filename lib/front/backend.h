@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "export_list.h"
+#include "front/libc_call.h"
 #include "front/signals.h"
 
 #define EXPORT_NUMBER(Name, parameters) EXPORT_##Name,
@@ -25,6 +26,7 @@ struct backend_host {
     void *(*find_object)(const char *name);
     const char *mpi_path;
     const struct front_signals *signals;
+    libc_observe_fn *observe_libc;
 };
 
 struct backend_entry {

@@ -10,6 +10,7 @@
 #include "format/libraries.h"
 #include "front/actions.h"
 #include "front/api.h"
+#include "front/file_calls.h"
 #include "front/front.h"
 #include "front/scope.h"
 #include "front/weak.h"
@@ -19,7 +20,8 @@ static pthread_mutex_t connecting = PTHREAD_MUTEX_INITIALIZER;
 static bool connected;
 static struct backend_host host = { .find_function = scope_function,
                                     .find_object = scope_object,
-                                    .signals = &front_signals };
+                                    .signals = &front_signals,
+                                    .observe_libc = file_calls_observe };
 static const struct backend *backend;
 
 /* Any code but 0 is an error under every MPI. */

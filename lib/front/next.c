@@ -15,6 +15,9 @@ __attribute__((constructor)) static void find_functions(void)
 {
     int saved_errno = errno;
 
+#define FIND_EACH(name) FIND(name);
+    FILE_FUNCTIONS(FIND_EACH)
+    FIND(__fread_chk);
     FIND(thrd_create);
     FIND(pthread_create);
     FIND(sigaction);

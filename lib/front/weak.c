@@ -3,14 +3,12 @@
 #include <link.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "front/front.h"
+#include "front/sealed.h"
 
 struct object {
     uintptr_t bias;
-    uintptr_t sealed_start, sealed_end; /* read-only once relocated */
     const Elf64_Sym *symbols;
     const char *strings;
     const Elf64_Rela *relocations;
@@ -47,31 +45,6 @@ static void read_dynamic(struct object *object, const Elf64_Dyn *entry)
     }
 }
 
-static bool is_writable(const struct dl_phdr_info *info, uintptr_t address)
-{
-    for (int i = 0; i < info->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &info->dlpi_phdr[i];
-
-        if (segment->p_type == PT_LOAD &&
-            address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return segment->p_flags & PF_W;
-    }
-    return false;
-}
-
-static void clear_word(const struct object *object, uintptr_t address)
-{
-    uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-    uintptr_t page = address & -page_size;
-    bool sealed = address >= object->sealed_start && page < (object->sealed_end & -page_size);
-
-    if (sealed && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
-        return;
-    *(void **)address = NULL;
-    if (sealed)
-        mprotect((void *)page, page_size, PROT_READ);
-}
-
 static int unbind_in(struct dl_phdr_info *info, size_t size, void *host)
 {
     struct object object = { .bias = info->dlpi_addr };
@@ -82,10 +55,6 @@ static int unbind_in(struct dl_phdr_info *info, size_t size, void *host)
 
         if (segment->p_type == PT_DYNAMIC)
             read_dynamic(&object, (const Elf64_Dyn *)(object.bias + segment->p_vaddr));
-        if (segment->p_type == PT_GNU_RELRO) {
-            object.sealed_start = object.bias + segment->p_vaddr;
-            object.sealed_end = object.sealed_start + segment->p_memsz;
-        }
     }
     if (!object.symbols || !object.strings || !object.relocations)
         return 0;
@@ -95,8 +64,8 @@ static int unbind_in(struct dl_phdr_info *info, size_t size, void *host)
         uintptr_t address = object.bias + relocation->r_offset;
 
         if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-            is_lacking(host, object.strings + symbol->st_name) && is_writable(info, address))
-            clear_word(&object, address);
+            is_lacking(host, object.strings + symbol->st_name))
+            sealed_store((void **)address, NULL);
     }
     return 0;
 }

@@ -10,12 +10,14 @@
 /* Older C libraries name none of them. The numbers are the same on every processor. */
 enum { PIDFD_OPEN_CALL = 434, CLOSE_RANGE_CALL = 436, PIDFD_GETFD_CALL = 438, UNSHARE_FLAG = 2 };
 
+_Thread_local bool descriptors_are_apart __attribute__((tls_model("initial-exec")));
 static _Thread_local bool must_borrow __attribute__((tls_model("initial-exec")));
 
 bool descriptors_leave_behind(void)
 {
     if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, UNSHARE_FLAG) != 0)
         return false;
+    descriptors_are_apart = true;
     libc.close(STDIN_FILENO);
     libc.close(STDOUT_FILENO);
     return true;

@@ -6,6 +6,11 @@
 
 #include <stdbool.h>
 
+#include "system/hints.h"
+
+/* Whether the calling thread has a table of its own. */
+extern HIDDEN _Thread_local bool descriptors_are_apart __attribute__((tls_model("initial-exec")));
+
 /* Gives the calling thread a table of its own, with only standard error in it. False before
  * Linux 5.9. */
 bool descriptors_leave_behind(void);

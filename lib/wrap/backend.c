@@ -7,6 +7,7 @@
 #include "record/tables/log.h"
 #include "system/signals.h"
 #include "watchdog/watch.h"
+#include "wrap/libc_calls.h"
 #include "wrap/lifecycle.h"
 #include "wrap/wrappers.h"
 
@@ -47,5 +48,6 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
         return NULL;
     refuse_huge_pages();
     signals_connect(host->signals);
+    libc_calls_connect(host->observe_libc);
     return &backend;
 }

@@ -14,6 +14,7 @@
 #include "wrap/communicators.h"
 #include "wrap/errors.h"
 #include "wrap/files.h"
+#include "wrap/libc_calls.h"
 
 #define NEXT(entry_point, Name)                                                                    \
     ((__typeof__(PMPI_##Name) *)library_next(entry_point, EXPORT_##Name))
@@ -129,6 +130,7 @@ static bool init_begin(struct frame *frame, enum call_id id, struct entry_point 
     if (recorder.state)
         return false;
     start_recording(false);
+    libc_calls_start();
     signals_watch(observe_signal);
     watch_start();
     if (!frame_enter(frame, id, CALL_KIND_INIT, 0, entry_point))
