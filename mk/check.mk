@@ -50,19 +50,26 @@ check-tsan: ## the threaded unit tests under ThreadSanitizer
 	@$(MAKE) check-unit BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) UNIT='$(THREADED_UNIT)'
 
 check-cases: all ## real MPI jobs; PYTEST_FLAGS='-k WORD' picks some
-	$(PYTEST) test/cases $(PYTEST_FLAGS)
+	$(PYTEST) test/cases -m 'not long' $(PYTEST_FLAGS)
 
 check-mpi: all ## the same jobs on the MPI installed in MPI_HOME=DIR
 	$(if $(MPI_HOME),,$(error give the installation, as in "make check-mpi MPI_HOME=/opt/mpich"))
 	TEST_MPI_HOME=$(abspath $(MPI_HOME)) $(PYTEST) test/cases $(PYTEST_FLAGS)
 
 # What takes too long for `make check`, or needs more than it installs.
-.PHONY: check-hangs check-kills check-pythons check-slurm capture
+.PHONY: check-long check-hangs check-kills check-network check-pythons check-slurm capture
+check-long: all ## the real jobs that `make check` has no time for
+	$(PYTEST) test/cases -m long $(PYTEST_FLAGS)
+
 check-hangs: all ## every real hang, and not only one of each kind
-	TEST_ALL_HANGS=1 $(PYTEST) test/cases/test_hangs.py $(PYTEST_FLAGS)
+	$(PYTEST) test/cases/test_hangs.py -m long $(PYTEST_FLAGS)
 
 check-kills: all ## kill KILLS=200 correct jobs at random moments, and merge each
 	$(PYTEST) test/cases/soak_kills.py $(PYTEST_FLAGS)
+
+check-network: all ## FAULTS=500 stops and kills on two hosts, with logs on GlusterFS; needs root
+	test/cases/two-hosts run test/cases/network-disk env \
+		$(PYTEST) test/cases/soak_network.py $(PYTEST_FLAGS)
 
 check-pythons: all ## read the stacks of each interpreter in PYTHONS="PATH..."
 	$(if $(PYTHONS),,$(error name them, as in 'make check-pythons PYTHONS="python3.9 python3.13"'))

@@ -1,6 +1,5 @@
 """Real jobs that hang, or only seem to, and the first finding for each."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,8 +107,6 @@ MORE = [
     Hang("outside:loops_in_an_operator", 2, "stalled-rank", [1], "loops_in_an_operator", "looping",
          certain=False),
 ]
-ALL_HANGS = bool(os.environ.get("TEST_ALL_HANGS"))
-HANGS = CORE + MORE * ALL_HANGS
 
 
 def shows(finding, source, mark):
@@ -131,10 +128,13 @@ def is_told(hang, report):
             and re.search(hang.says, words(first)))
 
 
-@pytest.mark.parametrize("hang", HANGS, ids=lambda hang: hang.scenario)
-def test_hang(start, mpi, hang):
+@pytest.mark.parametrize("hang, is_ended", [
+    *(pytest.param(hang, hang.strict, id=hang.scenario) for hang in CORE),
+    *(pytest.param(hang, True, id=f"{hang.scenario}-ended", marks=pytest.mark.long)
+      for hang in CORE + MORE)])
+def test_hang(start, mpi, hang, is_ended):
     # Ending a job takes over a second more than reading its report.
-    if hang.certain and (ALL_HANGS or hang.strict):
+    if hang.certain and is_ended:
         job = launch(start, mpi, hang.scenario, hang.size, mode="run",
                      options=["--kill=certain"] + ["--strict"] * hang.strict)
         assert job.wait() == ENDED_BY_MPIWHY, job.describe()

@@ -65,8 +65,8 @@ void verdict_tell(const kept_ranks *ranks, struct pack *pack)
     {
         const struct state *record = kept_rank_record(rank);
         progress += record ? state_progress(record) : 0;
-        is_suspect |=
-            record && (record->events.reports || (record->watch.flags & STATE_WATCH_LOOKED));
+        is_suspect |= record && (record->events.reports || (rank->is_silent && !record->end.how) ||
+                                 (record->watch.flags & STATE_WATCH_LOOKED));
     }
     if (!is_suspect || reports == REPORTS_MAX || (reports && progress == reported_progress))
         return;

@@ -1,5 +1,7 @@
 #include "support/damage.h"
 
+#include "load/read/assemble.h"
+#include "load/read/host_file.h"
 #include "support/contract.h"
 #include "support/samples.h"
 
@@ -26,6 +28,36 @@ static struct stretch pick_section(uint8_t number)
     const struct state_layout *layout = &STATE_LAYOUT[number];
     return (struct stretch){ layout->empty.offset,
                              (size_t)layout->reserved * layout->empty.entry_bytes };
+}
+
+void damage_host(const uint8_t *data, size_t size)
+{
+    enum { RANKS_MAX = 64 }; /* so that each run keeps its speed */
+    struct input bytes = { "fuzzed.record", size ? data : (const uint8_t *)"", size };
+    struct job_input input = { .id = "test" };
+    struct world_input world = { .folder = "logs/test", .parent = -1 };
+    struct host_file file = { 0 };
+    struct strbuf error = { 0 };
+    bool is_small = true;
+
+    host_file_open(&file, &bytes, &(struct complaint){ "" });
+    for (size_t i = 0; i < file.records.count; i++) {
+        const struct state_header *header = &file.records.items[i].header;
+        is_small &= header->rank < RANKS_MAX && header->size <= RANKS_MAX;
+        if (host_file_find(&file, header->rank) == i)
+            ARRAY_PUSH(&world.ranks, (struct rank_input){ header->rank, .state = bytes });
+    }
+    host_file_free(&file);
+    world.ranks.count *= is_small;
+    ARRAY_PUSH(&input.worlds, world);
+
+    struct job *job = assemble_job(&input, JOB_AT_REST, NULL, NULL, &error);
+    if (job) {
+        contract_check_model(job);
+        contract_check_report(job, hash_bytes(0, data, size));
+    }
+    job_destroy(job);
+    strbuf_free(&error);
 }
 
 void damage_state(const uint8_t *data, size_t size)
