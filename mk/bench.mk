@@ -19,7 +19,7 @@ $(BENCH)/fortran-copy.so: $(BENCH)/hot_path
 
 .PHONY: bench bench-calls bench-footprint bench-application
 bench: bench-calls bench-footprint ## run all benchmarks
-bench-calls bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES)
+bench-calls bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER)
 
 bench-calls: $(BENCH)/fortran-copy.so ## what a call costs; ONLY=WORD picks rows
 	@$(in_scratch) OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 900 \
@@ -44,7 +44,7 @@ $(BUILD)/bench/io: test/bench/io.c
 .PHONY: bench-io
 bench: bench-io
 
-bench-io: $(LIBRARY) $(BACKEND_LIBRARIES)
+bench-io: $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER)
 
 bench-io: $(BUILD)/bench/io ## what checking a write costs, in BENCH_IO_FOLDER
 	@$(in_scratch) for choice in OMPIO:ompio ROMIO:^ompio; do echo "$${choice%:*}"; \

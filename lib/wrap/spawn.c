@@ -59,7 +59,7 @@ static void add_our_variables(struct textbuf *text, uint64_t intercommunicator)
         if (OPTIONS[id].takers & FOR_RANKS)
             add_variable(text, OPTIONS[id].variable,
                          id == OPTION_DIR ? store_directory() : getenv(OPTIONS[id].variable));
-    add_variable(text, IDENTITY_JOB_VARIABLE, store_identity()->job);
+    add_variable(text, OPTIONS_JOB_VARIABLE, store_identity()->job);
     add_variable(text, IDENTITY_PARENT_VARIABLE, "");
     textbuf_add_digits(text, store_identity()->world, 16, 1);
     textbuf_add(text, ":");

@@ -17,7 +17,7 @@ ENVIRONMENT = os.environ | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_RO
 
 
 def run(preload, ranks, command):
-    """Returns the seconds, the output, and the size of rank 0's files by their ending."""
+    """Returns the seconds, the output, and the bytes that the job left."""
     with tempfile.TemporaryDirectory() as logs:
         variables = ["-x", f"LD_PRELOAD={preload}", "-x", f"MPIWHY_DIR={logs}"] if preload else []
         start = time.monotonic()
@@ -25,14 +25,13 @@ def run(preload, ranks, command):
                                           "--use-hwthread-cpus", *variables, *command],
                                          text=True, env=ENVIRONMENT, timeout=3600)
         seconds = time.monotonic() - start
-        sizes = {path.suffix: path.stat().st_size for path in Path(logs).glob("*/rank-0.*")}
-        return seconds, output, sizes
+        return seconds, output, sum(path.stat().st_size for path in Path(logs).glob("*/*"))
 
 
 def figures(preload, program, what):
-    _, output, sizes = run(preload, 1, [program, what])
+    _, output, size = run(preload, 1, [program, what])
     pairs = [line.split() for line in output.splitlines()]
-    return {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2} | sizes
+    return {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2} | {"files": size}
 
 
 def footprint(preload, program):
@@ -47,14 +46,13 @@ def footprint(preload, program):
     print(f"start-up added      {added(starts, 'init-ms'):8.1f} ms")
     print(f"memory added        {added(starts, 'end-resident-kib'):8.0f} KiB resident, "
           f"{added(starts, 'end-private-kib'):.0f} KiB of it not shared between ranks")
-    print(f"state, log          {starts[0][1].get('.state', 0):8} bytes, "
-          f"{starts[0][1].get('.log', 0)} bytes")
+    print(f"files               {starts[0][1]['files']:8} bytes")
     print(f"background threads  {figures(preload, program, 'idle')['threads-percent']:8.3f}% "
           "of a core, MPI's own included")
     churn = figures(preload, program, "churn")
     print(f"over 100 million calls and a million communicators, types and tags: memory grew by "
           f"{churn['end-resident-kib'] - churn['early-resident-kib']:.0f} KiB, "
-          f"and the log has {churn.get('.log', 0)} bytes")
+          f"and the files have {churn['files']} bytes")
 
 
 def application(preload, pairs, *command):

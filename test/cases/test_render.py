@@ -111,7 +111,8 @@ def test_json(job):
 
 
 def test_single_files_leave_the_other_ranks_without_a_log(job):
-    files = job.wait_until(lambda: len(found := sorted(job.logs.rglob("rank-[01].*"))) == 2 and found)
+    job.wait_until(lambda: len(list(job.logs.rglob("rank-[01].*"))) == 2)
+    files = sorted(job.logs.rglob("rank-[01].*"))
     assert "2-5 no log" in section(mpiwhy("merge", *files).stdout, "ranks")
     report = json.loads(mpiwhy("merge", "--format=json", *files).stdout)
     assert report["job"]["worlds"][0]["no_log"] == "2-5"

@@ -13,7 +13,7 @@ enum job_status {
     JOB_STALLED,    /* it runs, and no rank progresses */
     JOB_FINISHED,   /* every rank on record has returned from MPI_Finalize */
     JOB_UNFINISHED, /* no rank lives, and not all finished */
-    JOB_UNHEARD,    /* no end is on record, and the state is written too seldom to show life */
+    JOB_UNHEARD,    /* no end is on record, and the copies cannot show life: format 1 */
     JOB_UNRECORDED, /* there are only logs */
 };
 

@@ -93,7 +93,7 @@ void section_profile(struct table *table, enum profile_view view, const struct p
 const char *section_profile_total(struct arena *arena, const struct profile *profile)
 {
     if (!profile->recorded)
-        return "unknown: calls are counted in the state files";
+        return "unknown: calls are counted in the hosts' files";
     struct strbuf words = { 0 };
     strbuf_printf(&words, "%s MPI call%s, %s", human_count(profile->calls).text,
                   human_plural(profile->calls), human_bytes(profile->bytes).text);

@@ -2,6 +2,7 @@
 
 #include "format/fnv.h"
 #include "options/launch.h"
+#include "options/options.h"
 #include "system/libc.h"
 
 #include <fcntl.h>
@@ -141,7 +142,7 @@ static bool take_given_job(struct identity *identity)
 {
     static const char ALLOWED[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-    const char *given = getenv(IDENTITY_JOB_VARIABLE);
+    const char *given = getenv(OPTIONS_JOB_VARIABLE);
     for (size_t i = 0; given && given[i] && i < JOB_GIVEN_MAX; i++) {
         bool allowed = strchr(ALLOWED, given[i]) && (i > 0 || given[i] != '.');
         identity->job[i] = allowed ? given[i] : '_';

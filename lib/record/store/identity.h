@@ -6,8 +6,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The job's id, from `mpiwhy run` or from the spawning world. */
-#define IDENTITY_JOB_VARIABLE "MPIWHY_JOB"
 /* From the spawning world: "WORLD:COMMUNICATOR", both in hexadecimal. */
 #define IDENTITY_PARENT_VARIABLE "MPIWHY_PARENT"
 
@@ -15,7 +13,7 @@ enum { IDENTITY_JOB_MAX = 64, IDENTITY_HOST_MAX = 65 };
 
 struct identity {
     char job[IDENTITY_JOB_MAX]; /* letters, digits, '-', '_' and '.' */
-    bool job_given;             /* by IDENTITY_JOB_VARIABLE */
+    bool job_given;             /* by OPTIONS_JOB_VARIABLE */
     uint64_t world;             /* shared by the ranks of one world of one launch; never 0 */
     int rank;                   /* names the files; 0 without a launcher */
     int size;                   /* 0 when the launcher does not tell */
