@@ -64,6 +64,18 @@ struct finding *findings_add(struct findings *findings, enum finding_kind kind,
     return finding;
 }
 
+void finding_rule(struct finding *finding, const char *cause)
+{
+    finding->cause = cause;
+}
+
+const char *finding_rule_id(const struct finding *finding)
+{
+    const char *kind = finding_kind_name(finding->kind);
+    return finding->cause ? arena_printf(&finding->owner->arena, "%s.%s", kind, finding->cause)
+                          : kind;
+}
+
 PRINTF_LIKE(2, 0)
 static const char *safe_text(struct finding *finding, const char *format, va_list arguments)
 {

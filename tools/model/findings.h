@@ -90,6 +90,7 @@ struct finding_file {
 
 struct finding {
     enum finding_kind kind;
+    const char *cause; /* within the kind; NULL if no more is known */
     enum severity severity;
     enum layer layer;
     bool certain; /* the records prove it */
@@ -143,6 +144,13 @@ struct findings {
 /* The finding stays where it is until findings_free. */
 struct finding *findings_add(struct findings *findings, enum finding_kind kind,
                              enum severity severity, enum layer layer);
+
+/* Names the cause within the kind: "unwinding" makes the rule "collective-mismatch.unwinding". Give
+ * a literal, and list the rule in diagnose/causes/causes.table. Programs rely on it: it stays. */
+void finding_rule(struct finding *finding, const char *cause);
+
+/* "kind.cause", or the kind alone. */
+const char *finding_rule_id(const struct finding *finding);
 
 void finding_summary(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

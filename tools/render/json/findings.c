@@ -43,6 +43,7 @@ static json_t *finding_value(const struct finding *finding)
         "severity", severity_name(finding->severity), "layer", layer_name(finding->layer),
         "certain", finding->certain, "ranks", ranks, "summary", finding->summary, "evidence",
         evidence, "hint", finding->hint ? finding->hint : "", "sites", sites);
+    put(object, "rule", json_string(finding_rule_id(finding)));
     put_world(object, finding->world);
     put(object, "file", finding->file.path ? file_value(&finding->file) : NULL);
     return object;
