@@ -1,6 +1,7 @@
 #include "format/libraries.h"
 #include "load/symbols/names.h"
 #include "load/symbols/owner.h"
+#include "load/symbols/symbols.h"
 #include "unit.h"
 
 static const struct {
@@ -68,6 +69,102 @@ START_TEST(code_has_an_owner)
     ck_assert_int_eq(owner_of_place(&OWNERS[_i].place), OWNERS[_i].owner);
 }
 
+#define MINE(name, number)                                                                         \
+    {                                                                                              \
+        .object = "/home/a/solver", .function = name, .file = "a.c", .line = number                \
+    }
+#define SCRIPT(path, name)                                                                         \
+    {                                                                                              \
+        .file = path, .function = name, .line = 1                                                  \
+    }
+#define IN(path, name)                                                                             \
+    {                                                                                              \
+        .object = path, .function = name                                                           \
+    }
+#define PACKAGES "/usr/lib/python3/dist-packages/"
+
+static const struct {
+    const char *site, *callers, *way;
+    struct place frames[8];
+} STACKS[] = {
+    { "solve",
+      "main ",
+      "PETSc VecNorm › MPI_X",
+      { IN("/usr/lib/libmpi.so.40", "PMPI_Allreduce"), IN("/home/a/libpetsc.so", "VecNorm_MPI"),
+        IN("/home/a/libpetsc.so", "VecNorm"), MINE("solve", 3), MINE("main", 9) } },
+    { "<module>",
+      "",
+      "PETSc VecNorm › MPI_X",
+      { IN("/usr/lib/libpetsc_real.so.3", "VecNorm"),
+        IN("/usr/lib/petsc/petsc4py/lib/PETSc.so", "__pyx_pw_norm"),
+        IN("/usr/bin/python3.11", "PyObject_Call"), SCRIPT("/opt/app/solve.py", "<module>") } },
+    { "save",
+      "",
+      "h5py create_dataset › HDF5 H5Dcreate2 › MPI_X",
+      { IN("/usr/lib/libhdf5_openmpi.so.103", "H5Dcreate2"), IN(PACKAGES "h5py/h5d.so", NULL),
+        SCRIPT(PACKAGES "h5py/dataset.py", "make_new_dset"),
+        SCRIPT(PACKAGES "h5py/group.py", "create_dataset"), SCRIPT("/home/a/run.py", "save") } },
+    { "residual",
+      "main ",
+      "MPI_X",
+      { MINE("residual", 2), IN("/usr/lib/libpetsc.so", "SNESSolve"), MINE("main", 9) } },
+    { "read_mesh",
+      "main ",
+      "fatal_error › MPI_X",
+      { MINE("comm::mp_abort", 1), MINE("fatal_error", 2), MINE("read_mesh", 3),
+        MINE("main", 9) } },
+    { "main", "", "stopRun › MPI_X", { MINE("stopRun", 2), MINE("main", 9) } },
+    { "die", "", "MPI_X", { MINE("die", 2) } },
+    { "error_norm", "main ", "MPI_X", { MINE("error_norm", 2), MINE("main", 9) } },
+    { "Timer::stop", "main ", "MPI_X", { MINE("Timer::stop", 2), MINE("main", 9) } },
+    { "MD::Thermo::check",
+      "MD::Input::file ? ",
+      "MD::Error::all › MPI_X",
+      { IN("/usr/lib/libmd.so.0", "MD::Error::all"), IN("/usr/lib/libmd.so.0", "MD::Thermo::check"),
+        IN("/usr/lib/libmd.so.0", "MD::Input::file"), IN("/usr/bin/md", NULL),
+        IN("/lib/libc.so.6", "__libc_start_main"), IN("/usr/bin/md", NULL) } },
+    { "?",
+      "? ",
+      "ScaLAPACK pdgemm › MPI_X",
+      { IN("/usr/lib/libscalapack.so", "pdgemm"), IN("/usr/bin/dft", NULL),
+        IN("/usr/bin/dft", NULL) } },
+    { "scf",
+      "<module> ",
+      "numpy dot › MPI_X",
+      { SCRIPT(PACKAGES "numpy/core.py", "dot"), SCRIPT(PACKAGES "dft/scf.py", "scf"),
+        SCRIPT("/usr/bin/dft-run", "<module>") } },
+};
+
+static const char *name_of(const struct place *place)
+{
+    return place->function ? place->function : "?";
+}
+
+START_TEST(a_stack_has_a_site_in_the_users_own_code)
+{
+    struct symbols *symbols = symbols_create();
+    struct symbols_object *object = symbols_object(symbols, "", "");
+    const struct place *frames[8];
+    size_t count = 0;
+    for (const struct place *frame = STACKS[_i].frames; frame->object || frame->file; frame++) {
+        struct place place = *frame;
+        place.offset = count;
+        symbols_define(symbols, object, place);
+        frames[count++] = symbols_resolve(symbols, object, place.offset);
+    }
+    const struct stack *stack = symbols_stack(symbols, frames, count);
+    struct strbuf callers = { 0 };
+    struct arena arena = { 0 };
+    STACK_FOR_EACH_CALLER (i, stack)
+        strbuf_printf(&callers, "%s ", name_of(stack->frames[i]));
+
+    ck_assert_str_eq(name_of(stack_user_place(stack)), STACKS[_i].site);
+    ck_assert_str_eq(strbuf_finish(&callers, &arena), STACKS[_i].callers);
+    ck_assert_str_eq(stack_way(&arena, stack, "MPI_X"), STACKS[_i].way);
+    arena_free(&arena);
+    symbols_release(symbols);
+}
+
 static const struct {
     enum library_role role;
     const char *path;
@@ -96,5 +193,6 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, symbols_become_readable, 0, UNIT_COUNT(NAMES));
     tcase_add_loop_test(tests, code_has_an_owner, 0, UNIT_COUNT(OWNERS));
+    tcase_add_loop_test(tests, a_stack_has_a_site_in_the_users_own_code, 0, UNIT_COUNT(STACKS));
     tcase_add_loop_test(tests, library_has_a_role, 0, UNIT_COUNT(ROLES));
 }

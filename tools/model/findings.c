@@ -143,33 +143,60 @@ static bool same_source(const struct place *a, const struct place *b)
     return a == b || (a && b && a->source && a->source == b->source);
 }
 
+static uint64_t callers_key(const struct stack *stack)
+{
+    uint64_t key = 0;
+    STACK_FOR_EACH_CALLER (i, stack)
+        key = hash_mix(key, (uintptr_t)stack->frames[i]->source);
+    return key;
+}
+
 /* NULL if the site is new and there is no room for it. */
-static struct rankset *ranks_at(struct finding *finding, int world, const char *call,
-                                const struct place *place)
+static struct rankset *ranks_at(struct finding *finding, struct finding_site wanted)
 {
     for (size_t i = 0; i < finding->sites.count; i++) {
         struct finding_site *site = &finding->sites.items[i];
-        if (site->world == world && same_source(site->place, place) && same_call(site->call, call))
+        if (site->world != wanted.world || !same_source(site->place, wanted.place) ||
+            !same_call(site->call, wanted.call))
+            continue;
+        site->stack = site->stack ? site->stack : wanted.stack;
+        if (!wanted.stack || callers_key(site->stack) == callers_key(wanted.stack))
             return &site->ranks;
     }
     if (finding->sites.count == FINDING_SITES_MAX)
         return NULL;
-    ARRAY_PUSH(&finding->sites,
-               (struct finding_site){ .world = world, .call = call, .place = place });
+    wanted.ranks = (struct rankset){ 0 };
+    ARRAY_PUSH(&finding->sites, wanted);
     return &finding->sites.items[finding->sites.count - 1].ranks;
+}
+
+static void add_rank_at(struct finding *finding, int rank, struct finding_site site)
+{
+    struct rankset *ranks = ranks_at(finding, site);
+    if (ranks)
+        rankset_add(ranks, rank);
 }
 
 void finding_site_in(struct finding *finding, int world, int rank, const char *call,
                      const struct place *place)
 {
-    struct rankset *ranks = ranks_at(finding, world, call, place);
-    if (ranks)
-        rankset_add(ranks, rank);
+    add_rank_at(finding, rank,
+                (struct finding_site){ .world = world, .call = call, .place = place });
+}
+
+const struct place *finding_site_from(struct finding *finding, const struct rank *rank,
+                                      const char *call, const struct stack *stack)
+{
+    struct finding_site site = {
+        .world = rank->world->index, .call = call, .place = stack_user_place(stack), .stack = stack
+    };
+    add_rank_at(finding, rank->number, site);
+    return site.place;
 }
 
 void finding_add_site(struct finding *finding, const struct finding_site *site)
 {
-    struct rankset *ranks = ranks_at(finding, site->world, site->call, site->place);
+    struct rankset *ranks = ranks_at(finding, *site);
     if (ranks)
         rankset_add_set(ranks, &site->ranks);
 }

@@ -3,9 +3,10 @@
  * belong to the job. Text is safe to show (base/text.h): the builders see to that.
  *
  *     found = findings_add(findings, KIND_CRASH, SEVERITY_ERROR, LAYER_APPLICATION);
- *     rankset_add(&found->ranks, rank);
- *     finding_summary(found, "rank %d crashed with %s", rank, signal_name);
- *     finding_site(found, rank, NULL, stack_user_place(stack));
+ *     finding_rule(found, "null-pointer");
+ *     finding_blame(found, rank);
+ *     finding_summary(found, "rank %d crashed with %s", rank->number, signal_name);
+ *     finding_site_from(found, rank, NULL, stack);
  *
  * A summary is one clause in lower case with no full stop; so is each line of evidence. A hint says
  * what to do, in whole sentences that start in lower case. */
@@ -69,6 +70,7 @@ struct finding_site {
     struct rankset ranks;
     const char *call;          /* "MPI_Barrier"; NULL outside MPI */
     const struct place *place; /* NULL if unknown */
+    const struct stack *stack; /* whose site `place` is; NULL if only the place is known */
 };
 
 enum { FINDING_SITES_MAX = 16 };
@@ -167,6 +169,11 @@ bool finding_blames(const struct finding *finding, const struct rank *rank);
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place);
 void finding_site_in(struct finding *finding, int world, int rank, const char *call,
                      const struct place *place);
+/* The same from a stack, which is better: the site is in the user's own code, and reports show its
+ * callers and its way through libraries. `call` and `stack` may be NULL. Returns the site's place.
+ */
+const struct place *finding_site_from(struct finding *finding, const struct rank *rank,
+                                      const char *call, const struct stack *stack);
 void finding_add_site(struct finding *finding, const struct finding_site *site);
 
 /* The first finding of this kind, or NULL. */

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { WAY_STEPS_MAX = 3 };
+
 /* Tables are keyed by 64-bit hashes of their contents, which are taken not to collide. */
 struct places {
     struct arena arena;
@@ -54,6 +56,7 @@ const struct place *places_intern(struct places *places, const struct place *pla
     copy.object = intern_text(places, place->object);
     copy.function = intern_text(places, place->function);
     copy.file = intern_text(places, place->file);
+    copy.package = intern_text(places, place->package);
 
     uint64_t source = source_key(&copy);
     const uint64_t parts[] = { (uintptr_t)copy.object, copy.offset, (uintptr_t)copy.inlined_into,
@@ -71,7 +74,7 @@ const struct place *places_intern(struct places *places, const struct place *pla
 }
 
 const struct stack *places_intern_stack(struct places *places, const struct place *const *frames,
-                                        size_t count)
+                                        size_t count, stack_judge *judge)
 {
     void **slot = map_slot(&places->stacks, hash_bytes(0, frames, count * sizeof(void *)));
     if (*slot)
@@ -86,23 +89,60 @@ const struct stack *places_intern_stack(struct places *places, const struct plac
     for (size_t i = 0; i < count; i++)
         for (const struct place *place = frames[i]; place; place = place->inlined_into)
             *next++ = place;
+    bool *own = ARENA_ARRAY(&places->arena, bool, stack->depth);
+    stack->site = judge(stack->frames, stack->depth, own);
+    stack->own = own;
     *slot = stack;
     return stack;
 }
 
 const struct place *stack_user_place(const struct stack *stack)
 {
-    const struct place *without_line = NULL;
-    for (size_t i = 0; stack && i < stack->depth; i++) {
-        const struct place *place = stack->frames[i];
-        if (place->owner != OWNER_USER)
+    return stack && stack->site < stack->depth ? stack->frames[stack->site] : NULL;
+}
+
+/* Names that start with an underscore, as all of Cython's do, are not what the user called. */
+static bool is_public(const struct place *place)
+{
+    return place->function && place->function[0] != '_' && place->function[0] != '<';
+}
+
+static void add_step(struct strbuf *way, const char *name)
+{
+    strbuf_printf(way, "%s%s", way->length ? " " STACK_STEP " " : "", name);
+}
+
+const char *stack_way(struct arena *arena, const struct stack *stack, const char *call)
+{
+    struct strbuf way = { 0 };
+    const struct place *site = stack_user_place(stack);
+    const char *package = NULL;
+    bool named = false;
+    int steps = 0;
+    for (size_t i = stack ? stack->site : 0; i-- > 0 && stack->frames[i]->owner != OWNER_MPI;) {
+        const struct place *frame = stack->frames[i];
+        if (frame->owner != OWNER_USER)
             continue;
-        if (place->line)
-            return place;
-        if (!without_line)
-            without_line = place;
+        /* Code of the program's that lies within the site only aborts, or has no lines. */
+        const char *of = site && frame->package == site->package ? NULL : frame->package;
+        if (of != package && of) {
+            if (++steps > WAY_STEPS_MAX)
+                break;
+            add_step(&way, of);
+            package = of;
+            named = false;
+        }
+        if (named || !is_public(frame) || of != package)
+            continue;
+        if (of)
+            strbuf_printf(&way, " %s", frame->function);
+        else
+            add_step(&way, frame->function);
+        named = true;
     }
-    return without_line;
+    if (call)
+        add_step(&way, call);
+    return strbuf_finish(&way, arena);
 }
 
 const struct place *place_user_place(const struct place *place)

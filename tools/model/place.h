@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 enum place_owner {
-    OWNER_USER,   /* the program and its own libraries */
+    OWNER_USER,   /* the program, and the libraries and packages that it uses */
     OWNER_MPI,    /* MPI, its transports, and bindings such as mpi4py */
     OWNER_SYSTEM, /* libc, a language's runtime or interpreter, or no known object */
     OWNER_MPIWHY,
@@ -40,6 +40,8 @@ struct place {
     int line;                 /* 0 if unknown */
     const struct place *inlined_into; /* the call that the compiler replaced by this code */
     enum place_owner owner;
+    /* Of OWNER_USER code that was installed, and not written here: "PETSc", "h5py", "lmp". */
+    const char *package;
     enum place_language language;
     enum place_binary binary;
     /* Set by places_intern: one pointer for all places that read the same, such as two calls on
@@ -56,7 +58,13 @@ static inline const struct place *place_source(const struct place *place)
 struct stack {
     size_t depth;
     const struct place *const *frames; /* innermost first; an inlined call is a frame of its own */
+    /* Which frames are the user's own code, as load/symbols/owner.h decides. */
+    const bool *own;
+    size_t site; /* the one of them to show first; `depth` if there is none */
 };
+
+/* Fills `own`, which starts false, and returns the site. */
+typedef size_t stack_judge(const struct place *const *frames, size_t depth, bool *own);
 
 struct places;
 
@@ -68,11 +76,24 @@ const struct place *places_intern(struct places *places, const struct place *pla
 
 /* `frames` are interned places, innermost first; what each was inlined into is added. */
 const struct stack *places_intern_stack(struct places *places, const struct place *const *frames,
-                                        size_t count);
+                                        size_t count, stack_judge *judge);
 
-/* The innermost place in the user's own code, or NULL. Both accept NULL. A frame with a source
- * line is preferred to one in a library without, which the user could not look at. */
+/* The stack's site: the innermost place in the user's own code, or NULL. Accepts NULL. */
 const struct place *stack_user_place(const struct stack *stack);
+
+/* The user's own frames that led to the site, innermost first. Accepts NULL. */
+#define STACK_FOR_EACH_CALLER(index, stack)                                                        \
+    for (size_t index = (stack) ? (stack)->site + 1 : 0; (stack) && index < (stack)->depth;        \
+         index++)                                                                                  \
+        if ((stack)->own[index])
+
+/* The way from the site through libraries to `call`: "PETSc VecNorm › MPI_Allreduce". Just `call`
+ * if there is nothing between. Either may be NULL, and the result may be "". */
+const char *stack_way(struct arena *arena, const struct stack *stack, const char *call);
+#define STACK_STEP "›"
+
+/* The place, or what it was inlined into, if that is OWNER_USER; else NULL. Without the stack it
+ * may be in a library: prefer stack_user_place. Accepts NULL. */
 const struct place *place_user_place(const struct place *place);
 
 /* "energy() at forces.c:88", "energy()+0x1c in solver", "solver+0x11c9", or for NULL "an unknown

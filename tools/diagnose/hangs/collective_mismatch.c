@@ -134,7 +134,8 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
             continue;
         int world = row->rank->world->index;
         const char *name = row->call ? call_name(row->call->call) : NULL;
-        finding_add_site(finding, &(struct finding_site){ world, row->ranks, name, row->place });
+        finding_add_site(finding,
+                         &(struct finding_site){ world, row->ranks, name, row->place, NULL });
         if (of_kind++ >= (vote->tie ? HANG_ROWS_MAX : HANG_ROWS_MAX / 2))
             continue;
         ++*shown;

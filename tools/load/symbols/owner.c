@@ -1,9 +1,11 @@
 #include "load/symbols/owner.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "format/calls.h"
 #include "format/libraries.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* The first rule that matches decides. */
@@ -67,4 +69,164 @@ enum place_owner owner_of_place(const struct place *place)
                     ? OWNER_MPI
                     : judge(function_rules, COUNT_OF(function_rules), place->function);
     return owner;
+}
+
+/* Where systems, sites and package managers install. */
+static const char INSTALLED[] =
+    "/usr/bin/* /usr/lib* /usr/local/bin/* /usr/local/lib* /usr/local/include/* /usr/share/* "
+    "/lib/* /lib64/* /bin/* /opt/*/bin/* /opt/*/lib/* /opt/*/lib64/* /opt/*/include/* /apps/* "
+    "/appl/* /sw/* /cvmfs/* /nix/store/* /gnu/store/* */opt/spack/* */spack/opt/* "
+    "*/software/*/bin/* "
+    "*/software/*/lib/* */software/*/lib64/* */envs/*/bin/* */envs/*/lib/* *conda*/bin/* "
+    "*conda*/lib/* *forge*/bin/* *forge*/lib/* */.local/bin/* *venv*/bin/*";
+
+/* Libraries wherever they were built. The patterns with a slash also fit their sources, for when
+ * they are linked into the program. */
+static const struct {
+    const char *name, *patterns;
+} KNOWN_PACKAGES[] = {
+    { "", "*/tutorials/*.c */tutorials/*.F90 */tests/*.c */tests/*.F90" },
+    { "PETSc", "libpetsc* */petsc4py/* */petsc/src/*.c */petsc-3*/src/*.c" },
+    { "SLEPc", "libslepc* */slepc4py/*" },
+    { "HDF5", "libhdf5* */src/H5*.c" },
+    { "netCDF", "libnetcdf*" },
+    { "PnetCDF", "libpnetcdf*" },
+    { "ADIOS2", "libadios2*" },
+    { "ScaLAPACK", "libscalapack* libblacs*" },
+    { "BLAS", "libblas* libopenblas* libblis* libflexiblas*" },
+    { "LAPACK", "liblapack*" },
+    { "MKL", "libmkl_*" },
+    { "FFTW", "libfftw3*" },
+    { "hypre", "libHYPRE*" },
+    { "MUMPS", "lib*mumps*.so*" },
+    { "Trilinos", "libtrilinos_* libteuchos* libtpetra* libepetra*" },
+    { "Kokkos", "libkokkos*" },
+    { "deal.II", "libdeal_II* libdeal.ii*" },
+};
+
+static const char *known_package(const char *path)
+{
+    for (size_t i = 0; path && i < COUNT_OF(KNOWN_PACKAGES); i++)
+        if (library_name_matches(KNOWN_PACKAGES[i].patterns, path))
+            return KNOWN_PACKAGES[i].name;
+    return "";
+}
+
+/* What follows `folder` in the path, or NULL. */
+static const char *within(const char *path, const char *folder)
+{
+    const char *at = strstr(path, folder);
+    return at ? at + strlen(folder) : NULL;
+}
+
+void owner_name_package(const struct place *place, struct strbuf *name)
+{
+    const char *path = place->object ? place->object : place->file;
+    if (place->owner != OWNER_USER || !path)
+        return;
+    const char *known = *known_package(path) ? known_package(path) : known_package(place->file);
+    const char *module = within(path, "-packages/");
+    const char *header = place->file ? within(place->file, "/include/") : NULL;
+    const char *base = text_basename(path), *suffix = strstr(base, ".so");
+    if (*known)
+        strbuf_add(name, known);
+    else if (module)
+        strbuf_add_bytes(name, module, strcspn(module, "/."));
+    else if (library_name_matches(INSTALLED, path))
+        strbuf_add_bytes(name, base, suffix ? (size_t)(suffix - base) : strlen(base));
+    else if (header && library_name_matches(INSTALLED, place->file))
+        strbuf_add_bytes(name, header, strcspn(header, "/."));
+}
+
+/* Copies the word that `text` starts with in lower case, and returns what follows its end. */
+static const char *take_word(const char *text, char *word, size_t size)
+{
+    size_t length = 0;
+    for (; isalpha((unsigned char)*text); text++) {
+        if (length && isupper((unsigned char)*text) && islower((unsigned char)text[-1]))
+            break;
+        if (length + 1 < size)
+            word[length++] = (char)tolower((unsigned char)*text);
+    }
+    word[length] = '\0';
+    while (*text && !isalpha((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* "fatal_error", "mp_abort" and "stop_run", but not "error_norm" or "Timer::stop". */
+static bool only_aborts(const char *function)
+{
+    static const char sure[] = "abort fatal panic errore endrun";
+    static const char likely[] = "error err die stop exit quit fail terminate assert throw bail";
+    static const char filler[] =
+        "all one and with on if out my mp mpi par run program job code msg "
+        "message handle handler raise check";
+    const char *name = function, *scope = function;
+    for (const char *next; (next = within(name, "::")); name = next)
+        scope = name;
+    if (library_name_matches("Error::* error::*", scope))
+        return true;
+
+    size_t words = 0, ending = 0, other = 0;
+    for (const char *rest = name; *rest; words++) {
+        char word[16];
+        rest = take_word(rest, word, sizeof word);
+        if (library_name_matches(sure, word))
+            return true;
+        ending += library_name_matches(likely, word);
+        other +=
+            *word && !library_name_matches(likely, word) && !library_name_matches(filler, word);
+    }
+    return ending && !other && (words > 1 || name == function || strcmp(name, "die") == 0);
+}
+
+/* A stripped program's entry point has no name, but only it calls the C library's start-up. */
+static size_t without_entry_point(const struct place *const *frames, size_t depth)
+{
+    const char *called = depth > 1 ? frames[depth - 2]->function : NULL;
+    return depth - (called && text_starts_with(called, "__libc_start_main"));
+}
+
+/* An installed program often is a main() alone, with all its work in one library or package. */
+static void mark_installed_program(const struct place *const *frames, size_t depth, bool *own)
+{
+    const char *program = NULL, *library = NULL;
+    size_t in_program = 0;
+    for (size_t i = depth; i-- > 0;) {
+        const char *package = frames[i]->package;
+        program = program ? program : package;
+        if (package && package != program && !library && in_program == 1)
+            library = package;
+        in_program += package && package == program;
+        own[i] = package && (package == program || package == library);
+    }
+}
+
+static int worth(const struct place *place)
+{
+    return place->line ? 2 : place->function != NULL;
+}
+
+size_t owner_of_frames(const struct place *const *frames, size_t depth, bool *own)
+{
+    size_t end = without_entry_point(frames, depth), count = 0;
+    for (size_t i = 0; i < end; i++)
+        count += own[i] = frames[i]->owner == OWNER_USER && !frames[i]->package;
+    if (!count)
+        mark_installed_program(frames, end, own);
+
+    /* A wrapper gives way to its caller, if that is on the stack. */
+    size_t site = depth;
+    for (size_t i = 0; i < end; i++) {
+        if (!own[i])
+            continue;
+        if (site < depth && frames[site]->function && only_aborts(frames[site]->function)) {
+            memset(own, 0, i * sizeof *own);
+            site = i;
+        } else if (site == depth || worth(frames[i]) > worth(frames[site])) {
+            site = i;
+        }
+    }
+    return site;
 }

@@ -145,6 +145,16 @@ static enum place_language name_function(const struct source_frame *frame, const
     return language;
 }
 
+static const struct place *intern_owned(struct symbols *symbols, struct place place)
+{
+    struct strbuf package = { 0 };
+    owner_name_package(&place, &package);
+    place.package = package.text;
+    const struct place *interned = places_intern(symbols->places, &place);
+    strbuf_free(&package);
+    return interned;
+}
+
 static const struct place *intern_frame(struct symbols *symbols, struct place place,
                                         const struct source_lines *lines, size_t index,
                                         const char *symbol)
@@ -166,7 +176,7 @@ static const struct place *intern_frame(struct symbols *symbols, struct place pl
     if (place.language == LANGUAGE_FORTRAN && symbol && strcmp(symbol, "main") == 0)
         place.owner = OWNER_SYSTEM;
 
-    const struct place *interned = places_intern(symbols->places, &place);
+    const struct place *interned = intern_owned(symbols, place);
     strbuf_free(&name);
     strbuf_free(&file);
     return interned;
@@ -195,7 +205,7 @@ static const struct place *intern_unlinked(struct symbols *symbols, struct place
 {
     place.owner = owner_of_place(&place);
     pthread_mutex_lock(&symbols->lock);
-    const struct place *interned = places_intern(symbols->places, &place);
+    const struct place *interned = intern_owned(symbols, place);
     pthread_mutex_unlock(&symbols->lock);
     return interned;
 }
@@ -237,7 +247,8 @@ const struct stack *symbols_stack(struct symbols *symbols, const struct place *c
                                   size_t count)
 {
     pthread_mutex_lock(&symbols->lock);
-    const struct stack *stack = places_intern_stack(symbols->places, frames, count);
+    const struct stack *stack =
+        places_intern_stack(symbols->places, frames, count, owner_of_frames);
     pthread_mutex_unlock(&symbols->lock);
     return stack;
 }

@@ -24,6 +24,23 @@ static json_t *file_value(const struct finding_file *file)
                      "extents", extents);
 }
 
+static json_t *site_value(const struct finding_site *site)
+{
+    struct arena arena = { 0 };
+    json_t *object = object_for(site->world, &site->ranks), *callers = json_array();
+    put(object, "call", site->call ? json_string(site->call) : json_null());
+    put_place(object, site->place);
+    put_unless_empty(object, "through", stack_way(&arena, site->stack, NULL));
+    STACK_FOR_EACH_CALLER (i, site->stack) {
+        json_t *caller = json_object();
+        put_place(caller, site->stack->frames[i]);
+        json_array_append_new(callers, caller);
+    }
+    put(object, "callers", callers);
+    arena_free(&arena);
+    return object;
+}
+
 static json_t *finding_value(const struct finding *finding)
 {
     json_t *ranks = json_array(), *evidence = json_array(), *sites = json_array();
@@ -31,13 +48,8 @@ static json_t *finding_value(const struct finding *finding)
         json_array_append_new(ranks, json_integer(rank));
     for (size_t i = 0; i < finding->evidence.count; i++)
         json_array_append_new(evidence, evidence_value(finding->evidence.items[i]));
-    for (size_t i = 0; i < finding->sites.count; i++) {
-        const struct finding_site *site = &finding->sites.items[i];
-        json_t *object = object_for(site->world, &site->ranks);
-        put(object, "call", site->call ? json_string(site->call) : json_null());
-        put_place(object, site->place);
-        json_array_append_new(sites, object);
-    }
+    for (size_t i = 0; i < finding->sites.count; i++)
+        json_array_append_new(sites, site_value(&finding->sites.items[i]));
     json_t *object = json_pack(
         "{s:s, s:s, s:s, s:b, s:o, s:s, s:o, s:s, s:o}", "kind", finding_kind_name(finding->kind),
         "severity", severity_name(finding->severity), "layer", layer_name(finding->layer),
