@@ -2,7 +2,7 @@
 
 CALL_TABLE := $(sort $(wildcard lib/wrap/table/*.calls))
 CALL_HEADERS = $(BUILD)/gen/call_list.h $(BUILD)/gen/export_list.h
-GENERATED = $(CALL_HEADERS) $(BUILD)/gen/event_list.h
+GENERATED = $(CALL_HEADERS) $(BUILD)/gen/event_list.h $(BUILD)/gen/state_bounds.h
 CALLS_MANUAL = $(BUILD)/gen/calls.man
 
 $(BUILD)/gen/call_list.h: TABLE_OUTPUT = calls
@@ -12,8 +12,10 @@ $(CALLS_MANUAL): TABLE_OUTPUT = manual
 $(CALL_HEADERS) $(BUILD)/gen/wrappers.c $(CALLS_MANUAL): lib/wrap/table/generate.awk $(CALL_TABLE)
 	$(call show,GEN) awk -v output=$(TABLE_OUTPUT) -f $^ >$@
 
-$(BUILD)/gen/event_list.h $(BUILD)/gen/events.man: lib/format/events.awk lib/format/events.table
-	$(call show,GEN) awk -v output=$(if $(filter %.man,$@),manual,header) -f $^ >$@
+$(BUILD)/gen/event_list.h $(BUILD)/gen/events.man: lib/format/schema.awk lib/format/events.table
+	$(call show,GEN) awk -v output=$(@F) -f $^ >$@
+$(BUILD)/gen/state_bounds.h $(BUILD)/gen/record.man: lib/format/schema.awk $(wildcard lib/format/state*.h)
+	$(call show,GEN) awk -v output=$(@F) -f $^ >$@
 
 LIBRARY = $(BUILD)/lib/libmpiwhy.so
 BACKEND_LIBRARIES = $(BACKENDS:%=$(BUILD)/lib/mpiwhy/backend-%.so)

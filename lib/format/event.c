@@ -96,12 +96,6 @@ static bool begin_field(struct event *event, enum field key, size_t needed)
     return true;
 }
 
-static void add_whole(struct event *event, enum field key, const struct textbuf *value)
-{
-    if (begin_field(event, key, value->length))
-        put(event, value->bytes, value->length);
-}
-
 void event_begin(struct event *event, enum event_kind kind)
 {
     event->kind = kind;
@@ -138,7 +132,8 @@ void event_add_int(struct event *event, enum field key, int64_t value)
     char buffer[TEXTBUF_NUMBER_MAX];
     struct textbuf number = textbuf_on(buffer, sizeof buffer);
     textbuf_add_int(&number, value);
-    add_whole(event, key, &number);
+    if (begin_field(event, key, number.length))
+        put(event, buffer, number.length);
 }
 
 void event_add_hex(struct event *event, enum field key, uint64_t value)
@@ -209,14 +204,8 @@ size_t event_format(const struct event *event, struct event_time time, char *lin
     char buffer[EVENT_LINE_MAX - EVENT_TEXT_MAX - sizeof CUT_MARK];
     struct textbuf times = textbuf_on(buffer, sizeof buffer);
     add_times(&times, time);
-    size_t mark = event->cut ? strlen(CUT_MARK) : 0;
-    size_t length = times.length + event->length + mark + 1;
-    if (line) {
-        memcpy(line, buffer, times.length);
-        memcpy(line + times.length, event->text, event->length);
-        if (event->cut)
-            memcpy(line + times.length + event->length, CUT_MARK, sizeof CUT_MARK);
-        line[length - 1] = '\n';
-    }
-    return length;
+    char *end = mempcpy(mempcpy(line, buffer, times.length), event->text, event->length);
+    end = mempcpy(end, CUT_MARK, event->cut ? strlen(CUT_MARK) : 0);
+    *end++ = '\n';
+    return (size_t)(end - line);
 }

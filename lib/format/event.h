@@ -2,10 +2,7 @@
  *
  *   2026-03-01T09:15:02.250Z 61.004 short-write file="my run/out.dat" asked=4096 site=0x55d0c2
  *
- * That is the wall time in UTC, the seconds since the rank started, a kind, then fields. Kinds and
- * keys are made of letters, digits, '-', '_' and '.', and events.table names them all. A value is
- * quoted when it is empty or holds anything but printable ASCII without blanks, '"', '\' and '='.
- * Inside quotes, '"' and '\' follow a backslash, and every byte outside printable ASCII is \xHH.
+ * mpiwhy(5) gives the rules for quoting, and events.table names the kinds and their fields.
  */
 #ifndef MPIWHY_FORMAT_EVENT_H
 #define MPIWHY_FORMAT_EVENT_H
@@ -68,8 +65,7 @@ void event_add_hex(struct event *event, enum field key, uint64_t value);
 void event_add_addresses(struct event *event, enum field key, const uint64_t *addresses,
                          size_t count);
 
-/* Writes the line, with its newline and no NUL, and returns its length: at most EVENT_LINE_MAX.
- * With `line` NULL it only measures. */
+/* Writes the line, with its newline and no NUL, and returns its length: at most EVENT_LINE_MAX. */
 size_t event_format(const struct event *event, struct event_time time, char *line);
 
 /* Reading. Lines are decoded in place: every string points into the caller's buffer and ends in a
@@ -108,12 +104,16 @@ void event_reader_init(struct event_reader *reader, char *text, size_t length);
 enum event_status event_read(struct event_reader *reader, struct event_line *line);
 
 const char *event_find(const struct event_field *fields, size_t count, enum field key);
-/* Each returns `fallback` (NULL, no addresses) when the field is absent or not of that type. */
-const char *event_get_text(const struct event_line *line, enum field key);
-int64_t event_get_int(const struct event_line *line, enum field key, int64_t fallback);
-uint64_t event_get_hex(const struct event_line *line, enum field key, uint64_t fallback);
-/* Returns how many addresses it stored. */
-size_t event_get_addresses(const struct event_line *line, enum field key, uint64_t *addresses,
-                           size_t capacity);
+/* Each returns `fallback`, or no addresses, when the text is NULL or not of that type. */
+int64_t event_to_int(const char *text, int64_t fallback);
+uint64_t event_to_hex(const char *text, uint64_t fallback);
+size_t event_to_addresses(const char *text, uint64_t *addresses, size_t capacity);
+
+/* For a line, or anything else with `fields` and a `field_count`. An absent text is NULL. */
+#define event_get_text(line, key) event_find((line)->fields, (line)->field_count, key)
+#define event_get_int(line, key, fallback) event_to_int(event_get_text(line, key), fallback)
+#define event_get_hex(line, key, fallback) event_to_hex(event_get_text(line, key), fallback)
+#define event_get_addresses(line, key, ...)                                                        \
+    event_to_addresses(event_get_text(line, key), __VA_ARGS__)
 
 #endif

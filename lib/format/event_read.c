@@ -187,14 +187,8 @@ const char *event_find(const struct event_field *fields, size_t count, enum fiel
     return NULL;
 }
 
-const char *event_get_text(const struct event_line *line, enum field key)
+int64_t event_to_int(const char *text, int64_t fallback)
 {
-    return event_find(line->fields, line->field_count, key);
-}
-
-int64_t event_get_int(const struct event_line *line, enum field key, int64_t fallback)
-{
-    const char *text = event_get_text(line, key);
     if (!text)
         return fallback;
     int64_t sign = *text == '-' ? -1 : 1;
@@ -220,17 +214,15 @@ static const char *scan_hex(const char *text, uint64_t *value)
     return count ? text + count : NULL;
 }
 
-uint64_t event_get_hex(const struct event_line *line, enum field key, uint64_t fallback)
+uint64_t event_to_hex(const char *text, uint64_t fallback)
 {
     uint64_t value;
-    const char *rest = scan_hex(event_get_text(line, key), &value);
+    const char *rest = scan_hex(text, &value);
     return rest && *rest == '\0' ? value : fallback;
 }
 
-size_t event_get_addresses(const struct event_line *line, enum field key, uint64_t *addresses,
-                           size_t capacity)
+size_t event_to_addresses(const char *text, uint64_t *addresses, size_t capacity)
 {
-    const char *text = event_get_text(line, key);
     for (size_t count = 0; count < capacity; count++) {
         text = scan_hex(text, &addresses[count]);
         if (text && *text == '\0')

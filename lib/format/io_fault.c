@@ -1,11 +1,15 @@
 #include "format/io_fault.h"
 
 #include <errno.h>
-#include <stddef.h>
 #include <string.h>
 
 /* File systems refuse writes somewhat before the last block is gone. */
-enum { NEARLY_FULL_BYTES = 64 * 1024, PATH_LOGGED_MAX = 1024, MESSAGE_LOGGED_MAX = 400 };
+enum {
+    NEARLY_FULL_BYTES = 64 * 1024,
+    PATH_LOGGED_MAX = 1024,
+    MESSAGE_LOGGED_MAX = 400,
+    MARK_PARTS = 4
+};
 
 static const char *const check_names[IO_CHECKS] = {
     "return", "count",       "size", "hole",   "read-back",
@@ -14,44 +18,36 @@ static const char *const check_names[IO_CHECKS] = {
 static const char *const operation_names[IO_OPERATIONS] = { NULL, "write", "read" };
 static const char *const status_names[IO_STATUSES] = { NULL, "true", "false", "ignored" };
 
-/* A field is left out of the line when it has its default value. */
-static const struct number {
-    enum field key;
-    size_t offset;
-    int64_t fallback;
-} numbers[] = {
-    { FIELD_times, offsetof(struct io_fault, times), 1 },
-    { FIELD_offset, offsetof(struct io_fault, offset), -1 },
-    { FIELD_asked, offsetof(struct io_fault, asked), -1 },
-    { FIELD_done, offsetof(struct io_fault, done), -1 },
-    { FIELD_value_bytes, offsetof(struct io_fault, value_bytes), -1 },
-    { FIELD_first, offsetof(struct io_fault, first), -1 },
-    { FIELD_end, offsetof(struct io_fault, end), -1 },
-    { FIELD_errno, offsetof(struct io_fault, error_number), 0 },
-    { FIELD_size, offsetof(struct io_fault, size), -1 },
-    { FIELD_free, offsetof(struct io_fault, free_bytes), -1 },
-    { FIELD_size_limit, offsetof(struct io_fault, size_limit), -1 },
-};
-enum { NUMBERS = sizeof numbers / sizeof numbers[0], MARK_PARTS = 4 };
-
-static void set_number(struct io_fault *fault, const struct number *number, int64_t value)
-{
-    memcpy((char *)fault + number->offset, &value, sizeof value);
-}
+/* X(field, member, the value at which it is left out of the line) */
+#define NUMBERS(X)                                                                                 \
+    X(times, times, 1)                                                                             \
+    X(offset, offset, -1)                                                                          \
+    X(asked, asked, -1)                                                                            \
+    X(done, done, -1)                                                                              \
+    X(value_bytes, value_bytes, -1)                                                                \
+    X(first, first, -1)                                                                            \
+    X(end, end, -1)                                                                                \
+    X(errno, error_number, 0)                                                                      \
+    X(size, size, -1)                                                                              \
+    X(free, free_bytes, -1)                                                                        \
+    X(size_limit, size_limit, -1)                                                                  \
+    X(misuse, misuse, 0)                                                                           \
+    X(unsettled, unsettled, 0)                                                                     \
+    X(sparse, sparse, 0)
+#define DEFAULT(key, member, fallback) .member = (fallback),
+#define WRITE(key, member, fallback) add_number(event, FIELD_##key, fault->member, fallback);
+#define READ(key, member, fallback)                                                                \
+    fault->member = take_number(event_find(fields, count, FIELD_##key), fallback, &possible);
 
 struct io_fault io_fault_of(enum io_check check, enum io_operation operation)
 {
-    struct io_fault fault = { .check = check, .operation = operation };
-
-    for (size_t i = 0; i < NUMBERS; i++)
-        set_number(&fault, &numbers[i], numbers[i].fallback);
-    return fault;
+    return (struct io_fault){ .check = check, .operation = operation, NUMBERS(DEFAULT) };
 }
 
-static void add_flag(struct event *event, enum field key, bool set)
+static void add_number(struct event *event, enum field key, int64_t value, int64_t fallback)
 {
-    if (set)
-        event_add_int(event, key, 1);
+    if (value != fallback)
+        event_add_int(event, key, value);
 }
 
 void io_fault_write(const struct io_fault *fault, struct event *event)
@@ -63,24 +59,15 @@ void io_fault_write(const struct io_fault *fault, struct event *event)
     event_add_text(event, FIELD_check, check_names[fault->check]);
     event_add_text(event, FIELD_call, fault->call);
     event_add_text_n(event, FIELD_file, fault->path, PATH_LOGGED_MAX);
-    for (size_t i = 0; i < NUMBERS; i++) {
-        int64_t value;
-        memcpy(&value, (const char *)fault + numbers[i].offset, sizeof value);
-        if (value != numbers[i].fallback)
-            event_add_int(event, numbers[i].key, value);
-    }
+    NUMBERS(WRITE)
     event_add_text(event, FIELD_op, operation_names[fault->operation]);
     event_add_text(event, FIELD_status, status_names[fault->status]);
-    add_flag(event, FIELD_misuse, fault->misuse);
-    add_flag(event, FIELD_unsettled, fault->unsettled);
-    add_flag(event, FIELD_sparse, fault->sparse);
     event_add_text(event, FIELD_fs, fault->file_system);
     event_add_hex(event, FIELD_file_id, fault->file_id);
     event_add_hex(event, FIELD_site, fault->site);
     if (fault->check == IO_CHECK_READ_BACK)
         event_add_addresses(event, FIELD_mark, mark, MARK_PARTS);
-    if (fault->message)
-        event_add_text_n(event, FIELD_message, fault->message, MESSAGE_LOGGED_MAX);
+    event_add_text_n(event, FIELD_message, fault->message, MESSAGE_LOGGED_MAX);
 }
 
 static int index_of(const char *name, const char *const *names, int count, int fallback)
@@ -91,42 +78,35 @@ static int index_of(const char *name, const char *const *names, int count, int f
     return fallback;
 }
 
-static bool read_numbers(const struct event_line *line, struct io_fault *fault)
+static int64_t take_number(const char *text, int64_t fallback, bool *possible)
 {
-    for (size_t i = 0; i < NUMBERS; i++) {
-        int64_t value = event_get_int(line, numbers[i].key, numbers[i].fallback);
-        if (value < -1 || value > STATE_IO_OFFSET_MAX)
-            return false;
-        set_number(fault, &numbers[i], value);
-    }
-    return fault->times > 0 && fault->first <= fault->end && (fault->first < 0) == (fault->end < 0);
+    int64_t value = event_to_int(text, fallback);
+    *possible &= value >= -1 && value <= STATE_IO_OFFSET_MAX;
+    return value;
 }
 
-bool io_fault_read(const struct event_line *line, struct io_fault *fault)
+bool io_fault_read(const struct event_field *fields, size_t count, struct io_fault *fault)
 {
-    int check = index_of(event_get_text(line, FIELD_check), check_names, IO_CHECKS, -1);
+#define TEXT(key) event_find(fields, count, FIELD_##key)
     uint64_t mark[MARK_PARTS] = { 0 };
+    bool possible = true;
 
-    if (line->kind != EVENT_io_fault || check < 0)
-        return false;
-    event_get_addresses(line, FIELD_mark, mark, MARK_PARTS);
+    event_to_addresses(TEXT(mark), mark, MARK_PARTS);
     *fault = (struct io_fault){
-        .check = check,
-        .operation =
-            index_of(event_get_text(line, FIELD_op), operation_names, IO_OPERATIONS, IO_OTHER),
-        .status = index_of(event_get_text(line, FIELD_status), status_names, IO_STATUSES, 0),
-        .misuse = event_get_int(line, FIELD_misuse, 0) != 0,
-        .unsettled = event_get_int(line, FIELD_unsettled, 0) != 0,
-        .sparse = event_get_int(line, FIELD_sparse, 0) != 0,
-        .path = event_get_text(line, FIELD_file),
-        .call = event_get_text(line, FIELD_call),
-        .message = event_get_text(line, FIELD_message),
-        .file_system = event_get_text(line, FIELD_fs),
-        .file_id = event_get_hex(line, FIELD_file_id, 0),
-        .site = event_get_hex(line, FIELD_site, 0),
+        .check = index_of(TEXT(check), check_names, IO_CHECKS, IO_CHECKS),
+        .operation = index_of(TEXT(op), operation_names, IO_OPERATIONS, IO_OTHER),
+        .status = index_of(TEXT(status), status_names, IO_STATUSES, 0),
+        .path = TEXT(file),
+        .call = TEXT(call),
+        .message = TEXT(message),
+        .file_system = TEXT(fs),
+        .file_id = event_to_hex(TEXT(file_id), 0),
+        .site = event_to_hex(TEXT(site), 0),
         .mark = { (uint32_t)mark[0], (uint32_t)mark[1], (uint32_t)mark[2], (uint32_t)mark[3] },
     };
-    return fault->path && fault->call && read_numbers(line, fault);
+    NUMBERS(READ)
+    return possible && fault->check != IO_CHECKS && fault->path && fault->call &&
+           fault->times > 0 && fault->first <= fault->end && (fault->first < 0) == (fault->end < 0);
 }
 
 enum io_cause io_fault_cause(const struct io_fault *fault)

@@ -60,8 +60,8 @@ struct io_fault io_fault_of(enum io_check check, enum io_operation operation);
 /* Begins the event, and leaves room for a stack. */
 void io_fault_write(const struct io_fault *fault, struct event *event);
 
-/* False if the line is no such event, or an impossible one. Strings point into the line. */
-bool io_fault_read(const struct event_line *line, struct io_fault *fault);
+/* False if the fields are impossible. Strings point into them. */
+bool io_fault_read(const struct event_field *fields, size_t count, struct io_fault *fault);
 
 enum io_cause { IO_CAUSE_UNKNOWN, IO_CAUSE_FULL, IO_CAUSE_QUOTA, IO_CAUSE_LIMIT, IO_CAUSE_DEVICE };
 

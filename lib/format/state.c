@@ -2,12 +2,9 @@
 
 #include <string.h>
 
-#define PLACE(id, member, type, count)                                                             \
-    {                                                                                              \
-        id, 1, sizeof(type), count, offsetof(struct state, member), 0                              \
-    }
-#define ONE(id, member, type) { PLACE(id, member, type, 1), 1, 1 },
-#define TABLE(id, member, type, reserved, most) { PLACE(id, member, type, 0), reserved, most },
+#define PLACE(id, member, type, count) id, 1, sizeof(type), count, offsetof(struct state, member), 0
+#define ONE(id, member, type) { { PLACE(id, member, type, 1) }, 1, 1 },
+#define TABLE(id, member, type, reserved, most) { { PLACE(id, member, type, 0) }, reserved, most },
 
 const struct state_layout STATE_LAYOUT[STATE_SECTIONS] = { STATE_SECTION_LIST(ONE, TABLE) };
 

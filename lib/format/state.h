@@ -58,7 +58,7 @@ struct state_section {
     uint16_t id;
     uint16_t version; /* rises only if a field changes its meaning */
     uint32_t entry_bytes;
-    uint32_t count;
+    uint32_t count;          /* of entries */
     uint32_t offset;         /* from the header */
     uint32_t deflated_bytes; /* 0, or its length as a zlib stream */
 };
@@ -77,7 +77,7 @@ struct state_header {
     int32_t rank;
     int32_t size; /* 0 while it is not known */
     int32_t pid;
-    uint64_t world;
+    uint64_t world;        /* the world's key */
     uint64_t parent_world; /* this and the next are 0 when not known */
     uint64_t parent_comm;
     int64_t started_ms; /* since 1970, by the host's own clock */
@@ -90,14 +90,13 @@ struct state_header {
     uint32_t host_ranks; /* how many ranks the file has records of */
     char launcher[12];
 
-    /* Of a copy. */
-    uint32_t copy_bytes;
-    uint32_t checksum;  /* CRC-32 of those bytes, with 0 here */
-    uint32_t period_ms; /* a newer one follows within this time, while the host has ranks */
+    uint32_t copy_bytes; /* its length. This and the rest are 0 unless it is a copy */
+    uint32_t checksum;   /* CRC-32 of those bytes, with 0 here */
+    uint32_t period_ms;  /* a newer one follows within this time, while the host has ranks */
     uint32_t reserved;
     int64_t copied_ms;  /* since 1970, by the host's own clock */
     uint64_t copied_ns; /* by its monotonic clock */
-    uint64_t lock;      /* see base/file_lock.h in the tools */
+    uint64_t lock;      /* tells whether its writer lives: see base/file_lock.h in the tools */
 };
 
 #define STATE_ONE(id, member, type) type member;

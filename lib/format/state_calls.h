@@ -8,7 +8,7 @@
 #ifndef MPIWHY_FORMAT_STATE_CALLS_H
 #define MPIWHY_FORMAT_STATE_CALLS_H
 
-#include <stdint.h>
+#include "format/state_bound.h"
 
 enum {
     STATE_THREADS = 256,
@@ -54,37 +54,42 @@ enum state_call_flag {
     STATE_CALL_WILDCARD = 1 << 8,     /* it returned, and `peer` and `tag` are now what matched */
 };
 
+/* For MPI_Start of a persistent collective, see the request. */
+struct state_call_collective {
+    uint64_t number; /* counts from 1 on its team; 0 when the team is not on record */
+    uint32_t hash;   /* the team's running hash, this call included */
+};
+
+/* The receiving half of a call; its own fields are the sending half. */
+struct state_call_receive {
+    int32_t peer BOUND(peer);
+    int32_t tag;
+    uint64_t bytes;
+};
+
+struct state_call_wait {
+    uint32_t set;     /* it awaits the requests that carry this; 0: none */
+    uint32_t unknown; /* how many it awaits that are not on record */
+    uint64_t repeats; /* of a fruitless poll */
+};
+
 struct state_call {
     uint64_t site;
     uint64_t team; /* 0: none, or not on record */
     uint64_t bytes;
-    uint32_t tick;
-    uint16_t call;  /* enum call_id */
-    uint16_t flags; /* enum state_call_flag */
-    int32_t peer;   /* destination, source, target or root */
+    uint32_t tick;             /* when it was entered */
+    uint16_t call BOUND(call); /* which MPI call; 0 in a free entry */
+    uint16_t flags;            /* enum state_call_flag */
+    int32_t peer BOUND(peer);  /* destination, source, target or root */
     int32_t tag;    /* in a rooted collective, the root as the caller gave it, or a PEER_ value */
     uint32_t count; /* of elements, saturating; in a Wait, Test or Startall, of requests */
     uint8_t type;   /* see format/names.h */
     uint8_t op;
     uint16_t reserved;
     union {
-        /* Any call with CALL_COLLECTIVE. For MPI_Start of a persistent one, see the request. */
-        struct {
-            uint64_t number; /* counts from 1 on its team; 0 when the team is not on record */
-            uint32_t hash;   /* the team's running hash, this call included */
-        } collective;
-        /* The receiving half of CALL_KIND_SENDRECV; the fields above are the sending half. */
-        struct {
-            int32_t peer;
-            int32_t tag;
-            uint64_t bytes;
-        } receive;
-        /* CALL_KIND_WAIT, and whatever has CALL_POLL. */
-        struct {
-            uint32_t set;     /* it awaits the requests that carry this; 0: none */
-            uint32_t unknown; /* how many it awaits that are not on record */
-            uint64_t repeats; /* of a fruitless poll */
-        } wait;
+        struct state_call_collective collective; /* with CALL_COLLECTIVE */
+        struct state_call_receive receive;       /* in CALL_KIND_SENDRECV */
+        struct state_call_wait wait;             /* in CALL_KIND_WAIT, and with CALL_POLL */
     };
 };
 
@@ -96,8 +101,8 @@ enum state_phase {
 
 /* Thread 0 initialised MPI. The slot of a thread that has ended is used again. */
 struct state_thread {
-    uint32_t tid;     /* 0: the thread has ended */
-    uint32_t phase;   /* enum state_phase */
+    uint32_t tid; /* 0: the thread has ended */
+    uint32_t phase BOUND(enum state_phase);
     uint32_t current; /* index in the thread's ring of the call that it is in, or last left */
     uint32_t site;    /* index of that call in the table of sites */
     /* Entries ever put in the ring. The newest is at (entries - 1) % length, and while the phase is
@@ -133,13 +138,13 @@ struct state_request_entry {
     struct state_call call; /* the call that made it */
     uint64_t order;         /* rises with every request that is posted or started */
     uint32_t set;           /* of the latest Wait or Test that it was given to; 0: none */
-    uint32_t status;        /* enum state_request_status */
+    uint32_t status BOUND(enum state_request_status);
 };
 
 /* Sums wrap. Sent minus received, taken at the two ends, leaves the messages still outstanding. */
 struct state_tally {
     uint32_t count;
-    uint32_t hashes; /* sum of state_message_hash() */
+    uint32_t hashes; /* sum of `state_message_hash` over them */
     uint64_t tags;
 };
 
@@ -153,7 +158,7 @@ static inline uint32_t state_message_hash(uint64_t team, int32_t tag)
 /* A send counts from the moment that it is started, and no longer if it fails or is cancelled. A
  * receive counts once a call has returned it complete, or a matched probe has claimed it. */
 struct state_peer {
-    int32_t peer;
+    int32_t peer BOUND(world_rank);
     uint32_t reserved;
     struct state_tally sent;
     struct state_tally received;
@@ -175,18 +180,18 @@ enum state_team_flag {
 
 struct state_team {
     uint64_t id;
-    uint64_t parent; /* the communicator that it was made from, or 0 */
-    uint64_t site;   /* where it was made */
-    uint64_t collectives;
-    uint32_t hash;    /* running, over what the members of each collective must share */
-    uint16_t made_by; /* enum call_id */
-    uint16_t kind;    /* enum state_team_kind */
-    uint32_t flags;   /* enum state_team_flag */
-    int32_t rank;     /* in the local group */
+    uint64_t parent;      /* the communicator that it was made from, or 0 */
+    uint64_t site;        /* where it was made */
+    uint64_t collectives; /* entered so far */
+    uint32_t hash;        /* running, over what the members of each collective must share */
+    uint16_t made_by BOUND(call);
+    uint16_t kind BOUND(enum state_team_kind);
+    uint32_t flags;                             /* enum state_team_flag */
+    int32_t rank BOUND(up_to, STATE_RANKS_MAX); /* in the local group */
     int32_t size;
-    int32_t remote_size;
+    int32_t remote_size BOUND(up_to, STATE_RANKS_MAX);
     uint64_t last_site; /* of the latest collective */
-    uint16_t last_call;
+    uint16_t last_call BOUND(call);
     uint16_t reserved[7];
     char name[STATE_TEAM_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
 };
@@ -201,11 +206,11 @@ struct state_site {
     uint64_t site;
     uint64_t calls;
     uint64_t bytes;
-    uint64_t team;   /* of the latest message sent from here */
-    int32_t peer;    /* likewise */
+    uint64_t team;            /* of the latest message sent from here */
+    int32_t peer BOUND(peer); /* likewise */
     int32_t low_tag; /* over all messages sent from here; low > high when there were none */
     int32_t high_tag;
-    uint16_t call;
+    uint16_t call BOUND(call);
     uint16_t reserved;
     uint64_t samples; /* ticks at which the watchdog found a thread in it */
 };
@@ -218,8 +223,8 @@ enum state_lock { STATE_UNLOCKED, STATE_LOCK_SHARED, STATE_LOCK_EXCLUSIVE };
 struct state_epoch {
     uint64_t window; /* 0: free */
     uint64_t site;   /* of the latest lock, post or start */
-    int32_t peer;
-    uint32_t lock; /* enum state_lock */
+    int32_t peer BOUND(peer);
+    uint32_t lock BOUND(enum state_lock);
     uint32_t posts, waits;
     uint32_t starts, completes;
 };
@@ -248,12 +253,12 @@ enum state_gap {
 };
 
 struct state_summary {
-    uint32_t stage;        /* enum state_stage */
-    uint32_t thread_level; /* enum state_thread_level */
-    uint32_t gaps;         /* enum state_gap */
-    uint32_t strict;
-    int32_t mpi_rank; /* as MPI tells them; the size is 0 until it has */
-    int32_t mpi_size;
+    uint32_t stage BOUND(enum state_stage);
+    uint32_t thread_level BOUND(enum state_thread_level);
+    uint32_t gaps;                                      /* enum state_gap */
+    uint32_t strict;                                    /* not 0 in strict mode */
+    int32_t mpi_rank BOUND(up_to, STATE_RANKS_MAX - 1); /* as MPI tells it */
+    int32_t mpi_size BOUND(up_to, STATE_RANKS_MAX);     /* 0 until MPI has told it */
 
     uint32_t retired[9];      /* format 1 had its counts here */
     uint32_t teams_forgotten; /* freed, and their place taken */
@@ -266,11 +271,5 @@ struct state_summary {
     uint64_t spilled_progress; /* of the threads that have no slot */
     uint64_t reserved[3];
 };
-
-_Static_assert(sizeof(struct state_call) == 64 && sizeof(struct state_thread) == 64 &&
-                   sizeof(struct state_request_entry) == 80 && sizeof(struct state_peer) == 40 &&
-                   sizeof(struct state_team) == 128 && sizeof(struct state_site) == 56 &&
-                   sizeof(struct state_epoch) == 40 && sizeof(struct state_summary) == 128,
-               "the layout is part of the file format");
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef MPIWHY_FORMAT_STATE_END_H
 #define MPIWHY_FORMAT_STATE_END_H
 
-#include <stdint.h>
+#include "format/state_bound.h"
 
 enum state_end_how {
     STATE_END_NONE,      /* still running, or ended with no chance to say so */
@@ -34,10 +34,10 @@ enum state_sender {
 };
 
 #define STATE_UNLIMITED UINT64_MAX
-#define STATE_MEMORY_SAMPLES 16
+enum { STATE_MEMORY_SAMPLES = 16 };
 
 struct state_fault {
-    int32_t signal;
+    int32_t signal BOUND(signal);
     int32_t code; /* si_code */
     uint64_t address;
     uint64_t stack_pointer;
@@ -47,8 +47,8 @@ struct state_fault {
 
 /* The latest signal that asked the rank to end, whether or not the program handled it. */
 struct state_request {
-    int32_t signal;  /* 0: none */
-    uint32_t sender; /* enum state_sender */
+    int32_t signal BOUND(signal); /* 0: none */
+    uint32_t sender BOUND(enum state_sender);
     uint64_t at_ns;
 };
 
@@ -80,11 +80,11 @@ struct state_binding {
 };
 
 struct state_end {
-    uint32_t how;   /* enum state_end_how; written last */
-    uint32_t flags; /* enum state_end_flag */
-    int32_t code;   /* exit status, also once finalized; MPI_Abort's code; the error's class */
-    int32_t tid;    /* the thread that ended the rank */
-    uint64_t site;  /* return address of the MPI call that ended it, or 0 */
+    uint32_t how BOUND(enum state_end_how); /* written last */
+    uint32_t flags;                         /* enum state_end_flag */
+    int32_t code;  /* exit status, also once finalized; MPI_Abort's code; the error's class */
+    int32_t tid;   /* the thread that ended the rank */
+    uint64_t site; /* return address of the MPI call that ended it, or 0 */
 
     uint64_t clock;    /* a hash that names the host's clock */
     uint64_t ready_ns; /* when MPI_Init returned, which all ranks do at about the same time */
@@ -96,7 +96,5 @@ struct state_end {
     struct state_binding binding;
     struct state_memory memory;
 };
-
-_Static_assert(sizeof(struct state_end) == 448, "the layout is part of the file format");
 
 #endif

@@ -5,9 +5,9 @@
 #ifndef MPIWHY_FORMAT_STATE_IO_H
 #define MPIWHY_FORMAT_STATE_IO_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "format/state_bound.h"
 
 enum {
     STATE_IO_FILES = 4096,
@@ -52,21 +52,21 @@ enum state_io_file_flag {
 
 /* One MPI_File_open, as this rank saw it. Offsets are absolute bytes; -1 is "not known". */
 struct state_io_file {
-    uint32_t serial;      /* counts this rank's opens from 1; 0 in a free entry */
-    uint32_t flags;       /* enum state_io_file_flag */
-    uint64_t id;          /* the file's team id: the same on all ranks of this open */
-    uint32_t members;     /* ranks in this open */
-    uint16_t shared_call; /* this rank's latest call on the shared pointer, and its site */
+    uint32_t serial;                  /* counts this rank's opens from 1; 0 in a free entry */
+    uint32_t flags;                   /* enum state_io_file_flag */
+    uint64_t id;                      /* the file's team id: the same on all ranks of this open */
+    uint32_t members;                 /* ranks in this open */
+    uint16_t shared_call BOUND(call); /* the latest on the shared pointer */
     uint16_t reserved;
     uint64_t shared_site;
-    int64_t opened_size; /* or the size that MPI_File_set_size cut it to */
-    int64_t closed_size;
-    int64_t written;        /* bytes that writes asked for */
-    int64_t shared_base;    /* the shared pointer was last put here, or further on */
-    int64_t shared_written; /* bytes that MPI claims this rank has since moved through it */
-    int64_t shared_read;
-    int64_t overread_end;  /* end of a pending read that crosses the end of the file, or 0 */
-    int64_t overread_size; /* the file's size when that read began */
+    int64_t opened_size BOUND(bytes_or_unknown); /* or the size that MPI_File_set_size cut it to */
+    int64_t closed_size BOUND(bytes_or_unknown);
+    int64_t written BOUND(bytes);        /* bytes that writes asked for */
+    int64_t shared_base BOUND(bytes);    /* the shared pointer was last put here, or further on */
+    int64_t shared_written BOUND(bytes); /* that MPI claims this rank has since moved through it */
+    int64_t shared_read BOUND(bytes);
+    int64_t overread_end BOUND(bytes);  /* of a pending read past the end of the file, or 0 */
+    int64_t overread_size BOUND(bytes); /* the file's size when that read began */
     struct state_io_mark closed;
     char path[STATE_IO_PATH]; /* absolute; a longer one keeps its end, after "..." */
 };
@@ -80,12 +80,12 @@ enum state_io_extent_flag {
  * first + i * stride, and lasted from begin + i * step to end + i * step. */
 struct state_io_extent {
     uint32_t serial; /* of its file; 0 in a free entry */
-    uint16_t call;   /* as in format/calls.h */
-    uint16_t flags;  /* enum state_io_extent_flag */
-    uint64_t site;   /* as in the ring of calls */
-    int64_t first;
-    int64_t length;
-    int64_t stride; /* at least `length` when repeat > 1 */
+    uint16_t call BOUND(call);
+    uint16_t flags; /* enum state_io_extent_flag */
+    uint64_t site;  /* as in the ring of calls */
+    int64_t first BOUND(bytes);
+    int64_t length BOUND(bytes);
+    int64_t stride BOUND(bytes); /* at least `length` when repeat > 1 */
     uint32_t repeat;
     uint32_t checksum; /* of the first write's length and data; 0 if it is not known */
     struct state_io_mark begin, end, step;
@@ -103,9 +103,5 @@ struct state_io {
     size_t file_count, extent_count;
     uint32_t files_dropped;
 };
-
-/* Whether the entry is in use, and its numbers are possible. */
-bool state_io_file_is_valid(const struct state_io_file *file);
-bool state_io_extent_is_valid(const struct state_io_extent *extent);
 
 #endif

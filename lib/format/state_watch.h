@@ -7,7 +7,7 @@
 #ifndef MPIWHY_FORMAT_STATE_WATCH_H
 #define MPIWHY_FORMAT_STATE_WATCH_H
 
-#include <stdint.h>
+#include "format/state_bound.h"
 
 enum {
     STATE_TICK_MS = 50,
@@ -40,10 +40,10 @@ enum state_wakeup_source {
 /* What is set to run the program's own code while a call blocks, as of the first second of the
  * pause or of the latest look. */
 struct state_wakeup {
-    uint8_t source; /* enum state_wakeup_source */
+    uint8_t source BOUND(enum state_wakeup_source);
     /* That it sends; 0 for a timer that starts a thread. With no source, any signal that the
      * program handles, faults aside; or 0. */
-    uint8_t signal;
+    uint8_t signal BOUND(signal);
     uint16_t seconds; /* that a timer had left, saturating */
 };
 
@@ -98,10 +98,10 @@ enum state_stack_flag {
  * others, those with a stack of their own before the rest. Texts are terminated. */
 struct state_stack {
     uint32_t tid;
-    uint32_t depth;
-    uint16_t activity; /* enum state_activity */
-    uint16_t flags;    /* enum state_stack_flag */
-    uint16_t looks;    /* that got its stack in this pause */
+    uint32_t depth BOUND(up_to, STATE_STACK_FRAMES);
+    uint16_t activity BOUND(up_to, STATE_ACTIVITIES - 1); /* enum state_activity */
+    uint16_t flags;                                       /* enum state_stack_flag */
+    uint16_t looks;                                       /* that got its stack in this pause */
     /* The outermost frames that were the same at all those looks. `depth`: it has not moved;
      * `depth` - 1: it moves within one function. */
     uint16_t steady;
@@ -111,11 +111,8 @@ struct state_stack {
     uint32_t reserved;
     char name[STATE_THREAD_NAME];
     char syscall[STATE_SYSCALL_NAME];
-    char file[STATE_SYSCALL_FILE]; /* a long path keeps its end */
-    uint64_t frames[STATE_STACK_FRAMES];
+    char file[STATE_SYSCALL_FILE];       /* a long path keeps its end */
+    uint64_t frames[STATE_STACK_FRAMES]; /* innermost first */
 };
-
-_Static_assert(sizeof(struct state_watch) == 152 && sizeof(struct state_stack) == 744,
-               "the layout is part of the file format");
 
 #endif

@@ -1,13 +1,13 @@
 """Folders from real jobs, kept for every version of the formats; and the formats' manual."""
 
+import ctypes
 import gzip
 import json
 import re
-import struct
 
 import pytest
 
-from harness import BUILD, merge, mpiwhy
+from harness import BUILD, merge, mpiwhy, record
 from harness.captured import CAPTURED, gist, unpack
 
 FOLDERS = sorted(CAPTURED.glob("version-*/*"))
@@ -77,12 +77,31 @@ def test_the_manual_has_every_event_and_field_that_was_captured(tmp_path):
         assert {field.split("=")[0] for field in fields} <= rows[kind] | anywhere, line
 
 
-def test_the_manual_has_the_layout_of_the_state(skip_job):
-    state = (skip_job / "rank-0.state").read_bytes()
-    rows = [tuple(map(int, row)) for row in re.findall(r"(?m)^\.It (\d+) Ta (\d+) Ta", MANUAL)]
-    (offset, size), *sections = rows[[row[0] for row in rows].index(208):]
-    assert list(struct.iter_unpack("<II", state[offset:offset + size])) == sections
-    assert f"A file of {len(state)} bytes" in MANUAL
+def described(name):
+    """The type that a reader would build from the manual."""
+    if not name.startswith("state_"):
+        return getattr(ctypes, "c_" + name.removesuffix("_t"))
+    rows = MANUAL.split(f".Ss {name}\n")[1].split("\n.El\n")[0]
+    places = []
+    for shared, kind, field, length in re.findall(r"(or )?Vt (\w+) Va (\w+)(?:\[(\d+))?", rows):
+        places += [] if shared else [[]]
+        places[-1].append((field, described(kind) * int(length) if length else described(kind)))
+    return type(name, (ctypes.Structure,), {"_fields_": [
+        (place[0][0], type("place", (ctypes.Union,), {"_fields_": place})) for place in places]})
+
+
+def test_the_manual_has_the_layout_of_the_record():
+    header = described("state_header")
+    assert [field for field, _ in header._fields_] == list(record.Header._fields)
+    assert ctypes.sizeof(header) == record.HEADER.size and header.checksum.offset == 236
+    assert ctypes.sizeof(described("state_section")) == record.SECTION.size
+    entries = dict(re.findall(r"(?m)^\.It (\d+) Ta \w+ Ta (\w+) Ta \d+$", MANUAL))
+    # Entries may grow at their ends. The last field that each had in format 1 must not move.
+    for section, field, offset in [
+            (0, "spilled_progress", 96), (1, "phase", 88), (2, "memory", 120), (3, "progress", 24),
+            (4, "collective", 48), (5, "name", 80), (8, "status", 76), (9, "received", 24),
+            (10, "samples", 48), (11, "completes", 36), (12, "frames", 232)]:
+        assert getattr(described(entries[str(section)]), field).offset == offset, field
 
 
 def keys_in(value):

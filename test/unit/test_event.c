@@ -18,7 +18,6 @@ static struct event_line line;
 static const char *format(struct event_time time)
 {
     size_t length = event_format(&event, time, buffer);
-    ck_assert_uint_eq(length, event_format(&event, time, NULL));
     ck_assert_uint_le(length, EVENT_LINE_MAX);
     buffer[length] = '\0';
     return buffer;

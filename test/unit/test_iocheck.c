@@ -7,6 +7,7 @@
 #include "files/source.h"
 #include "files/view.h"
 #include "format/io_fault.h"
+#include "load/read/state_check.h"
 #include "support/random.h"
 #include "unit.h"
 
@@ -85,7 +86,7 @@ START_TEST(extents_say_what_was_written_and_when)
                     UINT64_C(1) << state_io_mark_after(extent.begin, extent.step, i).world;
     ck_assert_mem_eq(recorded, written, sizeof written);
     for (size_t i = 0; i < extents.count; i++)
-        ck_assert(state_io_extent_is_valid(&io.extents[i]));
+        ck_assert(check_extent(&io.extents[i]));
 }
 
 static void add_irregular(struct extents *extents, int64_t count)
@@ -155,7 +156,7 @@ START_TEST(a_wiped_state_does_no_harm_and_a_long_path_keeps_its_end)
     add(&extents, 0, 1, 0);
     memset(&io, 0, sizeof io);
     add(&extents, 10, 1, 0);
-    ck_assert(!state_io_extent_is_valid(&io.extents[0]));
+    ck_assert(!check_extent(&io.extents[0]));
 }
 
 static void *use_files(void *kept)
@@ -189,9 +190,8 @@ START_TEST(impossible_records_are_refused)
     io.extents[0] = (struct state_io_extent){ .serial = 1, .length = 1, .repeat = 1 };
     io.extents[1] =
         (struct state_io_extent){ .serial = 1, .length = 1, .stride = INT64_MAX, .repeat = 2 };
-    ck_assert(!state_io_file_is_valid(&io.files[0]));
-    ck_assert(state_io_extent_is_valid(&io.extents[0]) &&
-              !state_io_extent_is_valid(&io.extents[1]));
+    ck_assert(!check_file(&io.files[0]));
+    ck_assert(check_extent(&io.extents[0]) && !check_extent(&io.extents[1]));
 }
 
 START_TEST(a_layout_agrees_with_walking_the_view)
@@ -294,7 +294,7 @@ START_TEST(a_fault_survives_the_log)
     io_fault_write(&fault, &event);
     event_reader_init(&reader, text, event_format(&event, (struct event_time){ 0, 0 }, text));
     ck_assert_int_eq(event_read(&reader, &line), EVENT_OK);
-    ck_assert(io_fault_read(&line, &read));
+    ck_assert(io_fault_read(line.fields, line.field_count, &read));
     ck_assert_str_eq(read.path, fault.path);
     ck_assert(read.check == fault.check && read.operation == IO_WRITE && read.unsettled);
     ck_assert(read.end == fault.end && read.done == -1 && read.times == 1 && read.mark.world == 9);

@@ -118,7 +118,11 @@ static const struct {
     { AT(teams[0].rank), SAMPLE_RANKS, "damaged communicator" },
     { AT(peers[0].peer), -1, "damaged tally" },
     { AT(stacks[0].depth), STATE_STACK_FRAMES + 1, "damaged stack" },
-    { AT(end.how), 99, "damaged ending" },
+    { AT(end.how), STATE_END_EXIT + 1, "damaged ending" },
+    { AT(end.fault.signal), -1, "damaged ending" },
+    { AT(summary.mpi_rank), JOB_RANKS_MAX, "damaged summary" },
+    { AT(watch.wakeup), 99, "damaged watch" },
+    { AT(teams[0].made_by), STATE_TEAM_COMM << 16 | 0xffff, "damaged communicator" },
 };
 
 START_TEST(an_impossible_value_is_named)

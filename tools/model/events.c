@@ -1,18 +1,5 @@
 #include "model/events.h"
 
-const char *job_event_text(const struct job_event *event, enum field key)
-{
-    return event_find(event->fields, event->field_count, key);
-}
-
-int64_t job_event_int(const struct job_event *event, enum field key, int64_t fallback)
-{
-    struct event_line line;
-    line.fields[0] = (struct event_field){ field_name(key), job_event_text(event, key) };
-    line.field_count = 1;
-    return event_get_int(&line, key, fallback);
-}
-
 const char *event_text(const struct job_event *event, enum field key)
 {
     const char *text = job_event_text(event, key);

@@ -5,9 +5,9 @@
 #include "model/job.h"
 
 /* For a field that is absent these give NULL, "" and `fallback`. */
-const char *job_event_text(const struct job_event *event, enum field key);
+#define job_event_text event_get_text
 const char *event_text(const struct job_event *event, enum field key);
-int64_t job_event_int(const struct job_event *event, enum field key, int64_t fallback);
+#define job_event_int event_get_int
 
 /* The place in the user's code that the event is about, or NULL. */
 const struct place *event_place(const struct job_event *event);

@@ -32,13 +32,8 @@ static struct io_file *file_named(struct io_files *files, const struct rank *ran
 static void gather_events(struct io_files *files, const struct rank *rank)
 {
     RANK_FOR_EACH_EVENT (event, rank, EVENT_io_fault) {
-        struct event_line line = { .kind = event->kind };
         struct io_fault fault;
-        while (line.field_count < event->field_count && line.field_count < EVENT_FIELDS_MAX) {
-            line.fields[line.field_count] = event->fields[line.field_count];
-            line.field_count++;
-        }
-        if (!io_fault_read(&line, &fault))
+        if (!io_fault_read(event->fields, event->field_count, &fault))
             continue;
         const struct place *place = stack_user_place(event->stack);
         if (!place)

@@ -1,6 +1,5 @@
 #include "load/read/on_demand.h"
 
-#include "base/text.h"
 #include "load/read/bridges.h"
 #include "load/read/reader.h"
 #include "load/read/state_check.h"
@@ -119,9 +118,8 @@ static bool fetch_io(struct job_source *source, const struct rank *rank, struct 
     *io = (struct state_io){ state->files, state->extents, 0, 0, state->io.files_dropped };
     for (size_t i = 0, count = state_file_read(self->file, SECTION_files); i < count; i++) {
         struct state_io_file *file = &state->files[i];
-        text_make_safe(file->path, sizeof file->path);
         file->id = bridges_id(&self->renamed, file->id);
-        if (state_io_file_is_valid(file))
+        if (check_file(file))
             state->files[io->file_count++] = *file;
     }
     for (size_t i = 0, count = state_file_read(self->file, SECTION_extents); i < count; i++)

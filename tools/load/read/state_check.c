@@ -13,58 +13,6 @@ static bool require(struct state_check *check, bool possible, const char *record
     return possible;
 }
 
-static void zero_above(struct state_check *check, uint32_t *value, uint32_t highest,
-                       const char *record)
-{
-    if (!require(check, *value <= highest, record))
-        *value = 0;
-}
-
-static void check_summary(struct state_check *check, struct state_summary *summary)
-{
-    zero_above(check, &summary->stage, STATE_FINALIZED, "summary");
-    zero_above(check, &summary->thread_level, STATE_MULTIPLE, "summary");
-    bool possible = summary->mpi_rank >= 0 && summary->mpi_rank < JOB_RANKS_MAX &&
-                    summary->mpi_size >= 0 && summary->mpi_size <= JOB_RANKS_MAX;
-    if (!require(check, possible, "summary"))
-        summary->mpi_rank = summary->mpi_size = 0;
-}
-
-static void check_watch(struct state_watch *watch)
-{
-    text_make_safe(watch->phase, sizeof watch->phase);
-    /* The watchdog may have been caught between two stores. */
-    if (watch->progress_tick > watch->tick)
-        watch->progress_tick = watch->tick;
-    if (watch->samples_in_mpi > watch->samples)
-        watch->samples_in_mpi = watch->samples;
-}
-
-static void check_end(struct state_check *check, struct state_end *end)
-{
-    zero_above(check, &end->how, STATE_END_EXIT, "ending");
-    zero_above(check, &end->request.sender, STATE_SENDER_OTHER, "ending");
-    if (!require(check, end->fault.signal >= 0 && end->fault.signal < NSIG, "ending"))
-        end->fault.signal = 0;
-    if (!require(check, end->request.signal >= 0 && end->request.signal < NSIG, "ending"))
-        end->request.signal = 0;
-}
-
-void check_head(struct state_check *check, struct state *state)
-{
-    check_summary(check, &state->summary);
-    check_watch(&state->watch);
-    check_end(check, &state->end);
-    for (uint32_t slot = 0; slot < STATE_COUNT(state, threads); slot++) {
-        struct state_thread *thread = &state->threads[slot];
-        bool possible = thread->phase <= STATE_EDITING &&
-                        thread->current < state_ring_length(slot) &&
-                        state_ring_start(slot + 1) <= STATE_COUNT(state, rings);
-        if (!require(check, possible, "thread"))
-            *thread = (struct state_thread){ 0 };
-    }
-}
-
 static bool is_peer(const struct state_check *check, int32_t *peer)
 {
     if (*peer >= 0 && check->world_size == 0)
@@ -72,20 +20,53 @@ static bool is_peer(const struct state_check *check, int32_t *peer)
     return peer_foreign(JOB_RANKS_MAX) < *peer && *peer < check->world_size;
 }
 
-static bool is_call_or_none(uint16_t call)
+/* state_bounds.h has a bound_NAME() for each struct NAME of the record. It zeroes the fields that
+ * are outside their BOUND, and returns false if there were any. */
+#define CHECK(value, bound, ...) ok &= CHECK_##bound(value, __VA_ARGS__)
+#define ZERO_UNLESS(value, holds) ((holds) ? true : ((value) = 0, false))
+#define CHECK_struct(value, name, ...) bound_##name(check, &(value))
+#define CHECK_text(value, ...) (text_make_safe(value, sizeof(value)), true)
+#define CHECK_up_to(value, most, ...) ZERO_UNLESS(value, (uint64_t)(value) <= (uint64_t)(most))
+#define CHECK_signal(value, ...) CHECK_up_to(value, NSIG - 1, 0)
+#define CHECK_bytes(value, ...) CHECK_up_to(value, STATE_IO_OFFSET_MAX, 0)
+#define CHECK_bytes_or_unknown(value, ...) ((value) == -1 || CHECK_bytes(value, 0))
+#define CHECK_call(value, ...) ZERO_UNLESS(value, !(value) || call_kind(value) != CALL_KIND_NONE)
+#define CHECK_peer(value, ...) ZERO_UNLESS(value, is_peer(check, &(value)))
+#define CHECK_world_rank(value, ...) ZERO_UNLESS(value, (value) >= 0 && (value) < check->world_size)
+#include "state_bounds.h"
+
+void check_head(struct state_check *check, struct state *state)
 {
-    return call == 0 || call_kind(call) != CALL_KIND_NONE;
+    struct state_watch *watch = &state->watch;
+    require(check, bound_state_summary(check, &state->summary), "summary");
+    require(check, bound_state_watch(check, watch), "watch");
+    require(check, bound_state_end(check, &state->end), "ending");
+    /* The watchdog may have been caught between two stores. */
+    if (watch->progress_tick > watch->tick)
+        watch->progress_tick = watch->tick;
+    if (watch->samples_in_mpi > watch->samples)
+        watch->samples_in_mpi = watch->samples;
+    for (uint32_t slot = 0; slot < STATE_COUNT(state, threads); slot++) {
+        struct state_thread *thread = &state->threads[slot];
+        bool possible = bound_state_thread(check, thread) &&
+                        thread->current < state_ring_length(slot) &&
+                        state_ring_start(slot + 1) <= STATE_COUNT(state, rings);
+        if (!require(check, possible, "thread"))
+            *thread = (struct state_thread){ 0 };
+    }
 }
 
 bool check_call(struct state_check *check, struct state_call *call)
 {
     enum call_kind kind = call_kind(call->call);
-    bool possible = kind != CALL_KIND_NONE && is_peer(check, &call->peer) &&
-                    (kind != CALL_KIND_SENDRECV || is_peer(check, &call->receive.peer));
-    if (!possible) {
-        require(check, call->call == 0, "call");
+    bool possible =
+        call->call &&
+        require(check,
+                bound_state_call(check, call) &&
+                    (kind != CALL_KIND_SENDRECV || bound_state_call_receive(check, &call->receive)),
+                "call");
+    if (!possible)
         *call = (struct state_call){ .peer = PEER_NONE };
-    }
     return possible;
 }
 
@@ -93,7 +74,7 @@ bool check_request(struct state_check *check, struct state_request_entry *reques
 {
     return request->status != STATE_REQUEST_FREE &&
            require(check,
-                   request->status <= STATE_REQUEST_CANCELLING && check_call(check, &request->call),
+                   check_call(check, &request->call) && bound_state_request_entry(check, request),
                    "request");
 }
 
@@ -101,43 +82,45 @@ bool check_peer(struct state_check *check, struct state_peer *peer)
 {
     static const struct state_peer unused;
     return memcmp(peer, &unused, sizeof unused) != 0 &&
-           require(check, peer->peer >= 0 && peer->peer < check->world_size, "tally");
+           require(check, bound_state_peer(check, peer), "tally");
 }
 
 bool check_team(struct state_check *check, struct state_team *team)
 {
-    if (team->kind == STATE_TEAM_UNUSED)
-        return false;
-    text_make_safe(team->name, sizeof team->name);
     int largest = team->flags & STATE_TEAM_FOREIGN ? JOB_RANKS_MAX : check->world_size;
-    bool possible = team->id && team->kind <= STATE_TEAM_WINDOW && team->rank >= 0 &&
-                    team->rank < team->size && team->size <= largest && team->remote_size >= 0 &&
-                    team->remote_size <= largest && is_call_or_none(team->made_by) &&
-                    is_call_or_none(team->last_call);
-    return require(check, possible, "communicator");
+    return team->kind != STATE_TEAM_UNUSED &&
+           require(check,
+                   bound_state_team(check, team) && team->id && team->rank < team->size &&
+                       team->size <= largest && team->remote_size <= largest,
+                   "communicator");
 }
 
 bool check_epoch(struct state_check *check, struct state_epoch *epoch)
 {
-    return epoch->window &&
-           require(check, epoch->lock <= STATE_LOCK_EXCLUSIVE && is_peer(check, &epoch->peer),
-                   "epoch");
+    return epoch->window && require(check, bound_state_epoch(check, epoch), "epoch");
 }
 
 bool check_site(struct state_check *check, struct state_site *site)
 {
-    return require(check, is_call_or_none(site->call) && is_peer(check, &site->peer), "call site");
+    return require(check, bound_state_site(check, site), "call site");
 }
 
 bool check_stack(struct state_check *check, struct state_stack *stack)
 {
     if (stack->steady > stack->depth)
         stack->steady = (uint16_t)stack->depth;
-    return require(check, stack->depth <= STATE_STACK_FRAMES && stack->activity < STATE_ACTIVITIES,
-                   "stack");
+    return require(check, bound_state_stack(check, stack), "stack");
 }
 
-bool check_extent(const struct state_io_extent *extent)
+bool check_file(struct state_io_file *file)
 {
-    return state_io_extent_is_valid(extent) && is_call_or_none(extent->call);
+    return file->serial && bound_state_io_file(NULL, file);
+}
+
+bool check_extent(struct state_io_extent *extent)
+{
+    return extent->serial && bound_state_io_extent(NULL, extent) && extent->length &&
+           extent->repeat &&
+           (extent->repeat == 1 || (extent->stride >= extent->length &&
+                                    extent->stride <= STATE_IO_OFFSET_MAX / extent->repeat));
 }

@@ -23,8 +23,7 @@ bool check_team(struct state_check *check, struct state_team *team);
 bool check_epoch(struct state_check *check, struct state_epoch *epoch);
 bool check_site(struct state_check *check, struct state_site *site);
 bool check_stack(struct state_check *check, struct state_stack *stack);
-
-/* Frees the entries that are impossible. */
-bool check_extent(const struct state_io_extent *extent);
+bool check_file(struct state_io_file *file);
+bool check_extent(struct state_io_extent *extent);
 
 #endif
