@@ -147,7 +147,7 @@ static const struct {
     double from, to; /* are overwritten; or from `from` on is cut off */
     const char *ranks, *said;
 } SPOILT[] = {
-    { 2, 0, "rr--", "hides 2 of its ranks" },         { 2.9, 0, "rrd-", "hides 1 of its ranks" },
+    { 2, 0, "rr--", "hides 2 of its ranks" },         { 2.99, 0, "rrd-", "hides 1 of its ranks" },
     { 0, 0.1, "-rrr", "hides 1 of its ranks" },       { 1, 3, "r--r", "hides 2 of its ranks" },
     { 1.6, 1.9, "rdrr", "damaged record of rank 1" },
 };
