@@ -22,6 +22,8 @@ struct log_scratch {
     ARRAY(uint64_t) frames;
     ARRAY(struct mapping) mappings;
     ARRAY(struct script_line) scripts;
+    ARRAY(struct state_stack) stacks; /* of the stall that has not ended */
+    bool in_stall;
     struct map repeated; /* from repeat-key to event */
     ARRAY(const struct job_event *) facts;
     struct map fact_lines, fact_lists; /* of all ranks so far */
@@ -41,6 +43,7 @@ void log_scratch_destroy(struct log_scratch *scratch)
     ARRAY_FREE(&scratch->events);
     ARRAY_FREE(&scratch->unresolved);
     ARRAY_FREE(&scratch->frames);
+    ARRAY_FREE(&scratch->stacks);
     ARRAY_FREE(&scratch->mappings);
     ARRAY_FREE(&scratch->scripts);
     map_free(&scratch->repeated);
@@ -167,9 +170,38 @@ static struct job_event make_event(struct reader *reader, const struct event_lin
     };
 }
 
-static void add_line(struct reader *reader, struct event_line *line)
+/* A log that came alone fills the table of stacks that its record would have had. */
+static void take_stack(struct log_scratch *log, const struct rank *rank,
+                       const struct event_line *line)
+{
+    if (line->kind == EVENT_stall || line->kind == EVENT_wait_ended ||
+        line->kind == EVENT_finalized) {
+        log->in_stall = line->kind == EVENT_stall;
+        log->stacks.count = 0;
+    }
+    if (line->kind != EVENT_thread || !log->in_stall || log->stacks.count == STATE_STACKS)
+        return;
+    struct state_stack stack = { .tid = (uint32_t)event_get_int(line, FIELD_tid, 0) };
+    for (size_t i = 0; i < log->stacks.count; i++)
+        if (log->stacks.items[i].tid == stack.tid)
+            return;
+    stack.flags = stack.tid == (uint32_t)rank->pid ? STATE_STACK_MAIN : 0;
+    stack.depth =
+        (uint32_t)event_get_addresses(line, FIELD_stack, stack.frames, STATE_STACK_FRAMES);
+    if (stack.depth)
+        ARRAY_PUSH(&log->stacks, stack);
+}
+
+const struct state_stack *rank_log_stacks(const struct reader *reader)
+{
+    return reader->log->stacks.items;
+}
+
+static void add_line(struct reader *reader, const struct rank *rank, struct event_line *line)
 {
     uint64_t repeats = 1;
+    if (rank->life == RANK_NO_STATE)
+        take_stack(reader->log, rank, line);
     if (line->kind == EVENT_object) {
         add_object(reader, line);
     } else if (line->kind == EVENT_script) {
@@ -197,8 +229,9 @@ static void take_fact(struct reader *reader, struct log_peek peek)
 }
 
 /* Most lines of a large job are facts that its hosts share, or details that its states hold. */
-static void read_lines(struct reader *reader, bool in_full)
+static void read_lines(struct reader *reader, const struct rank *rank)
 {
+    bool in_full = reader->detailed || rank->life == RANK_NO_STATE;
     struct log_file *file = &reader->log->file;
     struct event_line line;
     for (bool stalled = false; log_file_has_more(file);) {
@@ -209,7 +242,7 @@ static void read_lines(struct reader *reader, bool in_full)
             take_fact(reader, peek);
         } else if (log_file_read_one(file, &line)) {
             stalled |= line.kind == EVENT_stall;
-            add_line(reader, &line);
+            add_line(reader, rank, &line);
         }
     }
 }
@@ -275,9 +308,12 @@ bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *c
         reader_set_origin(reader, rank, &log->file.origin);
 
     log->events.count = log->unresolved.count = log->frames.count = 0;
-    log->mappings.count = log->scripts.count = log->facts.count = 0;
+    log->mappings.count = log->scripts.count = log->facts.count = log->stacks.count = 0;
+    log->in_stall = false;
     map_free(&log->repeated);
-    read_lines(reader, reader->detailed || rank->life == RANK_NO_STATE);
+    read_lines(reader, rank);
+    if (rank->life == RANK_NO_STATE)
+        rank->stack_count = log->stacks.count;
     log_file_is_whole(&log->file, is_in_record ? &reader->file->damage : complaint);
     keep_log(reader, rank);
     return true;

@@ -183,27 +183,3 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
     }
     return ours;
 }
-
-void rank_state_resolve_stacks(struct reader *reader, struct rank *rank)
-{
-    struct rank_stack *stacks = ARENA_ARRAY(&reader->arena, struct rank_stack, rank->stack_count);
-    for (size_t i = 0; i < rank->stack_count; i++) {
-        const struct state_stack *record = &reader->file->state->stacks[i];
-        stacks[i] = (struct rank_stack){
-            .stack = reader_stack(reader, rank, record->frames, record->depth),
-            .tid = record->tid,
-            .activity = record->activity,
-            .flags = record->flags,
-            .looks = record->looks,
-            .depth = (uint16_t)record->depth,
-            .steady = record->steady,
-            .cpu_ms = record->cpu_ms,
-            .window_ms = record->window_ms,
-            .waits_for = record->waits_for,
-            .name = reader_text(reader, record->name, sizeof record->name),
-            .syscall = reader_text(reader, record->syscall, sizeof record->syscall),
-            .file = reader_text(reader, record->file, sizeof record->file),
-        };
-    }
-    rank->stacks = stacks;
-}

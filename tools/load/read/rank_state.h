@@ -7,7 +7,4 @@
 /* False if the file was of no use. It may complain either way. */
 bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
 
-/* After rank_state_read, once the log has said what the addresses mean. */
-void rank_state_resolve_stacks(struct reader *reader, struct rank *rank);
-
 #endif

@@ -1,7 +1,6 @@
 #include "load/read/reader.h"
 
 #include "base/text.h"
-#include "load/read/log_fallback.h"
 #include "load/read/rank_log.h"
 #include "load/read/rank_state.h"
 
@@ -82,6 +81,32 @@ static const char *keep_problem(struct reader *reader, const struct complaint *c
                         used ? "the rest of it was used" : "it was left out");
 }
 
+/* Once the events have said what the addresses mean. */
+static void resolve_stacks(struct reader *reader, struct rank *rank,
+                           const struct state_stack *records)
+{
+    struct rank_stack *stacks = ARENA_ARRAY(&reader->arena, struct rank_stack, rank->stack_count);
+    for (size_t i = 0; i < rank->stack_count; i++) {
+        const struct state_stack *record = &records[i];
+        stacks[i] = (struct rank_stack){
+            .stack = reader_stack(reader, rank, record->frames, record->depth),
+            .tid = record->tid,
+            .activity = record->activity,
+            .flags = record->flags,
+            .looks = record->looks,
+            .depth = (uint16_t)record->depth,
+            .steady = record->steady,
+            .cpu_ms = record->cpu_ms,
+            .window_ms = record->window_ms,
+            .waits_for = record->waits_for,
+            .name = reader_text(reader, record->name, sizeof record->name),
+            .syscall = reader_text(reader, record->syscall, sizeof record->syscall),
+            .file = reader_text(reader, record->file, sizeof record->file),
+        };
+    }
+    rank->stacks = stacks;
+}
+
 void reader_read(struct reader *reader, const struct rank_input *input, uint64_t world,
                  struct rank *rank)
 {
@@ -96,10 +121,7 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     struct complaint log_complaint = { "" };
     bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
     rank->has_log = rank_log_read(reader, rank, &log_complaint);
-    if (has_state)
-        rank_state_resolve_stacks(reader, rank);
-    else
-        log_fallback_apply(reader, rank);
+    resolve_stacks(reader, rank, has_state ? reader->file->state->stacks : rank_log_stacks(reader));
 
     if (has_state && reader->file->damage.text[0])
         state_complaint = reader->file->damage;
