@@ -5,7 +5,6 @@
 #include "model/describe.h"
 
 static struct builder *b;
-static struct strbuf words;
 
 static void set_up(void)
 {
@@ -15,7 +14,6 @@ static void set_up(void)
 static void tear_down(void)
 {
     builder_destroy(b);
-    strbuf_free(&words);
 }
 
 static const struct rank *first_rank(void)
@@ -57,8 +55,7 @@ START_TEST(calls_read_as_in_the_source)
     struct state_call call = calls[_i].call;
     if (calls[_i].type)
         call.type = type_code(calls[_i].type);
-    describe_call(first_rank(), &call, &words);
-    ck_assert_str_eq(strbuf_text(&words), calls[_i].words);
+    ck_assert_str_eq(describe_call(first_rank(), &call), calls[_i].words);
 }
 END_TEST
 
@@ -81,8 +78,7 @@ START_TEST(teams_go_by_their_name_or_origin)
     team.size = 1;
     team.site = builder_site(b, "main", "main.c", 12);
     builder_team(b, 0, team);
-    describe_team(first_rank(), team.id, &words);
-    ck_assert_str_eq(strbuf_text(&words), teams[_i].words);
+    ck_assert_str_eq(describe_team(first_rank(), team.id), teams[_i].words);
 }
 END_TEST
 

@@ -336,7 +336,7 @@ START_TEST(json_names_a_world_only_if_it_was_spawned)
     finding->world = 1;
     finding_evidence(finding, "a\t\"b\"");
     finding_site(finding, 2, NULL, NULL);
-    finding_site_in(finding, 0, 0, "MPI_Recv", NULL);
+    finding_site_in(finding, &builder_job(b)->ranks[0], "MPI_Recv", NULL);
 
     json_t *report = json_loads(rendered(render_json), 0, NULL);
     int size, world, rank, site_world, launched = -1;

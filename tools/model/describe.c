@@ -1,13 +1,21 @@
 #include "model/describe.h"
 
-#include "base/human.h"
 #include "format/names.h"
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 
-static void describe_origin(const struct rank *rank, const struct state_team *record,
-                            struct strbuf *out)
+const char *job_words(const struct job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vprintf(job->words, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+const char *describe_team(const struct rank *rank, uint64_t team)
 {
     static const char *const nouns[] = {
         [STATE_TEAM_UNUSED] = "group",
@@ -15,53 +23,37 @@ static void describe_origin(const struct rank *rank, const struct state_team *re
         [STATE_TEAM_FILE] = "file",
         [STATE_TEAM_WINDOW] = "window",
     };
-    strbuf_printf(out, "the %s%s", record->flags & STATE_TEAM_INTER ? "inter" : "",
-                  nouns[record->kind]);
-    if (record->made_by)
-        strbuf_printf(out, " from %s", call_name(record->made_by));
-    const struct place *place = rank_user_place(rank, record->site);
-    if (place) {
-        strbuf_add(out, " at ");
-        place_format_short(place, out);
-    }
-}
-
-void describe_team(const struct rank *rank, uint64_t team, struct strbuf *out)
-{
+    const struct job *job = rank->world->job;
     const struct state_team *record = rank_find_team(rank, team);
     /* A persistent collective is on record as a team, but the user knows its communicator. */
     if (record && call_has(record->made_by, CALL_PERSISTENT))
         record = rank_find_team(rank, record->parent);
 
     if (!record)
-        strbuf_add(out, "a communicator that is not on record");
-    else if (record->name[0])
-        strbuf_printf(out, "%s%s", record->kind == STATE_TEAM_FILE ? "file " : "", record->name);
-    else if (record->flags & STATE_TEAM_WORLD)
-        strbuf_add(out, "MPI_COMM_WORLD");
-    else if (record->flags & STATE_TEAM_SELF)
-        strbuf_add(out, "MPI_COMM_SELF");
-    else if (record->flags & STATE_TEAM_PARENT)
-        strbuf_add(out, "the intercommunicator from MPI_Comm_get_parent");
-    else
-        describe_origin(rank, record, out);
+        return "a communicator that is not on record";
+    if (record->name[0])
+        return record->kind == STATE_TEAM_FILE ? job_words(job, "file %s", record->name)
+                                               : record->name;
+    if (record->flags & STATE_TEAM_WORLD)
+        return "MPI_COMM_WORLD";
+    if (record->flags & STATE_TEAM_SELF)
+        return "MPI_COMM_SELF";
+    if (record->flags & STATE_TEAM_PARENT)
+        return "the intercommunicator from MPI_Comm_get_parent";
+    return job_words(job, "the %s%s%s%s%s", record->flags & STATE_TEAM_INTER ? "inter" : "",
+                     nouns[record->kind], record->made_by ? " from " : "",
+                     record->made_by ? call_name(record->made_by) : "",
+                     place_at(rank_user_place(rank, record->site)));
 }
 
-static void describe_foreign_peer(const struct rank *rank, uint64_t team, int32_t peer,
-                                  struct strbuf *out)
+const char *describe_on(const struct rank *rank, uint64_t team)
 {
-    const struct rank *found = rank_peer(rank, team, peer);
-    if (!found)
-        strbuf_printf(out, "remote rank %d", peer_foreign(peer));
-    else if (found->world == rank->world)
-        strbuf_printf(out, "rank %d", found->number);
-    else if (found->world->index == 0)
-        strbuf_printf(out, "rank %d of the launched world", found->number);
-    else
-        strbuf_printf(out, "rank %d of spawned world %d", found->number, found->world->index);
+    return rank_team_is_world(rank, team)
+               ? ""
+               : job_words(rank->world->job, " on %s", describe_team(rank, team));
 }
 
-void describe_peer(const struct rank *rank, uint64_t team, int32_t peer, struct strbuf *out)
+const char *describe_peer(const struct rank *rank, uint64_t team, int32_t peer)
 {
     static const char *const special[] = {
         [-PEER_ANY] = "any rank",
@@ -69,20 +61,25 @@ void describe_peer(const struct rank *rank, uint64_t team, int32_t peer, struct 
         [-PEER_ROOT] = "MPI_ROOT",
         [-PEER_UNKNOWN] = "an unknown rank",
     };
-    if (peer >= 0)
-        strbuf_printf(out, "rank %d", peer);
-    else if (peer > PEER_FOREIGN)
-        strbuf_add(out, special[-peer]);
-    else
-        describe_foreign_peer(rank, team, peer, out);
+    const struct job *job = rank->world->job;
+    if (peer > PEER_FOREIGN)
+        return peer >= 0 ? job_words(job, "rank %d", peer) : special[-peer];
+
+    const struct rank *found = rank_peer(rank, team, peer);
+    if (!found)
+        return job_words(job, "remote rank %d", peer_foreign(peer));
+    if (found->world == rank->world)
+        return job_words(job, "rank %d", found->number);
+    return job_words(job, "%s%s", describe_rank(found),
+                     found->world->index ? "" : " of the launched world");
 }
 
-void describe_tag(int32_t tag, struct strbuf *out)
+struct human describe_tag(int32_t tag)
 {
-    if (tag == TAG_ANY)
-        strbuf_add(out, "any tag");
-    else
-        strbuf_printf(out, "tag %d", tag);
+    struct human said = { "any tag" };
+    if (tag != TAG_ANY)
+        snprintf(said.text, sizeof said.text, "tag %d", tag);
+    return said;
 }
 
 static struct strbuf *next(struct strbuf *arguments, const char *separator)
@@ -106,9 +103,8 @@ static void add_amount(const struct state_call *call, struct strbuf *arguments)
 static void add_envelope(const struct rank *rank, uint64_t team, const char *direction,
                          int32_t peer, int32_t tag, struct strbuf *arguments)
 {
-    strbuf_printf(next(arguments, " "), "%s ", direction);
-    describe_peer(rank, team, peer, arguments);
-    describe_tag(tag, next(arguments, ", "));
+    strbuf_printf(next(arguments, " "), "%s %s, %s", direction, describe_peer(rank, team, peer),
+                  describe_tag(tag).text);
 }
 
 static void add_collective(const struct rank *rank, const struct state_call *call,
@@ -125,7 +121,7 @@ static void add_collective(const struct rank *rank, const struct state_call *cal
     else if (call->peer == PEER_UNKNOWN && call->tag >= 0)
         strbuf_printf(arguments, "%d of the communicator", call->tag);
     else
-        describe_peer(rank, call->team, call->peer, arguments);
+        strbuf_add(arguments, describe_peer(rank, call->team, call->peer));
 }
 
 static void add_window(const struct rank *rank, const struct state_call *call,
@@ -134,11 +130,9 @@ static void add_window(const struct rank *rank, const struct state_call *call,
     add_amount(call, arguments);
     if (call->call == CALL_Win_lock)
         strbuf_add(arguments, call->flags & STATE_CALL_EXCLUSIVE ? "exclusive" : "shared");
-    if (call->peer != PEER_NONE && call->peer != PEER_ANY &&
-        !call_has(call->call, CALL_COLLECTIVE)) {
-        strbuf_add(next(arguments, ", "), "target ");
-        describe_peer(rank, call->team, call->peer, arguments);
-    }
+    if (call->peer != PEER_NONE && call->peer != PEER_ANY && !call_has(call->call, CALL_COLLECTIVE))
+        strbuf_printf(next(arguments, ", "), "target %s",
+                      describe_peer(rank, call->team, call->peer));
 }
 
 static void add_arguments(const struct rank *rank, const struct state_call *call,
@@ -175,17 +169,18 @@ static void add_arguments(const struct rank *rank, const struct state_call *call
     }
 }
 
-void describe_call(const struct rank *rank, const struct state_call *call, struct strbuf *out)
+const char *describe_call(const struct rank *rank, const struct state_call *call)
 {
     struct strbuf arguments = { 0 };
     add_arguments(rank, call, &arguments);
-    strbuf_add(out, call_name(call->call));
+    const char *text = call_name(call->call);
     if (arguments.length)
-        strbuf_printf(out, "(%s)", strbuf_text(&arguments));
+        text = job_words(rank->world->job, "%s(%s)", text, strbuf_text(&arguments));
     strbuf_free(&arguments);
+    return text;
 }
 
-void describe_signal(int number, struct strbuf *out)
+struct human describe_signal(int number)
 {
 #define NAMED(signal) [signal] = #signal
     static const char *const names[] = {
@@ -196,16 +191,26 @@ void describe_signal(int number, struct strbuf *out)
         NAMED(SIGIO),   NAMED(SIGPWR),  NAMED(SIGSTKFLT),
     };
 #undef NAMED
+    struct human name;
     if (number > 0 && (size_t)number < COUNT_OF(names) && names[number])
-        strbuf_add(out, names[number]);
+        snprintf(name.text, sizeof name.text, "%s", names[number]);
     else if (number >= SIGRTMIN && number <= SIGRTMAX)
-        strbuf_printf(out, number == SIGRTMIN ? "SIGRTMIN" : "SIGRTMIN+%d", number - SIGRTMIN);
+        snprintf(name.text, sizeof name.text, number == SIGRTMIN ? "SIGRTMIN" : "SIGRTMIN+%d",
+                 number - SIGRTMIN);
     else
-        strbuf_printf(out, "signal %d", number);
+        snprintf(name.text, sizeof name.text, "signal %d", number);
+    return name;
 }
 
 const char *describe_ranks(struct arena *arena, int world, const struct rankset *ranks)
 {
-    return world ? arena_printf(arena, "%s of spawned world %d", rankset_phrase(ranks).text, world)
-                 : arena_strdup(arena, rankset_phrase(ranks).text);
+    return arena_printf(arena, world ? "%s of spawned world %d" : "%s", rankset_phrase(ranks).text,
+                        world);
+}
+
+const char *describe_rank(const struct rank *rank)
+{
+    const struct world *world = rank->world;
+    return job_words(world->job, world->index ? "rank %d of spawned world %d" : "rank %d",
+                     rank->number, world->index);
 }

@@ -1,7 +1,7 @@
 #include "model/findings.h"
 
 #include "base/text.h"
-#include "model/job.h"
+#include "model/describe.h"
 
 #include <string.h>
 
@@ -133,6 +133,11 @@ bool finding_blames(const struct finding *finding, const struct rank *rank)
     return rank->world->index == finding->world && rankset_has(&finding->ranks, rank->number);
 }
 
+const char *finding_who(const struct finding *finding)
+{
+    return describe_ranks(&finding->owner->arena, finding->world, &finding->ranks);
+}
+
 static bool same_call(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);
@@ -177,11 +182,11 @@ static void add_rank_at(struct finding *finding, int rank, struct finding_site s
         rankset_add(ranks, rank);
 }
 
-void finding_site_in(struct finding *finding, int world, int rank, const char *call,
+void finding_site_in(struct finding *finding, const struct rank *rank, const char *call,
                      const struct place *place)
 {
-    add_rank_at(finding, rank,
-                (struct finding_site){ .world = world, .call = call, .place = place });
+    add_rank_at(finding, rank->number,
+                (struct finding_site){ .world = rank->world->index, .call = call, .place = place });
 }
 
 const struct place *finding_site_from(struct finding *finding, const struct rank *rank,
@@ -203,7 +208,8 @@ void finding_add_site(struct finding *finding, const struct finding_site *site)
 
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place)
 {
-    finding_site_in(finding, finding->world, rank, call, place);
+    add_rank_at(finding, rank,
+                (struct finding_site){ .world = finding->world, .call = call, .place = place });
 }
 
 struct finding *findings_find(const struct findings *findings, enum finding_kind kind)

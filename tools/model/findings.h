@@ -1,6 +1,7 @@
 /* What diagnosis concludes about a job, and all that the renderers need besides the job itself.
- * Everything here belongs to the `struct findings`, except places and the names of calls, which
- * belong to the job. Text is safe to show (base/text.h): the builders see to that.
+ * Everything here belongs to the `struct findings`, except places, the names of calls and the
+ * words of the waits, which belong to the job. Text is safe to show (base/text.h): the builders see
+ * to that.
  *
  *     found = findings_add(findings, KIND_CRASH, SEVERITY_ERROR, LAYER_APPLICATION);
  *     finding_rule(found, "null-pointer");
@@ -164,10 +165,14 @@ struct rank;
 void finding_blame(struct finding *finding, const struct rank *rank);
 bool finding_blames(const struct finding *finding, const struct rank *rank);
 
+/* Its ranks: "rank 3", "ranks 0-1 of spawned world 2". */
+const char *finding_who(const struct finding *finding);
+
 /* Adds a rank of the finding's world to the site of this call and place. Add ranks in rising order
  * where there are many. Sites past FINDING_SITES_MAX are left out. */
 void finding_site(struct finding *finding, int rank, const char *call, const struct place *place);
-void finding_site_in(struct finding *finding, int world, int rank, const char *call,
+/* The same for a rank of any world. */
+void finding_site_in(struct finding *finding, const struct rank *rank, const char *call,
                      const struct place *place);
 /* The same from a stack, which is better: the site is in the user's own code, and reports show its
  * callers and its way through libraries. `call` and `stack` may be NULL. Returns the site's place.

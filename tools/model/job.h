@@ -161,6 +161,7 @@ struct job {
     ARRAY(struct job_team *) teams;
     ARRAY(struct job_problem) problems; /* the first hundred */
     size_t problem_count;
+    struct arena *words; /* for describe.h */
 
     /* The loader's own. */
     struct arena arena;

@@ -50,6 +50,29 @@ static uint64_t source_key(const struct place *place)
     return hash_mix(hash_mix(key, (uintptr_t)place->object), place->offset);
 }
 
+static void put_in_words(struct arena *arena, struct place *place)
+{
+    const char *function = place->function;
+    const char *object = place->object ? text_basename(place->object) : NULL;
+    /* C++ names bring their own brackets, and Python's "<module>" is no function. */
+    const char *brackets = function && !strchr(function, '(') && *function != '<' ? "()" : "";
+    bool has_line = place->file && place->line;
+
+    if (has_line)
+        place->at = arena_printf(arena, " at %s:%d", text_basename(place->file), place->line);
+    else if (function && object)
+        place->at = arena_printf(arena, " at %s%s+0x%" PRIx64 " in %s", function, brackets,
+                                 place->function_offset, object);
+    else if (function)
+        place->at = arena_printf(arena, " at %s%s", function, brackets);
+    else
+        place->at = arena_printf(arena, " at %s%s0x%" PRIx64, object ? object : "",
+                                 object ? "+" : "", place->offset);
+    place->text = has_line && function
+                      ? arena_printf(arena, "%s%s%s", function, brackets, place->at)
+                      : place_text_short(place);
+}
+
 const struct place *places_intern(struct places *places, const struct place *place)
 {
     struct place copy = *place;
@@ -68,6 +91,7 @@ const struct place *places_intern(struct places *places, const struct place *pla
         if (!*first)
             *first = interned;
         interned->source = *first;
+        put_in_words(&places->arena, interned);
         *slot = interned;
     }
     return *slot;
@@ -152,51 +176,17 @@ const struct place *place_user_place(const struct place *place)
     return place;
 }
 
-/* C++ names bring their own brackets, and Python's "<module>" is no function. */
-static void format_function(const struct place *place, struct strbuf *out)
+const char *place_text(const struct place *place)
 {
-    strbuf_add(out, place->function);
-    if (!strchr(place->function, '(') && place->function[0] != '<')
-        strbuf_add(out, "()");
+    return place ? place->text : "an unknown place";
 }
 
-void place_format_short(const struct place *place, struct strbuf *out)
+const char *place_text_short(const struct place *place)
 {
-    if (!place) {
-        strbuf_add(out, "an unknown place");
-    } else if (place->file && place->line) {
-        strbuf_printf(out, "%s:%d", text_basename(place->file), place->line);
-    } else if (place->function) {
-        format_function(place, out);
-        if (place->object)
-            strbuf_printf(out, "+0x%" PRIx64 " in %s", place->function_offset,
-                          text_basename(place->object));
-    } else if (place->object) {
-        strbuf_printf(out, "%s+0x%" PRIx64, text_basename(place->object), place->offset);
-    } else {
-        strbuf_printf(out, "0x%" PRIx64, place->offset);
-    }
+    return place ? place->at + strlen(" at ") : "";
 }
 
-void place_format(const struct place *place, struct strbuf *out)
+const char *place_at(const struct place *place)
 {
-    if (place && place->function && place->file && place->line) {
-        format_function(place, out);
-        strbuf_add(out, " at ");
-    }
-    place_format_short(place, out);
-}
-
-const char *place_text(struct arena *arena, const struct place *place)
-{
-    struct strbuf text = { 0 };
-    place_format(place, &text);
-    return strbuf_finish(&text, arena);
-}
-
-const char *place_text_short(struct arena *arena, const struct place *place)
-{
-    struct strbuf text = { 0 };
-    place_format_short(place, &text);
-    return strbuf_finish(&text, arena);
+    return place ? place->at : "";
 }

@@ -47,6 +47,7 @@ struct place {
     /* Set by places_intern: one pointer for all places that read the same, such as two calls on
      * one line, or the copies of an unrolled loop. Fold ranks by it. */
     const struct place *source;
+    const char *text, *at; /* likewise: see place_text and place_at */
 };
 
 /* Accepts NULL. */
@@ -98,13 +99,10 @@ const struct place *place_user_place(const struct place *place);
 
 /* "energy() at forces.c:88", "energy()+0x1c in solver", "solver+0x11c9", or for NULL "an unknown
  * place". */
-void place_format(const struct place *place, struct strbuf *out);
+const char *place_text(const struct place *place);
 
-/* Without the function when there is a line: "forces.c:88". */
-void place_format_short(const struct place *place, struct strbuf *out);
-
-/* The same two as strings of the arena. */
-const char *place_text(struct arena *arena, const struct place *place);
-const char *place_text_short(struct arena *arena, const struct place *place);
+/* Without the function when there is a line: "forces.c:88" and " at forces.c:88"; "" for NULL. */
+const char *place_text_short(const struct place *place);
+const char *place_at(const struct place *place);
 
 #endif

@@ -30,6 +30,7 @@ struct builder {
     ARRAY(struct sighting) sightings;
     ARRAY(const struct sighting *) firsts; /* parallel to the activities */
     struct map spots, index;
+    struct arena arena;
 };
 
 static const struct place *place_by_stack(const struct rank *rank, const struct rank_thread *thread)
@@ -111,7 +112,7 @@ static void sight(struct builder *builder, const struct rank *rank,
     struct activity seen = observe(rank, thread);
     void **slot = map_slot(&builder->spots, spot_key(&seen));
     if (!*slot)
-        *slot = ARENA_NEW(&builder->activities->arena, struct spot);
+        *slot = ARENA_NEW(&builder->arena, struct spot);
     struct sighting sighting = { rank, thread, *slot, { 0 } };
     struct awaited awaited = awaited_in(&seen, thread);
     sighting.spot->threads++;
@@ -145,8 +146,7 @@ static struct activity begin_activity(const struct sighting *sighting)
     return activity;
 }
 
-static void describe_waits(struct activity *activity, const struct sighting *first,
-                           struct arena *arena)
+static void describe_waits(struct activity *activity, const struct sighting *first)
 {
     struct awaited awaited = awaited_in(activity, first->thread);
     enum peer_naming naming = best_naming(first->spot);
@@ -158,7 +158,7 @@ static void describe_waits(struct activity *activity, const struct sighting *fir
     if (naming == PEERS_BY_DISTANCE && awaited.count > 0)
         strbuf_add(&waits, "each ");
     awaited_format(&awaited, naming, &waits);
-    activity->waits = strbuf_finish(&waits, arena);
+    activity->waits = strbuf_finish(&waits, first->rank->world->job->words);
 }
 
 static void fold(struct builder *builder, const struct sighting *sighting)
@@ -198,11 +198,12 @@ void activities_build(struct activities *activities, const struct job *job,
     for (size_t i = 0; i < builder.sightings.count; i++)
         fold(&builder, &builder.sightings.items[i]);
     for (size_t i = 0; i < activities->list.count; i++)
-        describe_waits(&activities->list.items[i], builder.firsts.items[i], &activities->arena);
+        describe_waits(&activities->list.items[i], builder.firsts.items[i]);
     ARRAY_FREE(&builder.firsts);
     ARRAY_FREE(&builder.sightings);
     map_free(&builder.spots);
     map_free(&builder.index);
+    arena_free(&builder.arena);
 }
 
 void activities_free(struct activities *activities)
@@ -210,7 +211,6 @@ void activities_free(struct activities *activities)
     for (size_t i = 0; i < activities->list.count; i++)
         rankset_free(&activities->list.items[i].ranks);
     ARRAY_FREE(&activities->list);
-    arena_free(&activities->arena);
 }
 
 bool activity_is_blamed(const struct activity *activity, const struct finding *cause)

@@ -24,7 +24,6 @@ struct activity {
 
 struct activities {
     ARRAY(struct activity) list; /* by world, then by first rank */
-    struct arena arena;
 };
 
 /* `only` may be NULL, for all ranks. */
@@ -40,12 +39,12 @@ void activities_choose(const struct activities *activities, const struct finding
 bool activity_is_blamed(const struct activity *activity, const struct finding *cause);
 
 /* "in MPI_Recv at main.c:15", "outside MPI, in solve() at main.c:8", "finished". */
-const char *activity_words(struct arena *arena, const struct activity *activity);
+const char *activity_words(const struct activity *activity);
 
 /* "7 s", "3 s to 7 s"; "" if they have all progressed within a second. */
-const char *activity_idle_words(struct arena *arena, const struct activity *activity);
+const char *activity_idle_words(const struct activity *activity);
 
 /* "waiting for rank 2 with tag 6; phase solve, step 12; ended by SIGTERM", or any part of it. */
-const char *activity_detail_words(struct arena *arena, const struct activity *activity);
+const char *activity_detail_words(const struct activity *activity);
 
 #endif

@@ -110,7 +110,7 @@ static void format_peer(const struct rank *rank, const struct awaited_item *item
                         enum peer_naming naming, struct strbuf *out)
 {
     if (naming == PEERS_BY_NUMBER || item->peer < 0) {
-        describe_peer(rank, item->call->team, item->peer, out);
+        strbuf_add(out, describe_peer(rank, item->call->team, item->peer));
         return;
     }
     int away = distance(rank, item->peer);
@@ -131,8 +131,7 @@ static void format_item(const struct awaited *awaited, size_t index, enum peer_n
     bool message = item->kind == AWAITED_MESSAGE || item->kind == AWAITED_RECEIVER;
     if (message) {
         format_peer(rank, item, naming, out);
-        strbuf_add(out, " with ");
-        describe_tag(item->tag, out);
+        strbuf_printf(out, " with %s", describe_tag(item->tag).text);
     } else if (item->kind == AWAITED_COLLECTIVE) {
         strbuf_printf(out, "collective #%" PRIu64, call->collective.number);
     } else if (item->peer >= 0) {
@@ -141,18 +140,12 @@ static void format_item(const struct awaited *awaited, size_t index, enum peer_n
         strbuf_add(out, call_name(call->call));
     }
     if (call->team && !(message && rank_team_is_world(rank, call->team))) {
-        strbuf_add(out, " on ");
-        if (index > 0 && item[-1].call->team == call->team && message)
-            strbuf_add(out, "the same");
-        else
-            describe_team(rank, call->team, out);
+        bool is_same = index > 0 && item[-1].call->team == call->team && message;
+        strbuf_printf(out, " on %s", is_same ? "the same" : describe_team(rank, call->team));
     }
     const struct place *posted = item->request ? source_of(rank, call->site) : NULL;
-    if (posted) {
-        strbuf_printf(out, " (%s at ", call_name(call->call));
-        place_format_short(posted, out);
-        strbuf_add_char(out, ')');
-    }
+    if (posted)
+        strbuf_printf(out, " (%s%s)", call_name(call->call), place_at(posted));
 }
 
 void awaited_format(const struct awaited *awaited, enum peer_naming naming, struct strbuf *out)

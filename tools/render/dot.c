@@ -42,7 +42,7 @@ void render_dot(const struct job *job, const struct findings *findings,
 {
     struct graph graph;
     graph_build(&graph, &findings->waits, options->all ? findings->waits.groups.count : MOST_NODES);
-    struct overview overview = overview_of(&graph.arena, job, findings, options);
+    struct overview overview = overview_of(job, findings, options);
 
     strbuf_add(out, "digraph waits {\n    label=\"");
     add_line(out, &graph.arena, overview.headline);

@@ -78,8 +78,7 @@ static const struct {
 };
 
 /* Those of the first world that has any; NULL if none has. */
-static const char *ranks_where(struct arena *arena, const struct job *job,
-                               bool (*holds)(const struct rank *rank))
+static const char *ranks_where(const struct job *job, bool (*holds)(const struct rank *rank))
 {
     struct rankset ranks = { 0 };
     int world = 0;
@@ -89,7 +88,7 @@ static const char *ranks_where(struct arena *arena, const struct job *job,
             rankset_add(&ranks, rank->number);
         }
     }
-    const char *words = ranks.count ? describe_ranks(arena, world, &ranks) : NULL;
+    const char *words = ranks.count ? describe_ranks(job->words, world, &ranks) : NULL;
     rankset_free(&ranks);
     return words;
 }
@@ -109,12 +108,12 @@ static bool has_unused_file(const struct job *job)
     return false;
 }
 
-const char *doubt_about_records(struct arena *arena, const struct job *job)
+const char *doubt_about_records(const struct job *job)
 {
     for (size_t i = 0; i < COUNT_OF(DOUBTS); i++) {
-        const char *ranks = ranks_where(arena, job, DOUBTS[i].holds);
+        const char *ranks = ranks_where(job, DOUBTS[i].holds);
         if (ranks)
-            return arena_printf(arena, "%s%s%s", DOUBTS[i].before, ranks, DOUBTS[i].after);
+            return job_words(job, "%s%s%s", DOUBTS[i].before, ranks, DOUBTS[i].after);
     }
     return has_unused_file(job) ? "a fault may have been missed: not all of its files could be used"
                                 : NULL;

@@ -6,6 +6,6 @@
 
 /* A clause that says which ranks failed after MPI_Finalize, or else what the records lack that
  * could hide a fault. NULL if there is nothing of the kind. */
-const char *doubt_about_records(struct arena *arena, const struct job *job);
+const char *doubt_about_records(const struct job *job);
 
 #endif

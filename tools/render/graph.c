@@ -32,9 +32,9 @@ static void place_group(struct graph *graph, const struct wait_picture *waits, s
     node_of[index] = graph->nodes.count;
     ARRAY_PUSH(&graph->nodes,
                (struct graph_node){
-                   .caption = { words_ranks_noun(&graph->arena, group->world, &group->ranks),
-                                state_words(&graph->arena, group),
-                                words_place(&graph->arena, group->place) },
+                   .caption = { arena_strdup(&graph->arena,
+                                             words_ranks_noun(group->world, &group->ranks).text),
+                                state_words(&graph->arena, group), words_place(group->place) },
                    .waits_for = group->waits_for,
                    .blamed = group->blamed,
                });

@@ -74,25 +74,20 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "ended after %s, unfinished", ran.text);
 }
 
-static const char *launcher_failure(struct arena *arena, int status)
+static const char *launcher_failure(const struct job *job, int status)
 {
-    struct strbuf words = { 0 };
-    if (status > 0) {
-        strbuf_printf(&words, "the launcher failed with status %d", status);
-    } else {
-        strbuf_add(&words, "the launcher was killed by ");
-        describe_signal(-status, &words);
-    }
-    return strbuf_finish(&words, arena);
+    return status > 0
+               ? job_words(job, "the launcher failed with status %d", status)
+               : job_words(job, "the launcher was killed by %s", describe_signal(-status).text);
 }
 
-static const char *what_is_unknown(struct arena *arena, const struct job *job,
-                                   enum job_status status, int launcher_status)
+static const char *what_is_unknown(const struct job *job, enum job_status status,
+                                   int launcher_status)
 {
-    const char *doubt = doubt_about_records(arena, job);
+    const char *doubt = doubt_about_records(job);
     if (launcher_status != 0)
-        return arena_printf(arena, "%s, and %s", launcher_failure(arena, launcher_status),
-                            doubt ? doubt : "the records do not say why");
+        return job_words(job, "%s, and %s", launcher_failure(job, launcher_status),
+                         doubt ? doubt : "the records do not say why");
     if (doubt)
         return doubt;
     if (status == JOB_UNFINISHED || status == JOB_STALLED)
@@ -102,9 +97,8 @@ static const char *what_is_unknown(struct arena *arena, const struct job *job,
     return status == JOB_RUNNING || job->running ? "no fault so far, but it has not ended" : NULL;
 }
 
-static const char *headline_of(struct arena *arena, const struct job *job,
-                               const struct findings *findings, const struct overview *overview,
-                               int launcher_status)
+static const char *headline_of(const struct job *job, const struct findings *findings,
+                               const struct overview *overview, int launcher_status)
 {
     const struct world *launched = job->worlds.items[0];
     struct strbuf line = { 0 };
@@ -121,12 +115,12 @@ static const char *headline_of(struct arena *arena, const struct job *job,
     else if (!overview->cause)
         strbuf_add(&line, ": no problem found");
     else if (launcher_status != 0 && overview->cause->severity != SEVERITY_ERROR)
-        strbuf_printf(&line, "; %s", launcher_failure(arena, launcher_status));
-    return strbuf_finish(&line, arena);
+        strbuf_printf(&line, "; %s", launcher_failure(job, launcher_status));
+    return strbuf_finish(&line, job->words);
 }
 
-struct overview overview_of(struct arena *arena, const struct job *job,
-                            const struct findings *findings, const struct render_options *options)
+struct overview overview_of(const struct job *job, const struct findings *findings,
+                            const struct render_options *options)
 {
     struct overview overview = { .status = status_of(job, findings) };
     struct map hosts = { 0 };
@@ -146,8 +140,8 @@ struct overview overview_of(struct arena *arena, const struct job *job,
     if (findings->list.count > 0 && findings->list.items[0]->severity != SEVERITY_NOTE)
         overview.cause = findings->list.items[0];
     else
-        overview.unknown = what_is_unknown(arena, job, overview.status, options->launcher_status);
-    overview.headline = headline_of(arena, job, findings, &overview, options->launcher_status);
+        overview.unknown = what_is_unknown(job, overview.status, options->launcher_status);
+    overview.headline = headline_of(job, findings, &overview, options->launcher_status);
     return overview;
 }
 

@@ -32,9 +32,8 @@ struct overview {
     const char *headline;
 };
 
-/* Its text belongs to the arena. */
-struct overview overview_of(struct arena *arena, const struct job *job,
-                            const struct findings *findings, const struct render_options *options);
+struct overview overview_of(const struct job *job, const struct findings *findings,
+                            const struct render_options *options);
 
 /* As in the JSON: "fault", "unknown" or "healthy". */
 const char *overview_verdict(const struct overview *overview);

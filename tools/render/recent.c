@@ -48,19 +48,16 @@ size_t recent_calls(const struct rank *rank, struct arena *arena, struct recent_
     return count;
 }
 
-const char *recent_call_words(struct arena *arena, const struct rank *rank,
-                              const struct recent_call *recent)
+const char *recent_call_words(const struct rank *rank, const struct recent_call *recent)
 {
     const struct state_call *call = recent->call;
     const struct state_team *team = rank_find_team(rank, call->team);
     struct strbuf words = { 0 };
-    describe_call(rank, call, &words);
+    strbuf_add(&words, describe_call(rank, call));
     if (call_has(call->call, CALL_COLLECTIVE) && call->collective.number)
         strbuf_printf(&words, " #%" PRIu64, call->collective.number);
-    if (team && !(team->flags & STATE_TEAM_WORLD)) {
-        strbuf_add(&words, " on ");
-        describe_team(rank, call->team, &words);
-    }
+    if (team)
+        strbuf_add(&words, describe_on(rank, call->team));
     if (recent->times > 1)
         strbuf_printf(&words, ", %s times", human_count(recent->times).text);
     if (call->flags & STATE_CALL_FRUITLESS)
@@ -69,5 +66,5 @@ const char *recent_call_words(struct arena *arena, const struct rank *rank,
         strbuf_add(&words, ", failed");
     if (recent->current)
         strbuf_add(&words, ", has not returned");
-    return strbuf_finish(&words, arena);
+    return strbuf_finish(&words, rank->world->job->words);
 }

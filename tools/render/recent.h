@@ -17,7 +17,6 @@ struct recent_call {
 size_t recent_calls(const struct rank *rank, struct arena *arena, struct recent_call **calls);
 
 /* The call with its arguments, its communicator unless that is the world, and how it went. */
-const char *recent_call_words(struct arena *arena, const struct rank *rank,
-                              const struct recent_call *recent);
+const char *recent_call_words(const struct rank *rank, const struct recent_call *recent);
 
 #endif

@@ -4,13 +4,12 @@
 #include "render/recent.h"
 #include "render/words.h"
 
-static void add_activity(struct table *table, const struct activity *activity, struct arena *arena)
+static void add_activity(struct table *table, const struct activity *activity)
 {
-    const char *idle = activity_idle_words(arena, activity);
+    const char *idle = activity_idle_words(activity);
     table_row(table, "%s\t%s\t%s%s\t%s",
-              words_ranks(arena, activity->first->world->index, &activity->ranks),
-              activity_words(arena, activity), *idle ? "for " : "", idle,
-              activity_detail_words(arena, activity));
+              words_ranks(activity->first->world->index, &activity->ranks).text,
+              activity_words(activity), *idle ? "for " : "", idle, activity_detail_words(activity));
 }
 
 void section_activities(struct table *table, const struct activities *activities,
@@ -22,7 +21,7 @@ void section_activities(struct table *table, const struct activities *activities
     activities_choose(activities, cause, count <= limit || limit == 1 ? limit : limit - 1, chosen);
     for (size_t i = 0; i < count; i++) {
         if (chosen[i]) {
-            add_activity(table, &activities->list.items[i], &arena);
+            add_activity(table, &activities->list.items[i]);
         } else {
             hidden_groups++;
             hidden_ranks += activities->list.items[i].ranks.count;
@@ -38,7 +37,6 @@ void section_activities(struct table *table, const struct activities *activities
 /* What went wrong first and what happened last both matter, so it is the middle that goes. */
 void section_events(struct table *table, const struct timeline *timeline, size_t limit)
 {
-    struct arena arena = { 0 };
     size_t count = timeline->moments.count;
     size_t skipped = count > limit ? count - limit + 1 : 0;
     table->numeric = 1;
@@ -49,14 +47,10 @@ void section_events(struct table *table, const struct timeline *timeline, size_t
             continue;
         }
         const struct moment *moment = &timeline->moments.items[i];
-        struct strbuf text = { 0 };
-        moment_format(moment, &text);
         table_row(table, "%.2f s\t%s\t%s", moment->seconds,
-                  words_ranks_noun(&arena, moment->rank->world->index, &moment->ranks),
-                  strbuf_text(&text));
-        strbuf_free(&text);
+                  words_ranks_noun(moment->rank->world->index, &moment->ranks).text,
+                  moment_words(moment));
     }
-    arena_free(&arena);
 }
 
 void section_recent_calls(struct table *table, const struct rank *rank)
@@ -68,9 +62,8 @@ void section_recent_calls(struct table *table, const struct rank *rank)
     for (size_t i = 0; i < count; i++) {
         if (calls[i].thread != (i > 0 ? calls[i - 1].thread : 0))
             table_row(table, "in another thread:");
-        table_row(table, "%.2f s\t%s\t%s", calls[i].seconds,
-                  words_place_short(&arena, calls[i].place),
-                  recent_call_words(&arena, rank, &calls[i]));
+        table_row(table, "%.2f s\t%s\t%s", calls[i].seconds, place_text_short(calls[i].place),
+                  recent_call_words(rank, &calls[i]));
     }
     if (count == 0)
         table_row(table, "none on record");

@@ -5,32 +5,31 @@
 
 enum { BANDS = 10 };
 
-static const char *spread_cells(struct arena *arena, const struct spread *share)
+static const char *spread_cells(const struct job *job, const struct spread *share)
 {
-    return arena_printf(arena, "%.1f%%\t%.1f%%\t%.1f%%\t%s", 100 * share->mean, 100 * share->least,
-                        100 * share->most,
-                        share->most > 0 ? words_rank(arena, share->most_rank) : "");
+    return job_words(job, "%.1f%%\t%.1f%%\t%.1f%%\t%s", 100 * share->mean, 100 * share->least,
+                     100 * share->most, share->most > 0 ? words_rank(share->most_rank) : "");
 }
 
-static void add_entries(struct table *table, const struct profile_entry *entries, size_t count,
-                        size_t limit, struct arena *arena)
+static void add_entries(struct table *table, const struct job *job,
+                        const struct profile_entry *entries, size_t count, size_t limit)
 {
     size_t shown = count <= limit ? count : limit - 1;
     for (size_t i = 0; i < shown; i++) {
         const struct profile_entry *entry = &entries[i];
-        table_row(table, "%s\t%s\t%s\t%s%s%s", spread_cells(arena, &entry->share),
+        table_row(table, "%s\t%s\t%s\t%s%s", spread_cells(job, &entry->share),
                   human_count(entry->calls).text,
                   entry->bytes ? human_bytes(entry->bytes).text : "",
                   entry->call ? call_name(entry->call) : "calls that found no room in the table",
-                  entry->place ? " at " : "", words_place_short(arena, entry->place));
+                  place_at(entry->place));
     }
     if (shown < count)
         table_row(table, "(%s more)", human_count(count - shown).text);
 }
 
 /* The hosts that wait most, and those that they wait for. */
-static void add_hosts(struct table *table, const struct profile *profile, size_t limit,
-                      struct arena *arena)
+static void add_hosts(struct table *table, const struct job *job, const struct profile *profile,
+                      size_t limit)
 {
     size_t count = profile->hosts.count;
     size_t skipped = count > limit ? count - limit + 1 : 0;
@@ -41,12 +40,11 @@ static void add_hosts(struct table *table, const struct profile *profile, size_t
             continue;
         }
         const struct profile_host *host = &profile->hosts.items[i];
-        table_row(table, "%s\t%zu\t%s", spread_cells(arena, &host->share), host->ranks, host->name);
+        table_row(table, "%s\t%zu\t%s", spread_cells(job, &host->share), host->ranks, host->name);
     }
 }
 
-static void add_bands(struct table *table, const struct world *world, const struct rankset *only,
-                      struct arena *arena)
+static void add_bands(struct table *table, const struct world *world, const struct rankset *only)
 {
     struct rankset bands[BANDS] = { 0 };
     double sums[BANDS] = { 0 };
@@ -61,7 +59,7 @@ static void add_bands(struct table *table, const struct world *world, const stru
     for (int band = BANDS; band-- > 0;) {
         if (bands[band].count > 0)
             table_row(table, "%.1f%%\t%s", 100 * sums[band] / (double)bands[band].count,
-                      words_ranks_noun(arena, world->index, &bands[band]));
+                      words_ranks_noun(world->index, &bands[band]).text);
         rankset_free(&bands[band]);
     }
 }
@@ -77,17 +75,15 @@ void section_profile(struct table *table, enum profile_view view, const struct p
         [PROFILE_BY_RANK] = { .heading = "time\tby rank", .numeric = 0x1 },
         [PROFILE_BY_HOST] = { .heading = "time\tleast\tmost\ton\tranks\tby host", .numeric = 0x17 },
     };
-    struct arena arena = { 0 };
     *table = layouts[view];
     if (view == PROFILE_BY_CALL)
-        add_entries(table, profile->by_call.items, profile->by_call.count, limit, &arena);
+        add_entries(table, job, profile->by_call.items, profile->by_call.count, limit);
     else if (view == PROFILE_BY_SITE)
-        add_entries(table, profile->by_site.items, profile->by_site.count, limit, &arena);
+        add_entries(table, job, profile->by_site.items, profile->by_site.count, limit);
     else if (view == PROFILE_BY_HOST)
-        add_hosts(table, profile, limit, &arena);
+        add_hosts(table, job, profile, limit);
     for (size_t i = 0; view == PROFILE_BY_RANK && i < job->worlds.count && i < limit; i++)
-        add_bands(table, job->worlds.items[i], only, &arena);
-    arena_free(&arena);
+        add_bands(table, job->worlds.items[i], only);
 }
 
 const char *section_profile_total(struct arena *arena, const struct profile *profile)

@@ -57,7 +57,7 @@ static void format_frame(const struct place *place, bool all_frames, struct strb
     if (exact && place->function && place->line)
         strbuf_printf(label, "%s at ", place->function);
     if (exact)
-        place_format_short(place, label);
+        strbuf_add(label, place_text_short(place));
     else if (all_frames && place->object)
         strbuf_printf(label, "%s in %s", place->function, text_basename(place->object));
     else

@@ -15,14 +15,6 @@ static bool is_detail(const struct job_event *event)
     return class == CLASS_FACT || class == CLASS_DETAIL || class == CLASS_MINOR;
 }
 
-static void add_place(const struct job_event *event, struct strbuf *out)
-{
-    if (event_place(event)) {
-        strbuf_add(out, " at ");
-        place_format_short(event_place(event), out);
-    }
-}
-
 static struct human duration_of(const struct job_event *event, enum field key)
 {
     return human_duration((double)job_event_int(event, key, 0) / 1000);
@@ -36,10 +28,8 @@ static void add_whereabouts(const struct job_event *event, struct strbuf *out)
         strbuf_add(out, call ? " outside MPI, after" : " outside MPI");
     else if (call)
         strbuf_add(out, state && strcmp(state, "polling") == 0 ? ", polling with" : " in");
-    if (call) {
-        strbuf_printf(out, " %s", call);
-        add_place(event, out);
-    }
+    if (call)
+        strbuf_printf(out, " %s%s", call, place_at(event_place(event)));
 }
 
 static bool format_wait(const struct job_event *event, struct strbuf *out)
@@ -63,8 +53,8 @@ static bool format_end(const struct job_event *event, struct strbuf *out)
 {
     const char *error = job_event_text(event, FIELD_text);
     if (event->kind == EVENT_fault || event->kind == EVENT_signal) {
-        strbuf_add(out, "got ");
-        describe_signal((int)job_event_int(event, FIELD_signal, 0), out);
+        strbuf_printf(out, "got %s",
+                      describe_signal((int)job_event_int(event, FIELD_signal, 0)).text);
     } else if (event->kind == EVENT_abort) {
         strbuf_printf(out, "called MPI_Abort with code %d",
                       (int)job_event_int(event, FIELD_code, 0));
@@ -77,14 +67,14 @@ static bool format_end(const struct job_event *event, struct strbuf *out)
     } else {
         return false;
     }
-    add_place(event, out);
+    strbuf_add(out, place_at(event_place(event)));
     return true;
 }
 
 static void format_fields(const struct job_event *event, struct strbuf *out)
 {
     strbuf_add(out, event->name);
-    add_place(event, out);
+    strbuf_add(out, place_at(event_place(event)));
     const char *separator = ": ";
     for (size_t i = 0; i < event->field_count; i++) {
         const struct event_field *field = &event->fields[i];
@@ -105,16 +95,18 @@ static void format_outline(const struct job_event *event, struct strbuf *out)
         strbuf_printf(out, " on %s", text_basename(file));
     if (call)
         strbuf_printf(out, " in %s", call);
-    add_place(event, out);
+    strbuf_add(out, place_at(event_place(event)));
 }
 
-void moment_format(const struct moment *moment, struct strbuf *out)
+const char *moment_words(const struct moment *moment)
 {
-    if (!format_wait(moment->event, out) && !format_end(moment->event, out))
-        (moment->spelled_out ? format_fields : format_outline)(moment->event, out);
+    struct strbuf words = { 0 };
+    if (!format_wait(moment->event, &words) && !format_end(moment->event, &words))
+        (moment->spelled_out ? format_fields : format_outline)(moment->event, &words);
     if (moment->times > 1)
-        strbuf_printf(out, " (%s%s times)", moment->ranks.count > 1 ? "up to " : "",
+        strbuf_printf(&words, " (%s%s times)", moment->ranks.count > 1 ? "up to " : "",
                       human_count(moment->times).text);
+    return strbuf_finish(&words, moment->rank->world->job->words);
 }
 
 static uint64_t moment_key(const struct rank *rank, const struct job_event *event)

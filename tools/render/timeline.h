@@ -27,6 +27,6 @@ void timeline_build(struct timeline *timeline, const struct job *job, const stru
 void timeline_free(struct timeline *timeline);
 
 /* "no progress for 60 s in MPI_Recv at main.c:15". */
-void moment_format(const struct moment *moment, struct strbuf *out);
+const char *moment_words(const struct moment *moment);
 
 #endif

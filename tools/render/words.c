@@ -3,58 +3,59 @@
 #include "base/human.h"
 #include "base/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_RANGES = 30 };
 
-static const char *in_world(struct arena *arena, int world, const char *ranks)
-{
-    return world ? arena_printf(arena, "%s of world %d", ranks, world) : ranks;
-}
-
 /* Briefer than rankset_brief, since a table's first column must leave room for the others. */
-static const char *ranges_text(struct arena *arena, const struct rankset *ranks)
+static struct rankset_text format_ranks(const char *noun, int world, const struct rankset *ranks)
 {
-    const char *brief = arena_strdup(arena, rankset_brief(ranks).text);
-    if (strlen(brief) <= LONGEST_RANGES && !strchr(brief, '.'))
-        return brief;
-    size_t kept = strcspn(brief, ",");
-    for (size_t i = kept; i <= LONGEST_RANGES / 3 && brief[i] != '.'; i++)
-        kept = brief[i] == ',' ? i : kept;
-    return arena_printf(arena, "%.*s,... (%s in all)", (int)kept, brief,
-                        human_count(ranks->count).text);
+    struct rankset_text brief = rankset_brief(ranks), words;
+    size_t kept = strlen(brief.text);
+    bool is_cut = kept > LONGEST_RANGES || strchr(brief.text, '.');
+    if (is_cut) {
+        kept = strcspn(brief.text, ",");
+        for (size_t i = kept; i <= LONGEST_RANGES / 3 && brief.text[i] != '.'; i++)
+            kept = brief.text[i] == ',' ? i : kept;
+    }
+    int length =
+        snprintf(words.text, sizeof words.text, is_cut ? "%s%.*s,... (%s in all)" : "%s%.*s", noun,
+                 (int)kept, brief.text, human_count(ranks->count).text);
+    if (world)
+        snprintf(words.text + length, sizeof words.text - (size_t)length, " of world %d", world);
+    return words;
 }
 
-const char *words_ranks(struct arena *arena, int world, const struct rankset *ranks)
+struct rankset_text words_ranks(int world, const struct rankset *ranks)
 {
-    return in_world(arena, world, ranges_text(arena, ranks));
+    return format_ranks("", world, ranks);
 }
 
-const char *words_ranks_noun(struct arena *arena, int world, const struct rankset *ranks)
+struct rankset_text words_ranks_noun(int world, const struct rankset *ranks)
 {
-    return arena_printf(arena, "rank%s %s", human_plural(ranks->count),
-                        words_ranks(arena, world, ranks));
+    return format_ranks(ranks->count == 1 ? "rank " : "ranks ", world, ranks);
 }
 
-const char *words_rank(struct arena *arena, const struct rank *rank)
+const char *words_rank(const struct rank *rank)
 {
-    return in_world(arena, rank->world->index, arena_printf(arena, "rank %d", rank->number));
+    const struct world *world = rank->world;
+    return job_words(world->job, world->index ? "rank %d of world %d" : "rank %d", rank->number,
+                     world->index);
 }
 
-const char *words_place(struct arena *arena, const struct place *place)
+const char *words_place(const struct place *place)
 {
-    return place ? place_text(arena, place) : "";
+    return place ? place->text : "";
 }
 
-const char *words_place_short(struct arena *arena, const struct place *place)
+struct human words_verdict(const struct finding *finding)
 {
-    return place ? place_text_short(arena, place) : "";
-}
-
-const char *words_verdict(struct arena *arena, const struct finding *finding)
-{
-    return arena_printf(arena, "%s%s%s", finding->layer == LAYER_UNKNOWN ? "layer " : "",
-                        layer_name(finding->layer), finding->certain ? ", certain" : "");
+    struct human words;
+    snprintf(words.text, sizeof words.text, "%s%s%s",
+             finding->layer == LAYER_UNKNOWN ? "layer " : "", layer_name(finding->layer),
+             finding->certain ? ", certain" : "");
+    return words;
 }
 
 static const char *skip_characters(const char *text, size_t count)

@@ -5,7 +5,7 @@ struct finding *abort_explain(const struct death *death, struct findings *findin
     const struct rank *rank = death->rank;
     struct finding *finding = death_finding(death, findings, KIND_ABORT, LAYER_APPLICATION);
 
-    finding_summary(finding, "%s called MPI_Abort with code %d%s", death_who(finding),
+    finding_summary(finding, "%s called MPI_Abort with code %d%s", finding_who(finding),
                     rank->end->code, death_where(finding, death_place(rank)));
     death_add_callers(finding, rank);
     death_add_prior_error(finding, rank);

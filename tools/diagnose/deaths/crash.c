@@ -83,7 +83,7 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
     bool is_main = rank->end->flags & STATE_END_MAIN_THREAD;
     const char *raise = how_to_get_more_stack(rank);
 
-    finding_summary(finding, "%s crashed with a stack overflow%s%s", death_who(finding),
+    finding_summary(finding, "%s crashed with a stack overflow%s%s", finding_who(finding),
                     death_where(finding, place), death_when(rank));
     finding_evidence(finding, "SIGSEGV at address 0x%" PRIx64 ", past the end of the stack",
                      fault->address);
@@ -220,7 +220,7 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
         return finding;
     }
     const char *signal = death_signal(finding, fault->signal);
-    finding_summary(finding, "%s crashed with %s%s%s", death_who(finding),
+    finding_summary(finding, "%s crashed with %s%s%s", finding_who(finding),
                     fault->signal == SIGSEGV ? "a segmentation fault" : signal,
                     death_where(finding, place), death_when(rank));
     if (fault->code > 0 && fault->code != SI_KERNEL)

@@ -63,7 +63,7 @@ void death_add_callers(struct finding *finding, const struct rank *rank)
         if (frame->owner != OWNER_USER || frame->source == previous->source ||
             (!frame->line && previous->line))
             continue;
-        finding_evidence(finding, "called from %s", place_text(&finding->owner->arena, frame));
+        finding_evidence(finding, "called from %s", place_text(frame));
         previous = frame;
         shown++;
     }
@@ -88,17 +88,12 @@ void death_add_spawn_request(struct finding *finding, const struct rank *rank)
                          event_text(spawning, FIELD_command));
 }
 
-const char *death_who(const struct finding *finding)
-{
-    return describe_ranks(&finding->owner->arena, finding->world, &finding->ranks);
-}
-
 const char *death_where(const struct finding *finding, const struct place *place)
 {
     struct arena *arena = &finding->owner->arena;
     if (!place)
         return "";
-    return arena_printf(arena, " %s %s", place->function ? "in" : "at", place_text(arena, place));
+    return arena_printf(arena, " %s %s", place->function ? "in" : "at", place_text(place));
 }
 
 const char *death_last_call(const struct finding *finding, const struct rank *rank)
@@ -106,11 +101,9 @@ const char *death_last_call(const struct finding *finding, const struct rank *ra
     const struct rank_thread *thread = death_thread(rank);
     if (!thread || !thread->call.call)
         return "before any recorded MPI call";
-    struct strbuf text = { 0 };
-    strbuf_add(&text, thread->phase == STATE_INSIDE ? "in " : "after ");
-    describe_call(rank, &thread->call, &text);
-    strbuf_add(&text, death_where(finding, last_call_place(rank)));
-    return strbuf_finish(&text, &finding->owner->arena);
+    return job_words(rank->world->job, "%s %s%s", thread->phase == STATE_INSIDE ? "in" : "after",
+                     describe_call(rank, &thread->call),
+                     death_where(finding, last_call_place(rank)));
 }
 
 const char *death_when(const struct rank *rank)
@@ -122,7 +115,5 @@ const char *death_when(const struct rank *rank)
 
 const char *death_signal(const struct finding *finding, int signal)
 {
-    struct strbuf text = { 0 };
-    describe_signal(signal, &text);
-    return strbuf_finish(&text, &finding->owner->arena);
+    return arena_strdup(&finding->owner->arena, describe_signal(signal).text);
 }

@@ -48,8 +48,6 @@ const struct place *death_place(const struct rank *rank);
 
 /* The texts below last as long as the findings. */
 
-/* "rank 3", "ranks 0-1 of spawned world 2". */
-const char *death_who(const struct finding *finding);
 /* " in relax() at main.f90:17", or "" for NULL. */
 const char *death_where(const struct finding *finding, const struct place *place);
 /* "in MPI_Recv(...) in main() at a.c:9", "after MPI_Barrier() in ...", "before any MPI call". */

@@ -267,7 +267,7 @@ static void add_consequences(struct finding *finding, const struct death_order *
             continue;
         count++;
         if (thread && thread->phase == STATE_INSIDE && !rank->stale)
-            finding_site_in(finding, rank->world->index, rank->number, call_name(thread->call.call),
+            finding_site_in(finding, rank, call_name(thread->call.call),
                             rank_user_place(rank, thread->call.site));
     }
     if (count && finding->certain)

@@ -74,7 +74,7 @@ static void add_other_exits(struct finding *finding, const struct rank *first)
     }
     if (shown.count)
         finding_summary(finding, "%s failed after MPI_Finalize; rank %d exited with status %d%s",
-                        death_who(finding), first->number, status_of(first),
+                        finding_who(finding), first->number, status_of(first),
                         how_in_words(finding, first));
     map_free(&shown);
 }
@@ -96,7 +96,7 @@ static void report_world(const struct world *world, struct findings *findings)
 
     /* Any other error, such as a failed write, may be why the program gave up. */
     finding->follows = true;
-    finding_summary(finding, "%s exited with status %d%s, after MPI_Finalize", death_who(finding),
+    finding_summary(finding, "%s exited with status %d%s, after MPI_Finalize", finding_who(finding),
                     status_of(rank), how_in_words(finding, rank));
     death_add_callers(finding, rank);
     if (finalized && !exit_place(rank))

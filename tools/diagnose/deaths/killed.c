@@ -114,7 +114,7 @@ static void explain_vanished(struct finding *finding, const struct death *death)
     const struct rank *witness = find_witness(rank);
     bool starved = witness || ran_out(&rank->end->memory);
 
-    finding_summary(finding, "%s %s killed %s", death_who(finding),
+    finding_summary(finding, "%s %s killed %s", finding_who(finding),
                     finding->ranks.count > 1 ? "were" : "was",
                     starved ? "as memory ran out" : "without warning, as by SIGKILL");
     finding_evidence(finding, "rank %d was last seen on %s, %s%s", rank->number, rank->host,
@@ -200,7 +200,7 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
             ? "for writing to a pipe or socket that nobody reads"
             : senders[at_limit ? STATE_SENDER_KERNEL : request->sender % COUNT_OF(senders)];
     const struct place *place = by_itself ? stack_user_place(rank_end_stack(rank)) : NULL;
-    finding_summary(finding, "%s %s killed by %s %s%s%s%s", death_who(finding),
+    finding_summary(finding, "%s %s killed by %s %s%s%s%s", finding_who(finding),
                     finding->ranks.count > 1 ? "were" : "was",
                     death_signal(finding, request->signal), how, place ? "," : "",
                     death_where(finding, place), death_when(rank));

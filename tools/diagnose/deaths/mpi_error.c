@@ -73,13 +73,10 @@ static void add_call(struct finding *finding, const struct rank *rank, const cha
                      const struct state_call *call)
 {
     const struct place *place = rank_user_place(rank, call->site);
-    struct strbuf text = { 0 };
-    describe_call(rank, call, &text);
     finding_evidence(finding, "rank %d %s %s: %s%s", rank->number, verb,
-                     human_bytes(call->bytes).text, strbuf_text(&text),
+                     human_bytes(call->bytes).text, describe_call(rank, call),
                      death_where(finding, place));
-    strbuf_free(&text);
-    finding_site_in(finding, rank->world->index, rank->number, call_name(call->call), place);
+    finding_site_in(finding, rank, call_name(call->call), place);
 }
 
 static bool add_both_ends(struct finding *finding, const struct rank *rank,
@@ -131,7 +128,7 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
 
     finding->layer = known->layer;
     size_t headline = headline_length(text);
-    finding_summary(finding, "%s failed on %s%s%s%.*s", current_call(rank), death_who(finding),
+    finding_summary(finding, "%s failed on %s%s%s%.*s", current_call(rank), finding_who(finding),
                     death_where(finding, death_place(rank)), headline ? ": " : "", (int)headline,
                     text);
     if (text[headline])
@@ -156,7 +153,7 @@ struct finding *library_exit_explain(const struct death *death, struct findings 
         death_finding(death, findings, starting ? KIND_STARTUP : KIND_MPI_ERROR, LAYER_UNKNOWN);
 
     finding_summary(finding, "the MPI library ended %s with status %d, inside %s",
-                    death_who(finding), rank->end->code & 0xff,
+                    finding_who(finding), rank->end->code & 0xff,
                     starting ? "MPI_Init" : current_call(rank));
     if (death_is_in_call(rank))
         finding_evidence(finding, "it was %s", death_last_call(finding, rank));
@@ -175,7 +172,7 @@ struct finding *late_call_explain(const struct death *death, struct findings *fi
     const struct rank *rank = death->rank;
     struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_APPLICATION);
 
-    finding_summary(finding, "%s called MPI after MPI_Finalize%s", death_who(finding),
+    finding_summary(finding, "%s called MPI after MPI_Finalize%s", finding_who(finding),
                     death_where(finding, death_place(rank)));
     death_add_callers(finding, rank);
     finding_evidence(finding, "the MPI library then ended it with status %d",

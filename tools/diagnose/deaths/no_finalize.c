@@ -30,7 +30,7 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
     struct finding *finding = death_finding(death, findings, KIND_NO_FINALIZE, LAYER_APPLICATION);
 
     finding_summary(finding, "%s exited with status %d%s without calling MPI_Finalize",
-                    death_who(finding), rank->end->code & 0xff,
+                    finding_who(finding), rank->end->code & 0xff,
                     at_exit ? death_where(finding, place) : "");
     if (at_exit)
         death_add_callers(finding, rank);

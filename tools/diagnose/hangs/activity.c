@@ -38,14 +38,15 @@ const char *say_activity(struct hang *hang, const struct rank_stack *thread)
     case STATE_ACTIVITY_RUNNING:
         return "computing";
     case STATE_ACTIVITY_SYSCALL:
-        return words(hang, "blocked in the system call %s%s%s", thread->syscall,
-                     *thread->file ? " on " : "", thread->file);
+        return job_words(hang->job, "blocked in the system call %s%s%s", thread->syscall,
+                         *thread->file ? " on " : "", thread->file);
     case STATE_ACTIVITY_SLEEPING:
-        return words(hang, "sleeping in %s", *thread->syscall ? thread->syscall : "a timer");
+        return job_words(hang->job, "sleeping in %s",
+                         *thread->syscall ? thread->syscall : "a timer");
     case STATE_ACTIVITY_LOCK:
-        return *thread->file
-                   ? words(hang, "waiting in %s for a lock on %s", thread->syscall, thread->file)
-                   : "waiting for a lock (a mutex)";
+        return *thread->file ? job_words(hang->job, "waiting in %s for a lock on %s",
+                                         thread->syscall, thread->file)
+                             : "waiting for a lock (a mutex)";
     case STATE_ACTIVITY_JOIN:
         return "waiting for another thread to end";
     case STATE_ACTIVITY_WAITING:
@@ -72,13 +73,13 @@ bool activity_note_locks(struct hang *hang, struct finding *finding, const struc
         if (holder == thread)
             held = "the same thread";
         else if (holder)
-            held = words(hang, "thread %u, which is %s%s", holder->tid,
-                         is_waiting_in_mpi(rank, holder->tid) ? "waiting in MPI"
-                                                              : say_activity(hang, holder),
-                         say_at(hang, stack_user_place(holder->stack)));
+            held = job_words(hang->job, "thread %u, which is %s%s", holder->tid,
+                             is_waiting_in_mpi(rank, holder->tid) ? "waiting in MPI"
+                                                                  : say_activity(hang, holder),
+                             place_at(stack_user_place(holder->stack)));
         finding_evidence(finding, "thread %u of %s waits%s for a mutex held by %s", thread->tid,
-                         say_rank(hang, rank), say_at(hang, place), held);
-        finding_site_in(finding, rank->world->index, rank->number, NULL, place);
+                         describe_rank(rank), place_at(place), held);
+        finding_site_in(finding, rank, NULL, place);
         shown++;
     }
     return shown > 0;

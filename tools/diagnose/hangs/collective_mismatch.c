@@ -52,8 +52,8 @@ static const char *hint_for_calls(const struct party *few, const struct party *m
 static const char *say_party(struct vote *vote, const struct party *party)
 {
     if (party == vote->largest && !vote->tie)
-        return words(vote->hang, "%s other ranks", human_count(party->size).text);
-    return say_ranks(vote->hang, party->rank->world->index, &party->ranks);
+        return job_words(vote->hang->job, "%s other ranks", human_count(party->size).text);
+    return describe_ranks(vote->hang->job->words, party->rank->world->index, &party->ranks);
 }
 
 static void sum_up_calls(struct vote *vote, struct finding *finding, const struct party *few,
@@ -96,7 +96,7 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *team)
         few = vote->largest;
         many = vote->rival;
     }
-    const char *blamed = say_ranks(vote->hang, finding->world, &finding->ranks);
+    const char *blamed = finding_who(finding);
     unsigned long long number = dispute->number;
     if (dispute->kind == DISPUTE_ROOTS) {
         finding_summary(finding,
@@ -114,8 +114,9 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *team)
     } else {
         unsigned long long from = dispute->agreed + 1;
         const char *when =
-            from == number ? words(vote->hang, "at collective #%llu", number)
-                           : words(vote->hang, "between collectives #%llu and #%llu", from, number);
+            from == number
+                ? job_words(vote->hang->job, "at collective #%llu", number)
+                : job_words(vote->hang->job, "between collectives #%llu and #%llu", from, number);
         finding_summary(finding, "%s made a different collective call on %s, %s", blamed, team,
                         when);
         finding_evidence(finding, "the call itself is no longer on record");
@@ -139,9 +140,10 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
         if (of_kind++ >= (vote->tie ? HANG_ROWS_MAX : HANG_ROWS_MAX / 2))
             continue;
         ++*shown;
-        finding_evidence(finding, "%s\t%s\t%s", say_ranks(hang, world, &row->ranks),
-                         row->call ? say_call(hang, row->rank, row->call) : "its latest collective",
-                         say_place(hang, row->place));
+        finding_evidence(finding, "%s\t%s\t%s",
+                         describe_ranks(hang->job->words, world, &row->ranks),
+                         row->call ? describe_call(row->rank, row->call) : "its latest collective",
+                         place_text(row->place));
     }
 }
 
@@ -191,7 +193,7 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     gather_blamed(vote, cause);
     blame_gathered(cause);
 
-    const char *team = say_team(hang, first->rank, dispute->team->id);
+    const char *team = describe_team(first->rank, dispute->team->id);
     sum_up(vote, finding, team);
     finding_evidence(finding, "collective #%llu on %s%s:", (unsigned long long)dispute->number,
                      team,
@@ -204,7 +206,7 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
                          human_count(vote->rows.count - shown).text);
     if (vote->absent.count)
         finding_evidence(finding, "%s had not got that far",
-                         say_ranks(hang, vote->world, &vote->absent));
+                         describe_ranks(hang->job->words, vote->world, &vote->absent));
     if (!holds_up && hang->job->finished)
         finding_evidence(finding, "the job ran on to its end, so its results may be wrong");
     if (holds_up) {
@@ -239,7 +241,7 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
         cause->more_groups++;
         gather_blamed(&vote, cause);
     } else if (vote.rival || (vote.largest && vote_blames(&vote, vote.largest))) {
-        cause = ARENA_NEW(&hang->words, struct cause);
+        cause = ARENA_NEW(&hang->findings->arena, struct cause);
         describe(&vote, holds_up, cause);
         map_put(causes, key, cause);
     }

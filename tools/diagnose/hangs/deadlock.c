@@ -87,8 +87,9 @@ static bool note_buffering(struct hang *hang, struct finding *finding, const str
         finding_evidence(finding, "the program relies on buffering: %s",
                          send->flags & STATE_CALL_STRICT
                              ? "strict mode buffers nothing, as MPI would not for larger messages"
-                             : words(hang, "MPI buffers small messages, but not this one of %s",
-                                     human_bytes(send->bytes).text));
+                             : job_words(hang->job,
+                                         "MPI buffers small messages, but not this one of %s",
+                                         human_bytes(send->bytes).text));
         finding_hint(finding, "a send may wait for its receive. Use MPI_Sendrecv, or post the "
                               "receives with MPI_Irecv before sending.");
         return true;
@@ -111,7 +112,7 @@ static bool note_loose_collective(struct finding *finding, const struct cycle *c
     return false;
 }
 
-static bool note_lock(struct hang *hang, struct finding *finding, const struct cycle *cycle)
+static bool note_lock(struct finding *finding, const struct cycle *cycle)
 {
     for (size_t i = 0; i < cycle->steps.count; i++) {
         const struct need *need = cycle->steps.items[i].need;
@@ -125,8 +126,7 @@ static bool note_lock(struct hang *hang, struct finding *finding, const struct c
             if (epoch->peer == PEER_ANY)
                 lock.call = CALL_Win_lock_all;
             finding_evidence(finding, "%s took that lock%s and has not released it",
-                             say_rank(hang, holder),
-                             say_at(hang, rank_user_place(holder, lock.site)));
+                             describe_rank(holder), place_at(rank_user_place(holder, lock.site)));
             hang_add_call_site(finding, holder, &lock);
             finding_hint(finding, "unlock a window before any call that waits for other ranks, and "
                                   "take several locks in the same order on every rank.");
@@ -153,7 +153,7 @@ static bool note_local_causes(struct hang *hang, struct finding *finding, const 
 
 static void advise(struct hang *hang, struct finding *finding, const struct cycle *cycle)
 {
-    if (note_local_causes(hang, finding, cycle) || note_lock(hang, finding, cycle) ||
+    if (note_local_causes(hang, finding, cycle) || note_lock(finding, cycle) ||
         note_buffering(hang, finding, cycle))
         return;
     size_t count = cycle->steps.count;
@@ -219,9 +219,9 @@ void deadlock_report(struct hang *hang)
     struct cycle cycle = { 0 };
     trace_cycle(hang, first, &cycle);
     finding_summary(finding, "%sdeadlock: %s %s%s", finding->certain ? "" : "probable ",
-                    say_ranks(hang, finding->world, &finding->ranks),
-                    how_they_wait(finding, &cycle),
-                    cycles > 1 ? words(hang, ", in %s cycles", human_count(cycles).text) : "");
+                    finding_who(finding), how_they_wait(finding, &cycle),
+                    cycles > 1 ? job_words(hang->job, ", in %s cycles", human_count(cycles).text)
+                               : "");
     describe_cycle(hang, finding, &cycle);
     for (size_t i = 0; i < cycle.steps.count; i++)
         if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)

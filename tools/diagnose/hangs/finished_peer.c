@@ -55,8 +55,7 @@ static struct finding *blame_finished(struct hang *hang, const bool *awaited)
             finding = hang_finding(hang, KIND_FINISHED_PEER, LAYER_APPLICATION, rank);
         finding_blame(finding, rank);
         if (finalize_place(rank))
-            finding_site_in(finding, rank->world->index, rank->number, "MPI_Finalize",
-                            finalize_place(rank));
+            finding_site_in(finding, rank, "MPI_Finalize", finalize_place(rank));
     }
     return finding;
 }
@@ -66,10 +65,10 @@ static void describe_finished(struct hang *hang, struct finding *finding, const 
     const struct world *world = hang->job->worlds.items[finding->world];
     const struct rank *rank = &world->ranks[rankset_first(&finding->ranks)];
     const struct state_call *last = last_call(rank);
-    finding_evidence(finding, "%s called MPI_Finalize%s%s", say_rank(hang, rank),
-                     finalize_place(rank) ? say_at(hang, finalize_place(rank)) : " on its way out",
-                     last ? words(hang, ", after %s%s", say_call(hang, rank, last),
-                                  say_at(hang, rank_user_place(rank, last->site)))
+    finding_evidence(finding, "%s called MPI_Finalize%s%s", describe_rank(rank),
+                     finalize_place(rank) ? place_at(finalize_place(rank)) : " on its way out",
+                     last ? job_words(hang->job, ", after %s%s", describe_call(rank, last),
+                                      place_at(rank_user_place(rank, last->site)))
                           : "");
     if (last && !finalize_place(rank))
         hang_add_call_site(finding, rank, last);
@@ -117,10 +116,10 @@ void finished_peer_report(struct hang *hang)
 
     describe_finished(hang, finding, first);
     size_t waiters = describe_waits(hang, finding);
-    finding_summary(finding, "%s reached MPI_Finalize while %s for %s",
-                    say_ranks(hang, finding->world, &finding->ranks),
-                    waiters == 1 ? words(hang, "%s still waits", say_rank(hang, first->rank))
-                                 : words(hang, "%s ranks still wait", human_count(waiters).text),
+    finding_summary(finding, "%s reached MPI_Finalize while %s for %s", finding_who(finding),
+                    waiters == 1
+                        ? job_words(hang->job, "%s still waits", describe_rank(first->rank))
+                        : job_words(hang->job, "%s ranks still wait", human_count(waiters).text),
                     finding->ranks.count == 1 ? "it" : "them");
     if (hang->waits->list.count > 1)
         hang_add_bystanders(hang, finding);

@@ -36,7 +36,6 @@ void hang_free(struct hang *hang)
 {
     free(hang->reaches_finished);
     free(hang->cycle_explained);
-    arena_free(&hang->words);
 }
 
 enum root hang_root(const struct hang *hang, const struct wait *wait, const struct need *need)
@@ -85,14 +84,12 @@ const struct place *wait_place(const struct wait *wait)
 void hang_add_call_site(struct finding *finding, const struct rank *rank,
                         const struct state_call *call)
 {
-    finding_site_in(finding, rank->world->index, rank->number, call_name(call->call),
-                    rank_user_place(rank, call->site));
+    finding_site_in(finding, rank, call_name(call->call), rank_user_place(rank, call->site));
 }
 
 void hang_add_wait_site(struct finding *finding, const struct wait *wait)
 {
-    finding_site_in(finding, wait->rank->world->index, wait->rank->number,
-                    call_name(wait->call->call), wait_place(wait));
+    finding_site_in(finding, wait->rank, call_name(wait->call->call), wait_place(wait));
 }
 
 static bool is_in_dispute(const struct hang *hang, const struct wait *wait)
@@ -117,8 +114,8 @@ void hang_add_bystanders(struct hang *hang, struct finding *finding)
         finding_add_site(finding, site);
         if (i < BYSTANDER_ROWS_MAX)
             finding_evidence(finding, "held up: %s in %s%s",
-                             say_ranks(hang, site->world, &site->ranks), site->call,
-                             say_at(hang, site->place));
+                             describe_ranks(hang->job->words, site->world, &site->ranks),
+                             site->call, place_at(site->place));
         else if (i == BYSTANDER_ROWS_MAX)
             finding_evidence(finding, "more ranks wait in other places");
     }
@@ -131,14 +128,7 @@ const struct posting *need_posting(const struct hang *hang, const struct wait *w
     return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
 }
 
-static const char *say_waker(struct hang *hang, const struct rank *rank)
-{
-    struct strbuf waker = { 0 };
-    rank_describe_waker(rank, &waker);
-    return strbuf_finish(&waker, &hang->words);
-}
-
-static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
+static const char *reason_for_doubt(const struct wait *wait)
 {
     const struct rank *rank = wait->rank;
     if (!thread_is_blocked(wait->thread))
@@ -146,12 +136,12 @@ static const char *reason_for_doubt(struct hang *hang, const struct wait *wait)
     if (!rank_is_steady(rank))
         return "has a record that is damaged or out of date";
     if (rank->watch->wakeup.source)
-        return say_waker(hang, rank);
+        return rank_describe_waker(rank);
     if (rank_idle_seconds(rank) < SETTLED_SECONDS)
         return "has waited for less than 2 s";
     if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads > 1)
         return "has other threads, which could still call MPI";
-    return rank_may_be_woken(rank) ? say_waker(hang, rank)
+    return rank_may_be_woken(rank) ? rank_describe_waker(rank)
                                    : "made calls that could not all be recorded";
 }
 
@@ -177,8 +167,8 @@ void hang_note_doubt(struct hang *hang, struct finding *finding)
         }
     }
     if (doubted)
-        finding_evidence(finding, "this is not certain: %s %s", say_rank(hang, doubted->rank),
-                         reason_for_doubt(hang, doubted));
+        finding_evidence(finding, "this is not certain: %s %s", describe_rank(doubted->rank),
+                         reason_for_doubt(doubted));
     else
         finding_evidence(finding,
                          "this is not certain: the records do not rule out that one of these "

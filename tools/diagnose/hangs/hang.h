@@ -3,6 +3,7 @@
 #define MPIWHY_DIAGNOSE_HANGS_HANG_H
 
 #include "diagnose/waits/waits.h"
+#include "model/describe.h"
 #include "model/findings.h"
 
 /* No table in a finding grows with the job. */
@@ -15,7 +16,6 @@ struct hang {
     enum severity severity;
     bool *reaches_finished; /* for each node: it is a finished rank, or a set with one */
     bool *cycle_explained;  /* for each component */
-    struct arena words;
 };
 
 #define HANG_FOR_EACH_WAIT(wait_, hang)                                                            \

@@ -26,15 +26,15 @@ static void add_message(struct hang *hang, struct finding *finding, const struct
 {
     struct origin origin = origin_find(message);
     const struct rank *from = message->from;
-    finding_evidence(finding, "%s to %s\t%s message%s%s\t%s", say_rank(hang, from),
-                     say_rank(hang, message->to), human_count(message->strays).text,
-                     human_plural(message->strays),
-                     message->unclear ? ""
-                                      : words(hang, " with %s%s", say_tag(hang, message->tag),
-                                              say_on(hang, from, message->team)),
-                     say_place(hang, origin.place));
+    finding_evidence(
+        finding, "%s to %s\t%s message%s%s\t%s", describe_rank(from), describe_rank(message->to),
+        human_count(message->strays).text, human_plural(message->strays),
+        message->unclear ? ""
+                         : job_words(hang->job, " with %s%s", describe_tag(message->tag).text,
+                                     describe_on(from, message->team)),
+        place_text(origin.place));
     if (origin.call)
-        finding_site_in(finding, from->world->index, from->number, origin.call, origin.place);
+        finding_site_in(finding, from, origin.call, origin.place);
 }
 
 static void report_messages(struct hang *hang)
@@ -67,17 +67,16 @@ static void report_messages(struct hang *hang)
     ARRAY_FREE(&ends);
 }
 
-static void add_request(struct hang *hang, struct finding *finding, const struct rank *rank,
+static void add_request(struct finding *finding, const struct rank *rank,
                         const struct state_call *call)
 {
     size_t sites = finding->sites.count;
     const struct place *place = rank_user_place(rank, call->site);
-    finding_site_in(finding, rank->world->index, rank->number,
-                    call->call ? call_name(call->call) : NULL, place);
+    finding_site_in(finding, rank, call->call ? call_name(call->call) : NULL, place);
     if (finding->sites.count > sites && finding->evidence.count <= SHOWN_MAX)
-        finding_evidence(finding, "%s\t%s\t%s", say_rank(hang, rank),
-                         call->call ? say_call(hang, rank, call) : "a small send, such as this one",
-                         say_place(hang, place));
+        finding_evidence(finding, "%s\t%s\t%s", describe_rank(rank),
+                         call->call ? describe_call(rank, call) : "a small send, such as this one",
+                         place_text(place));
 }
 
 static void report_claims(struct hang *hang)
@@ -89,7 +88,7 @@ static void report_claims(struct hang *hang)
                 continue;
             finding = finding ? finding : add_warning(hang, rank, "claimed:");
             finding_blame(finding, rank);
-            add_request(hang, finding, rank, &rank->requests[n].call);
+            add_request(finding, rank, &rank->requests[n].call);
         }
     }
     if (finding) {
@@ -141,10 +140,10 @@ static void report_requests(struct hang *hang)
         finding_blame(finding, rank);
         for (size_t n = 0; n < rank->request_count; n++)
             if (request_is_pending(&rank->requests[n]))
-                add_request(hang, finding, rank, &rank->requests[n].call);
+                add_request(finding, rank, &rank->requests[n].call);
         struct state_call instant = { .site = rank->summary->instant_site };
         if (rank->summary->instant_requests > 0)
-            add_request(hang, finding, rank, &instant);
+            add_request(finding, rank, &instant);
     }
     if (!finding)
         return;

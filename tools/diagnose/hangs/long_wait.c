@@ -46,11 +46,9 @@ static void add_sites(const struct hang *hang, struct finding *finding, bool out
         if (!pause || was_outside(pause) != outside)
             continue;
         if (outside)
-            finding_site_in(finding, rank->world->index, rank->number, NULL,
-                            place_at_stall(rank, pause));
+            finding_site_in(finding, rank, NULL, place_at_stall(rank, pause));
         else
-            finding_site_in(finding, rank->world->index, rank->number,
-                            job_event_text(pause, FIELD_call), event_place(pause));
+            finding_site_in(finding, rank, job_event_text(pause, FIELD_call), event_place(pause));
     }
 }
 
@@ -83,7 +81,7 @@ void long_wait_report(struct hang *hang)
     add_sites(hang, finding, true);
     add_sites(hang, finding, false);
 
-    const char *who = say_ranks(hang, finding->world, &finding->ranks);
+    const char *who = finding_who(finding);
     struct human time = human_duration((double)longest[blames_outside] / 1000);
     if (blames_outside)
         finding_summary(finding, "%s spent %s outside MPI%s, and then went on", who, time.text,
@@ -93,8 +91,9 @@ void long_wait_report(struct hang *hang)
     finding_evidence(finding, "during the pause:");
     for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
         const struct finding_site *site = &finding->sites.items[i];
-        finding_evidence(finding, "%s\t%s\t%s", say_ranks(hang, site->world, &site->ranks),
-                         site->call ? site->call : "outside MPI", say_place(hang, site->place));
+        finding_evidence(finding, "%s\t%s\t%s",
+                         describe_ranks(hang->job->words, site->world, &site->ranks),
+                         site->call ? site->call : "outside MPI", place_text(site->place));
     }
     if (times > 1)
         finding_evidence(finding, "a rank paused for longer than the timeout up to %s times",

@@ -212,24 +212,25 @@ static const char *say_pair(struct hang *hang, const struct pair *pair, const st
     const struct message *message = pair->message;
     const struct posting *posting = pair->posting;
     uint64_t team = posting->call->team;
-    const char *wanted =
-        words(hang, "%s waits for %s from %s", say_rank(hang, pair->receiver),
-              say_tag(hang, posting->tag), say_peer(hang, pair->receiver, team, posting->source));
-    const char *sender = say_rank(hang, message->from), *at = say_at(hang, place);
-    const char *who = posting->source == PEER_ANY ? words(hang, "but %s", sender) : "which";
+    const char *wanted = job_words(hang->job, "%s waits for %s from %s",
+                                   describe_rank(pair->receiver), describe_tag(posting->tag).text,
+                                   describe_peer(pair->receiver, team, posting->source));
+    const char *sender = describe_rank(message->from), *at = place_at(place);
+    const char *who =
+        posting->source == PEER_ANY ? job_words(hang->job, "but %s", sender) : "which";
     switch (pair->flaw) {
     case FLAW_TAG:
-        return words(hang, "%s, %s sent %s%s", wanted, who,
-                     message->unclear ? "other tags" : say_tag(hang, message->tag), at);
+        return job_words(hang->job, "%s, %s sent %s%s", wanted, who,
+                         message->unclear ? "other tags" : describe_tag(message->tag).text, at);
     case FLAW_TEAM:
-        return words(hang, "%s, %s sent %s on another communicator%s", wanted, who,
-                     say_tag(hang, message->tag), at);
+        return job_words(hang->job, "%s, %s sent %s on another communicator%s", wanted, who,
+                         describe_tag(message->tag).text, at);
     case FLAW_SOURCE:
-        return words(hang, "%s, but has %s from %s%s", wanted, say_tag(hang, message->tag), sender,
-                     at);
+        return job_words(hang->job, "%s, but has %s from %s%s", wanted,
+                         describe_tag(message->tag).text, sender, at);
     default:
-        return words(hang, "%s, which sent %s to %s%s", wanted, say_tag(hang, message->tag),
-                     say_rank(hang, message->to), at);
+        return job_words(hang->job, "%s, which sent %s to %s%s", wanted,
+                         describe_tag(message->tag).text, describe_rank(message->to), at);
     }
 }
 
@@ -241,22 +242,24 @@ static void add_evidence(struct hang *hang, struct finding *finding, const struc
     if (pair->receive)
         finding_evidence(finding, "%s", say_wait(hang, pair->receiving, pair->receive));
     else
-        finding_evidence(finding, "%s has posted %s%s", say_rank(hang, pair->receiver),
-                         say_call(hang, pair->receiver, call),
-                         say_at(hang, rank_user_place(pair->receiver, call->site)));
+        finding_evidence(finding, "%s has posted %s%s", describe_rank(pair->receiver),
+                         describe_call(pair->receiver, call),
+                         place_at(rank_user_place(pair->receiver, call->site)));
     const char *envelope = "";
     if (!message->unclear)
-        envelope = words(hang, " with %s%s", say_tag(hang, message->tag),
-                         pair->flaw == FLAW_TEAM
-                             ? words(hang, " on %s", say_team(hang, message->from, message->team))
-                             : say_on(hang, message->from, message->team));
+        envelope = job_words(
+            hang->job, " with %s%s", describe_tag(message->tag).text,
+            pair->flaw == FLAW_TEAM
+                ? job_words(hang->job, " on %s", describe_team(message->from, message->team))
+                : describe_on(message->from, message->team));
     finding_evidence(
-        finding, "%s sent %s %s%s%s, and no receive has taken %s", say_rank(hang, message->from),
-        say_rank(hang, message->to),
-        message->strays == 1 ? "a message"
-                             : words(hang, "%s messages", human_count(message->strays).text),
+        finding, "%s sent %s %s%s%s, and no receive has taken %s", describe_rank(message->from),
+        describe_rank(message->to),
+        message->strays == 1
+            ? "a message"
+            : job_words(hang->job, "%s messages", human_count(message->strays).text),
         envelope,
-        origin.call ? words(hang, " (%s%s)", origin.call, say_at(hang, origin.place)) : "",
+        origin.call ? job_words(hang->job, " (%s%s)", origin.call, place_at(origin.place)) : "",
         message->strays == 1 ? "it" : "them");
 }
 
@@ -293,8 +296,7 @@ static void report(struct search *search)
             continue;
         struct origin origin = origin_find(pair->message);
         if (origin.call)
-            finding_site_in(finding, sender->world->index, sender->number, origin.call,
-                            origin.place);
+            finding_site_in(finding, sender, origin.call, origin.place);
         if (i == 0)
             finding_summary(finding, "%s", say_pair(hang, pair, origin.place));
         add_evidence(hang, finding, pair, origin);

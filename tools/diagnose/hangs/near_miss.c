@@ -41,8 +41,8 @@ static bool note_unstarted(struct hang *hang, struct finding *finding, const str
         if (!is_users_to_start(peer, request) || !completes(hang, wait, need, &request->call))
             continue;
         finding_evidence(finding, "%s has a persistent request that fits, %s%s, but it was %s",
-                         say_rank(hang, peer), say_call(hang, peer, &request->call),
-                         say_at(hang, rank_user_place(peer, request->call.site)),
+                         describe_rank(peer), describe_call(peer, &request->call),
+                         place_at(rank_user_place(peer, request->call.site)),
                          request->status == STATE_REQUEST_UNSTARTED ? "never started"
                                                                     : "not started again");
         hang_add_call_site(finding, peer, &request->call);
@@ -65,8 +65,8 @@ static bool note_taken(struct hang *hang, struct finding *finding, const struct 
     finding_evidence(finding,
                      "%s has sent such a message, but %s%s was posted earlier and can "
                      "have taken it",
-                     say_rank(hang, thief->match->from), say_call(hang, wait->rank, thief->call),
-                     say_at(hang, rank_user_place(wait->rank, thief->call->site)));
+                     describe_rank(thief->match->from), describe_call(wait->rank, thief->call),
+                     place_at(rank_user_place(wait->rank, thief->call->site)));
     hang_add_call_site(finding, wait->rank, thief->call);
     finding_hint(finding, "a wildcard receive takes the first message that fits. Give it a tag or "
                           "a communicator of its own.");
@@ -82,8 +82,8 @@ static bool note_claimed(struct hang *hang, struct finding *finding, const struc
     if (!probe || call_kind(probe->call) != CALL_KIND_PROBE)
         return false;
     finding_evidence(finding, "%s has claimed such a message with %s%s, and has not received it",
-                     say_rank(hang, peer), call_name(probe->call),
-                     say_at(hang, rank_user_place(peer, probe->site)));
+                     describe_rank(peer), call_name(probe->call),
+                     place_at(rank_user_place(peer, probe->site)));
     hang_add_call_site(finding, peer, probe);
     finding_hint(finding, "a matched probe does not complete the send. Call MPI_Mrecv or "
                           "MPI_Imrecv before any call that waits for the sender.");

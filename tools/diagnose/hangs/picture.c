@@ -109,12 +109,12 @@ static const char *label_for(struct hang *hang, const struct wait *wait, const s
 {
     switch (need->kind) {
     case NEED_MESSAGE:
-        return say_tag(hang, need_posting(hang, wait, need)->tag);
+        return job_words(hang->job, "%s", describe_tag(need_posting(hang, wait, need)->tag).text);
     case NEED_RECEIVER:
-        return words(hang, "send, %s", say_tag(hang, need->call->tag));
+        return job_words(hang->job, "send, %s", describe_tag(need->call->tag).text);
     case NEED_MEMBERS:
-        return words(hang, "%s #%llu", call_name(need->call->call),
-                     (unsigned long long)need->call->collective.number);
+        return job_words(hang->job, "%s #%llu", call_name(need->call->call),
+                         (unsigned long long)need->call->collective.number);
     case NEED_LOCK:
         return "lock";
     default:
@@ -133,11 +133,10 @@ static bool is_in_cycle(const struct canvas *canvas, const struct wait *wait,
 static void draw_need(struct canvas *canvas, const struct wait *wait, const struct need *need)
 {
     struct hang *hang = canvas->hang;
-    struct arena *arena = &hang->findings->arena;
     uint32_t from = canvas->wait_groups[wait - hang->waits->list.items];
     struct wait_group *group = &canvas->picture->groups.items[from];
     if (!group->waits_for && from < DESCRIBED_MAX)
-        group->waits_for = arena_strdup(arena, say_need(hang, wait, need));
+        group->waits_for = say_need(hang, wait, need);
 
     bool disputed = need->on != NO_NODE && map_get(&hang->waits->dispute_nodes, need->on);
     struct reach reach = reach_of(canvas, disputed ? need->guard : need->on);
@@ -151,13 +150,12 @@ static void draw_need(struct canvas *canvas, const struct wait *wait, const stru
         size_t index = canvas->picture->edges.count;
         if (!map_get_index(&canvas->edges, key, &index)) {
             map_put_index(&canvas->edges, key, index);
-            ARRAY_PUSH(
-                &canvas->picture->edges,
-                (struct wait_edge){ .from = from,
-                                    .to = to,
-                                    .label = arena_strdup(arena, label_for(hang, wait, need)),
-                                    .any = wildcard || call_has(wait->call->call, CALL_ANY),
-                                    .matched = matched });
+            ARRAY_PUSH(&canvas->picture->edges,
+                       (struct wait_edge){ .from = from,
+                                           .to = to,
+                                           .label = label_for(hang, wait, need),
+                                           .any = wildcard || call_has(wait->call->call, CALL_ANY),
+                                           .matched = matched });
         }
         canvas->picture->edges.items[index].in_cycle |= is_in_cycle(canvas, wait, need);
     }

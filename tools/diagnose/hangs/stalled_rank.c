@@ -57,29 +57,29 @@ static bool *choose(const struct hang *hang, enum suspects suspects)
     return chosen;
 }
 
-static void note_last_call(struct hang *hang, struct finding *finding, const struct rank *rank)
+static void note_last_call(struct finding *finding, const struct rank *rank)
 {
     if (rank->stale || rank->thread_count == 0 || !rank->threads[0].call.call)
         return;
     const struct rank_thread *thread = &rank->threads[0];
     if (thread_is_blocked(thread) && rank->thread_count > 1)
         return;
-    finding_evidence(finding, "%s %s %s%s", say_rank(hang, rank),
+    finding_evidence(finding, "%s %s %s%s", describe_rank(rank),
                      thread_is_blocked(thread) ? "is inside" : "last called",
-                     say_call(hang, rank, &thread->call),
-                     say_at(hang, rank_user_place(rank, thread->call.site)));
+                     describe_call(rank, &thread->call),
+                     place_at(rank_user_place(rank, thread->call.site)));
 }
 
-static void describe_frozen(struct hang *hang, struct finding *finding, const struct rank *rank)
+static void describe_frozen(struct finding *finding, const struct rank *rank)
 {
-    const char *who = say_ranks(hang, finding->world, &finding->ranks);
+    const char *who = finding_who(finding);
     bool is_unheard = rank->unseen_seconds > 0;
     finding->layer = is_unheard ? LAYER_UNKNOWN : LAYER_SYSTEM;
     finding_summary(finding, "%s %s stopped running while the others wait", who,
                     is_unheard                  ? "may have"
                     : finding->ranks.count == 1 ? "has"
                                                 : "have");
-    finding_evidence(finding, "%s (process %d on %s) %s", say_rank(hang, rank), rank->pid,
+    finding_evidence(finding, "%s (process %d on %s) %s", describe_rank(rank), rank->pid,
                      rank->host,
                      is_unheard ? "is on a host that no longer renews its record: the host has "
                                   "failed, or has lost the log directory"
@@ -96,8 +96,8 @@ static void describe_computing(struct hang *hang, struct finding *finding,
     bool moves = thread->steady + 1 < thread->depth;
     const char *load = "";
     if (thread->window_ms)
-        load = words(hang, "it uses %.0f%% of a CPU, and ",
-                     100.0 * thread->cpu_ms / thread->window_ms);
+        load = job_words(hang->job, "it uses %.0f%% of a CPU, and ",
+                         100.0 * thread->cpu_ms / thread->window_ms);
     if (thread->looks < 2) {
         finding_evidence(finding, "%sone look at its stack cannot tell hung from slow", load);
         finding_hint(finding, "look again later. If this phase is meant to take so long, raise "
@@ -111,7 +111,7 @@ static void describe_computing(struct hang *hang, struct finding *finding,
             finding->severity = SEVERITY_WARNING;
     } else {
         finding_evidence(finding, "%sits stack did not move in %u looks: it is looping in %s", load,
-                         thread->looks, say_place(hang, place));
+                         thread->looks, place_text(place));
         finding_hint(finding, "check that this loop can end for that rank's data, also with NaN or "
                               "huge values. If it is only long, raise --timeout.");
     }
@@ -161,27 +161,26 @@ static void describe_outside(struct hang *hang, struct finding *finding, const s
 {
     const struct rank_stack *thread = activity_thread(rank);
     const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
-    const char *doing = words(hang, "%s%s", say_activity(hang, thread),
-                              place ? words(hang, " in %s", say_place(hang, place)) : "");
+    const char *doing = job_words(hang->job, "%s%s", say_activity(hang, thread),
+                                  place ? job_words(hang->job, " in %s", place_text(place)) : "");
     struct human idle = human_duration(rank_idle_seconds(rank));
     if (finding->ranks.count == 1) {
         finding_summary(finding, "the others wait for %s, which has been %s for %s",
-                        say_rank(hang, rank), doing, idle.text);
+                        describe_rank(rank), doing, idle.text);
     } else {
         finding_summary(finding, "the others wait for %s, which have made no MPI call for %s",
-                        say_ranks(hang, finding->world, &finding->ranks),
-                        human_duration(hang->job->idle_seconds).text);
+                        finding_who(finding), human_duration(hang->job->idle_seconds).text);
         finding_evidence(finding, "outside MPI:");
         for (size_t i = 0; i < finding->sites.count && i < ROWS_MAX; i++) {
             const struct finding_site *site = &finding->sites.items[i];
             const struct world *world = hang->job->worlds.items[site->world];
             finding_evidence(
-                finding, "%s\t%s\t%s", say_ranks(hang, site->world, &site->ranks),
+                finding, "%s\t%s\t%s", describe_ranks(hang->job->words, site->world, &site->ranks),
                 say_activity(hang, activity_thread(&world->ranks[rankset_first(&site->ranks)])),
-                say_place(hang, site->place));
+                place_text(site->place));
         }
     }
-    note_last_call(hang, finding, rank);
+    note_last_call(finding, rank);
     if (thread && thread->activity == STATE_ACTIVITY_RUNNING)
         describe_computing(hang, finding, thread);
     else
@@ -193,7 +192,7 @@ static void add_site(struct finding *finding, const struct rank *rank)
     const struct rank_stack *thread = activity_thread(rank);
     const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
     if (place)
-        finding_site_in(finding, rank->world->index, rank->number, NULL, place);
+        finding_site_in(finding, rank, NULL, place);
     else if (rank->thread_count > 0 && !rank->stale)
         hang_add_call_site(finding, rank, &rank->threads[0].call);
 }
@@ -218,8 +217,8 @@ bool stalled_rank_report(struct hang *hang, enum suspects suspects)
         return false;
 
     if (suspects == SUSPECTS_FROZEN) {
-        describe_frozen(hang, finding, first);
-        note_last_call(hang, finding, first);
+        describe_frozen(finding, first);
+        note_last_call(finding, first);
     } else {
         describe_outside(hang, finding, first);
     }

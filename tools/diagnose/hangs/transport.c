@@ -137,7 +137,7 @@ static bool report_finalize(struct hang *hang)
                                        .call = CALL_Finalize };
         hang_add_call_site(finding, rank, &finalize);
         if (!finding->hint && left_open(rank))
-            finding_hint(finding, "%s must %s before MPI_Finalize.", say_rank(hang, rank),
+            finding_hint(finding, "%s must %s before MPI_Finalize.", describe_rank(rank),
                          left_open(rank));
     }
     if (!finding)

@@ -37,12 +37,12 @@ static void add_laggard(struct hang *hang, struct finding *finding, const struct
     const char *call = NULL;
     RANK_FOR_EACH_WAIT (wait, hang->waits, rank->index) {
         call = call_name(wait->call->call);
-        doing = say_call(hang, rank, wait->call);
+        doing = describe_call(rank, wait->call);
         place = wait_place(wait);
     }
-    finding_site_in(finding, rank->world->index, rank->number, call, place);
-    finding_evidence(finding, "%s\t%s\t%s\t%s collective%s", say_rank(hang, rank), doing,
-                     say_place(hang, place), human_count(laggard->collectives).text,
+    finding_site_in(finding, rank, call, place);
+    finding_evidence(finding, "%s\t%s\t%s\t%s collective%s", describe_rank(rank), doing,
+                     place_text(place), human_count(laggard->collectives).text,
                      human_plural(laggard->collectives));
 }
 
@@ -55,7 +55,7 @@ static void sum_up(struct hang *hang, struct finding *finding)
         finding_summary(finding,
                         "no progress for %s, and the cause may lie with %s, which left no "
                         "record",
-                        idle.text, say_ranks(hang, finding->world, &finding->ranks));
+                        idle.text, finding_who(finding));
         finding_hint(finding, "preload the library on every rank, and give merge the logs of all "
                               "hosts.");
     } else if (hang->waits->list.count == 0) {

@@ -9,7 +9,7 @@ static const struct state_call *disputed_call(struct vote *vote, const struct jo
     const struct dispute *dispute = vote->dispute;
     if (dispute->kind != DISPUTE_MISSING || member->record->collectives >= dispute->number)
         return disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
-    struct state_call *finalize = ARENA_NEW(&vote->hang->words, struct state_call);
+    struct state_call *finalize = ARENA_NEW(&vote->hang->findings->arena, struct state_call);
     finalize->call = CALL_Finalize;
     finalize->site = member->rank->summary->finalize_site;
     return finalize;
@@ -52,7 +52,7 @@ static void add_to_row(struct vote *vote, const struct party *party,
     void **slot = map_slot(&vote->rows, hash_mix(key, (uintptr_t)member->rank->world));
     struct row *row = *slot;
     if (!row) {
-        *slot = row = ARENA_NEW(&vote->hang->words, struct row);
+        *slot = row = ARENA_NEW(&vote->hang->findings->arena, struct row);
         *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
     }
     rankset_add(&row->ranks, member->rank->number);
@@ -70,7 +70,7 @@ static void add_member(struct vote *vote, const struct job_member *member)
     void **slot = map_slot(&vote->parties, key);
     struct party *party = *slot;
     if (!party) {
-        *slot = party = ARENA_NEW(&vote->hang->words, struct party);
+        *slot = party = ARENA_NEW(&vote->hang->findings->arena, struct party);
         party->rank = member->rank;
         party->call = disputed_call(vote, member);
     }

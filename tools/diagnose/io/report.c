@@ -88,7 +88,8 @@ struct finding *io_report_events(struct io_report *report, const struct io_file 
 const char *io_caller_text(struct finding *finding, const struct io_caller *caller)
 {
     struct arena *arena = &finding->owner->arena;
-    return arena_printf(arena, "%s at %s", caller->call, place_text_short(arena, caller->place));
+    return arena_printf(arena, "%s%s", caller->call,
+                        caller->place ? place_at(caller->place) : " at an unknown place");
 }
 
 void io_report_message(struct finding *finding, const io_events *events)

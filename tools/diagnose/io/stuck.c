@@ -60,17 +60,14 @@ static struct stuck look_at(const struct rank *rank)
     return stuck;
 }
 
-static const char *file_name(struct finding *finding, const struct stuck *stuck)
+static const char *file_name(const struct stuck *stuck)
 {
-    struct strbuf text = { 0 };
     const struct state_team *team = rank_find_team(stuck->rank, stuck->call->team);
 
     /* An open or a delete has no file of MPI's yet. */
     if (!team || team->kind != STATE_TEAM_FILE)
-        strbuf_add(&text, stuck->stack && stuck->stack->file[0] ? stuck->stack->file : "a file");
-    else
-        describe_team(stuck->rank, stuck->call->team, &text);
-    return strbuf_finish(&text, &finding->owner->arena);
+        return stuck->stack && stuck->stack->file[0] ? stuck->stack->file : "a file";
+    return describe_team(stuck->rank, stuck->call->team);
 }
 
 static void add_evidence(struct finding *finding, const struct stuck *stuck)
@@ -114,7 +111,7 @@ static bool explain_storage(const struct world *world, struct finding *finding)
     blame(finding, &held, LAYER_STORAGE);
     finding_summary(finding, "%s %s stuck in %s on %s: storage does not answer",
                     rankset_phrase(&held).text, held.count > 1 ? "are" : "is",
-                    call_name(first.call->call), file_name(finding, &first));
+                    call_name(first.call->call), file_name(&first));
     finding_hint(finding, "the program is not at fault. Try `ls -l` on that file from that host, "
                           "and show this report to the administrator of the file system.");
     rankset_free(&held);
@@ -155,8 +152,7 @@ static bool explain_overread(const struct world *world, struct finding *finding)
         return false;
     blame(finding, &held, LAYER_MPI);
     finding_summary(finding, "MPI does not complete the %s of %s past the end of %s",
-                    call_name(first.call->call), rankset_phrase(&held).text,
-                    file_name(finding, &first));
+                    call_name(first.call->call), rankset_phrase(&held).text, file_name(&first));
     finding_hint(finding, "Open MPI's OMPIO never ends such a read. Ask for no more than "
                           "MPI_File_get_size allows, or use a blocking read.");
     rankset_free(&held);
@@ -175,7 +171,7 @@ void io_explain_crash(const struct job *job, struct finding *crash)
     finding_evidence(crash,
                      "its %s on %s had not completed; OMPIO crashes like this when storage "
                      "refuses such a write, so check free space, quota and `ulimit -f`",
-                     call_name(stuck.call->call), file_name(crash, &stuck));
+                     call_name(stuck.call->call), file_name(&stuck));
 }
 
 bool storage_explain(const struct job *job, struct finding *transport)

@@ -52,7 +52,7 @@ static void check_failures(const struct world *world, bool cut_short, struct fin
                      failed_spawn(rank) ? event_place(failed_spawn(rank)) : death_place(rank));
     }
     describe_failure(finding, first);
-    finding_summary(finding, "MPI_Comm_spawn failed on %s", death_who(finding));
+    finding_summary(finding, "MPI_Comm_spawn failed on %s", finding_who(finding));
     finding->certain = failed_spawn(first);
     if (!finding->certain)
         finding->layer = LAYER_UNKNOWN;
@@ -88,7 +88,7 @@ static void check_hung_spawn(const struct job *job, struct findings *findings)
     finding->hang = true;
     rankset_add(&finding->ranks, root->number);
     finding_summary(finding, "MPI_Comm_spawn on %s waits for workers that have not come up",
-                    death_who(finding));
+                    finding_who(finding));
     death_add_spawn_request(finding, root);
     finding_site(finding, root->number, "MPI_Comm_spawn", event_place(spawning));
     finding_hint(finding,

@@ -96,7 +96,7 @@ static void add_waiting(struct finding *finding, const struct world *world,
 static void explain_missing(struct finding *finding, const struct arrivals *arrivals)
 {
     rankset_add_set(&finding->ranks, &arrivals->missing);
-    finding_summary(finding, "%s never reached MPI_Init, where %s waited", death_who(finding),
+    finding_summary(finding, "%s never reached MPI_Init, where %s waited", finding_who(finding),
                     rankset_phrase(&arrivals->inside).text);
     finding_hint(finding,
                  "a rank has no log until it calls MPI_Init, so see the launcher's messages and "
@@ -109,7 +109,7 @@ static void explain_inside(const struct job *job, struct finding *finding,
                            const struct arrivals *arrivals)
 {
     rankset_add_set(&finding->ranks, &arrivals->inside);
-    finding_summary(finding, "%s never left MPI_Init", death_who(finding));
+    finding_summary(finding, "%s never left MPI_Init", finding_who(finding));
     struct hosts hosts;
     hosts_gather(&hosts, job);
     const char *advice = "MPI_Init waits for the launcher: see its messages.";

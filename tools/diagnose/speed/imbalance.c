@@ -52,7 +52,7 @@ static void add_waiting_sites(struct finding *finding, const struct world *world
         if (i == 0)
             finding_evidence(finding, "the longest waits of %s:", rankset_phrase(ranks).text);
         finding_evidence(finding, "%s\t%s\t%.0f%% of their time", call_name(entry->call),
-                         place_text(&finding->owner->arena, entry->place), 100 * entry->share.mean);
+                         place_text(entry->place), 100 * entry->share.mean);
         RANKSET_FOR_EACH (rank, ranks)
             if (rank_calls_from(&world->ranks[rank], entry))
                 finding_site(finding, rank, call_name(entry->call), entry->place);

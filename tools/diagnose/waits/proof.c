@@ -59,34 +59,28 @@ bool rank_may_be_woken(const struct rank *rank)
             (!(rank->watch->flags & STATE_WATCH_LOOKED) || find_active_thread(rank)));
 }
 
-static void describe_source(const struct rank *rank, struct strbuf *out)
+static const char *describe_source(const struct rank *rank)
 {
     const struct state_wakeup *wakeup = &rank->watch->wakeup;
     const struct rank_stack *thread = find_active_thread(rank);
     if (wakeup->source == STATE_WAKEUP_TIMER)
-        strbuf_printf(out, "has a timer, last seen with %s%s to go",
-                      wakeup->seconds == UINT16_MAX ? "over " : "",
-                      human_duration(wakeup->seconds).text);
-    else if (wakeup->source == STATE_WAKEUP_CPU_LIMIT)
-        strbuf_add(out, "has a limit on its CPU time");
-    else if (wakeup->source == STATE_WAKEUP_CHILD)
-        strbuf_add(out, "has a child process");
-    else if (wakeup->source)
-        strbuf_add(out, "may get input");
-    else if (thread)
-        strbuf_printf(out, "has another active thread (%u)", thread->tid);
-    else
-        strbuf_add(out, "may have other threads");
+        return job_words(rank->world->job, "has a timer, last seen with %s%s to go",
+                         wakeup->seconds == UINT16_MAX ? "over " : "",
+                         human_duration(wakeup->seconds).text);
+    if (wakeup->source == STATE_WAKEUP_CPU_LIMIT)
+        return "has a limit on its CPU time";
+    if (wakeup->source)
+        return wakeup->source == STATE_WAKEUP_CHILD ? "has a child process" : "may get input";
+    return thread ? job_words(rank->world->job, "has another active thread (%u)", thread->tid)
+                  : "may have other threads";
 }
 
-void rank_describe_waker(const struct rank *rank, struct strbuf *out)
+const char *rank_describe_waker(const struct rank *rank)
 {
-    describe_source(rank, out);
-    if (rank->watch->wakeup.signal) {
-        strbuf_add(out, ", and a handler for ");
-        describe_signal(rank->watch->wakeup.signal, out);
-    }
-    strbuf_add(out, ", which could end the wait");
+    int signal = rank->watch->wakeup.signal;
+    return job_words(rank->world->job, "%s%s%s, which could end the wait", describe_source(rank),
+                     signal ? ", and a handler for " : "",
+                     signal ? describe_signal(signal).text : "");
 }
 
 static bool all_callers_blocked(const struct rank *rank)

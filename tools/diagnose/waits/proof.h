@@ -2,7 +2,6 @@
 #ifndef MPIWHY_DIAGNOSE_WAITS_PROOF_H
 #define MPIWHY_DIAGNOSE_WAITS_PROOF_H
 
-#include "base/strbuf.h"
 #include "model/status.h"
 
 /* It is blocked or finished, its records are current and show all that it waits for, and nothing
@@ -17,6 +16,6 @@ bool rank_counts_all_messages(const struct rank *rank);
 bool rank_may_be_woken(const struct rank *rank);
 
 /* For a rank that may be: what follows its name, as in "has a timer that...". */
-void rank_describe_waker(const struct rank *rank, struct strbuf *out);
+const char *rank_describe_waker(const struct rank *rank);
 
 #endif

@@ -278,6 +278,7 @@ struct job *assemble_job(struct job_input *input, enum job_presence presence,
     struct job *job = xcalloc(1, sizeof *job);
     symbols = symbols ? symbols_hold(symbols) : symbols_create();
     job->source = on_demand_create(symbols);
+    job->words = &job->arena;
     job->id = arena_strdup(&job->arena, input->id);
     suggest_folders(symbols, input->worlds.items[0].folder);
     for (size_t i = 0; i < input->problems.count; i++)

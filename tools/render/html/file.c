@@ -95,7 +95,7 @@ static void draw_rows(struct strbuf *out, const struct finding *finding, uint64_
         paint(&rows[row], extent, size);
     }
     for (size_t i = 0; i < count; i++) {
-        draw_row(out, &rows[i], words_ranks_noun(&arena, finding->world, &rows[i].ranks));
+        draw_row(out, &rows[i], words_ranks_noun(finding->world, &rows[i].ranks).text);
         rankset_free(&rows[i].ranks);
     }
     if (gaps)

@@ -35,9 +35,8 @@ static void write_site(struct strbuf *out, const struct finding_site *site, time
     struct source_quote quote = { 0 };
     bool quoted = source_quote(site->place, job_started, &arena, &quote);
     markup(out, "<div class=site><div><b>%s</b> %s <code>%s</code>%s</div>",
-           words_ranks_noun(&arena, site->world, &site->ranks), site->call ? site->call : "",
-           words_place(&arena, site->place),
-           quoted && quote.edited ? " (edited since the run)" : "");
+           words_ranks_noun(site->world, &site->ranks).text, site->call ? site->call : "",
+           words_place(site->place), quoted && quote.edited ? " (edited since the run)" : "");
     if (quoted) {
         markup(out, "<pre>");
         for (int i = 0; i < SOURCE_LINES; i++)
@@ -53,13 +52,11 @@ static void write_site(struct strbuf *out, const struct finding_site *site, time
 
 static void write_title(struct strbuf *out, const struct finding *finding)
 {
-    struct arena arena = { 0 };
     markup(out,
            "<summary><span class=severity>%s</span> <b>%s</b> <span class=aside>%s · %s</span>",
            severity_name(finding->severity), finding->summary, finding_kind_name(finding->kind),
-           words_verdict(&arena, finding));
+           words_verdict(finding).text);
     markup(out, "</summary>\n");
-    arena_free(&arena);
 }
 
 void html_findings(struct strbuf *out, const struct findings *findings, time_t job_started)

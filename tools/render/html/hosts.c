@@ -40,7 +40,7 @@ static int *write_legend(struct strbuf *out, struct host_map *map,
     markup(out, "<p class=legend>");
     struct map by_words = { 0 };
     for (size_t i = 0; i < count; i++) {
-        const char *words = activity_words(&map->arena, &activities->list.items[i]);
+        const char *words = activity_words(&activities->list.items[i]);
         size_t colour = OTHER;
         if (!map_get_index(&by_words, hash_text(0, words), &colour) && chosen[i]) {
             colour = by_words.count;

@@ -77,10 +77,10 @@ static void write_events(struct strbuf *out, const struct job *job,
 
 static void write_profile(struct strbuf *out, const struct job *job, const struct rankset *only)
 {
-    struct arena arena = { 0 };
     struct profile profile;
     profile_build(&profile, job, NULL, only);
-    markup_section(out, "profile", "Where the time went", section_profile_total(&arena, &profile));
+    markup_section(out, "profile", "Where the time went",
+                   section_profile_total(job->words, &profile));
     for (int view = 0; view < PROFILE_VIEWS; view++) {
         struct table table;
         section_profile(&table, view, &profile, job, only, PROFILE_ROWS);
@@ -89,14 +89,12 @@ static void write_profile(struct strbuf *out, const struct job *job, const struc
     }
     markup(out, "</section>\n");
     profile_free(&profile);
-    arena_free(&arena);
 }
 
 void render_html(const struct job *job, const struct findings *findings,
                  const struct render_options *options, struct strbuf *out)
 {
-    struct arena arena = { 0 };
-    struct overview overview = overview_of(&arena, job, findings, options);
+    struct overview overview = overview_of(job, findings, options);
     write_head(out, job, &overview);
     html_findings(out, findings, overview.started);
     html_graph(out, &findings->waits);
@@ -110,5 +108,4 @@ void render_html(const struct job *job, const struct findings *findings,
     if (findings->io_checks)
         markup(out, "<footer><p class=aside>%s</p></footer>\n", findings->io_checks);
     markup(out, "</html>\n");
-    arena_free(&arena);
 }

@@ -12,7 +12,7 @@ static void write_lane(struct strbuf *out, const struct rank *rank, size_t other
     struct arena arena = { 0 };
     struct recent_call *calls;
     size_t count = recent_calls(rank, &arena, &calls);
-    markup(out, "<div class=label><b>%s</b>", words_rank(&arena, rank));
+    markup(out, "<div class=label><b>%s</b>", words_rank(rank));
     if (others > 0)
         markup(out, "<br><span class=aside>one of %s</span>", human_count(others + 1).text);
     markup(out, "</div><div class=lane>");
@@ -23,11 +23,11 @@ static void write_lane(struct strbuf *out, const struct rank *rank, size_t other
     for (size_t i = end; i-- > 0 && end - i <= MOST_CALLS;) {
         const struct recent_call *recent = &calls[i];
         markup(out, "<div class=%s title='%s'><b>%s", recent->current ? "current" : "past",
-               recent_call_words(&arena, rank, recent), call_name(recent->call->call));
+               recent_call_words(rank, recent), call_name(recent->call->call));
         if (recent->times > 1)
             markup(out, " ×%s", human_count(recent->times).text);
         markup(out, "</b><small>%s</small><small>%.2f s</small></div>",
-               words_place_short(&arena, recent->place), recent->seconds);
+               place_text_short(recent->place), recent->seconds);
     }
     markup(out, "</div>\n");
     arena_free(&arena);

@@ -11,7 +11,7 @@ static void write_children(struct strbuf *out, const struct stack_node *parent,
 static void write_chain(struct strbuf *out, const struct stack_node *node, struct arena *arena)
 {
     const struct stack_node *end = stack_node_chain_end(node);
-    markup(out, "<b>%s</b> <code>", words_ranks(arena, node->world, &node->ranks));
+    markup(out, "<b>%s</b> <code>", words_ranks(node->world, &node->ranks).text);
     for (;; node = node->children.items[0]) {
         markup(out, "<span>%s%s</span>", words_shortened(arena, node->label, LONGEST_LABEL),
                node->recursive ? " (recursive)" : "");
@@ -45,7 +45,7 @@ static void write_children(struct strbuf *out, const struct stack_node *parent, 
     stack_node_hidden_ranks(parent, &hidden);
     if (hidden.count)
         markup(out, "<div class=leaf><b>%s</b> other stacks</div>\n",
-               words_ranks(arena, parent->world, &hidden));
+               words_ranks(parent->world, &hidden).text);
     rankset_free(&hidden);
 }
 

@@ -21,8 +21,7 @@ static json_t *world_value(const struct world *world)
 static json_t *job_value(const struct job *job, const struct findings *findings,
                          const struct render_options *options)
 {
-    struct arena arena = { 0 };
-    struct overview overview = overview_of(&arena, job, findings, options);
+    struct overview overview = overview_of(job, findings, options);
     json_t *worlds = json_array();
     for (size_t i = 0; i < job->worlds.count; i++)
         json_array_append_new(worlds, world_value(job->worlds.items[i]));
@@ -35,7 +34,6 @@ static json_t *job_value(const struct job *job, const struct findings *findings,
                   rounded_value(findings->stalled_seconds), "worlds", worlds);
     put(object, "verdict", json_string(overview_verdict(&overview)));
     put(object, "unknown", json_string(overview.unknown));
-    arena_free(&arena);
     return object;
 }
 

@@ -92,14 +92,13 @@ json_t *events_value(const struct job *job, const struct render_options *options
         const struct job_event *event = moment->event;
         json_t *object = object_for(moment->rank->world->index, &moment->ranks);
         json_t *fields = json_object();
-        struct strbuf text = { 0 };
-        moment_format(moment, &text);
         for (size_t field = 0; field < event->field_count; field++)
             put(fields, event->fields[field].key, json_string(event->fields[field].value));
-        json_object_update_new(object, json_pack("{s:o, s:s, s:o, s:o, s:o}", "seconds",
-                                                 rounded_value(moment->seconds), "kind",
-                                                 event->name, "text", buffer_value(&text), "times",
-                                                 count_value(moment->times), "fields", fields));
+        json_object_update_new(object,
+                               json_pack("{s:o, s:s, s:o, s:o, s:o}", "seconds",
+                                         rounded_value(moment->seconds), "kind", event->name,
+                                         "text", json_string(moment_words(moment)), "times",
+                                         count_value(moment->times), "fields", fields));
         json_array_append_new(list, object);
     }
     timeline_free(&timeline);
@@ -117,8 +116,8 @@ json_t *recent_value(const struct job *job, const struct rankset *ranks)
             json_t *object = json_pack(
                 "{s:i, s:i, s:o, s:s, s:s, s:o, s:b}", "rank", rank->number, "thread",
                 (int)calls[i].thread, "seconds", rounded_value(calls[i].seconds), "call",
-                call_name(calls[i].call->call), "text", recent_call_words(&arena, rank, &calls[i]),
-                "times", count_value(calls[i].times), "current", calls[i].current);
+                call_name(calls[i].call->call), "text", recent_call_words(rank, &calls[i]), "times",
+                count_value(calls[i].times), "current", calls[i].current);
             put_world(object, rank->world->index);
             put_place(object, calls[i].place);
             json_array_append_new(list, object);

@@ -22,8 +22,7 @@ void text_finding_title(const struct page *page, const struct finding *finding)
     struct strbuf summary = { 0 };
     page_printf(&(struct page){ &summary, page->options }, note ? STYLE_PLAIN : STYLE_BOLD, "%s",
                 finding->summary);
-    const char *verdict =
-        note ? "" : arena_printf(&arena, "  [%s]", words_verdict(&arena, finding));
+    const char *verdict = note ? "" : arena_printf(&arena, "  [%s]", words_verdict(finding).text);
     if (page->options->width == 0) {
         strbuf_add(page->out, strbuf_text(&summary));
     } else {
@@ -75,15 +74,15 @@ static bool evidence_names(const struct finding *finding, const char *place)
 static void add_site(struct table *table, const struct finding *finding,
                      const struct finding_site *site, time_t job_started, struct arena *arena)
 {
-    const char *ranks = words_ranks_noun(arena, site->world, &site->ranks);
-    const char *where = words_place_short(arena, site->place);
+    struct rankset_text ranks = words_ranks_noun(site->world, &site->ranks);
+    const char *where = place_text_short(site->place);
     struct source_quote quote;
     if (source_quote(site->place, job_started, arena, &quote)) {
         const char *line = quote.lines[SOURCE_CONTEXT];
-        table_row(table, "%s\t%s\t| %s%s", ranks, where, line + strspn(line, " "),
+        table_row(table, "%s\t%s\t| %s%s", ranks.text, where, line + strspn(line, " "),
                   quote.edited ? "  (edited since the run)" : "");
     } else if (site->place && !evidence_names(finding, where)) {
-        table_row(table, "%s\t%s\t%s", ranks, words_place(arena, site->place),
+        table_row(table, "%s\t%s\t%s", ranks.text, words_place(site->place),
                   site->call ? site->call : "");
     }
 }

@@ -36,17 +36,16 @@ static void take_reading(struct live *live, const struct rank *rank)
         reading->rate = 0;
 }
 
-static void add_row(struct table *table, struct live *live, const struct activity *activity,
-                    struct arena *arena)
+static void add_row(struct table *table, struct live *live, const struct activity *activity)
 {
     const struct world *world = activity->first->world;
     double rate = 0;
     RANKSET_FOR_EACH (rank, &activity->ranks)
         rate += reading_of(live, &world->ranks[rank])->rate;
-    table_row(table, "%s\t%s\t%s\t%s\t%s", words_ranks(arena, world->index, &activity->ranks),
+    table_row(table, "%s\t%s\t%s\t%s\t%s", words_ranks(world->index, &activity->ranks).text,
               human_rounded(rate / (double)activity->ranks.count).text,
-              activity_idle_words(arena, activity), activity_words(arena, activity),
-              activity_detail_words(arena, activity));
+              activity_idle_words(activity), activity_words(activity),
+              activity_detail_words(activity));
 }
 
 static void write_groups(const struct page *page, struct live *live,
@@ -60,7 +59,7 @@ static void write_groups(const struct page *page, struct live *live,
     activities_choose(activities, cause, limit, chosen);
     for (size_t i = 0; i < count; i++)
         if (chosen[i])
-            add_row(&table, live, &activities->list.items[i], &arena);
+            add_row(&table, live, &activities->list.items[i]);
     if (count > limit)
         table_row(&table, "(%s more groups)", human_count(count - limit).text);
     page_table(page, 0, &table);
@@ -96,10 +95,9 @@ void live_render(struct live *live, const struct job *job, const struct findings
         take_reading(live, rank);
         rankset_add(&recorded, rank->number);
     }
-    struct arena arena = { 0 };
     struct overview overview = { 0 };
     if (findings) {
-        overview = overview_of(&arena, job, findings, options);
+        overview = overview_of(job, findings, options);
         write_verdict(&page, &overview);
     } else {
         write_sample_notice(&page, job, recorded.count);
@@ -117,7 +115,6 @@ void live_render(struct live *live, const struct job *job, const struct findings
     }
     activities_free(&activities);
     rankset_free(&recorded);
-    arena_free(&arena);
 }
 
 void live_free(struct live *live)

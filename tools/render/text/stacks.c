@@ -69,13 +69,12 @@ static void write_chain(struct drawing *drawing, const struct stack_node *node, 
     strbuf_add_char(drawing->page->out, '\n');
 }
 
-static int ranks_width(struct drawing *drawing, const struct stack_node *parent)
+static int ranks_width(const struct stack_node *parent)
 {
     size_t widest = 0;
     for (size_t i = 0; i < parent->children.count; i++) {
         const struct stack_node *child = parent->children.items[i];
-        size_t width =
-            child->shown ? strlen(words_ranks(&drawing->arena, child->world, &child->ranks)) : 0;
+        size_t width = child->shown ? strlen(words_ranks(child->world, &child->ranks).text) : 0;
         if (width > widest && width <= WIDEST_RANKS)
             widest = width;
     }
@@ -98,7 +97,7 @@ static void write_branch(struct drawing *drawing, const struct stack_node *node,
         strbuf_add(&drawing->margin, last ? "   " : glyphs->trunk);
     }
     page_printf(drawing->page, STYLE_BOLD, "%-*s  ", width,
-                words_ranks(&drawing->arena, node->world, &node->ranks));
+                words_ranks(node->world, &node->ranks).text);
     write_chain(drawing, node, end->children.count ? glyphs->trunk : "");
     write_children(drawing, end);
     strbuf_truncate(&drawing->margin, margin);
@@ -108,7 +107,7 @@ static void write_children(struct drawing *drawing, const struct stack_node *par
 {
     struct rankset hidden = { 0 };
     stack_node_hidden_ranks(parent, &hidden);
-    int width = parent->parent ? ranks_width(drawing, parent) : drawing->top_width;
+    int width = parent->parent ? ranks_width(parent) : drawing->top_width;
     size_t end = parent->children.count;
     while (end > 0 && !parent->children.items[end - 1]->shown)
         end--;
@@ -119,7 +118,7 @@ static void write_children(struct drawing *drawing, const struct stack_node *par
         page_printf(drawing->page, STYLE_PLAIN, "%s%s%-*s  (other stacks)\n",
                     strbuf_text(&drawing->margin),
                     parent->parent ? drawing->glyphs->last_branch : "", width,
-                    words_ranks(&drawing->arena, parent->world, &hidden));
+                    words_ranks(parent->world, &hidden).text);
     rankset_free(&hidden);
 }
 
@@ -133,7 +132,7 @@ static void write_tree(const struct page *page, const struct stack_tree *tree)
     strbuf_add(&drawing.margin, "  ");
     page_heading(page, "stacks");
     for (size_t i = 0; i < tree->roots.count; i++) {
-        int width = ranks_width(&drawing, tree->roots.items[i]);
+        int width = ranks_width(tree->roots.items[i]);
         drawing.top_width = width > drawing.top_width ? width : drawing.top_width;
     }
     for (size_t i = 0; i < tree->roots.count; i++)

@@ -24,7 +24,6 @@ struct report {
     const struct job *job;
     const struct findings *findings;
     struct overview overview;
-    struct arena arena;
 };
 
 static void write_table(const struct page *page, const char *heading, struct table *table)
@@ -94,10 +93,9 @@ static void write_recent_calls(struct report *report)
     JOB_FOR_EACH_RANK_IN (rank, report->job, report->page.options->recent) {
         struct table table = { 0 };
         section_recent_calls(&table, rank);
-        write_table(
-            &report->page,
-            arena_printf(&report->arena, "recent calls of %s", words_rank(&report->arena, rank)),
-            &table);
+        write_table(&report->page,
+                    arena_printf(report->job->words, "recent calls of %s", words_rank(rank)),
+                    &table);
     }
 }
 
@@ -108,7 +106,7 @@ static void write_profile(struct report *report)
     profile_build(&profile, report->job, NULL, page->options->ranks);
     page_heading(page, "profile");
     page_printf(page, STYLE_PLAIN, "%*s%s\n", INDENT, "",
-                section_profile_total(&report->arena, &profile));
+                section_profile_total(report->job->words, &profile));
     if (profile.recorded && profile.seconds < 1)
         page_printf(page, STYLE_DIM, "%*sthe run was too short for its times to mean much\n",
                     INDENT, "");
@@ -183,7 +181,7 @@ static void write_brief(struct report *report)
     const struct page *page = &report->page;
     struct profile profile;
     profile_build(&profile, report->job, NULL, NULL);
-    page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(&report->arena, &profile));
+    page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(report->job->words, &profile));
     profile_free(&profile);
 
     const struct finding *slow = findings_find(report->findings, KIND_IMBALANCE);
@@ -212,7 +210,7 @@ void render_text(const struct job *job, const struct findings *findings,
 {
     struct strbuf text = { 0 };
     struct report report = { .page = { &text, options }, .job = job, .findings = findings };
-    report.overview = overview_of(&report.arena, job, findings, options);
+    report.overview = overview_of(job, findings, options);
     page_printf(&report.page, STYLE_PLAIN, "mpiwhy: %s\n", report.overview.headline);
 
     bool state_asked = options->all || options->all_frames || options->ranks;
@@ -225,5 +223,4 @@ void render_text(const struct job *job, const struct findings *findings,
     }
     strbuf_add(out, strbuf_text(&text));
     strbuf_free(&text);
-    arena_free(&report.arena);
 }
