@@ -320,7 +320,7 @@ START_TEST(without_states_no_report_reassures_or_counts_calls)
     options.profile = true;
     rendered(_i ? render_html : render_text);
     EXPECT("there is no readable record of ranks 0-1");
-    EXPECT("unknown: calls are counted in the state files");
+    EXPECT("unknown: calls are counted in the hosts");
     EXPECT_NO("no problem");
     EXPECT_NO("0 MPI calls");
     EXPECT_NO("too short");
