@@ -129,6 +129,23 @@ START_TEST(a_library_that_gives_up_on_a_dead_peer_is_not_first)
 }
 END_TEST
 
+START_TEST(a_broken_connection_of_mpis_is_not_the_programs_fault)
+{
+    cluster_place(b, 1, 1);
+    builder_log(b, 0, "mpi version=\"Open MPI v4\"");
+    builder_enter(b, 0, (struct state_call){ .call = CALL_Barrier, .peer = PEER_NONE });
+    cluster_end(b, 0, STATE_END_SIGNAL, 5.01)->request =
+        (struct state_request){ SIGPIPE, STATE_SENDER_SELF, 1 };
+    for (int rank = 1; rank < 4; rank++) {
+        if (rank == 1 && _i == 0)
+            cluster_vanish(b, 1, 5);
+        else
+            cluster_terminate(b, rank, 6);
+    }
+    ck_assert_int_ne(expect_error(KIND_KILLED, _i ? "0" : "1", false)->layer, LAYER_APPLICATION);
+}
+END_TEST
+
 START_TEST(an_exit_on_request_is_not_a_missing_finalize)
 {
     terminate_all_but(-1, 6);
@@ -294,6 +311,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, handlers_that_abort_on_sigterm_do_not_hide_a_kill);
     tcase_add_test(tests, a_late_heartbeat_does_not_hide_a_crash);
     tcase_add_test(tests, a_library_that_gives_up_on_a_dead_peer_is_not_first);
+    tcase_add_loop_test(tests, a_broken_connection_of_mpis_is_not_the_programs_fault, 0, 2);
     tcase_add_test(tests, an_exit_on_request_is_not_a_missing_finalize);
     tcase_add_test(tests, a_stopped_rank_in_a_job_killed_later_is_no_death);
     tcase_add_test(tests, a_rank_that_the_launcher_never_missed_is_no_death);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/events.h"
 
+#include <signal.h>
+
 bool job_has_ended(const struct job *job)
 {
     JOB_FOR_EACH_RANK (rank, job) {
@@ -48,7 +50,9 @@ bool death_is_in_call(const struct rank *rank)
 bool death_is_library_exit(const struct rank *rank)
 {
     bool failed_late = rank->end->how == STATE_END_FINALIZED && rank->end->code != 0;
-    if (rank->end->how != STATE_END_EXIT && !failed_late)
+    /* The pipe that broke may be MPI's connection to a rank that died. */
+    bool lost_pipe = rank->end->how == STATE_END_SIGNAL && rank->end->request.signal == SIGPIPE;
+    if (rank->end->how != STATE_END_EXIT && !failed_late && !lost_pipe)
         return false;
     const struct stack *stack = rank_end_stack(rank);
     for (size_t i = 0; stack && i < stack->depth; i++) {

@@ -19,7 +19,7 @@ const struct rank_thread *death_thread(const struct rank *rank);
 /* Whether the thread that ended the rank was in an MPI call. */
 bool death_is_in_call(const struct rank *rank);
 
-/* Whether the MPI library, and not the program, called exit. */
+/* Whether the MPI library, and not the program, called exit or raised SIGPIPE. */
 bool death_is_library_exit(const struct rank *rank);
 
 #endif

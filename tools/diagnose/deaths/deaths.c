@@ -36,10 +36,6 @@ static enum likelihood likelihood_as_cause(const struct rank *rank)
 {
     if (rank->end->how == STATE_END_MPI_ERROR || death_is_library_exit(rank))
         return OFTEN_AN_ECHO;
-    /* The pipe that broke may be MPI's connection to a rank that died. */
-    if (rank->end->how == STATE_END_SIGNAL && rank->end->request.signal == SIGPIPE &&
-        death_is_in_call(rank))
-        return OFTEN_AN_ECHO;
     return rank->end->how == STATE_END_ABORT ? SOMETIMES_AN_ECHO : SELDOM_AN_ECHO;
 }
 
@@ -156,8 +152,8 @@ static bool gather_unheard(const struct death_order *order, struct death *death)
     return death->rank;
 }
 
-/* Open MPI 5 gives up at once when a peer's socket closes. Its launcher then asks the living to
- * end, so one that neither heard that nor was seen later is the peer. */
+/* Open MPI gives up, or gets SIGPIPE, when a peer's socket closes. Its launcher then asks the
+ * living to end, so one that neither heard that nor was seen later is the peer. */
 static bool gather_lost_peer(const struct death_order *order, const struct ending *own,
                              struct death *death)
 {

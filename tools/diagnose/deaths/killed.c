@@ -190,6 +190,16 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
         explain_vanished(finding, death);
         return finding;
     }
+    if (death_is_library_exit(rank)) {
+        finding->certain = false;
+        finding_summary(finding, "%s got SIGPIPE inside MPI, which had lost a connection",
+                        finding_who(finding));
+        finding_evidence(finding, "rank %d was on %s, %s", rank->number, rank->host,
+                         death_last_call(finding, rank));
+        finding_hint(finding, "another rank or the launcher ended first, or the network closed the "
+                              "connection: look for what happened on the other hosts.");
+        return finding;
+    }
     bool at_limit = request->signal == SIGXCPU || request->signal == SIGXFSZ;
     finding->layer =
         request->sender == STATE_SENDER_SELF && !at_limit ? LAYER_APPLICATION : LAYER_SYSTEM;
