@@ -83,6 +83,13 @@ static inline uint32_t call_matches_as(uint32_t call)
     }
 }
 
+/* Whether a call of this kind and these traits is recorded with its call path. */
+static inline bool call_has_path(enum call_kind kind, unsigned traits)
+{
+    return (traits & CALL_COLLECTIVE) || kind == CALL_KIND_COMM || kind == CALL_KIND_CONNECT ||
+           kind == CALL_KIND_FILE || kind == CALL_KIND_FINALIZE;
+}
+
 static inline bool call_spawns(uint32_t call)
 {
     return call == CALL_Comm_spawn || call == CALL_Comm_spawn_multiple;

@@ -46,6 +46,7 @@ enum {
     ONE(13, io, struct state_io_summary)                                                           \
     TABLE(17, files, struct state_io_file, 24, STATE_IO_FILES)                                     \
     TABLE(18, extents, struct state_io_extent, 216, STATE_IO_EXTENTS)                              \
+    TABLE(20, paths, struct state_path, 512, STATE_PATHS)                                          \
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
     TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)
 

@@ -23,6 +23,7 @@ enum {
     STATE_TEAM_NAME = 48,
     STATE_SITES = 8192,
     STATE_EPOCHS = 4096,
+    STATE_PATHS = 65536,
 };
 
 enum {
@@ -85,7 +86,7 @@ struct state_call {
     uint32_t count; /* of elements, saturating; in a Wait, Test or Startall, of requests */
     uint8_t type;   /* see format/names.h */
     uint8_t op;
-    uint16_t reserved;
+    uint16_t path; /* anything, unless call_has_path() */
     union {
         struct state_call_collective collective; /* with CALL_COLLECTIVE */
         struct state_call_receive receive;       /* in CALL_KIND_SENDRECV */
@@ -192,7 +193,9 @@ struct state_team {
     int32_t remote_size BOUND(up_to, STATE_RANKS_MAX);
     uint64_t last_site; /* of the latest collective */
     uint16_t last_call BOUND(call);
-    uint16_t reserved[7];
+    uint16_t last_path;
+    uint16_t path; /* by which it was made */
+    uint16_t reserved[5];
     char name[STATE_TEAM_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
 };
 
@@ -213,6 +216,17 @@ struct state_site {
     uint16_t call BOUND(call);
     uint16_t reserved;
     uint64_t samples; /* ticks at which the watchdog found a thread in it */
+};
+
+/* One frame in the tree of call paths. A path is the index of its innermost frame, and 0 is
+ * unknown. The counts outlast the ring of collectives. */
+struct state_path {
+    uint64_t address;
+    uint16_t parent; /* its caller, which has a lower index; 0 for the outermost */
+    uint16_t call;   /* of the collectives that came by this path */
+    uint32_t team;   /* the low half of their team's id; 0 if they were on several */
+    uint32_t count;  /* how many they were; it wraps */
+    uint32_t latest; /* the low half of the latest one's number */
 };
 
 enum state_lock { STATE_UNLOCKED, STATE_LOCK_SHARED, STATE_LOCK_EXCLUSIVE };

@@ -8,7 +8,7 @@
 
 #include "stack/peek.h"
 
-enum { ARCH_REGISTERS = 17 };
+enum { ARCH_REGISTERS = 17, ARCH_FRAME_POINTER = 6 };
 
 /* Numbered as libunwind does. */
 struct registers {

@@ -4,49 +4,65 @@
 #include <ucontext.h>
 
 #include "stack/objects.h"
-#include "stack/python.h"
 #include "stack/unwinder.h"
 
 enum { STEPS_MAX = 16 * STACK_MAX_FRAMES };
 
+struct frames frames_begin(uint64_t python_frame, python_line_taker *take_lines,
+                           uint64_t *addresses, size_t max)
+{
+    return (struct frames){ .addresses = addresses,
+                            .max = max < STACK_MAX_FRAMES ? max : STACK_MAX_FRAMES,
+                            .place = SIZE_MAX,
+                            .python_frame = python_frame,
+                            .take_lines = python_frame ? take_lines : NULL };
+}
+
+static void add_lines(struct frames *frames)
+{
+    frames->count += frames->take_lines(&frames->python_frame, frames->addresses + frames->count,
+                                        frames->max - frames->count);
+}
+
+void frames_add(struct frames *frames, uint64_t address)
+{
+    if (frames->take_lines && python_is_evaluator(address)) {
+        add_lines(frames);
+        frames->place = frames->count;
+    } else if (!frames->take_lines || !python_is_interpreter(address)) {
+        frames->addresses[frames->count++] = address;
+    } else if (frames->place == SIZE_MAX) {
+        frames->place = frames->count;
+    }
+}
+
 /* Lines that no evaluator claimed: compilers split that function, or leave it by a tail call. */
-static size_t insert_lines(uint64_t python_frame, uint64_t *frames, size_t count, size_t place,
-                           size_t max)
+size_t frames_end(struct frames *frames)
 {
     uint64_t outer[STACK_MAX_FRAMES];
-    size_t outer_count = count - place;
+    size_t outer_count = frames->place < frames->count ? frames->count - frames->place : 0;
 
-    memcpy(outer, frames + place, outer_count * sizeof *frames);
-    for (int i = 0; python_frame && place < max && i < STEPS_MAX; i++)
-        place += python_take_lines(&python_frame, frames + place, max - place);
-    if (outer_count > max - place)
-        outer_count = max - place;
-    memcpy(frames + place, outer, outer_count * sizeof *frames);
-    return place + outer_count;
+    frames->count -= outer_count;
+    memcpy(outer, frames->addresses + frames->count, outer_count * sizeof *outer);
+    for (int i = 0; frames->python_frame && frames->count < frames->max && i < STEPS_MAX; i++)
+        add_lines(frames);
+    for (size_t i = 0; i < outer_count && frames->count < frames->max; i++)
+        frames->addresses[frames->count++] = outer[i];
+    return frames->count;
 }
 
 size_t frames_unwind(const struct registers *registers, uint64_t python_frame, uint64_t *frames,
                      size_t max)
 {
     struct unwinder unwinder;
-    bool has_python = python_frame != 0;
+    struct frames stack = frames_begin(python_frame, python_take_lines, frames, max);
     bool more = unwinder_start(&unwinder, registers);
-    size_t place = SIZE_MAX;
-    size_t count = 0;
 
-    if (max > STACK_MAX_FRAMES)
-        max = STACK_MAX_FRAMES;
-    for (int i = 0; more && count < max && i < STEPS_MAX; i++, more = unwinder_step(&unwinder)) {
-        if (has_python && python_is_evaluator(unwinder.address)) {
-            count += python_take_lines(&python_frame, frames + count, max - count);
-            place = count;
-        } else if (!has_python || !python_is_interpreter(unwinder.address)) {
-            frames[count++] = unwinder.address;
-        } else if (place == SIZE_MAX) {
-            place = count;
-        }
+    for (int i = 0; more && stack.count < stack.max && i < STEPS_MAX; i++) {
+        frames_add(&stack, unwinder.address);
+        more = unwinder_step(&unwinder);
     }
-    return insert_lines(python_frame, frames, count, place < count ? place : count, max);
+    return frames_end(&stack);
 }
 
 size_t frames_of_self(uint64_t frames[STACK_MAX_FRAMES])

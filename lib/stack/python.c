@@ -272,6 +272,49 @@ uint64_t python_site(void)
                                                                   : find_site_carefully();
 }
 
+uint64_t python_own_frame(void)
+{
+    if (!is_proved)
+        python_site();
+    return is_running() && is_proved ? innermost_frame((uintptr_t)python.this_thread(), true) : 0;
+}
+
+size_t python_take_own_lines(uint64_t *address, uint64_t *lines, size_t max)
+{
+    size_t count = 0;
+
+    for (int i = 0; *address && count < max && i < FRAMES_MAX; i++) {
+        struct frame frame = read_frame(*address, true);
+        uint64_t key = frame.code ? key_of(&frame, true) : 0;
+        uint64_t line = key ? memo_get(&sites, key) : NOT_A_SITE;
+
+        /* The last of the room is kept for the lines that call MPI. */
+        if (!line && sites.count < MEMO_ENTRIES * 3 / 4)
+            line = learn_site(&frame, key);
+        if (line != NOT_A_SITE)
+            lines[count++] = line;
+        *address = frame.back;
+        if (frame.is_entry)
+            break;
+    }
+    return count;
+}
+
+uint64_t python_mix_own_frames(uint64_t key)
+{
+    uint64_t address = python_own_frame();
+
+    key = memo_mix(0, key);
+    for (int i = 0; address && i < FRAMES_MAX; i++) {
+        struct frame frame = read_frame(address, true);
+
+        if (frame.code)
+            key = memo_mix(key, key_of(&frame, true));
+        address = frame.back;
+    }
+    return key;
+}
+
 bool python_is_evaluator(uint64_t address)
 {
     return address - python.evaluator < python.evaluator_size;

@@ -18,7 +18,15 @@ uint64_t python_frame_of_self(void);
 uint64_t python_frame_of_thread(pid_t tid);
 
 /* Stores the lines of one native call of the evaluator, and moves the frame's `address` on. */
-size_t python_take_lines(uint64_t *address, uint64_t *lines, size_t max);
+typedef size_t python_line_taker(uint64_t *address, uint64_t *lines, size_t max);
+python_line_taker python_take_lines;
+
+/* For the calling thread, outside a signal handler: these make system calls only for a new line.
+ * The lines are those that python_site() could give, and one that finds no room is 0. */
+uint64_t python_own_frame(void);
+python_line_taker python_take_own_lines;
+/* Folds where all its frames are into `key`, as memo_mix does. Keeps errno. */
+uint64_t python_mix_own_frames(uint64_t key);
 
 bool python_is_evaluator(uint64_t address);
 bool python_is_interpreter(uint64_t address);

@@ -20,6 +20,12 @@ static const unsigned char index_format[] = { 1, 0x1b, 0x03, 0x3b };
 
 static unw_addr_space_t _Atomic own_space;
 
+/* A step from a made-up stack and frame pointer, through memory in which each word holds its own
+ * address plus MADE_UP_LOAD, shows how a frame is laid out. */
+#define MADE_UP_SP (UINT64_C(2) << 59)
+#define MADE_UP_FP (UINT64_C(4) << 59)
+#define MADE_UP_LOAD (UINT64_C(8) << 59)
+
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int need_unwind_info, void *context)
 {
@@ -65,6 +71,10 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     struct unwinder *unwinder = context;
 
     (void)space;
+    if (!write && unwinder->registers.sp == MADE_UP_SP && address >= MADE_UP_SP / 2) {
+        *value = address + MADE_UP_LOAD;
+        return 0;
+    }
     return !write && peek_cached(&unwinder->cache, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
 }
 
@@ -148,4 +158,34 @@ bool unwinder_step(struct unwinder *unwinder)
     unwinder->address = unw_is_signal_frame(&unwinder->cursor) > 0 ? pc : pc - 1;
     unwinder->sp = sp;
     return true;
+}
+
+static bool is_near(uint64_t value, uint64_t base)
+{
+    return (int64_t)(value - base) == (int32_t)(value - base);
+}
+
+struct frame_layout unwinder_frame_layout(uint64_t address)
+{
+    struct registers registers = arch_registers_at(address, MADE_UP_SP);
+    struct unwinder unwinder;
+    unw_word_t pc, end, fp;
+
+    registers.values[ARCH_FRAME_POINTER] = MADE_UP_FP;
+    registers.known |= registers.known ? 1U << ARCH_FRAME_POINTER : 0;
+    if (!unwinder_start(&unwinder, &registers) || !step_cursor(&unwinder) || !unwinder.function ||
+        unw_get_reg(&unwinder.cursor, UNW_REG_IP, &pc) != 0 ||
+        unw_get_reg(&unwinder.cursor, UNW_REG_SP, &end) != 0 ||
+        unw_get_reg(&unwinder.cursor, ARCH_FRAME_POINTER, &fp) != 0 || pc != end - 8 + MADE_UP_LOAD)
+        return (struct frame_layout){ 0 };
+
+    enum frame_base base = is_near(end, MADE_UP_SP)                  ? FRAME_FROM_SP
+                           : is_near(end, MADE_UP_FP)                ? FRAME_FROM_FP
+                           : is_near(end, MADE_UP_FP + MADE_UP_LOAD) ? FRAME_REALIGNED
+                                                                     : FRAME_UNKNOWN;
+    int64_t saved_fp = (int64_t)(fp - MADE_UP_LOAD - (base == FRAME_REALIGNED ? MADE_UP_FP : end));
+
+    if (fp != MADE_UP_FP && saved_fp != (int16_t)saved_fp)
+        return (struct frame_layout){ 0 };
+    return (struct frame_layout){ (int32_t)end, (int16_t)saved_fp, base, fp != MADE_UP_FP };
 }

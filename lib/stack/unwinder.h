@@ -29,4 +29,21 @@ void unwinder_init(void);
 bool unwinder_start(struct unwinder *unwinder, const struct registers *registers);
 bool unwinder_step(struct unwinder *unwinder);
 
+enum frame_base {
+    FRAME_UNKNOWN, /* the outermost, a signal's, or code without a table */
+    FRAME_FROM_SP,
+    FRAME_FROM_FP,
+    FRAME_REALIGNED, /* its end is stored at an offset from the frame pointer */
+};
+
+/* How to get from a function's stack and frame pointers at one call to those of its caller. */
+struct frame_layout {
+    int32_t end;      /* from the base to just past the return address */
+    int16_t saved_fp; /* from the end; in a realigned frame, from the frame pointer */
+    uint8_t base;     /* enum frame_base */
+    bool saves_fp;
+};
+
+struct frame_layout unwinder_frame_layout(uint64_t address);
+
 #endif

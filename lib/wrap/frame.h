@@ -14,6 +14,7 @@
 #include "record/tables/sites.h"
 #include "record/tables/teams.h"
 #include "stack/caller.h"
+#include "stack/path.h"
 #include "wrap/library.h"
 
 enum { FRAME_SCRATCH = 192 };
@@ -137,9 +138,11 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
     frame->found = false;
     frame->completion = NULL;
     if (!(traits & CALL_POLL)) {
+        uint16_t path = call_has_path(kind, traits) ? path_of_caller(entry_point.cfa) : 0;
+
         frame->call = recorder_push(thread);
         *frame->call = (struct state_call){
-            .site = site, .tick = recorder_tick(), .call = id, .peer = PEER_NONE
+            .site = site, .tick = recorder_tick(), .call = id, .peer = PEER_NONE, .path = path
         };
         recorder_progress(thread);
     } else {

@@ -189,9 +189,11 @@ static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype 
     if (RARELY(!team || is_inter(team)))
         return false;
 
+    uint16_t path = path_of_caller(quick->entry_point.cfa);
     struct state_call *call = quick_push(quick);
 
     quick_describe(quick, call, team->id, count, PEER_NONE, 0);
+    call->path = path;
     call->op = operator_code(op);
     quick_profile(quick, call);
     team_collective(team, call, collective_shared(call));

@@ -79,6 +79,7 @@ struct team *team_not_found(const struct frame *frame, uint64_t handle)
 struct team *team_make(const struct frame *frame, struct state_team facts, const struct team *like)
 {
     facts.site = frame->site;
+    facts.path = frame->call->path;
     facts.made_by = frame->id;
 
     struct team *team = like == &team_unknown ? NULL : team_create(&facts);

@@ -86,6 +86,20 @@ const struct rank_history *rank_history(const struct rank *rank)
     return source->history(source, rank);
 }
 
+const struct stack *rank_path(const struct rank *rank, uint16_t path)
+{
+    struct job_source *source = rank->world->job->source;
+    const struct rank_history *history = path ? rank_history(rank) : NULL;
+    uint64_t addresses[STATE_STACK_FRAMES];
+    size_t count = 0;
+    for (; path && count < STATE_STACK_FRAMES; path = history->paths[path].parent) {
+        if (path >= history->path_count || !history->paths[path].address)
+            return NULL;
+        addresses[count++] = history->paths[path].address;
+    }
+    return count ? source->stack(source, rank, addresses, count) : NULL;
+}
+
 bool rank_read_io(const struct rank *rank, struct state_io *io)
 {
     struct job_source *source = rank->world->job->source;

@@ -215,6 +215,8 @@ struct rank_history {
     struct call_list threads[STATE_THREADS]; /* by slot */
     struct call_list collectives;
     const struct state_checkpoints *checkpoints; /* parallel to the rank's teams */
+    const struct state_path *paths;
+    size_t path_count;
 };
 
 /* Fetched on first use and kept. Never NULL: what cannot be had is empty. For a rank that moves it
@@ -225,6 +227,10 @@ const struct rank_history *rank_history(const struct rank *rank);
  */
 const struct rank_history *rank_history_if_few(const struct rank *rank, struct map *fetched);
 
+/* The stack for the `path` of one of the rank's calls or teams, from the caller of MPI outwards.
+ * NULL if it is not known. It fetches the rank's history. */
+const struct stack *rank_path(const struct rank *rank, uint16_t path);
+
 /* For a pass over many ranks: this keeps nothing, and returns false if there is nothing to be had.
  */
 bool rank_read_io(const struct rank *rank, struct state_io *io);
@@ -234,6 +240,8 @@ struct job_source {
     const struct place *(*place)(struct job_source *source, const struct rank *rank,
                                  uint64_t address);
     const struct rank_history *(*history)(struct job_source *source, const struct rank *rank);
+    const struct stack *(*stack)(struct job_source *source, const struct rank *rank,
+                                 const uint64_t *addresses, size_t count);
     bool (*io)(struct job_source *source, const struct rank *rank, struct state_io *io);
     void (*destroy)(struct job_source *source);
 };

@@ -59,8 +59,21 @@ static inline void collective_copy(struct state_call *to, const volatile struct 
     to->count = from->count;
     to->type = from->type;
     to->op = from->op;
+    to->path = from->path;
     to->collective.number = from->collective.number;
     to->collective.hash = from->collective.hash;
+}
+
+static inline void path_count(const struct state_call *call)
+{
+    struct state_path *path = &recorder.state->paths[call->path];
+
+    if (RARELY(path->team != (uint32_t)call->team)) {
+        path->team = path->count ? 0 : (uint32_t)call->team;
+        path->call = call->call;
+    }
+    path->count++;
+    path->latest = (uint32_t)call->collective.number;
 }
 
 /* Numbers `call` as the team's next collective, and copies it to the ring of collectives.
@@ -78,6 +91,8 @@ static inline void team_collective(struct team *team, struct state_call *call, u
         record->last_site = call->site;
         record->last_call = call->call;
     }
+    record->last_path = call->path;
+    path_count(call);
     if (RARELY((number & (number - 1)) == 0) && __builtin_ctzll(number) < STATE_CHECKPOINTS)
         team->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)team->hash;
     collective_copy(&recorder.state->collectives[teams_collectives % STATE_COLLECTIVES], call);

@@ -9,7 +9,7 @@
 struct on_demand {
     struct job_source source;
     struct symbols *symbols;
-    struct map renamed;
+    struct map renamed, stacks;
     struct arena arena;
     struct state_file *file;
     struct state_call calls[STATE_COLLECTIVES];
@@ -105,6 +105,9 @@ static const struct rank_history *fetch_history(struct job_source *source, const
             keep(self, read_ring(self, rank, state->collectives, STATE_COLLECTIVES,
                                  state->summary.collectives, is_editing(state, 0, threads)));
     history->checkpoints = read_checkpoints(self, rank);
+    history->path_count = state_file_read(self->file, SECTION_paths);
+    history->paths =
+        arena_copy(&self->arena, state->paths, history->path_count, sizeof *state->paths);
     rank->details->history = history;
     return history;
 }
@@ -136,11 +139,20 @@ static const struct place *fetch_place(struct job_source *source, const struct r
                              from_source(source)->symbols, address);
 }
 
+static const struct stack *fetch_stack(struct job_source *source, const struct rank *rank,
+                                       const uint64_t *addresses, size_t count)
+{
+    struct on_demand *self = from_source(source);
+    return address_map_stack(&rank->details->addresses, self->symbols, &self->stacks, addresses,
+                             count);
+}
+
 static void destroy(struct job_source *source)
 {
     struct on_demand *self = from_source(source);
     symbols_release(self->symbols);
     map_free(&self->renamed);
+    map_free(&self->stacks);
     arena_free(&self->arena);
     state_file_destroy(self->file);
     free(self);
@@ -152,6 +164,7 @@ struct job_source *on_demand_create(struct symbols *symbols)
     self->source = (struct job_source){
         .place = fetch_place,
         .history = fetch_history,
+        .stack = fetch_stack,
         .io = fetch_io,
         .destroy = destroy,
     };

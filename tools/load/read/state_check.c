@@ -59,6 +59,8 @@ void check_head(struct state_check *check, struct state *state)
 bool check_call(struct state_check *check, struct state_call *call)
 {
     enum call_kind kind = call_kind(call->call);
+    if (!call_has_path(kind, call_has(call->call, CALL_COLLECTIVE) ? CALL_COLLECTIVE : 0))
+        call->path = 0;
     bool possible =
         call->call &&
         require(check,
