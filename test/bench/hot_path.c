@@ -65,6 +65,32 @@ static void allreduce(const struct calls *mpi, int rounds)
         mpi->Allreduce(&out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
+/* With no other rank to wait for, what a call path adds is not lost in the noise. */
+static __attribute__((noinline)) void descend(const struct calls *mpi, int depth, int turn)
+{
+    if (depth == 0) {
+        mpi->Allreduce(&out, in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    } else if (turn & 1) {
+        descend(mpi, depth - 1, turn >> 1);
+        __asm__ volatile("nop");
+    } else {
+        descend(mpi, depth - 1, turn >> 1);
+    }
+    __asm__ volatile("");
+}
+
+static void shallow_path(const struct calls *mpi, int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        descend(mpi, 0, 0);
+}
+
+static void deep_paths(const struct calls *mpi, int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        descend(mpi, 12, i % 4);
+}
+
 static void fortran_allreduce(const struct calls *mpi, int rounds)
 {
     for (int i = 0; i < rounds; i++)
@@ -142,6 +168,8 @@ static const struct work {
 } works[] = {
     { "ping-pong", ping_pong, 2000, 0 },
     { "allreduce", allreduce, 2000, 0 },
+    { "lone allreduce, 1 path", shallow_path, 2000, 0 },
+    { "lone allreduce, 4 deep paths", deep_paths, 2000, 0 },
     { "64 Isend or Irecv + Waitall", window, 100, 0 },
     { "Fortran ping-pong", fortran_ping_pong, 2000, 0 },
     { "Fortran allreduce", fortran_allreduce, 2000, 0 },
