@@ -2,9 +2,9 @@
 
 #include "render/choice.h"
 #include "render/graph.h"
-#include "render/html/markup.h"
+#include "render/html/html.h"
 #include "render/source.h"
-#include "render/text/page.h"
+#include "render/text/text.h"
 #include "render/words.h"
 
 #include <string.h>
@@ -46,7 +46,6 @@ START_TEST(tables_align_and_skip_empty_columns)
     table_row(&table, "a row that spans them all");
     table_row(&table, "é\t\t1000\t");
     page_table(&page, 1, &table);
-    table_free(&table);
     ck_assert_str_eq(strbuf_text(&out), " 0-316     5  MPI_Recv\n"
                                         " a row that spans them all\n"
                                         " é      1000\n");
@@ -59,7 +58,6 @@ START_TEST(a_last_column_without_room_goes_below)
     options.width = 40;
     table_row(&table, "0\tin MPI_Recv at main.c:15\twaiting for rank 2");
     page_table(&page, 0, &table);
-    table_free(&table);
     ck_assert_str_eq(strbuf_text(&out), "0  in MPI_Recv at main.c:15\n     waiting for rank 2\n");
 }
 END_TEST

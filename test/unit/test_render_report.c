@@ -3,7 +3,7 @@
 
 #include "model/findings.h"
 #include "render/text/live.h"
-#include "render/text/page.h"
+#include "render/text/text.h"
 
 #include <jansson.h>
 #include <signal.h>

@@ -48,6 +48,20 @@ void **map_slot(struct map *map, uint64_t key)
     return &map->entries[*slot - 1].value;
 }
 
+size_t map_number(struct map *map, uint64_t key)
+{
+    const char *value = (const char *)map_slot(map, key);
+    return (size_t)(value - (const char *)map->entries) / sizeof *map->entries;
+}
+
+void *map_record(struct map *map, uint64_t key, struct arena *arena, size_t size)
+{
+    void **slot = map_slot(map, key);
+    if (!*slot)
+        *slot = arena_alloc(arena, 1, size);
+    return *slot;
+}
+
 void map_put(struct map *map, uint64_t key, void *value)
 {
     *map_slot(map, key) = value;

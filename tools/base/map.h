@@ -3,6 +3,8 @@
 #ifndef MPIWHY_BASE_MAP_H
 #define MPIWHY_BASE_MAP_H
 
+#include "base/arena.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,6 +30,12 @@ void **map_slot(struct map *map, uint64_t key);
 /* For maps whose values are indexes into an array. */
 bool map_get_index(const struct map *map, uint64_t key, size_t *index);
 void map_put_index(struct map *map, uint64_t key, size_t index);
+
+/* The key's number in the order of insertion. For a map beside a list: a new key gets its count. */
+size_t map_number(struct map *map, uint64_t key);
+
+/* The key's value, which for a new key is `size` zeroed bytes of the arena. */
+void *map_record(struct map *map, uint64_t key, struct arena *arena, size_t size);
 
 void map_free(struct map *map);
 

@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "diagnose/diagnose.h"
 #include "model/job.h"
-#include "render/text/page.h"
+#include "render/text/text.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -5,19 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A rank may have several records for one entry, so its share is summed before it is compared. */
-struct tally {
-    struct profile_entry entry;
-    const struct rank *rank;
-    double rank_share;
-    size_t ranks;
-};
-
-struct tallies {
-    ARRAY(struct tally) list;
-    struct map index;
-};
-
 static double share_of(const struct rank *rank, uint64_t samples)
 {
     return fmin(1, (double)samples / (double)rank->watch->samples);
@@ -49,98 +36,68 @@ static void spread_add(struct spread *spread, const struct rank *rank, double sh
         spread->most_rank = rank;
     }
     spread->mean += share;
+    spread->ranks++;
 }
 
-static void spread_finish(struct spread *spread, size_t added, size_t ranks)
+static void spread_finish(struct spread *spread, size_t ranks)
 {
-    if (added < ranks)
+    if (spread->ranks < ranks)
         spread->least = 0;
     if (ranks > 0)
         spread->mean /= (double)ranks;
 }
 
-static void tally_close_rank(struct tally *tally)
+static void close_rank(struct profile_entry *entry)
 {
-    if (tally->rank) {
-        spread_add(&tally->entry.share, tally->rank, fmin(1, tally->rank_share));
-        tally->ranks++;
-    }
-    tally->rank = NULL;
-    tally->rank_share = 0;
+    if (entry->rank)
+        spread_add(&entry->share, entry->rank, fmin(1, entry->rank_share));
+    entry->rank_share = 0;
 }
 
-static void tallies_add(struct tallies *tallies, const struct rank *rank,
-                        const struct state_site *site, const struct place *place)
+static void add_site(profile_entries *entries, struct map *keys, const struct rank *rank,
+                     const struct state_site *site, const struct place *place)
 {
-    uint64_t key = hash_mix(site->call, (uintptr_t)place_source(place));
-    size_t index = tallies->list.count;
-    if (!map_get_index(&tallies->index, key, &index)) {
-        map_put_index(&tallies->index, key, index);
-        ARRAY_PUSH(&tallies->list,
-                   (struct tally){ .entry = { .call = site->call, .place = place } });
-    }
-    struct tally *tally = &tallies->list.items[index];
-    tally->entry.calls += site->calls;
-    tally->entry.bytes += site->bytes;
+    size_t index = map_number(keys, hash_mix(site->call, (uintptr_t)place_source(place)));
+    if (index == entries->count)
+        ARRAY_PUSH(entries, (struct profile_entry){ .call = site->call, .place = place });
+    struct profile_entry *entry = &entries->items[index];
+    entry->calls += site->calls;
+    entry->bytes += site->bytes;
     if (rank->watch->samples == 0)
         return;
-    if (tally->rank != rank)
-        tally_close_rank(tally);
-    tally->rank = rank;
-    tally->rank_share += share_of(rank, site->samples);
+    if (entry->rank != rank)
+        close_rank(entry);
+    entry->rank = rank;
+    entry->rank_share += share_of(rank, site->samples);
 }
 
-static struct profile_entry tally_finish(struct tally *tally, size_t ranks)
-{
-    tally_close_rank(tally);
-    spread_finish(&tally->entry.share, tally->ranks, ranks);
-    return tally->entry;
-}
-
-static void tallies_free(struct tallies *tallies)
-{
-    ARRAY_FREE(&tallies->list);
-    map_free(&tallies->index);
-}
-
-struct builder {
-    struct profile *profile;
-    struct tallies by_call, by_site;
-    struct map host_index;
+struct keys {
+    struct map calls, sites, hosts;
 };
 
-static void add_share(struct builder *builder, const struct rank *rank, double share)
-{
-    struct profile *profile = builder->profile;
-    profile->ranks++;
-    profile->seconds += (double)rank->watch->samples * STATE_TICK_MS / 1000;
-    spread_add(&profile->share, rank, share);
-
-    size_t index = profile->hosts.count;
-    if (!map_get_index(&builder->host_index, (uintptr_t)rank->host, &index)) {
-        map_put_index(&builder->host_index, (uintptr_t)rank->host, index);
-        ARRAY_PUSH(&profile->hosts, (struct profile_host){ .name = rank->host });
-    }
-    profile->hosts.items[index].ranks++;
-    spread_add(&profile->hosts.items[index].share, rank, share);
-}
-
-static void add_rank(struct builder *builder, const struct rank *rank)
+static void add_rank(struct profile *profile, struct keys *keys, const struct rank *rank)
 {
     double share;
-    builder->profile->recorded += rank->life != RANK_NO_STATE;
-    if (rank_mpi_share(rank, &share))
-        add_share(builder, rank, share);
+    profile->recorded += rank->life != RANK_NO_STATE;
+    if (rank_mpi_share(rank, &share)) {
+        profile->ranks++;
+        profile->seconds += (double)rank->watch->samples * STATE_TICK_MS / 1000;
+        spread_add(&profile->share, rank, share);
+        size_t host = map_number(&keys->hosts, (uintptr_t)rank->host);
+        if (host == profile->hosts.count)
+            ARRAY_PUSH(&profile->hosts, (struct profile_host){ .name = rank->host });
+        spread_add(&profile->hosts.items[host].share, rank, share);
+    }
     for (size_t i = 0; i < rank->site_count; i++) {
         const struct state_site *site = &rank->sites[i];
         enum call_kind kind = call_kind(site->call);
         if ((!site->calls && !site->samples) || kind == CALL_KIND_INIT ||
             kind == CALL_KIND_FINALIZE)
             continue;
-        builder->profile->calls += site->calls;
-        builder->profile->bytes += site->bytes;
-        tallies_add(&builder->by_call, rank, site, NULL);
-        tallies_add(&builder->by_site, rank, site, rank_user_place(rank, site->site));
+        profile->calls += site->calls;
+        profile->bytes += site->bytes;
+        add_site(&profile->by_call, &keys->calls, rank, site, NULL);
+        add_site(&profile->by_site, &keys->sites, rank, site, rank_user_place(rank, site->site));
     }
 }
 
@@ -163,39 +120,35 @@ static int compare_hosts(const void *left, const void *right)
     return by_share ? by_share : strcmp(a->name, b->name);
 }
 
-static void finish(struct builder *builder)
+static void finish_entries(profile_entries *entries, size_t ranks)
 {
-    struct profile *profile = builder->profile;
-    spread_finish(&profile->share, profile->ranks, profile->ranks);
-    if (profile->ranks)
-        profile->seconds /= (double)profile->ranks;
-    for (size_t i = 0; i < builder->by_call.list.count; i++)
-        ARRAY_PUSH(&profile->by_call,
-                   tally_finish(&builder->by_call.list.items[i], profile->ranks));
-    for (size_t i = 0; i < builder->by_site.list.count; i++)
-        ARRAY_PUSH(&profile->by_site,
-                   tally_finish(&builder->by_site.list.items[i], profile->ranks));
-    for (size_t i = 0; i < profile->hosts.count; i++) {
-        struct profile_host *host = &profile->hosts.items[i];
-        spread_finish(&host->share, host->ranks, host->ranks);
+    for (size_t i = 0; i < entries->count; i++) {
+        close_rank(&entries->items[i]);
+        spread_finish(&entries->items[i].share, ranks);
     }
-    ARRAY_SORT(&profile->by_call, compare_entries);
-    ARRAY_SORT(&profile->by_site, compare_entries);
-    ARRAY_SORT(&profile->hosts, compare_hosts);
+    ARRAY_SORT(entries, compare_entries);
 }
 
 void profile_build(struct profile *profile, const struct job *job, const struct world *world,
                    const struct rankset *only)
 {
     *profile = (struct profile){ 0 };
-    struct builder builder = { .profile = profile };
+    struct keys keys = { 0 };
     JOB_FOR_EACH_RANK_IN (rank, job, only)
         if (!world || rank->world == world)
-            add_rank(&builder, rank);
-    finish(&builder);
-    tallies_free(&builder.by_call);
-    tallies_free(&builder.by_site);
-    map_free(&builder.host_index);
+            add_rank(profile, &keys, rank);
+    map_free(&keys.calls);
+    map_free(&keys.sites);
+    map_free(&keys.hosts);
+
+    spread_finish(&profile->share, profile->ranks);
+    if (profile->ranks)
+        profile->seconds /= (double)profile->ranks;
+    finish_entries(&profile->by_call, profile->ranks);
+    finish_entries(&profile->by_site, profile->ranks);
+    for (size_t i = 0; i < profile->hosts.count; i++)
+        spread_finish(&profile->hosts.items[i].share, profile->hosts.items[i].share.ranks);
+    ARRAY_SORT(&profile->hosts, compare_hosts);
 }
 
 void profile_free(struct profile *profile)

@@ -10,6 +10,7 @@
 /* Over the sampled ranks. */
 struct spread {
     double mean, least, most;
+    size_t ranks;                 /* that had a part in it */
     const struct rank *most_rank; /* NULL if no rank was sampled */
 };
 
@@ -19,11 +20,15 @@ struct profile_entry {
     const struct place *place;
     uint64_t calls, bytes;
     struct spread share;
+    /* While it is built. A rank may have several records for one entry, which are summed first. */
+    const struct rank *rank;
+    double rank_share;
 };
+
+typedef ARRAY(struct profile_entry) profile_entries;
 
 struct profile_host {
     const char *name;
-    size_t ranks; /* that were sampled */
     struct spread share;
 };
 
@@ -34,7 +39,7 @@ struct profile {
     uint64_t calls, bytes;
     struct spread share;
     /* Each with the largest share first. */
-    ARRAY(struct profile_entry) by_call, by_site;
+    profile_entries by_call, by_site;
     ARRAY(struct profile_host) hosts;
 };
 

@@ -34,11 +34,8 @@ bool rank_is_starting(const struct rank *rank)
 
 const struct rank_thread *death_thread(const struct rank *rank)
 {
-    for (size_t i = 0; i < rank->thread_count; i++) {
-        if (rank->threads[i].tid == (uint32_t)rank->end->tid)
-            return &rank->threads[i];
-    }
-    return rank->thread_count ? &rank->threads[0] : NULL;
+    const struct rank_thread *thread = rank_find_thread(rank, (uint32_t)rank->end->tid);
+    return thread || !rank->thread_count ? thread : &rank->threads[0];
 }
 
 bool death_is_in_call(const struct rank *rank)
@@ -61,4 +58,12 @@ bool death_is_library_exit(const struct rank *rank)
             return owner == OWNER_MPI;
     }
     return !stack && death_is_in_call(rank);
+}
+
+const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid)
+{
+    for (size_t i = 0; i < rank->thread_count; i++)
+        if (rank->threads[i].tid == tid)
+            return &rank->threads[i];
+    return NULL;
 }

@@ -13,6 +13,9 @@ bool rank_uses_open_mpi(const struct rank *rank);
 /* It has entered MPI_Init, and has not left it. */
 bool rank_is_starting(const struct rank *rank);
 
+/* NULL if it has not called MPI. */
+const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid);
+
 /* The thread that ended the rank, or else the first; NULL if none is on record. */
 const struct rank_thread *death_thread(const struct rank *rank);
 

@@ -1,7 +1,5 @@
 #include "model/status.h"
 
-#include "model/rank_facts.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -24,12 +22,9 @@ bool request_is_awaited(const struct state_request_entry *request, const struct 
     return wait->wait.set && request->set == wait->wait.set && request_is_pending(request);
 }
 
-const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid)
+const struct state_call *thread_call(const struct rank_thread *thread)
 {
-    for (size_t i = 0; i < rank->thread_count; i++)
-        if (rank->threads[i].tid == tid)
-            return &rank->threads[i];
-    return NULL;
+    return thread->poll_count ? &thread->polls[0] : &thread->call;
 }
 
 enum status thread_status(const struct rank *rank, const struct rank_thread *thread)

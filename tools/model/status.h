@@ -3,7 +3,7 @@
 #ifndef MPIWHY_MODEL_STATUS_H
 #define MPIWHY_MODEL_STATUS_H
 
-#include "model/job.h"
+#include "model/rank_facts.h"
 
 /* How long a rank must have stayed in a call before a proof may use that. */
 #define SETTLED_SECONDS 2.0
@@ -24,6 +24,9 @@ static inline bool rank_reached_finalize(const struct rank *rank)
 /* What a report shows for one thread, which may be NULL: where it is, or was at the rank's end. */
 enum status thread_status(const struct rank *rank, const struct rank_thread *thread);
 
+/* The call that a report shows it in: the first of its polls, else its current or last. */
+const struct state_call *thread_call(const struct rank_thread *thread);
+
 /* Its counters were not read in the middle of a change. */
 bool rank_is_steady(const struct rank *rank);
 
@@ -40,9 +43,6 @@ size_t thread_waits(const struct rank_thread *thread, const struct state_call **
 
 /* NULL if the watchdog has not looked at that thread in this pause. */
 const struct rank_stack *rank_find_stack(const struct rank *rank, uint32_t tid);
-
-/* NULL if it has not called MPI. */
-const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid);
 
 /* The entry is no request, but a message that a matched probe has claimed. */
 bool request_is_claim(const struct state_request_entry *request);

@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "model/events.h"
-#include "render/awaited.h"
 #include "render/choice.h"
 #include "render/stack_tree.h"
 
@@ -28,7 +27,6 @@ struct sighting {
 struct builder {
     struct activities *activities;
     ARRAY(struct sighting) sightings;
-    ARRAY(const struct sighting *) firsts; /* parallel to the activities */
     struct map spots, index;
     struct arena arena;
 };
@@ -50,7 +48,7 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
         return seen;
     const struct place *called_from = NULL, *by_stack = place_by_stack(rank, thread);
     if (thread) {
-        const struct state_call *call = thread->poll_count ? &thread->polls[0] : &thread->call;
+        const struct state_call *call = thread_call(thread);
         seen.other_thread = thread->slot != 0;
         seen.call = call->call;
         called_from = rank_user_place(rank, call->site);
@@ -110,15 +108,13 @@ static void sight(struct builder *builder, const struct rank *rank,
                   const struct rank_thread *thread)
 {
     struct activity seen = observe(rank, thread);
-    void **slot = map_slot(&builder->spots, spot_key(&seen));
-    if (!*slot)
-        *slot = ARENA_NEW(&builder->arena, struct spot);
-    struct sighting sighting = { rank, thread, *slot, { 0 } };
+    struct spot *spot = map_record(&builder->spots, spot_key(&seen), &builder->arena, sizeof *spot);
+    struct sighting sighting = { rank, thread, spot, { 0 } };
     struct awaited awaited = awaited_in(&seen, thread);
-    sighting.spot->threads++;
+    spot->threads++;
     for (int naming = 0; naming < PEER_NAMINGS; naming++) {
         sighting.waits[naming] = awaited_key(&awaited, naming);
-        count_variant(sighting.spot, naming, sighting.waits[naming]);
+        count_variant(spot, naming, sighting.waits[naming]);
     }
     ARRAY_PUSH(&builder->sightings, sighting);
 }
@@ -141,13 +137,15 @@ static enum peer_naming best_naming(const struct spot *spot)
 static struct activity begin_activity(const struct sighting *sighting)
 {
     struct activity activity = observe(sighting->rank, sighting->thread);
+    activity.first_seen = sighting;
     activity.least_idle = INFINITY;
     activity.least_step = activity.most_step = sighting->rank->watch->step;
     return activity;
 }
 
-static void describe_waits(struct activity *activity, const struct sighting *first)
+static void describe_waits(struct activity *activity)
 {
+    const struct sighting *first = activity->first_seen;
     struct awaited awaited = awaited_in(activity, first->thread);
     enum peer_naming naming = best_naming(first->spot);
     struct strbuf waits = { 0 };
@@ -167,12 +165,9 @@ static void fold(struct builder *builder, const struct sighting *sighting)
     enum peer_naming naming = best_naming(sighting->spot);
     bool split = sighting->spot->variant_count[naming] <= MOST_VARIANTS;
     uint64_t key = hash_mix((uintptr_t)sighting->spot, split ? sighting->waits[naming] : 0);
-    size_t index = activities->list.count;
-    if (!map_get_index(&builder->index, key, &index)) {
-        map_put_index(&builder->index, key, index);
+    size_t index = map_number(&builder->index, key);
+    if (index == activities->list.count)
         ARRAY_PUSH(&activities->list, begin_activity(sighting));
-        ARRAY_PUSH(&builder->firsts, sighting);
-    }
 
     struct activity *activity = &activities->list.items[index];
     double idle = activity->state <= STATUS_INSIDE ? rank_idle_seconds(sighting->rank) : 0;
@@ -198,8 +193,7 @@ void activities_build(struct activities *activities, const struct job *job,
     for (size_t i = 0; i < builder.sightings.count; i++)
         fold(&builder, &builder.sightings.items[i]);
     for (size_t i = 0; i < activities->list.count; i++)
-        describe_waits(&activities->list.items[i], builder.firsts.items[i]);
-    ARRAY_FREE(&builder.firsts);
+        describe_waits(&activities->list.items[i]);
     ARRAY_FREE(&builder.sightings);
     map_free(&builder.spots);
     map_free(&builder.index);

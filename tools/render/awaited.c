@@ -1,4 +1,4 @@
-#include "render/awaited.h"
+#include "render/activity.h"
 
 #include "base/human.h"
 #include "base/map.h"

@@ -1,4 +1,4 @@
-#include "render/doubt.h"
+#include "render/overview.h"
 
 #include "model/describe.h"
 #include "model/events.h"

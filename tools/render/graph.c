@@ -83,13 +83,9 @@ static void add_edges(struct graph *graph, const struct wait_picture *waits, con
         edge.from = node_of[edge.from];
         edge.to = node_of[edge.to];
         edge.label = edge.label ? edge.label : "";
-        uint64_t key = hash_mix(edge.from, edge.to);
-        size_t index;
-        if (!map_get_index(&known, key, &index)) {
-            map_put_index(&known, key, graph->edges.count);
+        size_t index = map_number(&known, hash_mix(edge.from, edge.to));
+        if (index == graph->edges.count)
             ARRAY_PUSH(&graph->edges, edge);
-            continue;
-        }
         struct wait_edge *first = &graph->edges.items[index];
         first->in_cycle |= edge.in_cycle;
         first->any &= edge.any;

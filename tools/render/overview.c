@@ -2,7 +2,6 @@
 
 #include "base/human.h"
 #include "model/describe.h"
-#include "render/doubt.h"
 
 #include <math.h>
 

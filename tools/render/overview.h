@@ -41,4 +41,10 @@ const char *overview_verdict(const struct overview *overview);
 /* As in the JSON: "running". */
 const char *job_status_name(enum job_status status);
 
+/* What keeps a job with no error or warning from being called healthy. */
+
+/* A clause that says which ranks failed after MPI_Finalize, or else what the records lack that
+ * could hide a fault. NULL if there is nothing of the kind. */
+const char *doubt_about_records(const struct job *job);
+
 #endif

@@ -1,4 +1,4 @@
-#include "render/recent.h"
+#include "render/sections.h"
 
 #include "base/human.h"
 #include "model/describe.h"

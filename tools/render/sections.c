@@ -1,7 +1,6 @@
 #include "render/sections.h"
 
 #include "base/human.h"
-#include "render/recent.h"
 #include "render/words.h"
 
 static void add_activity(struct table *table, const struct activity *activity)

@@ -1,13 +1,58 @@
-/* The tables that the text and the HTML report share. Each fills an empty table with about
- * `limit` rows, one of which says what was left out. */
+/* What the formats share of a report's sections. */
 #ifndef MPIWHY_RENDER_SECTIONS_H
 #define MPIWHY_RENDER_SECTIONS_H
 
+#include "base/rankset.h"
+#include "model/job.h"
 #include "model/profile.h"
 #include "render/activity.h"
 #include "render/table.h"
-#include "render/timeline.h"
 
+/* A rank's latest calls. This reads its history, so ask for few ranks. */
+
+struct recent_call {
+    const struct state_call *call;
+    const struct place *place; /* or NULL */
+    uint32_t thread;
+    double seconds; /* since the rank started */
+    uint64_t times; /* equal calls in a row are one */
+    bool current;   /* it has not returned */
+};
+
+/* Returns how many there are: thread by thread, oldest first. */
+size_t recent_calls(const struct rank *rank, struct arena *arena, struct recent_call **calls);
+
+/* The call with its arguments, its communicator unless that is the world, and how it went. */
+const char *recent_call_words(const struct rank *rank, const struct recent_call *recent);
+
+/* The events of all ranks' logs, in time order. Hosts' clocks may differ by minutes, so each host's
+ * times count from the start of its first rank. */
+
+/* The same thing, happening at the same place in the program. */
+struct moment {
+    double seconds;                /* at which it first happened */
+    const struct job_event *event; /* that time */
+    const struct rank *rank;       /* to whom */
+    struct rankset ranks;
+    uint64_t times;         /* on the rank to which it happened most often */
+    uint64_t times_on_rank; /* ... and on the rank that was added last */
+    bool spelled_out; /* its fields are shown: they are the same every time, and few or asked for */
+};
+
+struct timeline {
+    ARRAY(struct moment) moments;
+};
+
+/* With `whole`, every event is a moment of its own. Otherwise they are folded, and facts about
+ * hosts and the details of a stall are left out. `only` may be NULL, for all ranks. */
+void timeline_build(struct timeline *timeline, const struct job *job, const struct rankset *only,
+                    bool whole);
+void timeline_free(struct timeline *timeline);
+
+/* "no progress for 60 s in MPI_Recv at main.c:15". */
+const char *moment_words(const struct moment *moment);
+
+/* Each fills an empty table with about `limit` rows, one of which says what was left out. */
 void section_activities(struct table *table, const struct activities *activities,
                         const struct finding *cause, size_t limit);
 void section_events(struct table *table, const struct timeline *timeline, size_t limit);

@@ -11,12 +11,12 @@ static const char *spread_cells(const struct job *job, const struct spread *shar
                      100 * share->most, share->most > 0 ? words_rank(share->most_rank) : "");
 }
 
-static void add_entries(struct table *table, const struct job *job,
-                        const struct profile_entry *entries, size_t count, size_t limit)
+static void add_entries(struct table *table, const struct job *job, const profile_entries *entries,
+                        size_t limit)
 {
-    size_t shown = count <= limit ? count : limit - 1;
+    size_t count = entries->count, shown = count <= limit ? count : limit - 1;
     for (size_t i = 0; i < shown; i++) {
-        const struct profile_entry *entry = &entries[i];
+        const struct profile_entry *entry = &entries->items[i];
         table_row(table, "%s\t%s\t%s\t%s%s", spread_cells(job, &entry->share),
                   human_count(entry->calls).text,
                   entry->bytes ? human_bytes(entry->bytes).text : "",
@@ -40,7 +40,8 @@ static void add_hosts(struct table *table, const struct job *job, const struct p
             continue;
         }
         const struct profile_host *host = &profile->hosts.items[i];
-        table_row(table, "%s\t%zu\t%s", spread_cells(job, &host->share), host->ranks, host->name);
+        table_row(table, "%s\t%zu\t%s", spread_cells(job, &host->share), host->share.ranks,
+                  host->name);
     }
 }
 
@@ -77,9 +78,9 @@ void section_profile(struct table *table, enum profile_view view, const struct p
     };
     *table = layouts[view];
     if (view == PROFILE_BY_CALL)
-        add_entries(table, job, profile->by_call.items, profile->by_call.count, limit);
+        add_entries(table, job, &profile->by_call, limit);
     else if (view == PROFILE_BY_SITE)
-        add_entries(table, job, profile->by_site.items, profile->by_site.count, limit);
+        add_entries(table, job, &profile->by_site, limit);
     else if (view == PROFILE_BY_HOST)
         add_hosts(table, job, profile, limit);
     for (size_t i = 0; view == PROFILE_BY_RANK && i < job->worlds.count && i < limit; i++)

@@ -151,14 +151,9 @@ static void add_sample(struct stack_tree *tree, const struct stack_sample *sampl
 
 static const char *call_of(const struct rank *rank, uint32_t tid)
 {
-    for (size_t i = 0; i < rank->thread_count; i++) {
-        const struct rank_thread *thread = &rank->threads[i];
-        if (thread->tid == tid && thread->poll_count > 0)
-            return call_name(thread->polls[0].call);
-        if (thread->tid == tid && thread->phase != STATE_OUTSIDE)
-            return call_name(thread->call.call);
-    }
-    return NULL;
+    const struct rank_thread *thread = rank_find_thread(rank, tid);
+    return thread && status_is_waiting(thread->status) ? call_name(thread_call(thread)->call)
+                                                       : NULL;
 }
 
 static void add_rank(struct stack_tree *tree, const struct rank *rank)

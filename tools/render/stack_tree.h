@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/rankset.h"
 #include "model/findings.h"
-#include "model/job.h"
+#include "model/status.h"
 
 struct stack_node {
     const char *label;         /* "energy at forces.c:88", "MPI_Allreduce"; NULL at a root */

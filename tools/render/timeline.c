@@ -1,4 +1,4 @@
-#include "render/timeline.h"
+#include "render/sections.h"
 
 #include "base/human.h"
 #include "base/text.h"
@@ -130,29 +130,17 @@ static bool same_fields(const struct job_event *a, const struct job_event *b)
     return a->field_count == b->field_count;
 }
 
-struct builder {
-    struct timeline *timeline;
-    bool whole;
-    struct map index;
-    struct map first_on_host;
-    ARRAY(uint64_t) times_on_rank; /* parallel to the moments, for the rank last added to each */
-};
-
-static void add_event(struct builder *builder, const struct rank *rank,
+/* With no map of `keys`, every event is a moment of its own. */
+static void add_event(struct timeline *timeline, struct map *keys, const struct rank *rank,
                       const struct job_event *event, double seconds)
 {
-    size_t index = builder->timeline->moments.count;
-    uint64_t key = builder->whole ? index : moment_key(rank, event);
-    if (!map_get_index(&builder->index, key, &index)) {
-        map_put_index(&builder->index, key, index);
-        ARRAY_PUSH(
-            &builder->timeline->moments,
-            (struct moment){ seconds, event, rank,
-                             .spelled_out = builder->whole || event->field_count <= MOST_FIELDS });
-        ARRAY_PUSH(&builder->times_on_rank, 0);
-    }
-    struct moment *moment = &builder->timeline->moments.items[index];
-    uint64_t *times = &builder->times_on_rank.items[index];
+    size_t index = keys ? map_number(keys, moment_key(rank, event)) : timeline->moments.count;
+    if (index == timeline->moments.count)
+        ARRAY_PUSH(&timeline->moments,
+                   (struct moment){ seconds, event, rank,
+                                    .spelled_out = !keys || event->field_count <= MOST_FIELDS });
+    struct moment *moment = &timeline->moments.items[index];
+    uint64_t *times = &moment->times_on_rank;
     *times = event->repeats + (rankset_has(&moment->ranks, rank->number) ? *times : 0);
     if (*times > moment->times)
         moment->times = *times;
@@ -175,20 +163,11 @@ static void find_first_ranks(struct map *first_on_host, const struct job *job)
     }
 }
 
-static double start_of(const struct builder *builder, const struct rank *rank)
-{
-    const struct rank *first = map_get(&builder->first_on_host, (uintptr_t)rank->host);
-    return first && rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000
-                                         : 0;
-}
-
 static int compare_moments(const void *left, const void *right)
 {
     const struct moment *a = left, *b = right;
     if (a->seconds != b->seconds)
         return COMPARE(a->seconds, b->seconds);
-    if (a->rank->world != b->rank->world)
-        return COMPARE(a->rank->world->index, b->rank->world->index);
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->event, b->event);
 }
 
@@ -196,20 +175,22 @@ void timeline_build(struct timeline *timeline, const struct job *job, const stru
                     bool whole)
 {
     *timeline = (struct timeline){ 0 };
-    struct builder builder = { .timeline = timeline, .whole = whole };
-    find_first_ranks(&builder.first_on_host, job);
+    struct map keys = { 0 }, first_on_host = { 0 };
+    find_first_ranks(&first_on_host, job);
     JOB_FOR_EACH_RANK_IN (rank, job, only) {
-        double start = start_of(&builder, rank);
+        const struct rank *first = map_get(&first_on_host, (uintptr_t)rank->host);
+        double start =
+            rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000 : 0;
         for (size_t i = 0; i < rank->event_count; i++) {
             const struct job_event *event = &rank->events[i];
             if (whole || !is_detail(event))
-                add_event(&builder, rank, event, start + (double)event->time.elapsed_ms / 1000);
+                add_event(timeline, whole ? NULL : &keys, rank, event,
+                          start + (double)event->time.elapsed_ms / 1000);
         }
     }
     ARRAY_SORT(&timeline->moments, compare_moments);
-    map_free(&builder.index);
-    map_free(&builder.first_on_host);
-    ARRAY_FREE(&builder.times_on_rank);
+    map_free(&keys);
+    map_free(&first_on_host);
 }
 
 void timeline_free(struct timeline *timeline)

@@ -1,5 +1,3 @@
-#include "diagnose/hangs/activity.h"
-
 #include "diagnose/hangs/say.h"
 
 enum { LOCKS_SHOWN = 2 };

@@ -1,7 +1,6 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/hangs/say.h"
-#include "diagnose/hangs/vote.h"
 #include "format/names.h"
 #include "model/rank_facts.h"
 

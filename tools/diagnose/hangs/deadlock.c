@@ -1,8 +1,5 @@
 #include "base/human.h"
-#include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/near_miss.h"
-#include "diagnose/hangs/say.h"
 
 struct step {
     const struct wait *wait;

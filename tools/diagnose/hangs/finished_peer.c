@@ -1,8 +1,6 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/near_miss.h"
-#include "diagnose/hangs/say.h"
 #include "model/rank_facts.h"
 
 enum { WAITS_SHOWN = 2 };

@@ -1,9 +1,5 @@
 #include "diagnose/hangs/hang.h"
 
-#include "diagnose/hangs/say.h"
-
-enum { BYSTANDER_ROWS_MAX = 3 };
-
 static void mark_finished(struct hang *hang)
 {
     const struct waits *waits = hang->waits;
@@ -92,85 +88,8 @@ void hang_add_wait_site(struct finding *finding, const struct wait *wait)
     finding_site_in(finding, wait->rank, call_name(wait->call->call), wait_place(wait));
 }
 
-static bool is_in_dispute(const struct hang *hang, const struct wait *wait)
-{
-    WAIT_FOR_EACH_NEED (need, hang->waits, wait)
-        if (need->on != NO_NODE && map_get(&hang->waits->dispute_nodes, need->on))
-            return true;
-    return false;
-}
-
-void hang_add_bystanders(struct hang *hang, struct finding *finding)
-{
-    /* They are folded apart from the finding's own ranks, which may be at the same places. */
-    struct findings scratch = { 0 };
-    struct finding *crowd = findings_add(&scratch, finding->kind, SEVERITY_NOTE, LAYER_UNKNOWN);
-    HANG_FOR_EACH_WAIT (wait, hang) {
-        if (!finding_blames(finding, wait->rank) && !is_in_dispute(hang, wait))
-            hang_add_wait_site(crowd, wait);
-    }
-    for (size_t i = 0; i < crowd->sites.count; i++) {
-        const struct finding_site *site = &crowd->sites.items[i];
-        finding_add_site(finding, site);
-        if (i < BYSTANDER_ROWS_MAX)
-            finding_evidence(finding, "held up: %s in %s%s",
-                             describe_ranks(hang->job->words, site->world, &site->ranks),
-                             site->call, place_at(site->place));
-        else if (i == BYSTANDER_ROWS_MAX)
-            finding_evidence(finding, "more ranks wait in other places");
-    }
-    findings_free(&scratch);
-}
-
 const struct posting *need_posting(const struct hang *hang, const struct wait *wait,
                                    const struct need *need)
 {
     return mailbox_find_posting(ledger_mailbox(&hang->waits->ledger, wait->rank), need->call);
-}
-
-static const char *reason_for_doubt(const struct wait *wait)
-{
-    const struct rank *rank = wait->rank;
-    if (!thread_is_blocked(wait->thread))
-        return "only polls, and may yet give up";
-    if (!rank_is_steady(rank))
-        return "has a record that is damaged or out of date";
-    if (rank->watch->wakeup.source)
-        return rank_describe_waker(rank);
-    if (rank_idle_seconds(rank) < SETTLED_SECONDS)
-        return "has waited for less than 2 s";
-    if (rank->summary->thread_level == STATE_MULTIPLE && rank->watch->program_threads > 1)
-        return "has other threads, which could still call MPI";
-    return rank_may_be_woken(rank) ? rank_describe_waker(rank)
-                                   : "made calls that could not all be recorded";
-}
-
-/* 0 for a rank that is in no doubt. A wake-up outlasts the other doubts, so it says most. */
-static int weight_of_doubt(const struct finding *finding, const struct rank *rank)
-{
-    if (rank_is_proven(rank) && rank_counts_all_messages(rank))
-        return 0;
-    return 1 + 2 * finding_blames(finding, rank) + (rank->watch->wakeup.source != 0);
-}
-
-void hang_note_doubt(struct hang *hang, struct finding *finding)
-{
-    if (finding->certain)
-        return;
-    const struct wait *doubted = NULL;
-    int heaviest = 0;
-    HANG_FOR_EACH_WAIT (wait, hang) {
-        int weight = weight_of_doubt(finding, wait->rank);
-        if (weight > heaviest) {
-            heaviest = weight;
-            doubted = wait;
-        }
-    }
-    if (doubted)
-        finding_evidence(finding, "this is not certain: %s %s", describe_rank(doubted->rank),
-                         reason_for_doubt(doubted));
-    else
-        finding_evidence(finding,
-                         "this is not certain: the records do not rule out that one of these "
-                         "calls completes after all");
 }

@@ -2,7 +2,7 @@
 #ifndef MPIWHY_DIAGNOSE_HANGS_HANG_H
 #define MPIWHY_DIAGNOSE_HANGS_HANG_H
 
-#include "diagnose/waits/waits.h"
+#include "diagnose/waits/needs.h"
 #include "model/describe.h"
 #include "model/findings.h"
 
@@ -48,12 +48,6 @@ const struct place *wait_place(const struct wait *wait);
 void hang_add_call_site(struct finding *finding, const struct rank *rank,
                         const struct state_call *call);
 void hang_add_wait_site(struct finding *finding, const struct wait *wait);
-
-/* Adds the sites of the waiting ranks that the finding does not blame, and says where they are. */
-void hang_add_bystanders(struct hang *hang, struct finding *finding);
-
-/* Says what keeps a finding that is not certain from being so. */
-void hang_note_doubt(struct hang *hang, struct finding *finding);
 
 /* The receive behind a NEED_MESSAGE. */
 const struct posting *need_posting(const struct hang *hang, const struct wait *wait,

@@ -3,7 +3,7 @@
 #ifndef MPIWHY_DIAGNOSE_HANGS_KINDS_H
 #define MPIWHY_DIAGNOSE_HANGS_KINDS_H
 
-#include "diagnose/hangs/hang.h"
+#include "diagnose/hangs/say.h"
 
 /* Reports every dispute, whether or not it holds ranks up. */
 void collective_mismatch_report(struct hang *hang);
@@ -30,5 +30,41 @@ void long_wait_report(struct hang *hang);
 
 /* Fills in the findings' graph for renderers. `first` is the finding to mark, or NULL. */
 void picture_draw(struct hang *hang, const struct finding *first);
+
+/* Sorts the members of a disputed team by the call that each made, to find the minority. */
+
+/* The members that made the same call. */
+struct party {
+    size_t size;
+    const struct rank *rank;       /* the first */
+    const struct state_call *call; /* that it made; NULL if no longer on record */
+    struct rankset ranks;
+};
+
+/* The members of a party that made it at the same place. */
+struct row {
+    const struct party *party;
+    const struct rank *rank;
+    const struct state_call *call;
+    const struct place *place;
+    struct rankset ranks;
+};
+
+/* Set `hang` and `dispute`, and zero the rest. */
+struct vote {
+    struct hang *hang;
+    const struct dispute *dispute;
+    struct map parties, rows;
+    const struct party *largest, *rival;
+    bool tie;
+    struct rankset absent;
+    int world;
+};
+
+void vote_take(struct vote *vote);
+void vote_free(struct vote *vote);
+
+/* On a tie, every party is to blame. */
+bool vote_blames(const struct vote *vote, const struct party *party);
 
 #endif

@@ -1,7 +1,5 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/origin.h"
-#include "diagnose/hangs/say.h"
 
 #include <string.h>
 

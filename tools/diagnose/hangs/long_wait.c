@@ -1,6 +1,5 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
 #include "model/events.h"
 
 #include <string.h>

@@ -1,7 +1,5 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/origin.h"
-#include "diagnose/hangs/say.h"
 #include "diagnose/waits/matching.h"
 
 /* A rank with more strays than this is dealing out or collecting, not missing its one partner. */

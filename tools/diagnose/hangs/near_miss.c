@@ -1,6 +1,5 @@
-#include "diagnose/hangs/near_miss.h"
-
 #include "diagnose/hangs/say.h"
+
 #include "diagnose/waits/matching.h"
 
 #include <string.h>

@@ -1,6 +1,4 @@
-#include "diagnose/hangs/origin.h"
-
-#include "diagnose/hangs/hang.h"
+#include "diagnose/hangs/say.h"
 
 static bool could_be(const struct state_call *call, const struct message *message)
 {

@@ -1,6 +1,4 @@
-#include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
 
 /* A set node is drawn as edges to at most SET_GROUPS_MAX groups. Words cost a pass over the ranks,
  * so only the first groups get them. */
@@ -27,15 +25,13 @@ static uint32_t join_group(struct canvas *canvas, const struct rank *rank, enum 
     uint64_t key =
         hash_mix(hash_mix((uintptr_t)rank->world, (uintptr_t)call), (uintptr_t)place_source(place));
     key = hash_mix(key, state * 2U + blamed);
-    size_t index = canvas->picture->groups.count;
-    if (!map_get_index(&canvas->groups, key, &index)) {
-        map_put_index(&canvas->groups, key, index);
+    size_t index = map_number(&canvas->groups, key);
+    if (index == canvas->picture->groups.count)
         ARRAY_PUSH(&canvas->picture->groups, (struct wait_group){ .world = rank->world->index,
                                                                   .state = state,
                                                                   .call = call,
                                                                   .place = place,
                                                                   .blamed = blamed });
-    }
     rankset_add(&canvas->picture->groups.items[index].ranks, rank->number);
     return (uint32_t)index;
 }
@@ -147,16 +143,14 @@ static void draw_need(struct canvas *canvas, const struct wait *wait, const stru
         if (to == from && (disputed || (wildcard && group->ranks.count == 1)))
             continue;
         uint64_t key = hash_mix(hash_mix(from, to), need->kind * 2U + matched);
-        size_t index = canvas->picture->edges.count;
-        if (!map_get_index(&canvas->edges, key, &index)) {
-            map_put_index(&canvas->edges, key, index);
+        size_t index = map_number(&canvas->edges, key);
+        if (index == canvas->picture->edges.count)
             ARRAY_PUSH(&canvas->picture->edges,
                        (struct wait_edge){ .from = from,
                                            .to = to,
                                            .label = label_for(hang, wait, need),
                                            .any = wildcard || call_has(wait->call->call, CALL_ANY),
                                            .matched = matched });
-        }
         canvas->picture->edges.items[index].in_cycle |= is_in_cycle(canvas, wait, need);
     }
 }

@@ -1,8 +1,6 @@
 #include "base/human.h"
 #include "base/text.h"
-#include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
 
 #include <string.h>
 

@@ -1,5 +1,4 @@
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
 #include "diagnose/io/io.h"
 #include "diagnose/network/network.h"
 

@@ -1,7 +1,5 @@
 #include "base/human.h"
-#include "diagnose/hangs/activity.h"
 #include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
 
 struct laggard {
     const struct rank *rank;

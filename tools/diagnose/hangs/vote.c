@@ -1,4 +1,4 @@
-#include "diagnose/hangs/vote.h"
+#include "diagnose/hangs/kinds.h"
 
 /* In larger teams, a member that has gone on is shown at the call of one that did the same. */
 enum { MEMBERS_READ_MAX = 256 };

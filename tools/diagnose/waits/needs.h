@@ -1,9 +1,13 @@
-/* What each kind of operation needs of other ranks. For waits.c, which calls these while it builds
- * the graph: each adds needs to the latest wait, and set nodes to the graph. */
+/* What each kind of operation needs of other ranks. */
 #ifndef MPIWHY_DIAGNOSE_WAITS_NEEDS_H
 #define MPIWHY_DIAGNOSE_WAITS_NEEDS_H
 
 #include "diagnose/waits/waits.h"
+
+/* Makes the graph of what every rank waits for. */
+void waits_build(struct waits *waits, const struct job *job);
+
+/* The rest is for waits_build: each adds needs to the latest wait, and set nodes to the graph. */
 
 /* Far below what even a crowded host copies. */
 enum { SLOWEST_BYTES_PER_SECOND = 16 << 20 };

@@ -78,7 +78,6 @@ struct waits {
     struct arena arena;
 };
 
-void waits_build(struct waits *waits, const struct job *job);
 void waits_solve(struct waits *waits, enum reading reading);
 void waits_free(struct waits *waits);
 

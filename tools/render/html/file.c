@@ -1,9 +1,5 @@
 #include "render/html/html.h"
 
-#include "base/human.h"
-#include "render/html/markup.h"
-#include "render/words.h"
-
 enum { MOST_ROWS = 24, COLUMNS = 500, MOST_LISTED = 8, STATES = EXTENT_GAP + 1 };
 
 static const char *const state_classes[STATES] = { "written", "lost", "overlap", "gap" };
@@ -119,7 +115,6 @@ static void list_faults(struct strbuf *out, const struct finding_file *file)
     if (faults > MOST_LISTED)
         table_row(&table, "and %s more ranges", human_count(faults - MOST_LISTED).text);
     markup_table(out, &table);
-    table_free(&table);
 }
 
 static bool has_state(const struct finding_file *file, int state)

@@ -1,9 +1,6 @@
 #include "render/html/html.h"
 
-#include "base/human.h"
-#include "render/html/markup.h"
 #include "render/source.h"
-#include "render/words.h"
 
 #include <string.h>
 
@@ -19,11 +16,9 @@ static void write_evidence(struct strbuf *out, const struct finding *finding)
             continue;
         }
         markup_table(out, &table);
-        table_free(&table);
         markup(out, "<p>%s</p>\n", line);
     }
     markup_table(out, &table);
-    table_free(&table);
     if (finding->evidence.count > MOST_EVIDENCE)
         markup(out, "<p class=aside>and %zu more lines</p>\n",
                finding->evidence.count - MOST_EVIDENCE);

@@ -3,8 +3,6 @@
 #include "render/html/html.h"
 
 #include "render/graph.h"
-#include "render/html/markup.h"
-#include "render/words.h"
 
 #include <stdlib.h>
 

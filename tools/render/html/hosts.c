@@ -1,9 +1,6 @@
 #include "render/html/html.h"
 
-#include "base/human.h"
 #include "render/choice.h"
-#include "render/html/markup.h"
-#include "render/words.h"
 
 enum { COLOURS = 7, OTHER = COLOURS, MOST_ROWS = 32, MOST_RUNS = 256, LONGEST_NAME = 64 };
 
@@ -60,10 +57,7 @@ static int *write_legend(struct strbuf *out, struct host_map *map,
 
 static void add_rank(struct host_map *map, const struct rank *rank, int colour)
 {
-    void **slot = map_slot(&map->hosts, (uintptr_t)rank->host);
-    if (!*slot)
-        *slot = ARENA_NEW(&map->arena, struct host);
-    struct host *host = *slot;
+    struct host *host = map_record(&map->hosts, (uintptr_t)rank->host, &map->arena, sizeof *host);
     struct run *run = host->runs.count ? &host->runs.items[host->runs.count - 1] : NULL;
     bool blamed = map->cause && finding_blames(map->cause, rank);
     host->ranks_by_colour[colour]++;
@@ -79,17 +73,15 @@ static void add_rank(struct host_map *map, const struct rank *rank, int colour)
 static void gather_hosts(struct host_map *map, const struct job *job,
                          const struct activities *activities, const int *colours)
 {
-    struct map activity_of = { 0 };
+    const int **colour_of = ARENA_ARRAY(&map->arena, const int *, job->rank_count);
     for (size_t i = activities->list.count; i-- > 0;) {
         const struct activity *activity = &activities->list.items[i];
         RANKSET_FOR_EACH (rank, &activity->ranks)
-            map_put_index(&activity_of, (uintptr_t)&activity->first->world->ranks[rank], i);
+            colour_of[activity->first->world->ranks[rank].index] = &colours[i];
     }
-    size_t index;
     JOB_FOR_EACH_RANK (rank, job)
-        if (map_get_index(&activity_of, (uintptr_t)rank, &index))
-            add_rank(map, rank, colours[index]);
-    map_free(&activity_of);
+        if (colour_of[rank->index])
+            add_rank(map, rank, *colour_of[rank->index]);
 }
 
 /* When there are too many, one host stands for all that have as many ranks in each state. */

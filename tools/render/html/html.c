@@ -1,6 +1,5 @@
 #include "render/html/html.h"
 
-#include "render/html/markup.h"
 #include "render/overview.h"
 #include "render/render.h"
 #include "render/sections.h"
@@ -40,7 +39,6 @@ static void write_table(struct strbuf *out, const char *id, const char *title, s
         markup_table(out, table);
         markup(out, "</section>\n");
     }
-    table_free(table);
 }
 
 static void write_ranks(struct strbuf *out, const struct job *job, const struct finding *cause,
@@ -85,7 +83,6 @@ static void write_profile(struct strbuf *out, const struct job *job, const struc
         struct table table;
         section_profile(&table, view, &profile, job, only, PROFILE_ROWS);
         markup_table(out, &table);
-        table_free(&table);
     }
     markup(out, "</section>\n");
     profile_free(&profile);

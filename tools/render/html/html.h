@@ -3,8 +3,11 @@
 #ifndef MPIWHY_RENDER_HTML_HTML_H
 #define MPIWHY_RENDER_HTML_HTML_H
 
+#include "base/strbuf.h"
 #include "render/activity.h"
 #include "render/stack_tree.h"
+#include "render/table.h"
+#include "render/words.h"
 
 #include <time.h>
 
@@ -20,5 +23,17 @@ void html_stacks(struct strbuf *out, struct stack_tree *folded, struct stack_tre
 /* Of the ranks in `asked`; with NULL, of one rank from each activity. */
 void html_last_calls(struct strbuf *out, const struct job *job, const struct activities *activities,
                      const struct finding *cause, const struct rankset *asked);
+
+/* Writing HTML and SVG, so that text from a job can only ever be text. */
+
+/* Like printf, with `%s` escaped for content or a quoted attribute. The other conversions are `%d`,
+ * `%zu`, `%.Nf` and `%%`. */
+void markup(struct strbuf *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Opens a <section>, which the caller closes. `explanation` may be NULL. */
+void markup_section(struct strbuf *out, const char *id, const char *title, const char *explanation);
+
+/* Empties the table. */
+void markup_table(struct strbuf *out, struct table *table);
 
 #endif

@@ -1,9 +1,6 @@
 #include "render/html/html.h"
 
-#include "base/human.h"
-#include "render/html/markup.h"
-#include "render/recent.h"
-#include "render/words.h"
+#include "render/sections.h"
 
 enum { MOST_LANES = 12, MOST_CALLS = 24 };
 

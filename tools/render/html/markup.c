@@ -1,4 +1,4 @@
-#include "render/html/markup.h"
+#include "render/html/html.h"
 
 #include <string.h>
 
@@ -53,7 +53,7 @@ static void write_row(struct strbuf *out, const char *row, unsigned numeric, con
     markup(out, "</tr>\n");
 }
 
-void markup_table(struct strbuf *out, const struct table *table)
+void markup_table(struct strbuf *out, struct table *table)
 {
     if (table->rows.count == 0)
         return;
@@ -63,6 +63,7 @@ void markup_table(struct strbuf *out, const struct table *table)
     for (size_t i = 0; i < table->rows.count; i++)
         write_row(out, table->rows.items[i], table->numeric, "td");
     markup(out, "</table></div>\n");
+    table_free(table);
 }
 
 void markup_section(struct strbuf *out, const char *id, const char *title, const char *explanation)

@@ -1,8 +1,5 @@
 #include "render/html/html.h"
 
-#include "render/html/markup.h"
-#include "render/words.h"
-
 enum { MOST_STACKS = 40, LONGEST_LABEL = 160 };
 
 static void write_children(struct strbuf *out, const struct stack_node *parent,

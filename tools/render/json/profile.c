@@ -8,17 +8,17 @@ static json_t *share_object(const struct spread *share)
                      rounded_value(share->least), "most", rounded_value(share->most));
 }
 
-static json_t *entries_value(const struct profile_entry *entries, size_t count, bool placed)
+static json_t *entries_value(const profile_entries *entries, bool placed)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_t *object = share_object(&entries[i].share);
-        put(object, "call",
-            entries[i].call ? json_string(call_name(entries[i].call)) : json_null());
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct profile_entry *entry = &entries->items[i];
+        json_t *object = share_object(&entry->share);
+        put(object, "call", entry->call ? json_string(call_name(entry->call)) : json_null());
         if (placed)
-            put_place(object, entries[i].place);
-        put(object, "calls", count_value(entries[i].calls));
-        put(object, "bytes", count_value(entries[i].bytes));
+            put_place(object, entry->place);
+        put(object, "calls", count_value(entry->calls));
+        put(object, "bytes", count_value(entry->bytes));
         json_array_append_new(list, object);
     }
     return list;
@@ -58,8 +58,8 @@ json_t *profile_value(const struct job *job, const struct render_options *option
     put(object, "seconds", rounded_value(profile.seconds));
     put(object, "calls", count_value(profile.calls));
     put(object, "bytes", count_value(profile.bytes));
-    put(object, "by_call", entries_value(profile.by_call.items, profile.by_call.count, false));
-    put(object, "by_site", entries_value(profile.by_site.items, profile.by_site.count, true));
+    put(object, "by_call", entries_value(&profile.by_call, false));
+    put(object, "by_site", entries_value(&profile.by_site, true));
     put(object, "by_host", hosts_value(&profile));
     put(object, "by_rank", options->profile ? rank_shares_value(job, options->ranks) : NULL);
     profile_free(&profile);

@@ -1,9 +1,8 @@
 #include "render/json/json.h"
 
 #include "render/activity.h"
-#include "render/recent.h"
+#include "render/sections.h"
 #include "render/stack_tree.h"
-#include "render/timeline.h"
 
 static void put_end(json_t *object, const struct activity *activity)
 {

@@ -1,4 +1,4 @@
-#include "render/json/values.h"
+#include "render/json/json.h"
 
 #include "base/text.h"
 

@@ -1,8 +1,6 @@
 #include "render/text/text.h"
 
-#include "base/human.h"
 #include "render/source.h"
-#include "render/words.h"
 
 #include <limits.h>
 #include <string.h>
@@ -37,12 +35,6 @@ void text_finding_title(const struct page *page, const struct finding *finding)
     arena_free(&arena);
 }
 
-static void flush_table(const struct page *page, int indent, struct table *table)
-{
-    page_table(page, indent, table);
-    table_free(table);
-}
-
 static void write_evidence(const struct page *page, const struct finding *finding, size_t limit)
 {
     size_t count = finding->evidence.count;
@@ -52,12 +44,12 @@ static void write_evidence(const struct page *page, const struct finding *findin
     for (size_t i = 0; i < shown; i++) {
         const char *line = finding->evidence.items[i];
         if (tabular != (strchr(line, '\t') != NULL)) {
-            flush_table(page, tabular ? 2 * INDENT : INDENT, &table);
+            page_table(page, tabular ? 2 * INDENT : INDENT, &table);
             tabular = !tabular;
         }
         table_row(&table, "%s", tabular ? line + strspn(line, " ") : line);
     }
-    flush_table(page, tabular ? 2 * INDENT : INDENT, &table);
+    page_table(page, tabular ? 2 * INDENT : INDENT, &table);
     if (shown < count)
         page_printf(page, STYLE_DIM, "%*s(%zu more lines)\n", INDENT, "", count - shown);
 }
@@ -95,7 +87,7 @@ static void write_sites(const struct page *page, const struct finding *finding, 
         add_site(&table, finding, &finding->sites.items[i], job_started, &arena);
     if (table.rows.count)
         page_printf(page, STYLE_BOLD, "%*swhere:\n", INDENT, "");
-    flush_table(page, 2 * INDENT, &table);
+    page_table(page, 2 * INDENT, &table);
     arena_free(&arena);
 }
 

@@ -1,11 +1,9 @@
 #include "render/text/live.h"
 
-#include "base/human.h"
 #include "model/profile.h"
 #include "render/activity.h"
 #include "render/overview.h"
 #include "render/text/text.h"
-#include "render/words.h"
 
 enum { MOST_ROWS = 40 };
 
@@ -17,10 +15,8 @@ struct reading {
 
 static struct reading *reading_of(struct live *live, const struct rank *rank)
 {
-    void **slot = map_slot(&live->readings, hash_mix(rank->world->key, (uint64_t)rank->number));
-    if (!*slot)
-        *slot = ARENA_NEW(&live->arena, struct reading);
-    return *slot;
+    uint64_t key = hash_mix(rank->world->key, (uint64_t)rank->number);
+    return map_record(&live->readings, key, &live->arena, sizeof(struct reading));
 }
 
 static void take_reading(struct live *live, const struct rank *rank)
@@ -63,7 +59,6 @@ static void write_groups(const struct page *page, struct live *live,
     if (count > limit)
         table_row(&table, "(%s more groups)", human_count(count - limit).text);
     page_table(page, 0, &table);
-    table_free(&table);
     arena_free(&arena);
 }
 

@@ -1,4 +1,4 @@
-#include "render/text/page.h"
+#include "render/text/text.h"
 
 #include <string.h>
 
@@ -195,7 +195,7 @@ static void write_row(const struct page *page, const struct layout *layout, cons
     strbuf_add_char(page->out, '\n');
 }
 
-void page_table(const struct page *page, int indent, const struct table *table)
+void page_table(const struct page *page, int indent, struct table *table)
 {
     struct layout layout = { .indent = indent,
                              .numeric = table->numeric,
@@ -208,4 +208,5 @@ void page_table(const struct page *page, int indent, const struct table *table)
     }
     for (size_t i = 0; i < table->rows.count; i++)
         write_row(page, &layout, table->rows.items[i], STYLE_PLAIN);
+    table_free(table);
 }

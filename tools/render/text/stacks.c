@@ -1,7 +1,6 @@
 #include "render/text/text.h"
 
 #include "base/text.h"
-#include "render/words.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,9 +1,7 @@
 #include "render/text/text.h"
 
-#include "base/human.h"
 #include "render/overview.h"
 #include "render/sections.h"
-#include "render/words.h"
 
 #include <limits.h>
 #include <stdint.h>
@@ -32,7 +30,6 @@ static void write_table(const struct page *page, const char *heading, struct tab
         page_heading(page, heading);
         page_table(page, INDENT, table);
     }
-    table_free(table);
 }
 
 /* Rows wrap, so the number that fits is found by trying. Returns true when the section stands. */
@@ -118,7 +115,6 @@ static void write_profile(struct report *report)
             strbuf_add_char(page->out, '\n');
             page_table(page, INDENT, &table);
         }
-        table_free(&table);
     }
     profile_free(&profile);
 }
