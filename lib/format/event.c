@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "format/event_date.h"
 #include "format/textbuf.h"
 
 static const char CUT_MARK[] = " cut=1";
 
 enum {
-    ESCAPE_MAX = 4, /* \xHH */
+    ESCAPE_MAX = 4,            /* \xHH */
+    DAYS_BEFORE_1970 = 719468, /* from 1 March of year 0 */
     MS_PER_DAY = 24 * 60 * 60 * 1000,
 };
 
@@ -163,20 +163,25 @@ static void add_part(struct textbuf *text, int64_t value, unsigned width, const 
     textbuf_add(text, after);
 }
 
-/* gmtime_r would take a lock. */
-static void add_date(struct textbuf *text, int64_t days_since_1970)
+/* Years are counted from 1 March, so that the leap day is last. */
+int64_t event_days_since_1970(int64_t year, int64_t month, int64_t day)
 {
-    int64_t days = days_since_1970 + EVENT_DAYS_BEFORE_1970;
-    int64_t year = days / 366;
-    while (event_days_before_march(year + 1) <= days)
+    year -= month < 3;
+    int64_t since_march = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
+    return year * 365 + year / 4 - year / 100 + year / 400 + since_march - DAYS_BEFORE_1970;
+}
+
+/* gmtime_r would take a lock. */
+static void add_date(struct textbuf *text, int64_t days)
+{
+    int64_t year = 1970 + days / 366, month = 12;
+    while (event_days_since_1970(year + 1, 1, 1) <= days)
         year++;
-    int64_t day_of_year = days - event_days_before_march(year);
-    int64_t month = 11;
-    while (event_days_since_march(month) > day_of_year)
+    while (event_days_since_1970(year, month, 1) > days)
         month--;
-    add_part(text, year + (month >= 10), 4, "-");
-    add_part(text, (month + 2) % 12 + 1, 2, "-");
-    add_part(text, day_of_year - event_days_since_march(month) + 1, 2, "T");
+    add_part(text, year, 4, "-");
+    add_part(text, month, 2, "-");
+    add_part(text, days - event_days_since_1970(year, month, 0), 2, "T");
 }
 
 static int64_t clamp_ms(int64_t ms)

@@ -54,6 +54,8 @@ struct event_time {
     int64_t elapsed_ms; /* since the rank started */
 };
 
+int64_t event_days_since_1970(int64_t year, int64_t month, int64_t day);
+
 void event_begin(struct event *event, enum event_kind kind);
 /* A NULL value adds nothing. */
 void event_add_text(struct event *event, enum field key, const char *value);

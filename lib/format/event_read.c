@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "format/event_date.h"
-
 /* Each take_ function consumes what it names from a NUL-terminated line, or returns false. */
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
@@ -41,19 +39,6 @@ static bool take_number(char **at, int most_digits, char after, int64_t *value)
     return true;
 }
 
-static bool take_date(char **at, int64_t *days)
-{
-    int64_t year;
-    int64_t month;
-    int64_t day;
-    if (!take_number(at, 4, '-', &year) || !take_number(at, 2, '-', &month) ||
-        !take_number(at, 2, 'T', &day) || month < 1 || month > 12)
-        return false;
-    *days = event_days_before_march(year - (month < 3)) + event_days_since_march((month + 9) % 12) +
-            day - 1 - EVENT_DAYS_BEFORE_1970;
-    return true;
-}
-
 static bool take_seconds(char **at, char after, int64_t *ms)
 {
     int64_t seconds;
@@ -65,13 +50,13 @@ static bool take_seconds(char **at, char after, int64_t *ms)
 
 static bool take_times(char **at, struct event_time *time)
 {
-    int64_t days;
-    int64_t hours;
-    int64_t minutes;
-    int64_t ms;
-    if (!take_date(at, &days) || !take_number(at, 2, ':', &hours) ||
-        !take_number(at, 2, ':', &minutes) || !take_seconds(at, 'Z', &ms) || **at != ' ')
+    int64_t year, month, day, hours, minutes, ms;
+    if (!take_number(at, 4, '-', &year) || !take_number(at, 2, '-', &month) ||
+        !take_number(at, 2, 'T', &day) || month < 1 || month > 12 ||
+        !take_number(at, 2, ':', &hours) || !take_number(at, 2, ':', &minutes) ||
+        !take_seconds(at, 'Z', &ms) || **at != ' ')
         return false;
+    int64_t days = event_days_since_1970(year, month, day);
     time->wall_ms = ((days * 24 + hours) * 60 + minutes) * 60000 + ms;
     ++*at;
     return take_seconds(at, ' ', &time->elapsed_ms);

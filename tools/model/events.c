@@ -49,8 +49,7 @@ const char *rank_fact(const struct rank *rank, enum event_kind kind, enum field 
 
 int64_t rank_fact_number(const struct rank *rank, enum event_kind kind, enum field key)
 {
-    const struct job_event *event = rank_event(rank, kind, NULL);
-    return event ? job_event_int(event, key, 0) : 0;
+    return event_to_int(rank_fact(rank, kind, key), 0);
 }
 
 const struct stack *rank_end_stack(const struct rank *rank)
