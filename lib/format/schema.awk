@@ -6,7 +6,7 @@ function symbol(prefix, name) { gsub(/-/, "_", name); return prefix name }
 
 # mandoc wants each sentence on short lines of its own.
 function prose(text,    word, count, i, line, lines) {
-    gsub(/`/, "", text)
+    gsub(/`|\(\)/, "", text)
     count = split(text, word)
     for (i = 1; i <= count; i++) {
         line = line (line == "" ? "\\&" : " ") word[i]
