@@ -81,6 +81,36 @@ START_TEST(only_recent_polls_are_polls)
     ck_assert_int_eq(thread->polls[0].tag, 3);
 }
 
+/* A rank that polled once, and has computed for a second since. */
+START_TEST(a_poll_before_a_stall_is_no_wait)
+{
+    enum { SECOND = 1000 / STATE_TICK_MS };
+    struct state *state = builder_state(b, 0);
+    builder_enter(b, 0, (struct state_call){ .call = CALL_Iprobe, .flags = STATE_CALL_FRUITLESS })
+        ->tick = state->watch.progress_tick = state->watch.tick - SECOND;
+    builder_leave(b, 0);
+    ck_assert_int_eq(state_thread_status(state, 0), STATUS_POLLING);
+    ck_assert_int_eq(load_rank(0)->status, STATUS_POLLING);
+
+    state->watch.timeout_ticks = SECOND;
+    ck_assert_int_eq(state_thread_status(state, 0), STATUS_OUTSIDE);
+    ck_assert_int_eq(load_rank(0)->status, STATUS_OUTSIDE);
+}
+
+START_TEST(every_rank_is_judged_on_loading)
+{
+    builder_enter(b, 0, (struct state_call){ .call = CALL_Recv, .peer = 1 });
+    builder_enter(b, 1, (struct state_call){ .call = CALL_Finalize, .peer = PEER_NONE });
+    builder_finalize(b, 2);
+    builder_lose(b, 3, true);
+    const struct job *job = builder_job(b);
+    const enum status expected[] = { STATUS_INSIDE, STATUS_FINALIZING, STATUS_FINISHED,
+                                     STATUS_UNKNOWN };
+    JOB_FOR_EACH_RANK (rank, job)
+        ck_assert_int_eq(rank->status, expected[rank->index]);
+    ck_assert(job->rank_count == 4 && job->stalled && !job->finished);
+}
+
 START_TEST(stacks_go_when_the_rank_has_moved_on)
 {
     uint64_t frames[] = { builder_site(b, "MPI_Recv", NULL, 0), builder_site(b, "f", "f.c", 3) };
@@ -251,6 +281,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_rank_shows_its_call_requests_and_tallies);
     tcase_add_test(tests, rings_are_unrolled_oldest_first);
     tcase_add_test(tests, only_recent_polls_are_polls);
+    tcase_add_test(tests, a_poll_before_a_stall_is_no_wait);
+    tcase_add_test(tests, every_rank_is_judged_on_loading);
     tcase_add_test(tests, stacks_go_when_the_rank_has_moved_on);
     tcase_add_test(tests, a_last_copy_is_stale_unless_the_rank_was_quiet);
     tcase_add_test(tests, communicators_are_assembled_from_their_members);

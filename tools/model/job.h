@@ -235,6 +235,11 @@ const struct stack *rank_path(const struct rank *rank, uint16_t path);
  */
 bool rank_read_io(const struct rank *rank, struct state_io *io);
 
+/* For the loader: fills in the job's teams. A rank whose record contradicts an earlier rank's is
+ * left out of that team, and both are marked damaged. Returns false if teams had to be left out
+ * because together they claim far more members than there are records. */
+bool membership_assemble(struct job *job);
+
 /* The loader's side of the functions above that fetch. They are called on one thread. */
 struct job_source {
     const struct place *(*place)(struct job_source *source, const struct rank *rank,

@@ -1,4 +1,5 @@
-#include "model/membership.h"
+/* Puts communicators, files and windows together from what each member recorded. */
+#include "model/job.h"
 
 /* Members with no record cost memory too. This many are allowed beyond those that have one. */
 enum { ABSENT_MEMBERS_MAX = 4 * JOB_RANKS_MAX };

@@ -49,12 +49,10 @@ static void add_to_row(struct vote *vote, const struct party *party,
                                      : rank_user_place(member->rank, member->record->last_site);
 
     uint64_t key = hash_mix((uintptr_t)party, (uintptr_t)place_source(place));
-    void **slot = map_slot(&vote->rows, hash_mix(key, (uintptr_t)member->rank->world));
-    struct row *row = *slot;
-    if (!row) {
-        *slot = row = ARENA_NEW(&vote->hang->findings->arena, struct row);
+    key = hash_mix(key, (uintptr_t)member->rank->world);
+    struct row *row = map_record(&vote->rows, key, &vote->hang->findings->arena, sizeof *row);
+    if (!row->party)
         *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
-    }
     rankset_add(&row->ranks, member->rank->number);
 }
 
@@ -67,10 +65,9 @@ static void add_member(struct vote *vote, const struct job_member *member)
             rankset_add(&vote->absent, member->rank->number);
         return;
     }
-    void **slot = map_slot(&vote->parties, key);
-    struct party *party = *slot;
-    if (!party) {
-        *slot = party = ARENA_NEW(&vote->hang->findings->arena, struct party);
+    struct party *party =
+        map_record(&vote->parties, key, &vote->hang->findings->arena, sizeof *party);
+    if (!party->rank) {
         party->rank = member->rank;
         party->call = disputed_call(vote, member);
     }

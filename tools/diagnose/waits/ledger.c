@@ -1,6 +1,5 @@
 #include "diagnose/waits/ledger.h"
 
-#include "diagnose/waits/matching.h"
 #include "diagnose/waits/tally.h"
 
 struct channel {
@@ -243,18 +242,6 @@ static void fill_mailbox(struct workbench *bench, const struct rank *rank,
     mailbox->message_count = (uint32_t)bench->messages.count;
     mailbox->messages = arena_copy(&ledger->arena, bench->messages.items, bench->messages.count,
                                    sizeof(struct message));
-    for (uint32_t i = 0; i < mailbox->posting_count; i++)
-        if (mailbox->postings[i].source >= PEER_ANY)
-            matching_assign(ledger, rank, &mailbox->postings[i]);
-
-    for (uint32_t i = 0; i < mailbox->message_count; i++) {
-        struct message *message = &mailbox->messages[i];
-        struct mailbox *sender = &ledger->mailboxes[message->from->index];
-        if (message->strays > 0) {
-            message->next_stray = sender->strays_sent;
-            sender->strays_sent = message;
-        }
-    }
 }
 
 static struct channel measure_channel(const struct rank *from, const struct state_peer *sent,

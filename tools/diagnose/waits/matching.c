@@ -78,7 +78,7 @@ static uint64_t unlikelihood(const struct mailbox *mailbox, const struct posting
 
 /* Which message a wildcard took cannot be known. But a receive gets nothing before an equal one
  * that was posted earlier, nor a message that an earlier receive names exactly. */
-void matching_assign(const struct ledger *ledger, const struct rank *rank, struct posting *posting)
+static void assign(const struct ledger *ledger, const struct rank *rank, struct posting *posting)
 {
     const struct rank *source = rank_peer(rank, posting->call->team, posting->source);
     struct message_span span = ledger_messages(ledger, source, rank);
@@ -110,4 +110,21 @@ void matching_assign(const struct ledger *ledger, const struct rank *rank, struc
     posting->match = match;
     posting->surely_open = !unclear && !posting->match &&
                            (unclaimed == 0 || fitting <= count_earlier_twins(mailbox, posting));
+}
+
+void matching_assign(struct ledger *ledger, const struct rank *rank)
+{
+    struct mailbox *mailbox = &ledger->mailboxes[rank->index];
+    for (uint32_t i = 0; i < mailbox->posting_count; i++)
+        if (mailbox->postings[i].source >= PEER_ANY)
+            assign(ledger, rank, &mailbox->postings[i]);
+
+    for (uint32_t i = 0; i < mailbox->message_count; i++) {
+        struct message *message = &mailbox->messages[i];
+        struct mailbox *sender = &ledger->mailboxes[message->from->index];
+        if (message->strays > 0) {
+            message->next_stray = sender->strays_sent;
+            sender->strays_sent = message;
+        }
+    }
 }

@@ -4,9 +4,8 @@
 
 #include "diagnose/waits/ledger.h"
 
-/* Finds the posting's match, and counts it in the messages. Call it for a rank's postings in the
- * order posted. */
-void matching_assign(const struct ledger *ledger, const struct rank *rank, struct posting *posting);
+/* Finds each of the rank's postings its match, and gives each sender the messages that are left. */
+void matching_assign(struct ledger *ledger, const struct rank *rank);
 
 /* An earlier receive with a wider wildcard that is likely to have this one's message, or NULL. */
 const struct posting *matching_find_thief(const struct mailbox *mailbox,

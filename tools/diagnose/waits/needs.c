@@ -1,5 +1,7 @@
 #include "diagnose/waits/needs.h"
 
+#include "diagnose/waits/matching.h"
+
 struct need *needs_add(struct waits *waits, const struct state_call *call, enum need_kind kind,
                        enum need_state state, uint32_t on)
 {
@@ -92,6 +94,8 @@ void waits_build(struct waits *waits, const struct job *job)
 {
     *waits = (struct waits){ .job = job };
     ledger_open(&waits->ledger, job);
+    JOB_FOR_EACH_RANK (rank, job)
+        matching_assign(&waits->ledger, rank);
     disputes_find(&waits->disputes, job);
     ARRAY_RESERVE(&waits->list, 1);
     for (uint32_t i = 0; i < job->rank_count; i++)

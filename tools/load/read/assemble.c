@@ -7,7 +7,6 @@
 #include "load/read/on_demand.h"
 #include "load/read/reader.h"
 #include "model/events.h"
-#include "model/membership.h"
 #include "model/status.h"
 
 #include <string.h>
