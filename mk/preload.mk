@@ -29,6 +29,9 @@ $(BUILD)/obj/lib/front/exports.o: GUEST_CFLAGS += -O2 -g0 -fomit-frame-pointer -
 # So must the calls of the program's signal handlers and threads.
 $(BUILD)/obj/lib/front/actions.o $(BUILD)/obj/lib/front/threads.o: GUEST_CFLAGS += -O2
 
+# And throws, and small allocations.
+$(BUILD)/obj/lib/front/throws.o $(BUILD)/obj/lib/front/allocations.o: GUEST_CFLAGS += -O2
+
 # Binding a symbol late takes more room than a program's alternate signal stack may have.
 $(LIBRARY): $(call objects,$(wildcard lib/front/*.c) lib/format/libraries.c) \
 		lib/front/libmpiwhy.map

@@ -7,6 +7,7 @@
 #include "host/memory.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "runtime/cxx_exception.h"
 #include "runtime/r_session.h"
 #include "system/kernel_file.h"
 #include "system/signals.h"
@@ -22,6 +23,7 @@
 enum {
     ERROR_TEXT_MAX = 512, /* leaves room in the line for the stack */
     IDLE_TICKS_FIRST_COUNT = 16,
+    IDLE_TICKS_FOR_WORDS = 1000 / STATE_TICK_MS,
 };
 
 static bool exiting;
@@ -34,15 +36,19 @@ static bool is_first_cause(void)
         return false;
     ending_take_stack();
     ending_fault_forget_if_left_behind();
+    if (last_words_log()) /* those of the open fault */
+        store_finish();
     return ending.how == STATE_END_NONE;
 }
 
 void ending_abort(int code, uint64_t site)
 {
     int saved_errno = errno;
+    last_words_note_python();
     if (ending_lock()) {
         if (is_first_cause()) {
             ending_set(STATE_END_ABORT, 0, code, site);
+            ending_log_words(LAST_WORDS_GIVING_UP);
             event_begin(&ending.event, EVENT_abort);
             event_add_int(&ending.event, FIELD_code, code);
             ending_log(site);
@@ -58,6 +64,7 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
     if (ending_lock()) {
         if (is_first_cause()) {
             ending_set(STATE_END_MPI_ERROR, 0, error_class, site);
+            ending_log_words(LAST_WORDS_STRUCK);
             event_begin(&ending.event, EVENT_fatal_error);
             event_add_int(&ending.event, FIELD_class, error_class);
             event_add_text_n(&ending.event, FIELD_call, call, ENDING_CALL_MAX);
@@ -72,6 +79,7 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
 static void log_exit(int status)
 {
     ending_python_recall();
+    ending_log_words(status ? LAST_WORDS_GIVING_UP : LAST_WORDS_LEAVING);
     event_begin(&ending.event, EVENT_exit);
     event_add_int(&ending.event, FIELD_status, status);
     ending_log(0);
@@ -109,6 +117,7 @@ static void on_process_exit(int status, void *unused)
 void ending_finalizing(void)
 {
     int saved_errno = errno;
+    last_words_note_python();
     if (ending_lock()) {
         if (ending.how == STATE_END_EXIT)
             ending_set_how(STATE_END_NONE);
@@ -136,6 +145,21 @@ void ending_finalized(void)
     errno = saved_errno;
 }
 
+/* A rank that waits after an exception may never get to say so itself. */
+static void follow_words(uint64_t idle_ticks)
+{
+    cxx_exception_tick();
+    bool has_gone_on = idle_ticks == 0 && last_words_are_provisional();
+    bool is_waiting = idle_ticks && idle_ticks % IDLE_TICKS_FOR_WORDS == 0;
+    if (ending.how != STATE_END_NONE || !(has_gone_on || is_waiting) || !ending_lock())
+        return;
+    if (ending.how == STATE_END_NONE && has_gone_on)
+        last_words_withdraw();
+    else if (ending.how == STATE_END_NONE)
+        ending_log_words(LAST_WORDS_WAITING);
+    ending_unlock();
+}
+
 void ending_tick(uint64_t progress)
 {
     static uint64_t last_progress;
@@ -152,6 +176,7 @@ void ending_tick(uint64_t progress)
     idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
     if (idle_ticks >= IDLE_TICKS_FIRST_COUNT && (idle_ticks & (idle_ticks - 1)) == 0)
         memory_count_kills(&ending.end->memory);
+    follow_words(idle_ticks);
     last_progress = progress;
     errno = saved_errno;
 }

@@ -1,6 +1,7 @@
 #include "death/ending_python.h"
 
 #include "death/ending_record.h"
+#include "runtime/python_exception.h"
 #include "stack/peek.h"
 #include "stack/python.h"
 #include "system/task.h"
@@ -26,8 +27,10 @@ static size_t depth;
 static void note_stack(void)
 {
     int saved_errno = errno;
-    if (task_self() == ending.pid && python_site())
+    if (task_self() == ending.pid && python_site()) {
         depth = stack_of_self(frames, STACK_MAX_FRAMES);
+        last_words_note_python();
+    }
     errno = saved_errno;
 }
 
@@ -46,11 +49,16 @@ static uintptr_t on_system_exit(uintptr_t self, uintptr_t arguments, uintptr_t m
 /* The exit that was noted must have been caught, since another exception ends the script. */
 static uintptr_t on_uncaught(uintptr_t self, uintptr_t arguments, uintptr_t more)
 {
+    int saved_errno = errno;
     depth = 0;
+    /* At once, since a library's exit handler may block before the rank gets any further. */
+    if (last_words_note_python() && ending_lock()) {
+        ending_log_words(LAST_WORDS_GIVING_UP);
+        ending_unlock();
+    }
+    errno = saved_errno;
     return except_hook(self, arguments, more);
 }
-
-#define PYTHON(type, name, ...) ((type(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, name))
 
 /* The object stays the same, so the script can tell no difference. Its first member points to an
  * entry of the module's table: a name, and then the function. */

@@ -80,6 +80,12 @@ void ending_take_stack(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+void ending_log_words(enum last_words_occasion occasion)
+{
+    last_words_gather(occasion);
+    last_words_log();
+}
+
 void ending_log(uint64_t site)
 {
     if (site) {

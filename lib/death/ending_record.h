@@ -4,6 +4,7 @@
 
 #include "format/event.h"
 #include "format/state_end.h"
+#include "runtime/last_words.h"
 #include "stack/stack.h"
 
 #include <sys/types.h>
@@ -34,6 +35,9 @@ void ending_set_how(enum state_end_how value);
 
 /* Puts the caller's stack in `ending.frames`. */
 void ending_take_stack(void);
+
+/* Logs the reason that the rank gave, if it gave one. Before ending_log, which writes it out. */
+void ending_log_words(enum last_words_occasion occasion);
 
 /* Logs `ending.event` with the site, which may be 0, and the frames; then writes all out. */
 void ending_log(uint64_t site);

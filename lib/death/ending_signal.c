@@ -47,6 +47,7 @@ void ending_fault_forget(void)
     int signal = atomic_exchange(&open_fault.signal, 0);
 
     ending_set_how(ending.finalized ? STATE_END_FINALIZED : STATE_END_NONE);
+    last_words_withdraw();
     surviving_handler = open_fault.action.sa_handler;
     if (++survived <= SURVIVED_FAULTS_MAX) {
         event_begin(&ending.event, EVENT_fault_survived);
@@ -89,8 +90,11 @@ static void record_fault(const void *argument)
     const struct signal_seen *seen = argument;
     if (open_fault.signal)
         follow_open_fault(seen);
-    if (ending.how != STATE_END_NONE && ending.how != STATE_END_FINALIZED)
+    if (ending.how != STATE_END_NONE && ending.how != STATE_END_FINALIZED) {
+        if (last_words_log()) /* the open fault has turned out to be fatal */
+            store_finish();
         return;
+    }
 
     struct state_fault fault = {
         .signal = seen->signal,
@@ -106,6 +110,9 @@ static void record_fault(const void *argument)
                    (seen->is_main_thread ? STATE_END_MAIN_THREAD : 0),
                0, 0);
 
+    last_words_gather(seen->signal == SIGABRT ? LAST_WORDS_ABORTING : LAST_WORDS_STRUCK);
+    if (!seen->is_handled || seen->signal == SIGABRT)
+        last_words_log();
     take_signal_stack(seen);
     event_begin(&ending.event, EVENT_fault);
     event_add_int(&ending.event, FIELD_signal, fault.signal);
@@ -145,8 +152,10 @@ static void record_request(const void *argument)
         follow_open_fault(seen);
     ending.end->request = (struct state_request){ seen->signal, sender, ending_now_ns() };
     bool ended_well = ending.how == STATE_END_FINALIZED && ending.end->code == 0;
-    if (!seen->is_handled && (ending.how == STATE_END_NONE || ended_well))
+    if (!seen->is_handled && (ending.how == STATE_END_NONE || ended_well)) {
         ending_set(STATE_END_SIGNAL, 0, 0, 0);
+        ending_log_words(LAST_WORDS_ENDED);
+    }
     if (seen->is_handled && ++requests > REQUESTS_LOGGED_MAX)
         return;
     memory_count_kills(&ending.end->memory);

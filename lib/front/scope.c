@@ -56,6 +56,18 @@ static void *find_local_scope(const char *name)
     }
 }
 
+void *scope_defining(const char *name, const void *address)
+{
+    const char *file = scope_file(address);
+    void *object = file ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+
+    if (object && defines(object, name))
+        return object;
+    if (object)
+        dlclose(object);
+    return find_local_scope(name);
+}
+
 bool scope_open(const char *name)
 {
     /* Another preloaded tool may define MPI_X where MPI itself is local, so ask for PMPI first. */

@@ -12,6 +12,10 @@ void *scope_function(const char *name);
 /* The variable that the program itself uses, which may be a copy of the library's; or NULL. */
 void *scope_object(const char *name);
 
+/* A handle for dlsym and dlclose: the object that holds `address` if it sees a definition of `name`
+ * besides ours, or else the first that does. NULL if there is none. */
+void *scope_defining(const char *name, const void *address);
+
 /* The file that holds `address`, or NULL. */
 const char *scope_file(const void *address);
 

@@ -18,6 +18,8 @@
     X(STATE, state, choice, 0, "auto|mapped|buffered", "auto", FOR_RANKS, \
       "how records get to disk; auto buffers on network file systems") \
     X(VERIFY_IO, verify_io, boolean, 0, NULL, "no", FOR_RANKS, "read back what MPI-IO wrote") \
+    X(LAST_WORDS, last_words, boolean, 0, NULL, "yes", FOR_RANKS, \
+      "keep a failing rank's exception or error message; no keeps no text") \
     X(STRICT, strict, boolean, 0, NULL, "no", FOR_RANKS, \
       "no buffering, so that a latent deadlock happens on a small run") \
     X(KILL, kill, choice, 0, "never|timeout|certain", "never", FOR_RUN, \

@@ -5,6 +5,8 @@
 #include "death/ending.h"
 #include "record/store/say.h"
 #include "record/tables/log.h"
+#include "runtime/cxx_exception.h"
+#include "runtime/last_words.h"
 #include "system/signals.h"
 #include "watchdog/watch.h"
 #include "wrap/libc_calls.h"
@@ -39,6 +41,8 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
         .exiting = ending_exit,
         .crashed_early = lifecycle_crashed_early,
         .jumping = frames_jump,
+        .throwing = cxx_exception_thrown,
+        .allocated = last_words_note_allocation,
         .set_phase = watch_set_phase,
         .set_timeout = watch_set_timeout,
         .write_stacks = watch_write_stacks,

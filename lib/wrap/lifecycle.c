@@ -8,6 +8,7 @@
 #include "record/store/say.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "runtime/last_words.h"
 #include "system/signals.h"
 #include "watchdog/thread_stack.h"
 #include "watchdog/watch.h"
@@ -62,6 +63,8 @@ static void start_recording(bool is_in_handler)
     options_from_environment(&rank_options, warn_of_option, &warnings);
     state->summary.strict = recorder.strict = rank_options.strict;
     recorder_start(state);
+    if (rank_options.last_words)
+        last_words_start();
     ending_start(&state->end);
     errno = saved_errno;
 }

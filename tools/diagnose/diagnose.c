@@ -2,6 +2,7 @@
 
 #include "diagnose/deaths/death.h"
 #include "diagnose/deaths/deaths.h"
+#include "diagnose/deaths/reason.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/io/io.h"
 #include "diagnose/setup/environment.h"
@@ -145,6 +146,7 @@ void diagnose(const struct job *job, struct findings *findings)
     long_wait_report(&hang);
     diagnose_imbalance(job, findings);
     put_in_order(findings, !explained || died_in_dispute(&hang));
+    reason_lead(job, findings);
 
     if (waits.reading == READING_PROVEN && !all_waits_are_stuck(&hang))
         hang_solve(&hang, READING_LIKELY);

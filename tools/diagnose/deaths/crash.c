@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "diagnose/deaths/death.h"
 #include "model/events.h"
+#include "model/last_words.h"
 #include "model/rank_facts.h"
 
 #include <inttypes.h>
@@ -223,10 +224,12 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
     finding_summary(finding, "%s crashed with %s%s%s", finding_who(finding),
                     fault->signal == SIGSEGV ? "a segmentation fault" : signal,
                     death_where(finding, place), death_when(rank));
+    struct last_words words;
+    rank_last_words(rank, &words);
     if (fault->code > 0 && fault->code != SI_KERNEL)
         finding_evidence(finding, "%s at address 0x%" PRIx64 ": %s", signal, fault->address,
                          fault_in_words(fault));
-    else
+    else if (fault->signal != SIGABRT || !words.source)
         finding_evidence(finding, "%s: %s", signal, fault_in_words(fault));
     add_library(finding, rank);
     death_add_callers(finding, rank);

@@ -1,7 +1,9 @@
 #include "load/read/rank_log.h"
 
 #include "base/text.h"
+#include "format/last_words.h"
 #include "load/read/log_file.h"
+#include "load/symbols/names.h"
 
 #include <limits.h>
 #include <string.h>
@@ -116,6 +118,20 @@ static void take_addresses(struct log_scratch *log, struct event_line *line)
         ARRAY_PUSH(&log->unresolved, later);
 }
 
+static void demangle_exception(struct reader *reader, struct event_line *line)
+{
+    const char *source = event_get_text(line, FIELD_source);
+    for (size_t i = 0; i < line->field_count; i++) {
+        if (!source || strcmp(source, WORDS_SOURCE_NAMES[WORDS_CXX]) != 0 ||
+            strcmp(line->fields[i].key, field_name(FIELD_type)) != 0)
+            continue;
+        struct strbuf name = { 0 };
+        name_make_type_readable(line->fields[i].value, &name);
+        line->fields[i].value = reader_text(reader, strbuf_text(&name), EVENT_LINE_MAX);
+        strbuf_free(&name);
+    }
+}
+
 static const struct event_field *share_fields(struct reader *reader, const struct event_line *line)
 {
     uint64_t key = line->field_count;
@@ -207,6 +223,8 @@ static void add_line(struct reader *reader, const struct rank *rank, struct even
     } else if (line->kind == EVENT_script) {
         add_script(reader, line);
     } else if (!fold_repeat(reader->log, line, &repeats)) {
+        if (line->kind == EVENT_last_words)
+            demangle_exception(reader, line);
         take_addresses(reader->log, line);
         ARRAY_PUSH(&reader->log->events, make_event(reader, line, repeats));
     }

@@ -92,14 +92,14 @@ static void shorten_cxx(const char *name, struct strbuf *out)
     }
 }
 
-static void add_cxx(const char *symbol, struct strbuf *out)
+static void add_cxx(const char *symbol, bool is_type, struct strbuf *out)
 {
     demangler *demangle = find_demangler();
     int status = 0;
     char *name =
         demangle && strlen(symbol) < MANGLED_MAX ? demangle(symbol, NULL, NULL, &status) : NULL;
     size_t start = out->length;
-    if (name)
+    if (name && (!is_type || strpbrk(name, "<(")))
         shorten_cxx(name, out);
     if (out->length == start)
         strbuf_add(out, name ? name : symbol);
@@ -139,13 +139,18 @@ static bool add_fortran(const char *symbol, struct strbuf *out)
     return true;
 }
 
+void name_make_type_readable(const char *name, struct strbuf *out)
+{
+    add_cxx(name + (*name == '*'), true, out); /* GCC marks a type that is local to its file */
+}
+
 enum place_language name_make_readable(const char *symbol, struct strbuf *out)
 {
     /* What follows is a symbol version, or a compiler's mark such as ".cold" or "._omp_fn.0". */
     char *name = xstrndup(symbol, *symbol ? strcspn(symbol + 1, ".@") + 1 : 0);
     enum place_language language = LANGUAGE_UNKNOWN;
     if (text_starts_with(name, "_Z")) {
-        add_cxx(name, out);
+        add_cxx(name, false, out);
         language = LANGUAGE_CXX;
     } else if (add_fortran(name, out)) {
         language = LANGUAGE_FORTRAN;

@@ -9,4 +9,7 @@
  * a machine with no C++ runtime. Fortran's become "module::name". */
 enum place_language name_make_readable(const char *symbol, struct strbuf *out);
 
+/* The same for the name in a C++ std::type_info. */
+void name_make_type_readable(const char *name, struct strbuf *out);
+
 #endif
