@@ -22,7 +22,7 @@ struct connection {
     int unread;
 };
 
-struct census {
+struct sockets {
     int total;
     int troubled;
     int kept;
@@ -72,19 +72,19 @@ static int trouble_of(const struct connection *connection)
 }
 
 /* Keeps the list sorted, worst first. */
-static void count_connection(struct census *census, const struct connection *connection)
+static void count_connection(struct sockets *sockets, const struct connection *connection)
 {
     int trouble = trouble_of(connection);
-    census->total++;
-    census->troubled += trouble > 0;
-    int at = census->kept;
-    census->kept += census->kept < SOCKETS_LOGGED_MAX;
-    for (; at > 0 && trouble_of(&census->connections[at - 1]) < trouble; at--) {
+    sockets->total++;
+    sockets->troubled += trouble > 0;
+    int at = sockets->kept;
+    sockets->kept += sockets->kept < SOCKETS_LOGGED_MAX;
+    for (; at > 0 && trouble_of(&sockets->connections[at - 1]) < trouble; at--) {
         if (at < SOCKETS_LOGGED_MAX)
-            census->connections[at] = census->connections[at - 1];
+            sockets->connections[at] = sockets->connections[at - 1];
     }
     if (at < SOCKETS_LOGGED_MAX)
-        census->connections[at] = *connection;
+        sockets->connections[at] = *connection;
 }
 
 static const char *state_name(uint8_t state)
@@ -122,19 +122,19 @@ void network_log_sockets(void)
     DIR *descriptors = libc.opendir("/proc/self/fd");
     if (!descriptors)
         return;
-    struct census census = { 0 };
+    struct sockets sockets = { 0 };
     for (const struct dirent *entry; (entry = libc.readdir(descriptors));) {
         struct connection connection = { 0 };
         if (read_entry(descriptors, entry->d_name, &connection))
-            count_connection(&census, &connection);
+            count_connection(&sockets, &connection);
     }
     libc.closedir(descriptors);
 
     struct event event;
     event_begin(&event, EVENT_sockets);
-    event_add_int(&event, FIELD_count, census.total);
-    event_add_int(&event, FIELD_troubled, census.troubled);
+    event_add_int(&event, FIELD_count, sockets.total);
+    event_add_int(&event, FIELD_troubled, sockets.troubled);
     log_append(&event);
-    for (int i = 0; i < census.kept; i++)
-        log_connection(&census.connections[i]);
+    for (int i = 0; i < sockets.kept; i++)
+        log_connection(&sockets.connections[i]);
 }
