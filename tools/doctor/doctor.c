@@ -45,7 +45,7 @@ bool doctor_close(struct doctor *doctor)
     struct render_options options = render_options_for(stdout);
     struct strbuf text = { 0 };
     options.all = true;
-    text_findings(&(struct page){ &text, &options }, &doctor->findings, 0, 0);
+    text_findings(&(struct page){ &text, &options }, &doctor->findings, NULL, 0, 0);
     fputs(strbuf_text(&text), stdout);
     strbuf_free(&text);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/describe.h"
+#include "model/status.h"
 
 #include <string.h>
 
@@ -148,14 +149,6 @@ static bool same_source(const struct place *a, const struct place *b)
     return a == b || (a && b && a->source && a->source == b->source);
 }
 
-static uint64_t callers_key(const struct stack *stack)
-{
-    uint64_t key = 0;
-    STACK_FOR_EACH_CALLER (i, stack)
-        key = hash_mix(key, (uintptr_t)stack->frames[i]->source);
-    return key;
-}
-
 /* NULL if the site is new and there is no room for it. */
 static struct rankset *ranks_at(struct finding *finding, struct finding_site wanted)
 {
@@ -165,7 +158,7 @@ static struct rankset *ranks_at(struct finding *finding, struct finding_site wan
             !same_call(site->call, wanted.call))
             continue;
         site->stack = site->stack ? site->stack : wanted.stack;
-        if (!wanted.stack || callers_key(site->stack) == callers_key(wanted.stack))
+        if (!wanted.stack || stacks_read_alike(site->stack, wanted.stack))
             return &site->ranks;
     }
     if (finding->sites.count == FINDING_SITES_MAX)
@@ -197,6 +190,16 @@ const struct place *finding_site_from(struct finding *finding, const struct rank
     };
     add_rank_at(finding, rank->number, site);
     return site.place;
+}
+
+void finding_site_of_call(struct finding *finding, const struct rank *rank,
+                          const struct state_call *call)
+{
+    const struct stack *stack = rank_call_stack(rank, call);
+    if (stack)
+        finding_site_from(finding, rank, call_name(call->call), stack);
+    else
+        finding_site_in(finding, rank, call_name(call->call), rank_user_place(rank, call->site));
 }
 
 void finding_add_site(struct finding *finding, const struct finding_site *site)

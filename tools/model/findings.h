@@ -160,6 +160,7 @@ void finding_evidence(struct finding *finding, const char *format, ...) PRINTF_L
 void finding_hint(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
 struct rank;
+struct state_call;
 
 /* Adds the rank to the finding's ranks, if it is of the finding's world. */
 void finding_blame(struct finding *finding, const struct rank *rank);
@@ -179,6 +180,9 @@ void finding_site_in(struct finding *finding, const struct rank *rank, const cha
  */
 const struct place *finding_site_from(struct finding *finding, const struct rank *rank,
                                       const char *call, const struct stack *stack);
+/* The site of a recorded call, with its stack if that is known. */
+void finding_site_of_call(struct finding *finding, const struct rank *rank,
+                          const struct state_call *call);
 void finding_add_site(struct finding *finding, const struct finding_site *site);
 
 /* The first finding of this kind, or NULL. */

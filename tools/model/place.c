@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WAY_STEPS_MAX = 3 };
+enum { WAY_STEPS_MAX = 3, CALLERS_MAX = 4 };
 
 /* Tables are keyed by 64-bit hashes of their contents, which are taken not to collide. */
 struct places {
@@ -123,6 +123,36 @@ const struct stack *places_intern_stack(struct places *places, const struct plac
 const struct place *stack_user_place(const struct stack *stack)
 {
     return stack && stack->site < stack->depth ? stack->frames[stack->site] : NULL;
+}
+
+static uint64_t own_frames_key(const struct stack *stack)
+{
+    uint64_t key = (uintptr_t)place_source(stack_user_place(stack));
+    STACK_FOR_EACH_CALLER (i, stack)
+        key = hash_mix(key, (uintptr_t)stack->frames[i]->source);
+    return key;
+}
+
+bool stacks_read_alike(const struct stack *a, const struct stack *b)
+{
+    return a && b && (a == b || own_frames_key(a) == own_frames_key(b));
+}
+
+const char *stack_callers(struct arena *arena, const struct stack *stack)
+{
+    struct strbuf text = { 0 };
+    const struct place *previous = stack_user_place(stack);
+    int shown = 0;
+    STACK_FOR_EACH_CALLER (i, stack) {
+        const struct place *caller = stack->frames[i];
+        if (caller->source == previous->source || !(caller->line || caller->function) ||
+            shown++ >= CALLERS_MAX)
+            continue;
+        strbuf_printf(&text, "%s%s", text.length ? ", from " : "",
+                      caller->line ? place_text(caller) : caller->function);
+        previous = caller;
+    }
+    return strbuf_finish(&text, arena);
 }
 
 /* Names that start with an underscore, as all of Cython's do, are not what the user called. */

@@ -88,6 +88,13 @@ const struct place *stack_user_place(const struct stack *stack);
          index++)                                                                                  \
         if ((stack)->own[index])
 
+/* Whether both have the same site and callers. Accepts NULL, which is like no other. */
+bool stacks_read_alike(const struct stack *a, const struct stack *b);
+
+/* The nearest callers that have a line or a name: "solve() at a.c:9, from main() at a.c:20". ""
+ * for none, and for NULL. */
+const char *stack_callers(struct arena *arena, const struct stack *stack);
+
 /* The way from the site through libraries to `call`: "PETSc VecNorm › MPI_Allreduce". Just `call`
  * if there is nothing between. Either may be NULL, and the result may be "". */
 const char *stack_way(struct arena *arena, const struct stack *stack, const char *call);

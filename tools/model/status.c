@@ -1,5 +1,7 @@
 #include "model/status.h"
 
+#include "model/events.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -71,6 +73,38 @@ const struct rank_stack *rank_find_stack(const struct rank *rank, uint32_t tid)
         if (rank->stacks[i].tid == tid)
             return &rank->stacks[i];
     return NULL;
+}
+
+const struct stack *rank_call_stack(const struct rank *rank, const struct state_call *call)
+{
+    const struct stack *stack = NULL;
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct rank_thread *thread = &rank->threads[i];
+        if (call != &thread->call || thread->phase != STATE_INSIDE)
+            continue;
+        const struct rank_stack *seen = rank_find_stack(rank, thread->tid);
+        stack = seen ? seen->stack : NULL;
+        if (!stack && thread->tid == (uint32_t)rank->end->tid)
+            stack = rank_end_stack(rank);
+    }
+    /* Paths are fetched rank by rank, which a large job cannot afford. */
+    if (!stack_user_place(stack) && call->path && rank->world->job->rank_count <= JOB_HISTORIES_MAX)
+        stack = rank_path(rank, call->path);
+    if (!stack_user_place(stack))
+        return NULL;
+
+    /* MPI may have called the program back, and then the stack's site is not the call's. */
+    const struct place *caller = rank_user_place(rank, call->site);
+    for (size_t i = 0; caller && i <= stack->site; i++)
+        if (stack->frames[i]->source == caller->source)
+            return stack;
+    return caller && caller->line ? NULL : stack;
+}
+
+const struct place *rank_call_place(const struct rank *rank, const struct state_call *call)
+{
+    const struct stack *stack = rank_call_stack(rank, call);
+    return stack ? stack_user_place(stack) : rank_user_place(rank, call->site);
 }
 
 bool rank_is_steady(const struct rank *rank)

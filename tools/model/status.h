@@ -44,6 +44,13 @@ size_t thread_waits(const struct rank_thread *thread, const struct state_call **
 /* NULL if the watchdog has not looked at that thread in this pause. */
 const struct rank_stack *rank_find_stack(const struct rank *rank, uint32_t tid);
 
+/* The stack by which the rank came to a call: that of the thread that is still in it, or the
+ * call's path. NULL if neither is on record. */
+const struct stack *rank_call_stack(const struct rank *rank, const struct state_call *call);
+
+/* Where the user's own code made the call, as far as that is known; or NULL. */
+const struct place *rank_call_place(const struct rank *rank, const struct state_call *call);
+
 /* The entry is no request, but a message that a matched probe has claimed. */
 bool request_is_claim(const struct state_request_entry *request);
 bool request_is_pending(const struct state_request_entry *request);

@@ -51,7 +51,7 @@ static struct activity observe(const struct rank *rank, const struct rank_thread
         const struct state_call *call = thread_call(thread);
         seen.other_thread = thread->slot != 0;
         seen.call = call->call;
-        called_from = rank_user_place(rank, call->site);
+        called_from = rank_call_place(rank, call);
     }
     if (seen.state != STATUS_OUTSIDE) {
         bool has_line = called_from && called_from->line;

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { OFFSETS_SHOWN = 2 };
+
 struct stack_sample {
     int world, rank;
     const struct stack *stack;
@@ -50,27 +52,34 @@ static struct stack_node *descend(struct stack_tree *tree, struct stack_node *pa
 }
 
 /* Outside the user's code the offset is left out, or ranks that spin in one loop would all differ.
+ * So it is where a name will do. `terse` frames without a name become one, named for their binary.
  */
-static void format_frame(const struct place *place, bool all_frames, struct strbuf *label)
+static void format_frame(const struct place *place, bool all_frames, bool terse,
+                         struct strbuf *label)
 {
-    bool exact = place->owner == OWNER_USER || !place->function || (all_frames && place->line);
+    bool exact = all_frames ? place->owner == OWNER_USER || place->line
+                            : place->owner == OWNER_USER && place->line;
     if (exact && place->function && place->line)
         strbuf_printf(label, "%s at ", place->function);
-    if (exact)
+    if (terse && !place->function && !place->line && place->object)
+        strbuf_add(label, text_basename(place->object));
+    else if (exact || !place->function)
         strbuf_add(label, place_text_short(place));
     else if (all_frames && place->object)
         strbuf_printf(label, "%s in %s", place->function, text_basename(place->object));
     else
-        strbuf_add(label, place->function + (all_frames ? 0 : strspn(place->function, "_")));
+        strbuf_add(label, place->function + (place->owner == OWNER_USER || all_frames
+                                                 ? 0
+                                                 : strspn(place->function, "_")));
 }
 
 static struct stack_node *descend_frame(struct stack_tree *tree, struct stack_node *parent,
-                                        const struct place *place)
+                                        const struct place *place, bool terse)
 {
-    void **slot = map_slot(&tree->by_place, hash_mix((uintptr_t)parent, (uintptr_t)place));
+    void **slot = map_slot(&tree->by_place, hash_mix((uintptr_t)parent + terse, (uintptr_t)place));
     if (!*slot) {
         struct strbuf label = { 0 };
-        format_frame(place, tree->all_frames, &label);
+        format_frame(place, tree->all_frames, terse, &label);
         *slot = descend(tree, parent, strbuf_text(&label), place);
         strbuf_free(&label);
     }
@@ -108,14 +117,20 @@ static struct stack_node *insert_folded(struct stack_tree *tree, struct stack_no
 {
     const struct stack *stack = sample->stack;
     struct stack_node *node = top;
-    for (size_t i = stack->depth; i-- > 0;)
-        if (stack->frames[i]->owner == OWNER_USER)
-            node = descend_frame(tree, node, stack->frames[i]);
+    size_t left = 0;
+    for (size_t i = stack->site; i < stack->depth; i++)
+        left += stack->own[i];
+    for (size_t i = stack->depth; i-- > stack->site;)
+        if (stack->own[i])
+            node = descend_frame(tree, node, stack->frames[i], left-- > OFFSETS_SHOWN);
+    const char *way = stack_way(&tree->arena, stack, NULL);
+    if (*way)
+        node = descend(tree, node, way, NULL);
     if (sample->call)
         return descend(tree, node, sample->call, NULL);
     const struct place *last =
         node == top ? innermost_named(stack) : entry_point(stack, foreign_depth(stack));
-    return last ? descend_frame(tree, node, last) : node;
+    return last ? descend_frame(tree, node, last, false) : node;
 }
 
 static struct stack_node *insert(struct stack_tree *tree, const struct stack_sample *sample)
@@ -126,7 +141,7 @@ static struct stack_node *insert(struct stack_tree *tree, const struct stack_sam
     if (!tree->all_frames)
         return insert_folded(tree, node, sample);
     for (size_t i = sample->stack->depth; i-- > 0;)
-        node = descend_frame(tree, node, sample->stack->frames[i]);
+        node = descend_frame(tree, node, sample->stack->frames[i], false);
     return node;
 }
 
@@ -179,6 +194,14 @@ void stack_tree_build(struct stack_tree *tree, const struct job *job, const stru
     *tree = (struct stack_tree){ .all_frames = all_frames };
     JOB_FOR_EACH_RANK_IN (rank, job, only)
         add_rank(tree, rank);
+}
+
+bool stack_tree_takes(const struct rank *rank, const struct stack *stack)
+{
+    for (size_t i = 0; i < rank->stack_count; i++)
+        if (stacks_read_alike(rank->stacks[i].stack, stack))
+            return true;
+    return stacks_read_alike(rank_end_stack(rank), stack);
 }
 
 void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause)

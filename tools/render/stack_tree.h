@@ -34,6 +34,9 @@ struct stack_tree {
 void stack_tree_build(struct stack_tree *tree, const struct job *job, const struct rankset *only,
                       bool all_frames);
 
+/* Whether the tree has such a stack for this rank. */
+bool stack_tree_takes(const struct rank *rank, const struct stack *stack);
+
 /* Marks at most `limit` whole stacks as shown, as choice.h says. `cause` may be NULL. */
 void stack_tree_choose(struct stack_tree *tree, size_t limit, const struct finding *cause);
 

@@ -2,22 +2,22 @@
 
 #include "model/describe.h"
 #include "model/events.h"
+#include "model/status.h"
 
 enum { CALLERS_SHOWN = 4 };
 
 static const struct place *last_call_place(const struct rank *rank)
 {
     const struct rank_thread *thread = death_thread(rank);
-    return thread ? rank_user_place(rank, thread->call.site) : NULL;
+    return thread ? rank_call_place(rank, &thread->call) : NULL;
 }
 
 const struct place *death_place(const struct rank *rank)
 {
-    const struct place *place = rank_user_place(rank, rank->end->site);
+    const struct place *place = stack_user_place(rank_end_stack(rank));
     if (!place)
-        place = stack_user_place(rank_end_stack(rank));
+        place = rank_user_place(rank, rank->end->site);
     bool last_call_tells = rank->end->how != STATE_END_FAULT || death_is_in_call(rank);
-    /* After a return from main, the only frame in the program is its entry point. */
     if ((!place || !place->line) && last_call_tells && last_call_place(rank) &&
         (!place || last_call_place(rank)->line))
         place = last_call_place(rank);
@@ -30,7 +30,13 @@ static void add_site(struct finding *finding, const struct rank *rank)
     const struct place *place = death_place(rank);
     bool at_call = thread && thread->call.call &&
                    (death_is_in_call(rank) || (place && place == last_call_place(rank)));
-    finding_site(finding, rank->number, at_call ? call_name(thread->call.call) : NULL, place);
+    if (place && place == stack_user_place(rank_end_stack(rank)))
+        finding_site_from(finding, rank, at_call ? call_name(thread->call.call) : NULL,
+                          rank_end_stack(rank));
+    else if (at_call)
+        finding_site_of_call(finding, rank, &thread->call);
+    else
+        finding_site_in(finding, rank, NULL, place);
 }
 
 struct finding *death_finding(const struct death *death, struct findings *findings,

@@ -263,8 +263,7 @@ static void add_consequences(struct finding *finding, const struct death_order *
             continue;
         count++;
         if (thread && thread->phase == STATE_INSIDE && !rank->stale)
-            finding_site_in(finding, rank, call_name(thread->call.call),
-                            rank_user_place(rank, thread->call.site));
+            finding_site_of_call(finding, rank, &thread->call);
     }
     if (count && finding->certain)
         finding_evidence(finding, "%s other rank%s ended because of it", human_count(count).text,

@@ -66,7 +66,7 @@ static void describe_finished(struct hang *hang, struct finding *finding, const 
     finding_evidence(finding, "%s called MPI_Finalize%s%s", describe_rank(rank),
                      finalize_place(rank) ? place_at(finalize_place(rank)) : " on its way out",
                      last ? job_words(hang->job, ", after %s%s", describe_call(rank, last),
-                                      place_at(rank_user_place(rank, last->site)))
+                                      place_at(rank_call_place(rank, last)))
                           : "");
     if (last && !finalize_place(rank))
         hang_add_call_site(finding, rank, last);

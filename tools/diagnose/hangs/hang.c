@@ -69,23 +69,18 @@ struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum lay
 
 const struct place *wait_place(const struct wait *wait)
 {
-    const struct place *place = rank_user_place(wait->rank, wait->call->site);
-    if ((place && place->line) || !thread_is_blocked(wait->thread))
-        return place;
-    const struct rank_stack *stack = rank_find_stack(wait->rank, wait->thread->tid);
-    const struct place *user = stack ? stack_user_place(stack->stack) : NULL;
-    return user ? user : place;
+    return rank_call_place(wait->rank, wait->call);
 }
 
 void hang_add_call_site(struct finding *finding, const struct rank *rank,
                         const struct state_call *call)
 {
-    finding_site_in(finding, rank, call_name(call->call), rank_user_place(rank, call->site));
+    finding_site_of_call(finding, rank, call);
 }
 
 void hang_add_wait_site(struct finding *finding, const struct wait *wait)
 {
-    finding_site_in(finding, wait->rank, call_name(wait->call->call), wait_place(wait));
+    finding_site_of_call(finding, wait->rank, wait->call);
 }
 
 const struct posting *need_posting(const struct hang *hang, const struct wait *wait,

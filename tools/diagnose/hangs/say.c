@@ -90,7 +90,7 @@ const char *say_wait(struct hang *hang, const struct wait *wait, const struct ne
     const char *posted = "";
     if (need->call != wait->call)
         posted = job_words(hang->job, " (%s%s)", call_name(need->call->call),
-                           place_at(rank_user_place(wait->rank, need->call->site)));
+                           place_at(rank_call_place(wait->rank, need->call)));
     return job_words(hang->job, "%s %s %s%s for %s%s", describe_rank(wait->rank),
                      thread_is_blocked(wait->thread) ? "waits in" : "polls with",
                      call_name(wait->call->call), place_at(wait_place(wait)),

@@ -203,11 +203,6 @@ static void mark_installed_program(const struct place *const *frames, size_t dep
     }
 }
 
-static int worth(const struct place *place)
-{
-    return place->line ? 2 : place->function != NULL;
-}
-
 size_t owner_of_frames(const struct place *const *frames, size_t depth, bool *own)
 {
     size_t end = without_entry_point(frames, depth), count = 0;
@@ -224,7 +219,7 @@ size_t owner_of_frames(const struct place *const *frames, size_t depth, bool *ow
         if (site < depth && frames[site]->function && only_aborts(frames[site]->function)) {
             memset(own, 0, i * sizeof *own);
             site = i;
-        } else if (site == depth || worth(frames[i]) > worth(frames[site])) {
+        } else if (site == depth || (frames[i]->line && !frames[site]->line)) {
             site = i;
         }
     }

@@ -16,7 +16,7 @@ void owner_name_package(const struct place *place, struct strbuf *name);
 
 /* The user's own code is what is in no package, less the wrappers that only abort. In a stack that
  * has none, it is the installed program and the library that holds its work. The site is the
- * innermost such frame that has a line, or else a name. */
+ * innermost such frame that has a line, or else the innermost. */
 stack_judge owner_of_frames;
 
 #endif

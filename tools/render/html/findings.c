@@ -41,6 +41,11 @@ static void write_site(struct strbuf *out, const struct finding_site *site, time
                        site->place->line + i - SOURCE_CONTEXT, quote.lines[i]);
         markup(out, "</pre>");
     }
+    if (*stack_way(&arena, site->stack, NULL))
+        markup(out, "<div class=aside>through %s</div>",
+               stack_way(&arena, site->stack, site->call));
+    if (*stack_callers(&arena, site->stack))
+        markup(out, "<div class=aside>called from %s</div>", stack_callers(&arena, site->stack));
     markup(out, "</div>\n");
     arena_free(&arena);
 }
@@ -49,7 +54,7 @@ static void write_title(struct strbuf *out, const struct finding *finding)
 {
     markup(out,
            "<summary><span class=severity>%s</span> <b>%s</b> <span class=aside>%s · %s</span>",
-           severity_name(finding->severity), finding->summary, finding_kind_name(finding->kind),
+           severity_name(finding->severity), finding->summary, finding_rule_id(finding),
            words_verdict(finding).text);
     markup(out, "</summary>\n");
 }

@@ -27,6 +27,16 @@ void page_printf(const struct page *page, enum style style, const char *format, 
         strbuf_add(page->out, "\033[0m");
 }
 
+void page_finish(const struct page *page, struct strbuf *out)
+{
+    const char *text = strbuf_text(page->out), *step;
+    for (; !page->options->unicode && (step = strstr(text, STACK_STEP));
+         text = step + strlen(STACK_STEP))
+        strbuf_printf(out, "%.*s>", (int)(step - text), text);
+    strbuf_add(out, text);
+    strbuf_free(page->out);
+}
+
 void page_heading(const struct page *page, const char *name)
 {
     strbuf_add_char(page->out, '\n');

@@ -14,11 +14,11 @@ enum {
 };
 
 struct glyphs {
-    const char *branch, *last_branch, *trunk, *step;
+    const char *branch, *last_branch, *trunk;
 };
 
-static const struct glyphs ascii = { "|- ", "`- ", "|  ", ">" };
-static const struct glyphs unicode = { "├─ ", "└─ ", "│  ", "›" };
+static const struct glyphs ascii = { "|- ", "`- ", "|  " };
+static const struct glyphs unicode = { "├─ ", "└─ ", "│  " };
 
 struct drawing {
     const struct page *page;
@@ -36,7 +36,7 @@ static void write_step(struct drawing *drawing, const char *label, const char *t
         page_printf(page, STYLE_PLAIN, "\n%s%s", strbuf_text(&drawing->margin), trunk);
         page_printf(page, STYLE_PLAIN, "%*s", column - page_column(page), "");
     }
-    page_printf(page, STYLE_DIM, " %s ", drawing->glyphs->step);
+    page_printf(page, STYLE_DIM, " " STACK_STEP " ");
     strbuf_add(page->out, label);
 }
 

@@ -155,7 +155,8 @@ static void write_details(struct report *report, bool state_wanted)
     write_footer(&ending);
     int kept_back = page_lines(&ending.page);
 
-    text_findings(&report->page, report->findings, report->overview.started, FINDINGS_ROOM);
+    text_findings(&report->page, report->findings, report->job, report->overview.started,
+                  FINDINGS_ROOM);
     if (state_wanted) {
         write_activities(report, room_left(report, kept_back, ACTIVITIES_ROOM));
         write_stacks(report, room_left(report, kept_back + EVENTS_ROOM / 2, REPORT_ROOM));
@@ -217,6 +218,5 @@ void render_text(const struct job *job, const struct findings *findings,
         write_brief(&report);
         write_problems(&report);
     }
-    strbuf_add(out, strbuf_text(&text));
-    strbuf_free(&text);
+    page_finish(&report.page, out);
 }

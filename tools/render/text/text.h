@@ -36,6 +36,9 @@ void page_resume_line(const struct page *page);
  * of its own. */
 void page_table(const struct page *page, int indent, struct table *table);
 
+/* Appends the finished page to `out`, in ASCII where the options ask for that. */
+void page_finish(const struct page *page, struct strbuf *out);
+
 int page_width(const struct page *page);
 
 /* The width of the unfinished line. */
@@ -47,9 +50,10 @@ int page_lines(const struct page *page);
 /* Each section starts with a blank line, or writes nothing. `room` is the number of lines that it
  * may take, unless the options ask for all. */
 
-/* Errors and warnings at length while there is room; the rest, and notes, by their summaries. */
-void text_findings(const struct page *page, const struct findings *findings, time_t job_started,
-                   int room);
+/* Errors and warnings at length while there is room; the rest, and notes, by their summaries.
+ * `job` may be NULL. */
+void text_findings(const struct page *page, const struct findings *findings, const struct job *job,
+                   time_t job_started, int room);
 
 /* "error: summary  [layer]", on one line for grep unless the options give a width. */
 void text_finding_title(const struct page *page, const struct finding *finding);

@@ -51,7 +51,7 @@ static void thread_overflow(void)
     pthread_join(thread, NULL);
 }
 
-static void mpi_abort(void)
+static void bad_input(void)
 {
     MPI_Abort(MPI_COMM_WORLD, 9); /* at: mpi-abort */
 }
@@ -118,7 +118,7 @@ static const struct {
 } deaths[] = {
     { "null-pointer", null_pointer },   { "failed-check", failed_check },
     { "recursion", recursion },         { "thread-overflow", thread_overflow },
-    { "mpi-abort", mpi_abort },         { "bad-rank", bad_rank },
+    { "mpi-abort", bad_input },         { "bad-rank", bad_rank },
     { "bad-buffer", bad_buffer },       { "early-exit", early_exit },
     { "quiet-exit", quiet_exit },       { "sigkill", sigkill },
     { "cpu-limit", cpu_limit },         { "leak", leak },
