@@ -13,7 +13,7 @@ $(BUILD)/share/mpiwhy/%: share/%
 	@mkdir -p $(@D) && cp $< $@
 
 # A line @name@ stands for the generated name.man.
-MANUAL_PARTS = $(CALLS_MANUAL) $(BUILD)/gen/events.man $(BUILD)/gen/record.man
+MANUAL_PARTS = $(CALLS_MANUAL) $(BUILD)/gen/events.man $(BUILD)/gen/record.man $(BUILD)/gen/causes.man
 FILL_IN = sed -e 's/@VERSION@/$(VERSION)/' $(foreach part,$(MANUAL_PARTS), \
 	-e '/^@$(basename $(notdir $(part)))@$$/{r $(part)' -e 'd;}') $< >$@
 $(BUILD)/man/%: man/%.in $(MANUAL_PARTS) config.mk

@@ -2,7 +2,8 @@
 
 CALL_TABLE := $(sort $(wildcard lib/wrap/table/*.calls))
 CALL_HEADERS = $(BUILD)/gen/call_list.h $(BUILD)/gen/export_list.h
-GENERATED = $(CALL_HEADERS) $(BUILD)/gen/event_list.h $(BUILD)/gen/state_bounds.h
+GENERATED = $(CALL_HEADERS) $(BUILD)/gen/event_list.h $(BUILD)/gen/state_bounds.h \
+	$(BUILD)/gen/cause_rows.h
 CALLS_MANUAL = $(BUILD)/gen/calls.man
 
 $(BUILD)/gen/call_list.h: TABLE_OUTPUT = calls
@@ -15,6 +16,8 @@ $(CALL_HEADERS) $(BUILD)/gen/wrappers.c $(CALLS_MANUAL): lib/wrap/table/generate
 $(BUILD)/gen/event_list.h $(BUILD)/gen/events.man: lib/format/schema.awk lib/format/events.table
 	$(call show,GEN) awk -v output=$(@F) -f $^ >$@
 $(BUILD)/gen/state_bounds.h $(BUILD)/gen/record.man: lib/format/schema.awk $(wildcard lib/format/state*.h)
+	$(call show,GEN) awk -v output=$(@F) -f $^ >$@
+$(BUILD)/gen/cause_rows.h $(BUILD)/gen/causes.man: $(addprefix tools/diagnose/causes/causes.,awk table)
 	$(call show,GEN) awk -v output=$(@F) -f $^ >$@
 
 LIBRARY = $(BUILD)/lib/libmpiwhy.so

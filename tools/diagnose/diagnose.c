@@ -1,5 +1,6 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/death.h"
 #include "diagnose/deaths/deaths.h"
 #include "diagnose/deaths/reason.h"
@@ -154,4 +155,5 @@ void diagnose(const struct job *job, struct findings *findings)
     picture_draw(&hang, first && (first->hang || first->severity == SEVERITY_ERROR) ? first : NULL);
     hang_free(&hang);
     waits_free(&waits);
+    causes_add_cures(findings);
 }

@@ -1,5 +1,6 @@
 #include "support/deaths.h"
 
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/deaths.h"
 #include "diagnose/setup/environment.h"
 #include "diagnose/setup/startup.h"
@@ -57,6 +58,7 @@ struct findings *cluster_diagnose(struct builder *builder)
     diagnose_deaths(job, &findings);
     diagnose_startup(job, &findings);
     diagnose_environment(job, &findings);
+    causes_add_cures(&findings);
     return &findings;
 }
 

@@ -7,7 +7,6 @@ struct finding *abort_explain(const struct death *death, struct findings *findin
 
     finding_summary(finding, "%s called MPI_Abort with code %d%s", finding_who(finding),
                     rank->end->code, death_where(finding, death_place(rank)));
-    death_add_callers(finding, rank);
     death_add_prior_error(finding, rank);
     finding_hint(
         finding, "the program gave up on purpose: look at the condition that leads to this call.%s",

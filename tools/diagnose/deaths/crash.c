@@ -1,5 +1,6 @@
 #include "base/human.h"
 #include "base/text.h"
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/death.h"
 #include "model/events.h"
 #include "model/last_words.h"
@@ -90,6 +91,7 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
                      fault->address);
     const char *limit = is_main ? "the limit (ulimit -s)" : "the size of this thread's stack";
     const struct place *recursion = recursive_call(rank_end_stack(rank));
+    finding_rule(finding, recursion ? "recursion" : "stack-overflow");
     if (recursion) {
         finding_evidence(finding, "the call%s repeats all the way down; %s is %s",
                          death_where(finding, recursion), limit,
@@ -100,7 +102,6 @@ static void explain_overflow(struct finding *finding, const struct rank *rank)
     }
     finding_evidence(finding, "with this frame the stack needs %s or more; %s is %s",
                      human_bytes(needed).text, limit, human_bytes(fault->stack_size).text);
-    death_add_callers(finding, rank);
     bool fortran = place && place->language == LANGUAGE_FORTRAN;
     finding_hint(finding, "%s, or %s.",
                  fortran ? "make the large local arrays allocatable (or compile with gfortran's "
@@ -144,30 +145,27 @@ static bool is_in_init(const struct rank *rank)
     return rank_is_starting(rank) && death_is_in_call(rank);
 }
 
-static const char *advice(const struct rank *rank, const struct place *place)
+static void name_cause(struct finding *finding, const struct rank *rank, const struct place *place)
 {
-    int signal = rank->end->fault.signal;
-    if (signal == SIGABRT)
-        return "the job's standard error should have this rank's message.";
-    if (signal == SIGFPE)
-        return "check the operands where it crashed; a rank with no data often divides by its "
-               "count.";
-    if (signal == SIGILL)
-        return "if the program was built with -march=native, build it for the oldest host.";
-    if (is_in_init(rank))
-        return "MPI had none of the program's data yet: check that the program runs with the MPI "
-               "library that it was built for. `mpiwhy doctor -- mpirun ...` tries the same hosts "
-               "with a small program.";
-    if (death_is_in_call(rank))
-        return "check the call's buffers, counts, datatypes and handles, and the buffers of "
-               "requests that are still pending: they are far likelier causes than MPI itself.";
-    if (signal == SIGBUS)
-        return "check the files that the rank maps, and the room in /dev/shm.";
-    return place && place->language == LANGUAGE_FORTRAN
-               ? "check the indices and allocations where it crashed; -fcheck=all finds most such "
-                 "errors."
-               : "check the pointers and indices where it crashed; -fsanitize=address finds most "
-                 "such errors.";
+    const struct state_fault *fault = &rank->end->fault;
+    if (causes_recognise(finding, rank, ""))
+        return;
+    if (fault->signal == SIGABRT || death_is_in_call(rank)) {
+        finding_rule(finding, fault->signal == SIGABRT ? "abort"
+                              : is_in_init(rank)       ? "in-init"
+                                                       : "in-call");
+        return;
+    }
+    if (fault->signal == SIGSEGV && fault->code > 0 && fault->code != SI_KERNEL &&
+        fault->address < NULL_REACH_BYTES)
+        finding_rule(finding, "null-pointer");
+    finding_hint(
+        finding, "%s",
+        place && place->language == LANGUAGE_FORTRAN
+            ? "check the indices and allocations where it crashed; -fcheck=all finds most such "
+              "errors."
+            : "check the pointers and indices where it crashed; -fsanitize=address finds most "
+              "such errors.");
 }
 
 /* The library in which the fault happened, if that is not the user's code. */
@@ -232,10 +230,9 @@ struct finding *crash_explain(const struct death *death, struct findings *findin
     else if (fault->signal != SIGABRT || !words.source)
         finding_evidence(finding, "%s: %s", signal, fault_in_words(fault));
     add_library(finding, rank);
-    death_add_callers(finding, rank);
     death_add_prior_error(finding, rank);
     if (!place || (death_is_in_call(rank) && !is_about_arguments(rank)))
         finding->layer = LAYER_UNKNOWN;
-    finding_hint(finding, "%s", advice(rank, place));
+    name_cause(finding, rank, place);
     return finding;
 }

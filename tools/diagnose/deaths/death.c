@@ -4,8 +4,6 @@
 #include "model/events.h"
 #include "model/status.h"
 
-enum { CALLERS_SHOWN = 4 };
-
 static const struct place *last_call_place(const struct rank *rank)
 {
     const struct rank_thread *thread = death_thread(rank);
@@ -54,25 +52,6 @@ struct finding *death_finding(const struct death *death, struct findings *findin
         add_site(finding, &world->ranks[number]);
     }
     return finding;
-}
-
-void death_add_callers(struct finding *finding, const struct rank *rank)
-{
-    const struct stack *stack = rank_end_stack(rank);
-    const struct place *previous = stack_user_place(stack);
-    int shown = 0;
-    size_t i = 0;
-    while (previous && stack->frames[i] != previous)
-        i++;
-    for (; previous && i < stack->depth && shown < CALLERS_SHOWN; i++) {
-        const struct place *frame = stack->frames[i];
-        if (frame->owner != OWNER_USER || frame->source == previous->source ||
-            (!frame->line && previous->line))
-            continue;
-        finding_evidence(finding, "called from %s", place_text(frame));
-        previous = frame;
-        shown++;
-    }
 }
 
 void death_add_prior_error(struct finding *finding, const struct rank *rank)

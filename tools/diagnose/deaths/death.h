@@ -5,10 +5,6 @@
 #include "model/findings.h"
 #include "model/rank_facts.h"
 
-#define SPAWN_ADVICE                                                                               \
-    "check that the command exists on every host, and that the job has a free slot for each "      \
-    "worker: start the master with `mpirun -n 1`, or add --oversubscribe."
-
 /* The ranks of one world that ended first, in one way. */
 struct death {
     const struct rank *rank; /* the first of them, and the one that is described */
@@ -36,8 +32,7 @@ void mpi_error_note_returned(const struct job *job, struct findings *findings);
 struct finding *death_finding(const struct death *death, struct findings *findings,
                               enum finding_kind kind, enum layer layer);
 
-/* Evidence: the user's frames that led to the end, and an MPI error that came just before it. */
-void death_add_callers(struct finding *finding, const struct rank *rank);
+/* Evidence: an MPI error that came just before the end. */
 void death_add_prior_error(struct finding *finding, const struct rank *rank);
 
 /* Evidence: what the rank last tried to spawn, if anything. */

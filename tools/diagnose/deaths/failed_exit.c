@@ -98,7 +98,6 @@ static void report_world(const struct world *world, struct findings *findings)
     finding->follows = true;
     finding_summary(finding, "%s exited with status %d%s, after MPI_Finalize", finding_who(finding),
                     status_of(rank), how_in_words(finding, rank));
-    death_add_callers(finding, rank);
     if (finalized && !exit_place(rank))
         finding_evidence(finding, "it had called MPI_Finalize%s", death_where(finding, finalized));
     if (rank->end->request.signal)

@@ -2,6 +2,7 @@
 
 #include "base/human.h"
 #include "base/map.h"
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/death.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
@@ -129,13 +130,14 @@ static void explain_vanished(struct finding *finding, const struct death *death)
                          new_kills(memory));
     }
     if (!death->is_first)
-        finding_evidence(finding, "the order of the deaths cannot be told for sure: %s",
-                         starved ? "this is the largest rank there that left no word"
-                                 : "the others lived long enough to leave word");
+        finding_evidence(
+            finding, "the order of the deaths cannot be told for sure: %s",
+            starved
+                ? "of the ranks on that host that recorded no end, this one held the most memory"
+                : "the other ranks lived long enough to record their end");
     if (starved) {
         finding->layer = LAYER_SYSTEM;
-        finding_hint(finding, "ask for more memory, put fewer ranks on each host, or find what "
-                              "grows in this rank.");
+        finding_rule(finding, "out-of-memory");
         return;
     }
     finding_hint(finding,
@@ -146,33 +148,14 @@ static void explain_vanished(struct finding *finding, const struct death *death)
 
 static const char *signal_advice(const struct state_request *request)
 {
-    bool from_within =
-        request->sender == STATE_SENDER_SELF || request->sender == STATE_SENDER_KERNEL;
-    switch (from_within || request->signal == SIGXCPU ? request->signal : 0) {
-    case 0:
-        return "find who sent the signal; a batch system may send one as a warning before the time "
-               "limit, and it ends a program that has no handler for it.";
-    case SIGXCPU:
-        return "it used up its CPU time: raise `ulimit -t`, or the batch job's limit.";
-    case SIGXFSZ:
-        return "it wrote past the limit on file size: raise `ulimit -f`.";
-    case SIGPIPE:
-        return "the reader of a pipe or socket had ended: a command started with popen(), a filter "
-               "such as `head` on the output, or a server. Find why it did; with SIGPIPE ignored, "
-               "the write fails with EPIPE and the rank lives.";
-    case SIGALRM:
-    case SIGVTALRM:
-    case SIGPROF:
-        return "a timer ran out, and the program has no handler for that: look for alarm(), "
-               "setitimer() or a profiler, also in what started the program.";
-    default:
-        return request->sender == STATE_SENDER_SELF ? "the program raised the signal itself, and "
-                                                      "has no handler for it: look at what "
-                                                      "leads to that call."
-                                                    : "the program asked for the signal, with a "
-                                                      "timer or asynchronous I/O, and has no "
-                                                      "handler for it.";
-    }
+    if (request->sender == STATE_SENDER_SELF)
+        return "the program raised the signal itself, and has no handler for it: look at what "
+               "leads to that call.";
+    if (request->sender == STATE_SENDER_KERNEL)
+        return "the program asked for the signal, with a timer or asynchronous I/O, and has no "
+               "handler for it.";
+    return "find who sent the signal; a batch system may send one as a warning before the time "
+           "limit, and it ends a program that has no handler for it.";
 }
 
 struct finding *killed_explain(const struct death *death, struct findings *findings)
@@ -214,11 +197,11 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
                     finding->ranks.count > 1 ? "were" : "was",
                     death_signal(finding, request->signal), how, place ? "," : "",
                     death_where(finding, place), death_when(rank));
-    death_add_callers(finding, rank);
     finding_evidence(finding, "rank %d was on %s, %s", rank->number, rank->host,
                      death_last_call(finding, rank));
     add_trend(finding, rank);
-    finding_hint(finding, "%s", signal_advice(request));
+    if (!causes_recognise(finding, rank, ""))
+        finding_hint(finding, "%s", signal_advice(request));
     return finding;
 }
 
@@ -253,6 +236,7 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
         finding_hint(note, "a time limit or `kill -9` does this, and so does MPICH's launcher once "
                            "one rank has been killed.");
     } else if (told->rank->end->request.signal) {
+        finding_rule(note, "from-outside");
         finding_summary(note,
                         "the job was ended from outside with %s, as by a time limit or Ctrl-C",
                         death_signal(note, told->rank->end->request.signal));

@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/death.h"
 #include "diagnose/network/network.h"
 #include "model/describe.h"
@@ -10,48 +11,6 @@
 #include <string.h>
 
 enum { RETURNED_ERRORS_MAX = 5 };
-
-#define WINDOW_ADVICE                                                                              \
-    "check that the call that makes the window succeeded, and that it is not freed."
-
-/* By words of the text, since the numbers of the classes differ from one MPI to the next. */
-static const struct error_class {
-    const char *word;
-    enum layer layer;
-    const char *hint;
-} classes[] = {
-    { "truncat", LAYER_APPLICATION,
-      "the message is longer than the receive allows. Make the counts and datatypes agree, or size "
-      "the buffer with MPI_Probe and MPI_Get_count." },
-    { "spawn", LAYER_SYSTEM, SPAWN_ADVICE },
-    { "too many comm", LAYER_APPLICATION, "free communicators that are no longer used." },
-    { "invalid rank", LAYER_APPLICATION,
-      "a rank must be from 0 to the communicator's size less 1; at the edge of a grid, use "
-      "MPI_PROC_NULL." },
-    { "invalid tag", LAYER_APPLICATION,
-      "a tag must be from 0 to MPI_TAG_UB, which may be as low as 32767." },
-    { "invalid count", LAYER_APPLICATION,
-      "a count must not be negative; check whether it has overflowed an int." },
-    { "invalid datatype", LAYER_APPLICATION,
-      "check that the datatype was committed, and has not been freed." },
-    { "invalid communicator", LAYER_APPLICATION,
-      "check for MPI_COMM_NULL, which ranks left out of a split get, and for a freed "
-      "communicator." },
-    { "invalid window", LAYER_APPLICATION, WINDOW_ADVICE },
-    { "invalid mpi_win", LAYER_APPLICATION, WINDOW_ADVICE },
-    { "invalid", LAYER_APPLICATION, "check the arguments of this call." },
-    { "rma", LAYER_APPLICATION, "check the window's bounds and the order of its synchronisation." },
-    { "memory", LAYER_SYSTEM, "ask for more memory, and check `ulimit -l` and `ulimit -v`." },
-    { "", LAYER_UNKNOWN, "the job's standard error may have more from the MPI library." },
-};
-
-static const struct error_class *class_of(const char *text)
-{
-    const struct error_class *known = classes;
-    while (!strcasestr(text, known->word))
-        known++;
-    return known;
-}
 
 /* The newest send to `receiver` that is too long for `receive`. */
 static const struct state_call *find_long_send(const struct rank *sender,
@@ -124,9 +83,7 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
     const char *text = rank_fact(rank, EVENT_fatal_error, FIELD_text);
     const char *call = rank_fact(rank, EVENT_fatal_error, FIELD_call);
     bool in_spawn = text_starts_with(call, "MPI_Comm_spawn");
-    const struct error_class *known = class_of(in_spawn ? "spawn" : text);
 
-    finding->layer = known->layer;
     size_t headline = headline_length(text);
     finding_summary(finding, "%s failed on %s%s%s%.*s", current_call(rank), finding_who(finding),
                     death_where(finding, death_place(rank)), headline ? ": " : "", (int)headline,
@@ -135,13 +92,16 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
         finding_evidence(finding, "in MPI's words: %s", text);
     if (in_spawn)
         death_add_spawn_request(finding, rank);
-    bool shown = known == &classes[0] && explain_truncation(finding, rank);
+    /* By the text, since the numbers of the classes differ from one MPI to the next. */
+    bool known = causes_recognise(finding, rank, in_spawn ? call : text);
+    bool shown =
+        known && strcmp(finding->cause, "truncated") == 0 && explain_truncation(finding, rank);
     if (*call && !shown)
         finding_evidence(finding, "the call was %s", call);
-    death_add_callers(finding, rank);
-    finding_hint(finding, "%s", known->hint);
-    if (known->layer == LAYER_UNKNOWN)
+    if (!known) {
+        finding_hint(finding, "the job's standard error may have more from the MPI library.");
         network_blame_setup(rank->world->job, finding);
+    }
     return finding;
 }
 
@@ -157,8 +117,6 @@ struct finding *library_exit_explain(const struct death *death, struct findings 
                     starting ? "MPI_Init" : current_call(rank));
     if (death_is_in_call(rank))
         finding_evidence(finding, "it was %s", death_last_call(finding, rank));
-    else
-        death_add_callers(finding, rank);
     finding_hint(finding, "%s",
                  starting ? "the job's standard error should have the library's reason. `mpiwhy "
                             "doctor` checks the installation, and with `-- mpirun ...` the hosts."
@@ -172,13 +130,11 @@ struct finding *late_call_explain(const struct death *death, struct findings *fi
     const struct rank *rank = death->rank;
     struct finding *finding = death_finding(death, findings, KIND_MPI_ERROR, LAYER_APPLICATION);
 
+    finding_rule(finding, "after-finalize");
     finding_summary(finding, "%s called MPI after MPI_Finalize%s", finding_who(finding),
                     death_where(finding, death_place(rank)));
-    death_add_callers(finding, rank);
     finding_evidence(finding, "the MPI library then ended it with status %d",
                      rank->end->code & 0xff);
-    finding_hint(finding, "move the call before MPI_Finalize. A destructor or an exit handler that "
-                          "frees MPI objects should ask MPI_Finalized first.");
     return finding;
 }
 
@@ -198,11 +154,9 @@ static const char *refused_handle(const struct job_event *error)
 static struct finding *start_returned(const struct rank *rank, const struct job_event *error,
                                       struct findings *findings)
 {
-    const struct error_class *known = class_of(event_text(error, FIELD_text));
-    struct finding *finding = findings_add(findings, KIND_MPI_ERROR, SEVERITY_NOTE, known->layer);
+    struct finding *finding = findings_add(findings, KIND_MPI_ERROR, SEVERITY_NOTE, LAYER_UNKNOWN);
     finding->world = rank->world->index;
     finding->certain = true;
-    finding_hint(finding, "%s", known->hint);
     const char *text = event_text(error, FIELD_text);
     if (*refused_handle(error)) {
         finding->severity = SEVERITY_WARNING;
@@ -210,11 +164,12 @@ static struct finding *start_returned(const struct rank *rank, const struct job_
                         event_text(error, FIELD_call), death_where(finding, event_place(error)),
                         refused_handle(error));
         finding_evidence(finding, "in MPI's words: %s", text);
-        return finding;
+    } else {
+        finding_summary(finding, "%s%s returned an error to the program: %.*s",
+                        event_text(error, FIELD_call), death_where(finding, event_place(error)),
+                        (int)headline_length(text), text);
     }
-    finding_summary(finding, "%s%s returned an error to the program: %.*s",
-                    event_text(error, FIELD_call), death_where(finding, event_place(error)),
-                    (int)headline_length(text), text);
+    causes_recognise(finding, rank, text);
     return finding;
 }
 

@@ -32,8 +32,6 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
     finding_summary(finding, "%s exited with status %d%s without calling MPI_Finalize",
                     finding_who(finding), rank->end->code & 0xff,
                     at_exit ? death_where(finding, place) : "");
-    if (at_exit)
-        death_add_callers(finding, rank);
     finding_evidence(finding, "the exit came %s", death_last_call(finding, rank));
     death_add_prior_error(finding, rank);
     const struct job_event *fault = rank_last_event(rank, EVENT_fault);

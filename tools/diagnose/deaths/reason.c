@@ -2,6 +2,7 @@
 
 #include "base/human.h"
 #include "base/text.h"
+#include "diagnose/causes/causes.h"
 #include "diagnose/deaths/death.h"
 #include "model/describe.h"
 #include "model/events.h"
@@ -11,7 +12,6 @@
 
 enum {
     OTHER_REASONS_SHOWN = 2,
-    CALLERS_SHOWN = 3,
     RULE_MIN = 4,
     START_UP_PROGRESS = 12, /* entries to and exits from MPI */
 };
@@ -220,27 +220,16 @@ static void add_stack(struct reason *reason)
 {
     struct finding *finding = reason->finding;
     const struct stack *stack = reason->words.stack;
-    const struct place *place = stack_user_place(stack), *previous = NULL;
-    struct strbuf callers = { 0 };
+    const struct place *place = stack_user_place(stack);
     if (!place ||
         place_source(place) == place_source(stack_user_place(rank_end_stack(reason->rank))))
         return;
 
-    for (size_t i = 0, shown = 0; i < stack->depth && shown < CALLERS_SHOWN; i++) {
-        const struct place *frame = stack->frames[i];
-        if (previous && frame->owner == OWNER_USER && frame->source != previous->source &&
-            (frame->line || (frame->function && !place->line)))
-            strbuf_printf(&callers, "%s%s", shown++ ? ", from " : "", place_text(previous = frame));
-        previous = frame == place ? place : previous;
-    }
-    if (callers.length)
-        ADD_EVIDENCE(reason, "it came there from %s", strbuf_text(&callers));
-    strbuf_free(&callers);
-
     size_t count = finding->sites.count;
-    finding_add_site(
-        finding,
-        &(struct finding_site){ .world = finding->world, .ranks = reason->ranks, .place = place });
+    finding_add_site(finding, &(struct finding_site){ .world = finding->world,
+                                                      .ranks = reason->ranks,
+                                                      .place = place,
+                                                      .stack = stack });
     if (finding->sites.count > count) {
         struct finding_site site = finding->sites.items[count];
         memmove(finding->sites.items + 1, finding->sites.items, count * sizeof site);
@@ -294,30 +283,32 @@ static void add_other_reasons(struct reason *reason)
     }
 }
 
-static const char *advice(const struct reason *reason)
+static void name_cause(const struct reason *reason)
 {
+    struct finding *finding = reason->finding;
     const struct last_words *words = &reason->words;
-    if (words->refused_bytes)
-        return "check how that size is computed: an overflow or an unset count makes a wild one. "
-               "If it is right, ask for more memory or use more ranks, and check `ulimit -v`.";
-    if (words->source == WORDS_ASSERT)
-        return strstr(words->text, "Assertion `")
-                   ? "find why the condition is false on these ranks."
-                   : "memory was overwritten or freed wrongly, perhaps long before; "
-                     "-fsanitize=address finds where.";
-    if (words->source == WORDS_OUTPUT)
-        return "the program stopped itself: correct what its message names.";
-    if (words->source == WORDS_PYTHON && reason->finding->hang)
-        return "correct what the exception names. It ended the script only there, which leaves the "
-               "other ranks waiting; under `python -m mpi4py` it ends the whole job.";
-    if (reason->finding->hang && words->stage == WORDS_UNWINDING)
-        return "the exception has not reached its handler, so its message was not printed. Correct "
-               "what it names. A destructor must not wait for other ranks while "
-               "std::uncaught_exceptions() is above 0.";
-    if (reason->finding->hang)
-        return "correct what the exception names. A handler that only some ranks reach should call "
-               "MPI_Abort, since the others cannot know of it.";
-    return "correct what the exception names.";
+    if (finding->hang && words->source == WORDS_CXX && words->stage == WORDS_UNWINDING) {
+        finding_rule(finding, "unwinding");
+        finding->hint = NULL;
+        return;
+    }
+    bool known =
+        causes_recognise(finding, reason->rank,
+                         arena_printf(reason->arena, "%s%s%s %s", words->type,
+                                      *words->type ? ": " : "", words->text, words->detail));
+    if (!known && is_exception(words)) {
+        finding_rule(finding, "exception");
+        finding_hint(finding, "correct what the exception names.");
+    } else if (!known && (words->source != WORDS_OUTPUT || is_giving_up(finding))) {
+        finding_rule(finding, "message");
+        finding->hint = NULL;
+    }
+    if (finding->hang && is_exception(words))
+        finding_hint(finding, "%s %s", finding->hint,
+                     words->source == WORDS_PYTHON
+                         ? "Under `python -m mpi4py`, an exception on one rank ends the whole job."
+                         : "A handler that only some ranks reach should call MPI_Abort, since the "
+                           "others cannot know of the exception.");
 }
 
 /* stdio's mark does not say when the end was met, so it counts only at the start of a run. */
@@ -336,6 +327,7 @@ static void add_input(struct reason *reason)
         return;
     finding_summary(finding, "rank %d read from standard input, which only rank 0 is given: %s",
                     reason->rank->number, finding->summary);
+    finding_rule(finding, "standard-input");
     finding_hint(finding, "read on rank 0 and broadcast, or give the program the name of a file in "
                           "place of `< file`.");
 }
@@ -366,8 +358,7 @@ static bool lead(const struct world *world, struct finding *finding)
     add_stack(&reason);
     add_output(&reason);
     add_other_reasons(&reason);
-    if (reason.words.source != WORDS_OUTPUT || (!finding->hang && finding->kind != KIND_CRASH))
-        finding_hint(finding, "%s", advice(&reason));
+    name_cause(&reason);
     add_input(&reason);
     if (finding->hang && is_in_flight(&reason.words)) {
         rankset_free(&finding->ranks);

@@ -87,8 +87,7 @@ static bool note_buffering(struct hang *hang, struct finding *finding, const str
                              : job_words(hang->job,
                                          "MPI buffers small messages, but not this one of %s",
                                          human_bytes(send->bytes).text));
-        finding_hint(finding, "a send may wait for its receive. Use MPI_Sendrecv, or post the "
-                              "receives with MPI_Irecv before sending.");
+        finding_rule(finding, "buffering");
         return true;
     }
     return false;
@@ -100,10 +99,7 @@ static bool note_loose_collective(struct finding *finding, const struct cycle *c
         const struct step *step = &cycle->steps.items[i];
         if (step->need->kind != NEED_MEMBERS || step->need->state[READING_LIKELY] == NEED_SURE)
             continue;
-        finding_hint(finding,
-                     "%s may wait for all its members, even if it does not always. Every "
-                     "rank must be able to reach it without help from after it.",
-                     call_name(step->need->call->call));
+        finding_rule(finding, "blocking-collective");
         return true;
     }
     return false;
@@ -125,8 +121,7 @@ static bool note_lock(struct finding *finding, const struct cycle *cycle)
             finding_evidence(finding, "%s took that lock%s and has not released it",
                              describe_rank(holder), place_at(rank_user_place(holder, lock.site)));
             hang_add_call_site(finding, holder, &lock);
-            finding_hint(finding, "unlock a window before any call that waits for other ranks, and "
-                                  "take several locks in the same order on every rank.");
+            finding_rule(finding, "window-lock");
             return true;
         }
     }
@@ -140,8 +135,7 @@ static bool note_local_causes(struct hang *hang, struct finding *finding, const 
         if (near_miss_note(hang, finding, step->wait, step->need))
             return true;
         if (activity_note_locks(hang, finding, step->wait->rank)) {
-            finding_hint(finding, "do not hold a lock while waiting in MPI for something that "
-                                  "another thread needs that lock to bring about.");
+            finding_rule(finding, "mutex");
             return true;
         }
     }
@@ -154,25 +148,20 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
         note_buffering(hang, finding, cycle))
         return;
     size_t count = cycle->steps.count;
-    const char *hint = "each needs something that the other would only do later. Look for a send "
-                       "or a receive that one of them has left out, or put after this call.";
     if (count == 1 && count_steps(cycle, NEED_MESSAGE) + count_steps(cycle, NEED_RECEIVER) == 1)
-        hint = "check the peer of this call. A rank's message to itself needs MPI_Sendrecv, or a "
-               "nonblocking call for one half.";
+        finding_rule(finding, "self");
     else if (count_steps(cycle, NEED_MEMBERS) == count)
-        hint = "ranks that share several communicators, files or windows must call their "
-               "collectives in one and the same order.";
+        finding_rule(finding, "collective-order");
     else if (count_steps(cycle, NEED_POST) + count_steps(cycle, NEED_COMPLETE) > 0)
-        hint = "call MPI_Win_post before MPI_Win_start, and MPI_Win_complete before MPI_Win_wait, "
-               "with groups that name each other.";
+        finding_rule(finding, "window-epochs");
     else if (count_steps(cycle, NEED_MESSAGE) == count)
-        hint = "each would send only after it has received. Look for a send that was left out; or "
-               "have one rank send first, or use MPI_Sendrecv.";
+        finding_rule(finding, "receives");
     else if (count_steps(cycle, NEED_RECEIVER) == count)
-        hint = "these sends wait for their receives. Post the receives with MPI_Irecv first.";
-    else if (note_loose_collective(finding, cycle))
-        return;
-    finding_hint(finding, "%s", hint);
+        finding_rule(finding, "sends");
+    else if (!note_loose_collective(finding, cycle))
+        finding_hint(finding,
+                     "each rank waits for a call that another makes only after its own wait. Look "
+                     "for a send or a receive that is missing, or that comes too late.");
 }
 
 /* Returns the number of cycles. */

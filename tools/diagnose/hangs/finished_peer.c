@@ -29,10 +29,9 @@ static const char *hint_for(const struct rank *finished, const struct place *wai
                      text_starts_with(text_basename(finished->world->program), "python");
     /* A script that calls MPI.Finalize itself has a line for it. */
     if (in_python && !finalize_place(finished))
-        return "an exception, sys.exit() or the script's end took only that rank to MPI_Finalize: "
-               "look "
-               "for a traceback in the job's output. Run the script with `python -m mpi4py`, "
-               "which then ends all ranks.";
+        return "the script ended early on that rank, by an exception, sys.exit() or a branch that "
+               "the others did not take. Under `python -m mpi4py`, an error on one rank ends the "
+               "whole job.";
     if (rank_runs_r(finished))
         return "an error or mpi.quit() on one rank ends only that rank: look for its message in "
                "the job's output. Call mpi.abort() in a tryCatch() handler to end all ranks.";

@@ -59,8 +59,7 @@ static void report_messages(struct hang *hang)
         rankset_add_many(&finding->ranks, ends.items, ends.count);
         finding_summary(finding, "%s message%s sent and never received", human_count(total).text,
                         total == 1 ? " was" : "s were");
-        finding_hint(finding, "every send needs a receive before MPI_Finalize. With larger "
-                              "messages, or another MPI, this job can hang.");
+        finding_rule(finding, "never-received");
     }
     ARRAY_FREE(&ends);
 }
@@ -91,7 +90,7 @@ static void report_claims(struct hang *hang)
     }
     if (finding) {
         finding_summary(finding, "a message that a matched probe claimed was never received");
-        finding_hint(finding, "pass every claimed message to MPI_Mrecv or MPI_Imrecv.");
+        finding_rule(finding, "claim-left");
     }
 }
 
@@ -145,6 +144,7 @@ static void report_requests(struct hang *hang)
     }
     if (!finding)
         return;
+    finding_rule(finding, "request-left");
     finding_summary(finding, "%s request%s never completed before MPI_Finalize",
                     human_count(total).text, total == 1 ? " was" : "s were");
     if (!harmful) {

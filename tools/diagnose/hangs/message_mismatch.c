@@ -266,10 +266,10 @@ static const char *const hints[] = {
                  "the tag, and that both go through their messages in the same order.",
     [FLAW_TEAM] = "a message can only be received on the communicator that it was sent on, even "
                   "if another has the same members.",
-    [FLAW_SOURCE] =
-        "check the source of this receive: if it is right, then that rank has left out its send.",
-    [FLAW_DESTINATION] =
-        "check the destination of this send: if it is right, then a second send is missing.",
+    [FLAW_SOURCE] = "check the source rank of this receive. If it is the intended one, that rank "
+                    "is missing a send.",
+    [FLAW_DESTINATION] = "check the destination rank of this send. If it is the intended one, a "
+                         "send to the waiting rank is missing.",
 };
 
 static void report(struct search *search)
@@ -307,6 +307,9 @@ static void report(struct search *search)
     const struct state_team *team = rank_find_team(pairs[0].receiver, pairs[0].message->team);
     bool renumbered = pairs[0].flaw >= FLAW_SOURCE && team &&
                       !(team->flags & (STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD));
+    finding_rule(finding, pairs[0].flaw == FLAW_TAG      ? "tag"
+                          : pairs[0].flaw >= FLAW_SOURCE ? "peer"
+                                                         : "communicator");
     finding_hint(finding, "%s%s", hints[pairs[0].flaw],
                  renumbered ? " Ranks count within this communicator, not MPI_COMM_WORLD." : "");
     hang_add_bystanders(hang, finding);

@@ -58,14 +58,15 @@ static const char *hint_for(const struct need *need)
         return "every process on record has called MPI_Comm_disconnect, and the MPI library does "
                "not return. Try MPI_Comm_free in its place, or another version of the library.";
     if (call_kind(call) == CALL_KIND_CONNECT)
-        return "this call also waits for a side that no record names. Check that it has started, "
-               "and the leaders, the tag or the port that each side gives.";
+        return "this call also waits for another group of processes, which left no record. Check "
+               "that they have started, and that both sides give the same leaders and tag, or the "
+               "same port.";
     bool takes_lock = call == CALL_Win_lock || call == CALL_Win_lock_all;
     if ((need->kind == NEED_TARGET && !takes_lock) || call == CALL_Win_fence)
         return "check the buffers and displacements of the accesses that this call completes: "
                "MPI may retry a bad address for ever. Then try another transport or library.";
-    return "the ranks' calls fit each other. Try another transport or MPI library, and `mpiwhy "
-           "doctor` on these hosts.";
+    return "the program's calls match. Try another transport or MPI library, and `mpiwhy doctor` "
+           "on these hosts.";
 }
 
 /* What MPI_Finalize may be waiting for on this rank, or NULL. */
@@ -141,6 +142,7 @@ static bool report_finalize(struct hang *hang)
     }
     if (!finding)
         return false;
+    finding_rule(finding, "finalize");
     finding_summary(finding, "all ranks have called MPI_Finalize, and it does not return");
     network_explain(hang->job, finding);
     return true;

@@ -54,12 +54,11 @@ static void sum_up(struct hang *hang, struct finding *finding)
                         "no progress for %s, and the cause may lie with %s, which left no "
                         "record",
                         idle.text, finding_who(finding));
-        finding_hint(finding, "preload the library on every rank, and give merge the logs of all "
-                              "hosts.");
+        finding_rule(finding, "no-record");
     } else if (hang->waits->list.count == 0) {
         finding_summary(finding, "no rank has called MPI for %s, and none waits for another",
                         idle.text);
-        finding_hint(finding, "if this phase is meant to take so long, raise --timeout.");
+        finding_rule(finding, "no-calls");
         if (finding->severity == SEVERITY_ERROR)
             finding->severity = SEVERITY_WARNING;
     } else {

@@ -213,6 +213,7 @@ static void blame_link(const struct inquiry *inquiry)
 {
     struct finding *finding = inquiry->finding;
     finding->layer = LAYER_NETWORK;
+    finding_rule(finding, "link");
     if (!inquiry->from) {
         finding_hint(finding, "have that port's cable and switch checked, and leave the host out "
                               "until then.");

@@ -132,6 +132,7 @@ const char *shared_address_text(const struct shared_address *shared, struct aren
 void shared_address_hint(const struct shared_address *shared, struct finding *finding)
 {
     const char *excluded = setting(shared->rank, FIELD_OMPI_MCA_btl_tcp_if_exclude);
+    finding_rule(finding, "shared-address");
     if (*rank_fact(shared->rank, EVENT_mpi, FIELD_version) && !rank_uses_open_mpi(shared->rank))
         finding_hint(finding,
                      "if the job hangs between hosts, name an interface other than %s, with "

@@ -86,8 +86,7 @@ static void check_programs(const struct world *world, struct findings *findings)
         if (share_a_name(&variants)) {
             finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
             finding_summary(finding, "the ranks run different builds of the program");
-            finding_hint(finding, "copy one build to every host, or run it from a shared file "
-                                  "system; do not rebuild while a job starts.");
+            finding_rule(finding, "different-builds");
         } else {
             finding_summary(finding, "the ranks run different programs");
         }
@@ -104,8 +103,7 @@ static void check_libraries(const struct world *world, struct findings *findings
         struct finding *finding = add_variants(&variants, EVENT_mpi, findings);
         finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
         finding_summary(finding, "the ranks use different MPI libraries");
-        finding_hint(finding, "load the same MPI on every host: compare LD_LIBRARY_PATH and the "
-                              "modules of a login there with the job's.");
+        finding_rule(finding, "different-mpis");
     }
     variants_free(&variants);
 }
@@ -130,9 +128,7 @@ static void check_two_libraries(const struct world *world, struct findings *find
             finding_summary(finding, "two MPI libraries are loaded in one process");
             finding_evidence(finding, "%s", rank_fact(rank, EVENT_mpi_library, FIELD_path));
             finding_evidence(finding, "%s", event_text(second_library(rank), FIELD_path));
-            finding_hint(finding, "calls meant for one reach the other. `lddtree` or `ldd` on the "
-                                  "program shows which of its libraries brings each: build them "
-                                  "all with one MPI.");
+            finding_rule(finding, "two-mpis");
         }
         rankset_add(&finding->ranks, number);
     }
@@ -154,11 +150,7 @@ static void check_launcher(const struct world *world, struct findings *findings)
             finding_evidence(finding, "the program uses %s (%s)",
                              rank_fact(rank, EVENT_mpi, FIELD_path),
                              rank_fact(rank, EVENT_mpi, FIELD_version));
-            finding_hint(finding,
-                         "this happens when the launcher does not belong to the program's MPI. "
-                         "Start it with the mpirun that was installed with that library, "
-                         "or rebuild it with the launcher's mpicc; `mpiwhy doctor` "
-                         "compares the two. With srun, choose the right --mpi=.");
+            finding_rule(finding, "wrong-launcher");
             startup_takes_blame(finding);
         }
         rankset_add(&finding->ranks, number);

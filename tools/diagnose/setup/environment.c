@@ -105,6 +105,7 @@ static void check_shared_cores(const struct job *job, const struct hosts *hosts,
                             "%zu ranks are bound to one core: processor %" PRIu32 " of the %" PRId64
                             " on %s",
                             count, rank->end->binding.first, cpus_of(rank), rank->host);
+            finding_rule(note, "shared-core");
             finding_hint(note,
                          "they take turns on it. Give mpirun %s, and check for a taskset or "
                          "a batch job with one CPU.",
@@ -128,6 +129,7 @@ static void check_threads_on_one_core(const struct job *job, struct findings *fi
             note = add_note(findings, LAYER_SYSTEM);
             finding_summary(
                 note, "ranks with OMP_NUM_THREADS=%" PRId64 " are bound to one core each", threads);
+            finding_rule(note, "bound-threads");
             finding_hint(
                 note, "give mpirun `%s%" PRId64 "` or `--bind-to none`.",
                 rank_uses_open_mpi(rank) ? "--map-by slot:PE=" : "-bind-to core:", threads);
@@ -148,6 +150,7 @@ static void check_crowding(const struct job *job, const struct hosts *hosts,
     if (!example)
         return;
     struct finding *note = add_note(findings, LAYER_SYSTEM);
+    finding_rule(note, "oversubscribed");
     finding_summary(note, "%s is oversubscribed: %d ranks on %" PRId64 " processor%s",
                     example->rank->host, example->rank_count, cpus_of(example->rank),
                     human_plural(cpus_of(example->rank)));
@@ -209,7 +212,7 @@ static void add_difference(struct finding **note, struct findings *findings, con
     if (!*note) {
         *note = add_note(findings, LAYER_SYSTEM);
         finding_summary(*note, "the hosts are not alike");
-        finding_hint(*note, "the weakest host sets the pace and the limits.");
+        finding_rule(*note, "unequal-hosts");
     }
     finding_evidence(*note, "%s", text);
 }
@@ -259,8 +262,7 @@ static void check_locked_memory(const struct hosts *hosts, struct findings *find
         struct finding *note = add_note(findings, LAYER_SYSTEM);
         finding_summary(note, "%s has InfiniBand, but a rank may lock only %s of memory",
                         rank->host, human_bytes(limit).text);
-        finding_hint(note, "InfiniBand needs `ulimit -l unlimited`, also in the daemon that starts "
-                           "the ranks.");
+        finding_rule(note, "locked-memory-limit");
         return;
     }
 }

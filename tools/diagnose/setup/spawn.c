@@ -30,7 +30,7 @@ static void describe_failure(struct finding *finding, const struct rank *rank)
         death_add_prior_error(finding, rank);
     else
         finding_evidence(finding, "the job ended before the call returned");
-    finding_hint(finding, "%s", SPAWN_ADVICE);
+    finding_rule(finding, "spawn-failed");
 }
 
 static void check_failures(const struct world *world, bool cut_short, struct findings *findings)
@@ -91,10 +91,7 @@ static void check_hung_spawn(const struct job *job, struct findings *findings)
                     finding_who(finding));
     death_add_spawn_request(finding, root);
     finding_site(finding, root->number, "MPI_Comm_spawn", event_place(spawning));
-    finding_hint(finding,
-                 "the call returns only when every worker is through MPI_Init. Check that "
-                 "the command is an MPI program that gets that far, and that the job has a "
-                 "free slot for each worker.");
+    finding_rule(finding, "workers-missing");
 }
 
 static bool is_alone_in(const struct rank *rank, uint64_t id)
@@ -142,8 +139,7 @@ static void check_many_masters(const struct world *world, struct findings *findi
         finding_evidence(finding, "%d of them had got as far when the job ended", masters);
     if (spawn_failed)
         finding_evidence(finding, "the masters take up slots that the workers need");
-    finding_hint(finding, "start a program that spawns with `mpirun -n 1`, whatever the number of "
-                          "workers: they get the job's other slots.");
+    finding_rule(finding, "many-masters");
 }
 
 static void check_snow_profile(const struct world *world, struct findings *findings)
@@ -161,8 +157,7 @@ static void check_snow_profile(const struct world *world, struct findings *findi
     finding_evidence(finding,
                      "so getMPIcluster() finds no cluster, and makeCluster() says that one "
                      "exists");
-    finding_hint(finding, "drop that profile, start the job with `mpirun RMPISNOW` (in the snow "
-                          "package's folder), and take the cluster with getMPIcluster().");
+    finding_rule(finding, "r-profile");
 }
 
 void spawn_check(const struct job *job, struct findings *findings)

@@ -98,11 +98,7 @@ static void explain_missing(struct finding *finding, const struct arrivals *arri
     rankset_add_set(&finding->ranks, &arrivals->missing);
     finding_summary(finding, "%s never reached MPI_Init, where %s waited", finding_who(finding),
                     rankset_phrase(&arrivals->inside).text);
-    finding_hint(finding,
-                 "a rank has no log until it calls MPI_Init, so see the launcher's messages and "
-                 "what the program does before that call: it may have exited, crashed or be "
-                 "waiting for a file. If those ranks' hosts lack the preload or this log "
-                 "directory, they may have got further.");
+    finding_rule(finding, "ranks-missing");
 }
 
 static void explain_inside(const struct job *job, struct finding *finding,

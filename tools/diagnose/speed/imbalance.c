@@ -79,6 +79,7 @@ static void add_hint(struct finding *finding, const struct profile *busy,
     if (busy->ranks > busy->hosts.count && share_no_host(busy, waiting)) {
         finding_evidence(finding, "the slow ranks are all the ranks of host %s%s",
                          busy->hosts.items[0].name, busy->hosts.count > 1 ? " and others" : "");
+        finding_rule(finding, "slow-host");
         advice = "look at those hosts first: another job, a slower processor or several ranks "
                  "bound to one core would explain it. Otherwise share out the work more evenly.";
     }

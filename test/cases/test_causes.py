@@ -1,0 +1,63 @@
+"""Each row of causes.table, against the real fault."""
+
+import re
+
+import pytest
+
+from harness import BUILD, ROOT
+from harness.deaths import first_problem, marked_line, no_grace
+
+FAULTS = "causes/faults.cc"
+TABLE = re.sub(r"(?m)^(#|==).*", "", (ROOT / "tools/diagnose/causes/causes.table").read_text())
+ROWS = re.findall(r"(?m)^(\S+) ([^|]*)\|(.*(?:\n .*)*)", TABLE)
+CONDITION = re.compile(r"(?m)^    (said|signal|frame|fact) ")
+TRIED = [name for name, _, body in ROWS if CONDITION.search(body) and "known report" not in body]
+
+QUICK = {"invalid-rank", "missing-file", "damaged-heap"}
+ON_MPICH = {"too-many-communicators", "truncated", "window-access"}
+IN_FORTRAN = {"namelist", "short-input"}
+IN_PYTHON = {
+    "missing-module": "import absent",
+    "file-locked": "import fcntl, h5py; held = open('a.h5', 'w'); "
+                   "fcntl.flock(held, fcntl.LOCK_EX); h5py.File('a.h5', 'w')",
+}
+
+
+def provoke(request, start, cause):
+    mpi = request.getfixturevalue("mpich" if cause in ON_MPICH else "mpi")
+    if cause in IN_PYTHON:
+        if "h5py" in IN_PYTHON[cause]:
+            pytest.importorskip("h5py")
+        script = "from mpi4py import MPI; " + IN_PYTHON[cause]
+        command = [request.getfixturevalue("python"), "-c", script]
+    elif cause in IN_FORTRAN:
+        command = [mpi.compile("causes/faults.f90"), cause]
+    else:
+        command = [mpi.compile(FAULTS, "-fstack-protector-all"), cause]
+    return first_problem(start(mpi, 1, *command, mpirun=no_grace(mpi)))
+
+
+@pytest.mark.parametrize("cause", [
+    pytest.param(name, marks=[] if name in QUICK else [pytest.mark.long]) for name in TRIED])
+def test_the_real_fault_gets_its_rule(request, start, cause):
+    finding = provoke(request, start, cause)
+    assert finding["rule"] == f"{finding['kind']}.{cause}", finding
+    assert finding["hint"]
+    if cause == "missing-file":
+        assert finding["sites"][0]["line"] == marked_line(FAULTS, cause)
+        assert finding["sites"][0]["through"] == "fatal"
+        assert finding["sites"][0]["callers"][-1]["function"] == "main"
+
+
+def test_every_rule_in_the_code_is_in_the_manual():
+    code = "".join(path.read_text() for path in (ROOT / "tools").rglob("*.c"))
+    calls = "".join(re.findall(r"(?:finding_rule\(|\.cause = )[^;]*;", code))
+    named = set(re.findall(r'"([a-z0-9-]+)"', calls))
+    manual = (BUILD / "man/mpiwhy-findings.7").read_text()
+    assert named and named <= set(re.findall(r"[a-z*]\.([a-z0-9-]+)", manual))
+
+
+def test_every_row_can_be_reached():
+    code = "".join(path.read_text() for path in (ROOT / "tools").rglob("*.c"))
+    assert [name for name, _, body in ROWS
+            if not CONDITION.search(body) and f'"{name}"' not in code] == []
