@@ -33,6 +33,16 @@ bench-application: ## what a whole run of APP='COMMAND' costs, in the folder APP
 	$(if $(APP),,$(error give a command, as in "make bench-application APP='lmp -in in.melt'"))
 	@cd $(or $(APP_DIR),.) && $(WHOLE_JOB) application $(PAIRS) $(APP)
 
+$(BENCH)/throws: test/bench/throws.cc
+	$(if $(MPICC_openmpi),,$(error the benchmarks need Open MPI))
+	$(call show,CXX) $(subst mpicc,mpicxx,$(MPICC_openmpi)) -O2 -g $< -ldl -o $@
+
+.PHONY: bench-throws
+bench: bench-throws
+bench-throws: $(BENCH)/throws $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER) ## what a C++ throw costs
+	@$(in_scratch) OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 \
+		$(BENCH_MPIRUN) -np 1 -x LD_PRELOAD=$(BENCH_PRELOAD) ../throws
+
 # What the default MPI-IO checks cost, under each implementation in Open MPI.
 
 BENCH_IO_FOLDER ?= /dev/shm

@@ -38,6 +38,26 @@ static void take_text(void *object, char *to, size_t size)
     release(object);
 }
 
+/* Cython names a package's sources from the folder that the package is installed in. */
+static void take_file(void *frame, void *code, char file[FILE_MAX_BYTES])
+{
+    static const char installed[] = "-packages/";
+    void *globals = attribute(frame, "f_globals");
+    void *module =
+        globals ? PYTHON(void *, "PyDict_GetItemString", void *, const char *)(globals, "__file__")
+                : NULL;
+    char name[FILE_MAX_BYTES];
+
+    PYTHON(void, "Py_IncRef", void *)(module);
+    take_text(module, file, FILE_MAX_BYTES);
+    release(globals);
+    take_text(attribute(code, "co_filename"), name, sizeof name);
+    char *folder = name[0] == '/' || name[0] == '<' ? NULL : strstr(file, installed);
+    size_t kept = folder ? (size_t)(folder - file) + strlen(installed) : 0;
+    struct textbuf rest = textbuf_on(file + kept, FILE_MAX_BYTES - kept);
+    textbuf_add(&rest, name);
+}
+
 static uint64_t line_of(void *traceback)
 {
     char file[FILE_MAX_BYTES], function[NAME_MAX_BYTES];
@@ -46,7 +66,7 @@ static uint64_t line_of(void *traceback)
     void *number = attribute(traceback, "tb_lineno");
     long line = number ? PYTHON(long, "PyLong_AsLong", void *)(number) : 0;
 
-    take_text(attribute(code, "co_filename"), file, sizeof file);
+    take_file(frame, code, file);
     take_text(attribute(code, "co_name"), function, sizeof function);
     release(number);
     release(code);
