@@ -227,7 +227,7 @@ static void log_words(void)
         event_add_text(&event, FIELD_type, reason->type);
     }
     if (words.refused_bytes)
-        event_add_hex(&event, FIELD_refused_bytes, words.refused_bytes);
+        event_add_int(&event, FIELD_refused_bytes, (int64_t)words.refused_bytes);
     if (words.lacks_input)
         event_add_text(&event, FIELD_input, words.input_ended ? "ended" : "none");
     event_add_addresses(&event, FIELD_stack, reason->frames, reason->depth);

@@ -2,7 +2,6 @@
 
 #include "model/events.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* 0 for a name that is not known. */
@@ -24,7 +23,7 @@ bool rank_last_words(const struct rank *rank, struct last_words *words)
         .type = event_text(event, FIELD_type),
         .text = event_text(event, FIELD_text),
         .stack = event->stack,
-        .refused_bytes = strtoull(event_text(event, FIELD_refused_bytes), NULL, 0),
+        .refused_bytes = (uint64_t)job_event_int(event, FIELD_refused_bytes, 0),
         .wrote = event_text(event, FIELD_wrote),
         .calls_since = job_event_int(event, FIELD_calls_since, 0),
         .detail = event_text(event, FIELD_detail),
