@@ -34,19 +34,23 @@ def provoke(request, start, cause):
         command = [mpi.compile("causes/faults.f90"), cause]
     else:
         command = [mpi.compile(FAULTS, "-fstack-protector-all"), cause]
-    return first_problem(start(mpi, 1, *command, mpirun=no_grace(mpi)))
+    return start(mpi, 1, *command, mpirun=no_grace(mpi))
 
 
 @pytest.mark.parametrize("cause", [
     pytest.param(name, marks=[] if name in QUICK else [pytest.mark.long]) for name in TRIED])
 def test_the_real_fault_gets_its_rule(request, start, cause):
-    finding = provoke(request, start, cause)
+    job = provoke(request, start, cause)
+    finding = first_problem(job)
     assert finding["rule"] == f"{finding['kind']}.{cause}", finding
     assert finding["hint"]
     if cause == "missing-file":
         assert finding["sites"][0]["line"] == marked_line(FAULTS, cause)
         assert finding["sites"][0]["through"] == "fatal"
         assert finding["sites"][0]["callers"][-1]["function"] == "main"
+        report = job.text_report()
+        assert report.count('fatal("cannot open') == report.count("main at faults.cc") == 1
+        assert "called from" not in report
 
 
 def test_every_rule_in_the_code_is_in_the_manual():

@@ -81,6 +81,18 @@ def test_without_debug_information_symbols_are_used_where_they_fit(tmp_path):
     assert lines_of(folder) == [(None, None, None), ("main", None, None)]
 
 
+def test_a_library_is_shown_by_its_name_and_entry(tmp_path):
+    folder = record(build(tmp_path, "gcc", "layers.c", "-g"))
+    assert {lines_of(folder)[0]} == marked_lines("layers.c")
+    report = mpiwhy("merge", folder, env=os.environ | {"LC_ALL": "C"}).stdout
+    assert "> PETSc VecNorm" in report and report.isascii()
+
+
+def test_a_stripped_program_gets_two_offsets(tmp_path):
+    report = mpiwhy("merge", "--all", record(build(tmp_path, "gcc", "layers.c", "-s"))).stdout
+    assert len(set(re.findall(r"solver\+0x\w+", report))) == 2
+
+
 @pytest.mark.parametrize("place", ["solver.debug", ".debug/solver.debug"])
 def test_a_separate_debug_file_is_found(tmp_path, place):
     program = build(tmp_path, "gcc", "inlined.c", "-g")
