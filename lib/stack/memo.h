@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MEMO_BITS = 12, MEMO_SLOTS = 1 << MEMO_BITS, MEMO_ENTRIES = MEMO_SLOTS / 2 };
+enum { MEMO_BITS = 14, MEMO_SLOTS = 1 << MEMO_BITS, MEMO_ENTRIES = MEMO_SLOTS / 2 };
 
 struct memo {
     struct {

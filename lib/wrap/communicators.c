@@ -6,7 +6,7 @@
 
 /* Past this many steps of searching for members, some tens of milliseconds, teams are told apart
  * by a sample of the rest. */
-enum { SEARCH_STEPS_MAX = 1 << 24, SAMPLES = 64, COUNTS_MAX = 1024 };
+enum { SEARCH_STEPS_MAX = 1 << 24, SAMPLES = 64, COUNTS_MAX = STATE_TEAMS };
 
 static bool was_made(const struct frame *frame, const MPI_Comm *made)
 {

@@ -74,7 +74,17 @@ const struct mailbox *ledger_mailbox(const struct ledger *ledger, const struct r
 const struct posting *mailbox_find_posting(const struct mailbox *mailbox,
                                            const struct state_call *call)
 {
-    for (uint32_t i = 0; i < mailbox->posting_count; i++)
+    uint32_t low = 0, high = mailbox->request_posting_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (mailbox->postings[middle].call == call)
+            return &mailbox->postings[middle];
+        if ((uintptr_t)mailbox->postings[middle].call < (uintptr_t)call)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (uint32_t i = mailbox->request_posting_count; i < mailbox->posting_count; i++)
         if (mailbox->postings[i].call == call)
             return &mailbox->postings[i];
     return NULL;
@@ -103,6 +113,24 @@ struct message_span ledger_messages(const struct ledger *ledger, const struct ra
                                   first_from(mailbox, from ? from->number + 1 : INT32_MAX) };
 }
 
+struct message_span messages_with_tag(struct message_span span, int32_t tag)
+{
+    if (tag == TAG_ANY || span.first == span.end || span.first->unclear ||
+        span.first->from != span.end[-1].from)
+        return span;
+    for (struct message *high = span.end; span.first < high;) {
+        struct message *middle = span.first + (high - span.first) / 2;
+        if (middle->tag < tag)
+            span.first = middle + 1;
+        else
+            high = middle;
+    }
+    struct message *end = span.first;
+    while (end != span.end && end->tag == tag)
+        end++;
+    return (struct message_span){ span.first, end };
+}
+
 static void add_posting(struct workbench *bench, const struct state_call *call)
 {
     enum call_kind kind = call_kind(call->call);
@@ -117,18 +145,21 @@ static void add_posting(struct workbench *bench, const struct state_call *call)
         ARRAY_PUSH(&bench->postings, posting);
 }
 
-static void list_postings(struct workbench *bench, const struct rank *rank)
+/* Returns how many of them are requests. */
+static uint32_t list_postings(struct workbench *bench, const struct rank *rank)
 {
     bench->postings.count = 0;
     for (size_t i = 0; i < rank->request_count; i++)
         if (request_is_pending(&rank->requests[i]))
             add_posting(bench, &rank->requests[i].call);
+    uint32_t requests = (uint32_t)bench->postings.count;
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct state_call *calls;
         size_t count = thread_waits(&rank->threads[i], &calls);
         for (size_t n = 0; n < count; n++)
             add_posting(bench, &calls[n]);
     }
+    return requests;
 }
 
 static void guess(struct workbench *bench, uint64_t team, int32_t tag)
@@ -232,7 +263,7 @@ static void fill_mailbox(struct workbench *bench, const struct rank *rank,
     struct mailbox *mailbox = &ledger->mailboxes[rank->index];
     ledger->overflowed |=
         (rank->summary->gaps & STATE_GAP_PEERS) || !rank_counts_all_messages(rank);
-    list_postings(bench, rank);
+    mailbox->request_posting_count = list_postings(bench, rank);
     for (bench->messages.count = 0; channel; channel = channel->next)
         add_messages(bench, channel, rank);
 

@@ -29,9 +29,10 @@ struct posting {
 };
 
 struct mailbox {
-    struct message *messages; /* to this rank, by sender */
+    struct message *messages; /* to this rank, by sender and tag */
     struct posting *postings; /* in the order posted */
     uint32_t message_count, posting_count;
+    uint32_t request_posting_count; /* these come first, in the order of the rank's records */
     const struct message *strays_sent;
 };
 
@@ -52,6 +53,9 @@ struct message_span {
 };
 struct message_span ledger_messages(const struct ledger *ledger, const struct rank *from,
                                     const struct rank *to);
+
+/* Leaves out the messages with other tags, where that takes no pass over them. */
+struct message_span messages_with_tag(struct message_span span, int32_t tag);
 
 /* NULL if `call`, which is one of the rank's own records, receives nothing. */
 const struct posting *mailbox_find_posting(const struct mailbox *mailbox,

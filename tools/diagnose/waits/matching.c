@@ -81,7 +81,8 @@ static uint64_t unlikelihood(const struct mailbox *mailbox, const struct posting
 static void assign(const struct ledger *ledger, const struct rank *rank, struct posting *posting)
 {
     const struct rank *source = rank_peer(rank, posting->call->team, posting->source);
-    struct message_span span = ledger_messages(ledger, source, rank);
+    struct message_span span =
+        messages_with_tag(ledger_messages(ledger, source, rank), posting->tag);
     bool exact = source && posting->tag != TAG_ANY && posting->call->team;
     bool takes = takes_message(posting), unclear = false;
     uint64_t fitting = 0, unclaimed = 0;

@@ -103,7 +103,8 @@ static uint32_t count_later_twins(const struct rank *rank, const struct state_ca
 static const struct message *find_message(const struct waits *waits, const struct rank *rank,
                                           const struct state_call *send, const struct rank *to)
 {
-    struct message_span span = ledger_messages(&waits->ledger, rank, to);
+    struct message_span span =
+        messages_with_tag(ledger_messages(&waits->ledger, rank, to), send->tag);
     for (const struct message *message = span.first; message != span.end; message++)
         if (message->unclear || (message->team == send->team && message->tag == send->tag))
             return message;

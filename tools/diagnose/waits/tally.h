@@ -16,7 +16,7 @@ struct envelopes {
 
 /* Looks for messages that add up to `outstanding`: some of `guesses`, likeliest first, and then any
  * number with one tag, or a run of consecutive tags, on one of the receiver's communicators. The
- * search is bounded. On success `found` holds each envelope once. */
+ * search is bounded. On success `found` holds each envelope once, by tag. */
 bool tally_identify(struct state_tally outstanding, const struct envelopes *guesses,
                     const struct rank *receiver, struct envelopes *found);
 
