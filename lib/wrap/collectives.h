@@ -6,18 +6,6 @@
 #include "wrap/teams.h"
 #include "wrap/types.h"
 
-static inline bool is_inter(const struct team *team)
-{
-    return team->facts.flags & STATE_TEAM_INTER;
-}
-
-/* What the members of an intracommunicator must agree on: operator, root and perhaps amount. */
-static inline uint64_t collective_shared(const struct state_call *call)
-{
-    return call->op + ((uint64_t)(uint32_t)call->tag << 8) +
-           (call->flags & STATE_CALL_SAME_BYTES ? call->bytes * UINT64_C(0xff51afd7ed558ccd) : 0);
-}
-
 /* The two sides of an intercommunicator need not pass the same amount, nor name the root alike. */
 static inline void collective_enter(struct frame *frame, struct team *team, bool same_bytes,
                                     uint64_t extra)

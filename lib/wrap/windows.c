@@ -23,7 +23,7 @@ void window_release(struct frame *frame, const MPI_Win *win)
 void window_released(struct frame *frame)
 {
     if (frame->result == MPI_SUCCESS)
-        epochs_forget(frame->team->id);
+        epochs_close(frame->team->id, EPOCHS_FREE);
     team_released(frame);
 }
 
@@ -68,16 +68,23 @@ void window_locked(struct frame *frame)
     const struct state_call *call = frame->call;
 
     /* Under MPI_MODE_NOCHECK no lock is taken, so nobody can be waiting for it. */
-    if (changes_epoch(frame) && !(call->flags & STATE_CALL_ASSERTED))
-        epoch_lock(call->team, call->peer,
-                   call->flags & STATE_CALL_EXCLUSIVE ? STATE_LOCK_EXCLUSIVE : STATE_LOCK_SHARED,
-                   call->site);
+    if (!changes_epoch(frame) || (call->flags & STATE_CALL_ASSERTED))
+        return;
+    struct state_epoch *epoch = epoch_of(call->team, call->peer);
+
+    epoch->lock = call->flags & STATE_CALL_EXCLUSIVE ? STATE_LOCK_EXCLUSIVE : STATE_LOCK_SHARED;
+    epoch->site = call->site;
 }
 
 void window_unlocked(struct frame *frame)
 {
-    if (changes_epoch(frame))
-        epoch_unlock(frame->call->team, frame->call->peer);
+    if (!changes_epoch(frame))
+        return;
+    struct state_epoch *epoch = epoch_of(frame->call->team, frame->call->peer);
+
+    epoch->lock = STATE_UNLOCKED;
+    if (!epoch->posts && !epoch->starts)
+        *epoch = (struct state_epoch){ 0 };
 }
 
 void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MPI_Win win)
@@ -98,9 +105,12 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
         int peer =
             members_translate_near(members, rank, members_of_world(), team_world->facts.rank, NULL);
 
-        if (peer != MPI_UNDEFINED)
-            (frame->id == CALL_Win_post ? epoch_post : epoch_start)(frame->team->id, peer,
-                                                                    frame->site);
+        if (peer == MPI_UNDEFINED)
+            continue;
+        struct state_epoch *epoch = epoch_of(frame->team->id, peer);
+
+        ++*(frame->id == CALL_Win_post ? &epoch->posts : &epoch->starts);
+        epoch->site = frame->site;
     }
     errno = saved_errno;
 }
@@ -108,12 +118,12 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
 void window_complete(struct frame *frame, MPI_Win win)
 {
     window_target(frame, MPI_PROC_NULL, win);
-    epochs_complete(frame->team->id);
+    epochs_close(frame->team->id, EPOCHS_COMPLETE);
 }
 
 void window_waited(struct frame *frame, const int *flag)
 {
     frame->found = frame->result == MPI_SUCCESS && (!flag || *flag);
     if (frame->found)
-        epochs_wait(frame->team->id);
+        epochs_close(frame->team->id, EPOCHS_WAIT);
 }

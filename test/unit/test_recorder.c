@@ -122,7 +122,7 @@ START_TEST(full_tables_set_their_marks_and_keep_what_they_have)
     for (uint64_t site = 1; site <= 10000; site++)
         ck_assert_uint_eq(sites_search(site, CALL_Send, &added), site < STATE_SITES ? site : 0);
     for (int peer = 0; peer <= STATE_EPOCHS; peer++)
-        epoch_lock(1, peer, STATE_LOCK_SHARED, 0);
+        epoch_of(1, peer);
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_PEERS | STATE_GAP_SITES | STATE_GAP_EPOCHS);
     ck_assert_uint_eq(peers_find(15)->sent.tags, 5);
     ck_assert_uint_eq(sites_search(9, CALL_Send, &added), 9);

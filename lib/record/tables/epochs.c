@@ -2,14 +2,11 @@
 
 #include "record/tables/growth.h"
 
-static uint32_t used;
-
 #define FOR_EACH_EPOCH(epoch)                                                                      \
     for (struct state_epoch * (epoch) = recorder.state->epochs;                                    \
-         (epoch) < recorder.state->epochs + used; (epoch)++)
+         (epoch) < recorder.state->epochs + recorder.indexes->epoch_count; (epoch)++)
 
-/* When the table is full, the entry is one that nobody reads. */
-static struct state_epoch *find_or_add(uint64_t window, int32_t peer)
+struct state_epoch *epoch_of(uint64_t window, int32_t peer)
 {
     static struct state_epoch unread;
     struct state_epoch *vacant = NULL;
@@ -20,69 +17,26 @@ static struct state_epoch *find_or_add(uint64_t window, int32_t peer)
         if (!epoch->window && !vacant)
             vacant = epoch;
     }
-    if (!vacant && !table_grow(recorder.state, SECTION_epochs, used + 1)) {
+    if (!vacant && !table_grow(recorder.state, SECTION_epochs, recorder.indexes->epoch_count + 1)) {
         recorder_gap(STATE_GAP_EPOCHS);
         return &unread;
     }
     if (!vacant)
-        vacant = &recorder.state->epochs[used++];
+        vacant = &recorder.state->epochs[recorder.indexes->epoch_count++];
     *vacant = (struct state_epoch){ .window = window, .peer = peer };
     return vacant;
 }
 
-void epoch_lock(uint64_t window, int32_t peer, enum state_lock lock, uint64_t site)
-{
-    struct state_epoch *epoch = find_or_add(window, peer);
-
-    epoch->lock = lock;
-    epoch->site = site;
-}
-
-void epoch_unlock(uint64_t window, int32_t peer)
-{
-    struct state_epoch *epoch = find_or_add(window, peer);
-
-    epoch->lock = STATE_UNLOCKED;
-    if (!epoch->posts && !epoch->starts)
-        *epoch = (struct state_epoch){ 0 };
-}
-
-void epoch_post(uint64_t window, int32_t peer, uint64_t site)
-{
-    struct state_epoch *epoch = find_or_add(window, peer);
-
-    epoch->posts++;
-    epoch->site = site;
-}
-
-void epoch_start(uint64_t window, int32_t peer, uint64_t site)
-{
-    struct state_epoch *epoch = find_or_add(window, peer);
-
-    epoch->starts++;
-    epoch->site = site;
-}
-
-void epochs_complete(uint64_t window)
+void epochs_close(uint64_t window, enum epochs_closing closing)
 {
     FOR_EACH_EPOCH (epoch) {
-        if (epoch->window == window)
+        if (epoch->window != window)
+            continue;
+        if (closing == EPOCHS_COMPLETE)
             epoch->completes = epoch->starts;
-    }
-}
-
-void epochs_wait(uint64_t window)
-{
-    FOR_EACH_EPOCH (epoch) {
-        if (epoch->window == window)
+        else if (closing == EPOCHS_WAIT)
             epoch->waits = epoch->posts;
-    }
-}
-
-void epochs_forget(uint64_t window)
-{
-    FOR_EACH_EPOCH (epoch) {
-        if (epoch->window == window)
+        else
             *epoch = (struct state_epoch){ 0 };
     }
 }

@@ -4,15 +4,11 @@
 
 #include "record/tables/recorder.h"
 
-void epoch_lock(uint64_t window, int32_t peer, enum state_lock lock, uint64_t site);
-void epoch_unlock(uint64_t window, int32_t peer);
+/* Finds or adds the entry. When the table is full, it is one that nobody reads. */
+struct state_epoch *epoch_of(uint64_t window, int32_t peer);
 
-void epoch_post(uint64_t window, int32_t peer, uint64_t site);
-void epoch_start(uint64_t window, int32_t peer, uint64_t site);
-/* These close what is open with every peer. */
-void epochs_complete(uint64_t window);
-void epochs_wait(uint64_t window);
-
-void epochs_forget(uint64_t window);
+/* Closes what is open with every peer. */
+enum epochs_closing { EPOCHS_COMPLETE, EPOCHS_WAIT, EPOCHS_FREE };
+void epochs_close(uint64_t window, enum epochs_closing closing);
 
 #endif

@@ -59,8 +59,7 @@ static void unlock_tables(void)
         editor_futex(FUTEX_WAKE_PRIVATE, 1);
 }
 
-/* False past the budget. */
-static bool take_slot(struct recorder_thread *thread, uint32_t index)
+bool recorder_take_slot(struct recorder_thread *thread, uint32_t index, uint32_t tid)
 {
     struct state *state = recorder.state;
 
@@ -73,7 +72,14 @@ static bool take_slot(struct recorder_thread *thread, uint32_t index)
     thread->ring[0] = (struct state_call){ 0 };
     thread->slot->entries = 0;
     thread->slot->current = 0;
-    thread->slot->tid = thread->tid = (uint32_t)syscall(SYS_gettid);
+    thread->slot->tid = thread->tid = tid;
+    return true;
+}
+
+static bool take_slot(struct recorder_thread *thread, uint32_t index)
+{
+    if (!recorder_take_slot(thread, index, (uint32_t)syscall(SYS_gettid)))
+        return false;
     __atomic_store_n(&holders[index], thread, __ATOMIC_RELAXED);
     slots_used += index == slots_used;
     return true;
@@ -106,7 +112,10 @@ static void forget_in_child(void)
 
 void recorder_start(struct state *state)
 {
+    static struct indexes indexes;
+
     recorder.state = state;
+    recorder.indexes = &indexes;
     take_slot(&first, 0);
     table_grow(state, SECTION_collectives, STATE_COLLECTIVES);
     recorder_self = &first;

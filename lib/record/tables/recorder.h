@@ -11,14 +11,17 @@
 
 #include <stdbool.h>
 
-#include "format/state.h"
-#include "system/hints.h"
+#include "record/tables/indexes.h"
 
 /* Calls from callbacks within callbacks, deeper than this, are not recorded. */
 enum { FRAME_DEPTH_MAX = 3 };
 
+/* All that goes with one record, so that a test can have one for each rank. */
 struct recorder {
     struct state *state;
+    struct indexes *indexes;
+    struct handle_link *free_requests;
+    uint64_t request_order, collectives;
     bool open;   /* threads may join */
     bool shared; /* a second thread has */
     bool strict;
@@ -64,6 +67,9 @@ void recorder_start(struct state *state);
 void recorder_open(void);
 /* The calling thread leaves, and no other joins. */
 void recorder_close(void);
+
+/* Gives the thread that slot of the state, and its ring. False past the budget. */
+bool recorder_take_slot(struct recorder_thread *thread, uint32_t index, uint32_t tid);
 
 /* Sets and returns recorder_self; NULL if the recorder is closed or memory is short. */
 struct recorder_thread *recorder_join(void);

@@ -2,18 +2,16 @@
 
 #include "record/tables/growth.h"
 
-struct request_pool request_pool;
-
-/* Untouched, these cost no memory. */
-static struct request requests[STATE_REQUESTS];
-static uint32_t used;
+struct handle_table requests_by_handle;
 
 struct request *request_take_rarely(void)
 {
-    if (!table_grow(recorder.state, SECTION_requests, used + 1)) {
+    uint32_t place = recorder.indexes->request_count;
+
+    if (!table_grow(recorder.state, SECTION_requests, place + 1)) {
         recorder_gap(STATE_GAP_REQUESTS);
         return NULL;
     }
-    requests[used].entry = &recorder.state->requests[used];
-    return &requests[used++];
+    recorder.indexes->requests[place].entry = &recorder.state->requests[place];
+    return &recorder.indexes->requests[recorder.indexes->request_count++];
 }

@@ -2,30 +2,9 @@
 #ifndef MPIWHY_RECORD_TABLES_REQUESTS_H
 #define MPIWHY_RECORD_TABLES_REQUESTS_H
 
-#include "record/tables/handles.h"
 #include "record/tables/recorder.h"
 
-struct request {
-    struct handle_link link;
-    struct state_request_entry *entry;
-
-    /* The wrappers' own. */
-    uint8_t flags;
-    uint32_t cell;
-    struct wait_list *list;
-    struct state_peer *tallies;
-    void *subject;
-    struct request *started_before; /* by the same MPI_Startall */
-    int started_at;                 /* its index there */
-};
-
-struct request_pool {
-    struct handle_link *free;
-    uint64_t order;
-    struct handle_table by_handle;
-};
-
-extern HIDDEN struct request_pool request_pool;
+extern HIDDEN struct handle_table requests_by_handle;
 
 struct request *request_take_rarely(void);
 
@@ -33,33 +12,33 @@ struct request *request_take_rarely(void);
  */
 static inline struct request *request_create(void)
 {
-    struct request *request = (struct request *)request_pool.free;
+    struct request *request = (struct request *)recorder.free_requests;
 
     if (RARELY(!request))
         return request_take_rarely();
-    request_pool.free = request->link.next;
+    recorder.free_requests = request->link.next;
     keep_order();
     return request;
 }
 
 static inline void request_bind(struct request *request, uint64_t handle)
 {
-    handle_add(&request_pool.by_handle, &request->link, handle);
+    handle_add(&requests_by_handle, &request->link, handle);
 }
 
 static inline void request_unbind(struct request *request)
 {
-    handle_remove(&request_pool.by_handle, &request->link);
+    handle_remove(&requests_by_handle, &request->link);
 }
 
 static inline struct request *request_find(uint64_t handle)
 {
-    return handle_find(&request_pool.by_handle, handle);
+    return handle_find(&requests_by_handle, handle);
 }
 
 static inline void request_activate(struct request *request)
 {
-    request->entry->order = ++request_pool.order;
+    request->entry->order = ++recorder.request_order;
     request->entry->status = STATE_REQUEST_ACTIVE;
 }
 
@@ -67,9 +46,9 @@ static inline void request_destroy(struct request *request)
 {
     request_unbind(request);
     request->entry->status = STATE_REQUEST_FREE;
-    request->link.next = request_pool.free;
+    request->link.next = recorder.free_requests;
     keep_order();
-    request_pool.free = &request->link;
+    recorder.free_requests = &request->link;
 }
 
 #endif

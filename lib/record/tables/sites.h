@@ -2,18 +2,7 @@
 #ifndef MPIWHY_RECORD_TABLES_SITES_H
 #define MPIWHY_RECORD_TABLES_SITES_H
 
-#include "record/tables/handles.h"
 #include "record/tables/recorder.h"
-
-enum { SITE_INDEX_BITS = 14 };
-
-struct site_index {
-    uint64_t site;
-    uint16_t call; /* 0: free */
-    uint32_t entry;
-};
-
-extern HIDDEN struct site_index site_index[1 << SITE_INDEX_BITS];
 
 /* The entry for this call from this site, or 0 when there is no room. Sets `added` when the site
  * may be new, for the caller to see that its object is in the log. */
@@ -22,7 +11,7 @@ uint32_t sites_search(uint64_t site, uint16_t call, bool *added);
 /* The same without a search, for nearly every call; false if sites_search is needed. */
 static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
 {
-    const struct site_index *known = &site_index[hash_index(site, SITE_INDEX_BITS)];
+    const struct site_index *known = &recorder.indexes->sites[hash_index(site, SITE_INDEX_BITS)];
 
     *entry = known->entry;
     return known->site == site && known->call == call;

@@ -7,26 +7,21 @@
 #include <stdlib.h>
 
 struct handle_table teams_by_handle;
-uint64_t teams_collectives;
-
-static uint32_t places_used;
-/* A queue of the places of freed teams, so that the oldest is forgotten first. */
-static uint16_t freed[STATE_TEAMS];
-static uint32_t freed_in, freed_out;
 
 /* Returns STATE_TEAMS when there is none. */
 static uint32_t take_place(void)
 {
     struct state *state = recorder.state;
+    struct indexes *own = recorder.indexes;
 
-    if (freed_in - freed_out < TEAMS_FREED_KEPT &&
-        table_grow(state, SECTION_checkpoints, places_used + 1) &&
-        table_grow(state, SECTION_teams, places_used + 1))
-        return places_used++;
-    if (freed_out == freed_in)
+    if (own->freed_in - own->freed_out < TEAMS_FREED_KEPT &&
+        table_grow(state, SECTION_checkpoints, own->team_count + 1) &&
+        table_grow(state, SECTION_teams, own->team_count + 1))
+        return own->team_count++;
+    if (own->freed_out == own->freed_in)
         return STATE_TEAMS;
     state->summary.teams_forgotten += state->summary.teams_forgotten < UINT32_MAX;
-    return freed[freed_out++ % STATE_TEAMS];
+    return own->freed_teams[own->freed_out++ % STATE_TEAMS];
 }
 
 struct team *team_create(const struct state_team *facts)
@@ -57,7 +52,8 @@ void team_destroy(struct team *team)
 {
     handle_remove(&teams_by_handle, &team->link);
     team->record->flags |= STATE_TEAM_FREED;
-    freed[freed_in++ % STATE_TEAMS] = (uint16_t)(team->record - recorder.state->teams);
+    recorder.indexes->freed_teams[recorder.indexes->freed_in++ % STATE_TEAMS] =
+        (uint16_t)(team->record - recorder.state->teams);
     free(team);
 }
 

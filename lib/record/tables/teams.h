@@ -26,7 +26,6 @@ struct team {
 };
 
 extern HIDDEN struct handle_table teams_by_handle;
-extern HIDDEN uint64_t teams_collectives;
 
 /* Returns NULL, and sets the overflow mark, past the limit. */
 struct team *team_create(const struct state_team *facts);
@@ -34,6 +33,18 @@ struct team *team_create(const struct state_team *facts);
 void team_destroy(struct team *team);
 /* A name that is too long keeps its end. */
 void team_set_name(struct team *team, const char *name);
+
+static inline bool is_inter(const struct team *team)
+{
+    return team->facts.flags & STATE_TEAM_INTER;
+}
+
+/* What the members of an intracommunicator must agree on: operator, root and perhaps amount. */
+static inline uint64_t collective_shared(const struct state_call *call)
+{
+    return call->op + ((uint64_t)(uint32_t)call->tag << 8) +
+           (call->flags & STATE_CALL_SAME_BYTES ? call->bytes * UINT64_C(0xff51afd7ed558ccd) : 0);
+}
 
 /* Mixes two values into an id, or into a running hash. Never 0. */
 static inline uint64_t team_mix(uint64_t hash, uint64_t value)
@@ -95,8 +106,8 @@ static inline void team_collective(struct team *team, struct state_call *call, u
     path_count(call);
     if (RARELY((number & (number - 1)) == 0) && __builtin_ctzll(number) < STATE_CHECKPOINTS)
         team->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)team->hash;
-    collective_copy(&recorder.state->collectives[teams_collectives % STATE_COLLECTIVES], call);
-    recorder.state->summary.collectives = ++teams_collectives;
+    collective_copy(&recorder.state->collectives[recorder.collectives % STATE_COLLECTIVES], call);
+    recorder.state->summary.collectives = ++recorder.collectives;
 }
 
 #endif

@@ -15,13 +15,19 @@ enum { TICKS_PER_SECOND = 1000 / STATE_TICK_MS, SITE_BASE = 0x1000 };
 #define LINE_START "2026-01-01T00:00:00.000Z 0.000 "
 #define PROGRAM "/nowhere/solver"
 
+/* Not calloc, which would touch all of it: a test may want thousands of ranks. */
+static void *reserve(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        out_of_memory();
+    return memory;
+}
+
 static struct state *new_state(int world, int rank, int size)
 {
-    /* Not calloc, which would touch all of it: a test may want thousands of ranks. */
-    struct state *state = mmap(NULL, STATE_BYTES, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (state == MAP_FAILED)
-        out_of_memory();
+    struct state *state = reserve(STATE_BYTES);
     state->header = (struct state_header){
         .flags = world ? STATE_SPAWNED : 0,
         .rank = rank,
@@ -58,6 +64,8 @@ int builder_spawn(struct builder *builder, int parent, int size, uint64_t parent
     ARRAY_PUSH(&builder->worlds, (struct built_world){ first, size, parent, parent_comm });
     for (int rank = 0; rank < size; rank++) {
         struct built_rank built = { .state = new_state(world, rank, size), .world = world };
+        built.recorder =
+            (struct recorder){ .state = built.state, .indexes = reserve(sizeof(struct indexes)) };
         built.number = rank;
         built.state_size = STATE_BYTES;
         ARRAY_PUSH(&builder->ranks, built);
@@ -80,8 +88,14 @@ void builder_destroy(struct builder *builder)
 {
     job_destroy(builder->job);
     for (size_t i = 0; i < builder->ranks.count; i++) {
-        munmap(builder->ranks.items[i].state, STATE_BYTES);
-        strbuf_free(&builder->ranks.items[i].events);
+        struct built_rank *built = &builder->ranks.items[i];
+        munmap(built->state, STATE_BYTES);
+        munmap(built->recorder.indexes, sizeof(struct indexes));
+        strbuf_free(&built->events);
+        for (size_t k = 0; k < built->teams.count; k++)
+            free(built->teams.items[k]);
+        ARRAY_FREE(&built->teams);
+        ARRAY_FREE(&built->threads);
     }
     ARRAY_FREE(&builder->ranks);
     ARRAY_FREE(&builder->worlds);

@@ -1,23 +1,36 @@
+/* Stands where the wrappers do: it hands each call to the real recorder, one for each rank. */
 #include "support/builder_private.h"
+
+#include "record/tables/growth.h"
+#include "record/tables/peers.h"
+#include "record/tables/requests.h"
+#include "record/tables/sites.h"
 
 #include <check.h>
 #include <string.h>
 
-/* Not ck_assert, which reports to the parent process even when all is well. */
-static void need_room(uint32_t used, uint32_t length, const char *table)
+/* Until `turn_from`, the recorder is this rank's. */
+static struct built_rank *turn_to(struct builder *builder, int rank)
 {
-    if (used >= length)
-        ck_abort_msg("the builder has run out of %s", table);
+    recorder = builder->ranks.items[rank].recorder;
+    return &builder->ranks.items[rank];
+}
+
+static void turn_from(struct built_rank *built)
+{
+    built->recorder = recorder;
+    built->state->watch.progress = state_progress(built->state);
+    recorder = (struct recorder){ 0 };
 }
 
 struct state_team *builder_team(struct builder *builder, int rank, struct state_team team)
 {
-    struct state *state = builder_state(builder, rank);
-    need_room(STATE_COUNT(state, teams), STATE_TEAMS, "groups");
+    struct built_rank *built = turn_to(builder, rank);
     team.kind = team.kind ? team.kind : STATE_TEAM_COMM;
-    state->teams[STATE_COUNT(state, teams)] = team;
-    STATE_COUNT(state, checkpoints)++;
-    return &state->teams[STATE_COUNT(state, teams)++];
+    struct team *made = team_create(&team);
+    ARRAY_PUSH(&built->teams, made);
+    turn_from(built);
+    return made->record;
 }
 
 void builder_thread(struct builder *builder, uint32_t slot)
@@ -25,118 +38,43 @@ void builder_thread(struct builder *builder, uint32_t slot)
     builder->slot = slot;
 }
 
-static struct state_thread *current_thread(struct builder *builder, struct state *state)
+static struct recorder_thread *current_thread(struct builder *builder, struct built_rank *built)
 {
-    struct state_thread *thread = &state->threads[builder->slot];
-    if (!thread->tid) {
-        thread->tid = (uint32_t)state->header.pid + 100000 * builder->slot;
-        state->watch.threads++;
-        state->watch.program_threads++;
+    while (built->threads.count <= builder->slot)
+        ARRAY_PUSH(&built->threads, (struct recorder_thread){ 0 });
+    struct recorder_thread *thread = &built->threads.items[builder->slot];
+    if (!thread->slot) {
+        recorder_take_slot(thread, builder->slot,
+                           (uint32_t)built->state->header.pid + 100000 * builder->slot);
+        built->state->watch.threads += builder->slot > 0;
+        built->state->watch.program_threads += builder->slot > 0;
     }
-    if (STATE_COUNT(state, threads) <= builder->slot)
-        STATE_COUNT(state, threads) = builder->slot + 1;
-    STATE_COUNT(state, rings) = state_ring_start(STATE_COUNT(state, threads));
     return thread;
 }
 
-static void move(struct state *state, struct state_thread *thread, enum state_phase phase)
+static void enter_collective(struct built_rank *built, struct state_call *call)
 {
-    thread->phase = phase;
-    thread->progress++;
-    state->watch.progress++;
-}
-
-static void tally(struct state *state, bool sent, uint64_t team, int32_t peer, int32_t tag)
-{
-    if (peer < 0)
-        return;
-    struct state_peer *entry = state->peers;
-    while (entry < state->peers + STATE_COUNT(state, peers) && entry->peer != peer)
-        entry++;
-    if (entry == state->peers + STATE_COUNT(state, peers))
-        need_room(STATE_COUNT(state, peers)++, STATE_PEERS, "peers");
-    entry->peer = peer;
-    struct state_tally *sums = sent ? &entry->sent : &entry->received;
-    sums->count++;
-    sums->hashes += state_message_hash(team, tag);
-    sums->tags += (uint64_t)tag;
-}
-
-static void number_collective(struct state *state, struct state_call *call)
-{
-    uint32_t index = 0;
-    while (index < STATE_COUNT(state, teams) && state->teams[index].id != call->team)
-        index++;
-    need_room(index, STATE_COUNT(state, teams), "groups to look through");
-    struct state_team *team = &state->teams[index];
-    bool inter = team->flags & STATE_TEAM_INTER;
-    const uint64_t shared[] = {
-        call->call,
-        call->op,
-        !inter && call_has(call->call, CALL_FROM_ROOT | CALL_TO_ROOT) ? (uint64_t)call->peer : 0,
-        !inter && (call->flags & STATE_CALL_SAME_BYTES) ? call->bytes : 0,
-    };
-    uint64_t number = call->collective.number = ++team->collectives;
-    call->collective.hash = team->hash = (uint32_t)hash_bytes(team->hash, shared, sizeof shared);
-    team->last_site = call->site;
-    team->last_call = call->call;
-    if ((number & (number - 1)) == 0)
-        state->checkpoints[index].hashes[__builtin_ctzll(number)] = team->hash;
-    state->collectives[state->summary.collectives++ % STATE_COLLECTIVES] = *call;
-}
-
-static bool sends(const struct state_call *call)
-{
-    enum call_kind kind = call_kind(call->call);
-    return (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) &&
-           !call_has(call->call, CALL_PERSISTENT);
-}
-
-static uint32_t count_site(struct state *state, const struct state_call *call)
-{
-    uint32_t index = 1;
-    while (index < STATE_COUNT(state, sites) &&
-           (state->sites[index].site != call->site || state->sites[index].call != call->call))
-        index++;
-    if (index == STATE_COUNT(state, sites)) {
-        need_room(STATE_COUNT(state, sites)++, STATE_SITES, "sites");
-        state->sites[index] = (struct state_site){
-            .site = call->site, .call = call->call, .low_tag = INT32_MAX, .high_tag = INT32_MIN
-        };
+    /* Tests name a root by its rank in the world. */
+    struct state_call given = *call;
+    given.tag = call_has(call->call, CALL_FROM_ROOT | CALL_TO_ROOT) ? call->peer : 0;
+    for (size_t i = 0; i < built->teams.count; i++) {
+        struct team *team = built->teams.items[i];
+        if (team->id == call->team) {
+            team_collective(team, call, is_inter(team) ? call->op : collective_shared(&given));
+            return;
+        }
     }
-    struct state_site *site = &state->sites[index];
-    site->calls++;
-    site->bytes += call->bytes;
-    if (sends(call)) {
-        site->team = call->team;
-        site->peer = call->peer;
-        site->low_tag = call->tag < site->low_tag ? call->tag : site->low_tag;
-        site->high_tag = call->tag > site->high_tag ? call->tag : site->high_tag;
-    }
-    return index;
+    ck_abort_msg("a collective on a team that the rank is not in");
 }
 
-static struct state_request_entry *free_request(struct state *state)
+static struct state_request_entry *post_request(const struct state_call *call)
 {
-    uint32_t index = 0;
-    while (index < STATE_COUNT(state, requests) &&
-           state->requests[index].status != STATE_REQUEST_FREE)
-        index++;
-    need_room(index, STATE_REQUESTS, "requests");
-    return &state->requests[index];
-}
-
-static void post_request(struct built_rank *built, const struct state_call *call)
-{
-    struct state *state = built->state;
-    struct state_request_entry *request = free_request(state);
-    STATE_COUNT(state, requests) += request == &state->requests[STATE_COUNT(state, requests)];
-    bool persistent = call_has(call->call, CALL_PERSISTENT);
-    *request = (struct state_request_entry){
-        .call = *call,
-        .order = ++built->requests_posted,
-        .status = persistent ? STATE_REQUEST_UNSTARTED : STATE_REQUEST_ACTIVE,
-    };
+    struct request *request = request_create();
+    *request->entry = (struct state_request_entry){ .call = *call };
+    request_activate(request);
+    if (call_has(call->call, CALL_PERSISTENT))
+        request->entry->status = STATE_REQUEST_UNSTARTED;
+    return request->entry;
 }
 
 static bool needs_team(uint16_t call)
@@ -148,57 +86,63 @@ static bool needs_team(uint16_t call)
 
 struct state_call *builder_enter(struct builder *builder, int rank, struct state_call call)
 {
-    struct built_rank *built = &builder->ranks.items[rank];
+    struct built_rank *built = turn_to(builder, rank);
     struct state *state = built->state;
-    struct state_thread *thread = current_thread(builder, state);
+    struct recorder_thread *thread = current_thread(builder, built);
+    enum call_kind kind = call_kind(call.call);
+    bool added;
     if (!call.team && needs_team(call.call))
         call.team = state->teams[0].id;
     call.tick = call.flags & STATE_CALL_FRUITLESS ? state->watch.tick : state->watch.progress_tick;
+
+    thread->slot->site = sites_search(call.site, call.call, &added);
+    struct state_site *site = &state->sites[thread->slot->site];
+    site->calls++;
+    site->bytes += call.bytes;
     if (call_has(call.call, CALL_COLLECTIVE))
-        number_collective(state, &call);
-    if (sends(&call))
-        tally(state, true, call.team, call.peer, call.tag);
-    if (call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT))
-        post_request(built, &call);
+        enter_collective(built, &call);
+    if (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) {
+        site_sent(site, call.team, call.peer, call.tag);
+        if (!call_has(call.call, CALL_PERSISTENT))
+            tally_add(&peers_find(call.peer)->sent, call.team, call.tag);
+    }
+    builder->posted =
+        call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT) ? post_request(&call) : NULL;
     if (call.call == CALL_Finalize) {
         state->summary.stage = STATE_FINALIZING;
         state->summary.finalize_site = call.site;
     }
-
-    thread->site = count_site(state, &call);
-    thread->current = (uint32_t)(thread->entries++ % state_ring_length(builder->slot));
-    move(state, thread, STATE_INSIDE);
-    struct state_call *entry = &state->rings[state_ring_start(builder->slot) + thread->current];
-    *entry = call;
-    return entry;
+    *recorder_push(thread) = call;
+    recorder_progress(thread);
+    recorder_rest(thread, STATE_INSIDE);
+    turn_from(built);
+    return thread->current;
 }
 
-static void tally_receive(struct state *state, const struct state_call *call)
+static void tally_receive(const struct state_call *call)
 {
     if (call_kind(call->call) == CALL_KIND_RECEIVE)
-        tally(state, false, call->team, call->peer, call->tag);
+        tally_add(&peers_find(call->peer)->received, call->team, call->tag);
     if (call_kind(call->call) == CALL_KIND_SENDRECV)
-        tally(state, false, call->team, call->receive.peer, call->receive.tag);
+        tally_add(&peers_find(call->receive.peer)->received, call->team, call->receive.tag);
 }
 
 void builder_leave(struct builder *builder, int rank)
 {
-    struct state *state = builder_state(builder, rank);
-    struct state_thread *thread = current_thread(builder, state);
-    const struct state_call *call =
-        &state->rings[state_ring_start(builder->slot) + thread->current];
-    if (!call_has(call->call, CALL_NONBLOCKING | CALL_PERSISTENT))
-        tally_receive(state, call);
-    move(state, thread, STATE_OUTSIDE);
+    struct built_rank *built = turn_to(builder, rank);
+    struct recorder_thread *thread = current_thread(builder, built);
+    if (!call_has(thread->current->call, CALL_NONBLOCKING | CALL_PERSISTENT))
+        tally_receive(thread->current);
+    recorder_progress(thread);
+    recorder_rest(thread, STATE_OUTSIDE);
+    turn_from(built);
 }
 
 struct state_request_entry *builder_call(struct builder *builder, int rank, struct state_call call)
 {
-    bool posts = call_has(call.call, CALL_NONBLOCKING | CALL_PERSISTENT);
-    struct state_request_entry *request = posts ? free_request(builder_state(builder, rank)) : NULL;
     builder_enter(builder, rank, call);
     builder_leave(builder, rank);
-    return request;
+    return builder->posted;
 }
 
 void builder_wait(struct builder *builder, int rank, struct state_call call,
@@ -214,19 +158,26 @@ void builder_wait(struct builder *builder, int rank, struct state_call call,
 
 void builder_complete(struct builder *builder, int rank, struct state_request_entry *request)
 {
-    tally_receive(builder_state(builder, rank), &request->call);
-    bool persistent = call_has(request->call.call, CALL_PERSISTENT);
-    request->status = persistent ? STATE_REQUEST_IDLE : STATE_REQUEST_FREE;
+    struct built_rank *built = turn_to(builder, rank);
+    tally_receive(&request->call);
+    if (call_has(request->call.call, CALL_PERSISTENT))
+        request->status = STATE_REQUEST_IDLE;
+    else
+        request_destroy(&recorder.indexes->requests[request - built->state->requests]);
+    turn_from(built);
 }
 
 struct state_stack *builder_stack(struct builder *builder, int rank, const uint64_t *frames,
                                   size_t depth)
 {
-    struct state *state = builder_state(builder, rank);
-    need_room(STATE_COUNT(state, stacks), STATE_STACKS, "stacks");
-    struct state_stack *stack = &state->stacks[STATE_COUNT(state, stacks)++];
+    struct built_rank *built = turn_to(builder, rank);
+    uint32_t tid = current_thread(builder, built)->tid, place = STATE_COUNT(built->state, stacks);
+    struct state_stack *stack = &built->state->stacks[place];
+    if (!table_grow(built->state, SECTION_stacks, place + 1))
+        ck_abort_msg("the table of stacks is full");
+    turn_from(built);
     *stack = (struct state_stack){
-        .tid = current_thread(builder, state)->tid,
+        .tid = tid,
         .depth = (uint32_t)depth,
         .activity = STATE_ACTIVITY_RUNNING,
         .flags = builder->slot == 0 ? STATE_STACK_MAIN : 0,

@@ -3,6 +3,7 @@
 #define MPIWHY_TEST_BUILDER_PRIVATE_H
 
 #include "load/read/input.h"
+#include "record/tables/teams.h"
 #include "support/builder.h"
 
 enum { BUILDER_TICK = 100 * 1000 / STATE_TICK_MS, BUILDER_FIRST_PID = 1000 };
@@ -14,7 +15,9 @@ struct built_rank {
     struct input log; /* with no path, it is made from the events */
     int world, number;
     bool alive, moved, no_state, no_log;
-    uint64_t requests_posted;
+    struct recorder recorder;
+    ARRAY(struct recorder_thread) threads;
+    ARRAY(struct team *) teams;
     uint32_t sets;
 };
 
@@ -28,6 +31,7 @@ struct builder {
     ARRAY(struct built_world) worlds;
     ARRAY(struct place) sites;
     uint32_t slot;
+    struct state_request_entry *posted; /* by the latest call */
     struct job *job;
     struct arena arena;
 };
