@@ -3,6 +3,7 @@
 #include "files/readback.h"
 #include "files/source.h"
 #include "files/view.h"
+#include "system/hints.h"
 
 static int64_t add_bytes(int64_t total, int64_t bytes)
 {
@@ -201,8 +202,8 @@ void iocheck_begin(struct iocheck_file *file, const struct io_access *access)
     file_unlock(file);
 }
 
-void iocheck_end(struct iocheck_file *file, const struct io_access *access,
-                 const struct io_outcome *outcome, const struct io_data *data)
+FLAT void iocheck_end(struct iocheck_file *file, const struct io_access *access,
+                      const struct io_outcome *outcome, const struct io_data *data)
 {
     file_lock(file);
     struct placement placed = view_place(&file->view, access);

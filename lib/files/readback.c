@@ -1,18 +1,90 @@
 #include "files/readback.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "files/reader.h"
 #include "files/source.h"
 #include "format/fnv.h"
 #include "format/fs_type.h"
 
 enum {
     BLOCK_BYTES = 4096,
+    WINDOW_BYTES = 1024 * 1024,
     SUSPECTS_MAX = 32768,
     COPIED_BYTES = 256 * 1024,
 };
+
+/* Reads a file through a window of fixed size, from storage rather than cache where it can. */
+struct reader {
+    int fd;
+    bool direct; /* the descriptor bypasses the cache */
+    bool cached; /* something may have come from the cache */
+    char *window;
+    int64_t first, end; /* what the window holds */
+};
+
+static void use_cache(struct reader *reader, bool is_the_storage)
+{
+    reader->direct = false;
+    reader->cached = !is_the_storage;
+}
+
+static bool reader_open(struct reader *reader, const struct storage *storage)
+{
+    *reader = (struct reader){ .fd = storage_open(storage, O_RDONLY), .direct = true };
+    if (reader->fd < 0)
+        return false;
+    if (fcntl(reader->fd, F_SETFL, O_DIRECT) != 0)
+        use_cache(reader, storage->type == TMPFS_MAGIC || storage->type == RAMFS_MAGIC);
+    reader->window = aligned_alloc(BLOCK_BYTES, WINDOW_BYTES);
+    return reader->window != NULL;
+}
+
+/* Pushes this host's writes to storage and empties the window. */
+static void reader_refresh(struct reader *reader)
+{
+    reader->first = reader->end = 0;
+    /* An error here is seen again by MPI's own descriptor, and shows in what is read. */
+    fdatasync(reader->fd);
+    if (!reader->direct)
+        posix_fadvise(reader->fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+static bool fill(struct reader *reader, int64_t offset, int64_t ahead)
+{
+    int64_t first = offset / BLOCK_BYTES * BLOCK_BYTES;
+    int64_t length = (ahead - first + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+    ssize_t got;
+
+    if (length > WINDOW_BYTES)
+        length = WINDOW_BYTES;
+    while ((got = pread(reader->fd, reader->window, (size_t)length, first)) < 0) {
+        if (errno == EINVAL && reader->direct && fcntl(reader->fd, F_SETFL, 0) == 0)
+            use_cache(reader, false);
+        else if (errno != EINTR)
+            return false;
+    }
+    reader->first = first;
+    reader->end = first + got;
+    return true;
+}
+
+/* Points `bytes` at the file from `offset`, and returns how many there are: at most `length`, 0 at
+ * the end of the file, -1 after an error. It reads ahead, but not past `ahead`. */
+static int64_t reader_get(struct reader *reader, int64_t offset, int64_t length, int64_t ahead,
+                          const char **bytes)
+{
+    if ((offset < reader->first || offset >= reader->end) && !fill(reader, offset, ahead))
+        return -1;
+    if (offset >= reader->end)
+        return 0;
+    *bytes = reader->window + (offset - reader->first);
+    return length < reader->end - offset ? length : reader->end - offset;
+}
 
 /* Bytes within one block. */
 struct suspect {
@@ -55,7 +127,9 @@ void readback_free(struct readback *readback)
 {
     if (!readback)
         return;
-    reader_close(&readback->reader);
+    if (readback->reader.fd >= 0)
+        close(readback->reader.fd);
+    free(readback->reader.window);
     free(readback->suspects);
     free(readback);
 }
@@ -106,10 +180,10 @@ static void add_suspect(struct iocheck_file *file, const struct suspect *suspect
 
 /* Compares bytes that lie within one block. Returns false if they cannot be read. */
 static bool compare_block(struct iocheck_file *file, const struct io_access *access,
-                          const char *expected, int64_t offset, int64_t length, int64_t horizon)
+                          const char *expected, int64_t offset, int64_t length, int64_t ahead)
 {
     const char *found = NULL;
-    int64_t got = reader_get(&file->readback->reader, offset, length, horizon, &found);
+    int64_t got = reader_get(&file->readback->reader, offset, length, ahead, &found);
     int64_t low = 0, high = length;
 
     if (got < 0)
@@ -132,13 +206,13 @@ static bool compare_block(struct iocheck_file *file, const struct io_access *acc
 }
 
 static bool compare_run(struct iocheck_file *file, const struct io_access *access,
-                        const char *expected, int64_t offset, int64_t length, int64_t horizon)
+                        const char *expected, int64_t offset, int64_t length, int64_t ahead)
 {
     for (int64_t end = offset + length; offset < end;) {
         int64_t part = BLOCK_BYTES - offset % BLOCK_BYTES;
         if (part > end - offset)
             part = end - offset;
-        if (!compare_block(file, access, expected, offset, part, horizon))
+        if (!compare_block(file, access, expected, offset, part, ahead))
             return false;
         expected += part;
         offset += part;
@@ -198,10 +272,9 @@ static void clear_arrived(struct iocheck_file *file)
     for (size_t i = 0; i < readback->suspect_count; i++) {
         const struct suspect *suspect = &readback->suspects[i];
         const struct suspect *last = &readback->suspects[readback->suspect_count - 1];
-        int64_t horizon = (last->first > suspect->first ? last : suspect)->first + BLOCK_BYTES;
+        int64_t ahead = (last->first > suspect->first ? last : suspect)->first + BLOCK_BYTES;
         const char *found = NULL;
-        int64_t got =
-            reader_get(&readback->reader, suspect->first, suspect->length, horizon, &found);
+        int64_t got = reader_get(&readback->reader, suspect->first, suspect->length, ahead, &found);
         if (got < 0)
             set_flag(file, STATE_IO_VERIFY_PARTIAL);
         else if (got < suspect->length || checksum(found, got) != suspect->checksum)

@@ -1,12 +1,12 @@
 #include "stack/caller.h"
 
-#include <errno.h>
 #include <ucontext.h>
 
 #include "stack/memo.h"
 #include "stack/python.h"
 #include "stack/stack.h"
 #include "stack/unwinder.h"
+#include "system/keep_errno.h"
 
 /* What is known of a site: one of these, or the size of its frame in a binding. */
 enum {
@@ -23,17 +23,16 @@ _Atomic uint64_t caller_shortcuts[CALLER_SHORTCUTS];
 
 void caller_init(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     stack_init();
     bindings_find();
-    errno = saved_errno;
 }
 
 /* The size of the frame that starts at `sp`, by unwinding from here with every register. */
 static __attribute__((noinline)) uint64_t measure_frame(uint64_t sp)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     ucontext_t context = { 0 };
     struct unwinder unwinder;
 
@@ -43,7 +42,6 @@ static __attribute__((noinline)) uint64_t measure_frame(uint64_t sp)
     for (int i = 0; more && unwinder.sp <= sp && i < STEPS_MAX; i++)
         more = unwinder_step(&unwinder);
     more = more && unwinder.sp > sp && peek_word(unwinder.sp - 8) - 1 == unwinder.address;
-    errno = saved_errno;
     return more ? unwinder.sp - sp : 0;
 }
 
@@ -76,7 +74,7 @@ static void add_shortcut(uint64_t site, uint64_t size)
 
 static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     if (memo_is_full(&known))
         return SITE_FINAL;
@@ -87,7 +85,6 @@ static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
     memo_put(&known, site, facts);
     if (!(facts & SITE_MARKS))
         add_shortcut(site, facts);
-    errno = saved_errno;
     return facts;
 }
 

@@ -1,15 +1,15 @@
 #include "stack/objects.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "format/textbuf.h"
 #include "record/tables/log.h"
+#include "stack/address.h"
 #include "stack/bindings.h"
 #include "stack/image.h"
-#include "stack/stack.h"
+#include "system/keep_errno.h"
 
 static void add_build_id(struct event *event, const struct image *image)
 {
@@ -67,7 +67,7 @@ void objects_describe(struct event *event, uint64_t address)
 
 void objects_note(uint64_t address)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct image *image = address & STACK_SCRIPT_BIT ? NULL : image_at(address);
 
     if (image && !atomic_exchange(&image->is_logged, true)) {
@@ -75,5 +75,4 @@ void objects_note(uint64_t address)
         bindings_check(image);
         log_object(image);
     }
-    errno = saved_errno;
 }

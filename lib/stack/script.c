@@ -4,8 +4,8 @@
 
 #include "format/textbuf.h"
 #include "record/tables/log.h"
+#include "stack/address.h"
 #include "stack/memo.h"
-#include "stack/stack.h"
 
 static struct memo defined; /* address to label */
 static char labels[MEMO_ENTRIES][SCRIPT_LABEL_MAX];

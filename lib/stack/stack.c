@@ -1,6 +1,5 @@
 #include "stack/stack.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <ucontext.h>
@@ -9,6 +8,7 @@
 #include "stack/image.h"
 #include "stack/python.h"
 #include "stack/unwinder.h"
+#include "system/keep_errno.h"
 
 static void init_once(void)
 {
@@ -23,10 +23,9 @@ static void init_once(void)
 void stack_init(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     pthread_once(&once, init_once);
-    errno = saved_errno;
 }
 
 static size_t count_own_frames(const uint64_t *frames, size_t count)
@@ -41,7 +40,7 @@ static size_t count_own_frames(const uint64_t *frames, size_t count)
 
 __attribute__((noinline)) size_t stack_of_self(uint64_t *frames, size_t max)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     ucontext_t context = { 0 };
     uint64_t all[STACK_MAX_FRAMES];
 
@@ -53,18 +52,16 @@ __attribute__((noinline)) size_t stack_of_self(uint64_t *frames, size_t max)
     count = count - own < max ? count - own : max;
     memcpy(frames, all + own, count * sizeof *frames);
     frames_note(frames, count);
-    errno = saved_errno;
     return count;
 }
 
 size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct registers registers = arch_registers_of_context(ucontext);
 
     arch_undo_wild_call(&registers);
     size_t count = frames_unwind(&registers, python_frame_of_self(), frames, max);
     frames_note(frames, count);
-    errno = saved_errno;
     return count;
 }

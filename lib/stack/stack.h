@@ -1,9 +1,5 @@
-/* Stacks of this process's threads.
- *
- * A stack is an array of addresses, innermost first. Each is looked up as it is: a return address
- * is stored minus 1. One with STACK_SCRIPT_BIT stands for a line of a script, which a `script` log
- * event defines. The objects and script lines that a stack names are in the log by the time it is
- * returned.
+/* Stacks of this process's threads. The objects and script lines that a stack names are in the log
+ * by the time it is returned.
  *
  * Every capture returns the number of frames, which is 0 where there is no stack to be had (any
  * processor but x86-64). None allocates from the heap, takes the loader's lock, faults on a corrupt
@@ -12,12 +8,8 @@
 #define MPIWHY_STACK_STACK_H
 
 #include <stddef.h>
-#include <stdint.h>
 
-#define STACK_SCRIPT_BIT (UINT64_C(1) << 63)
-
-/* No capture returns more. */
-#define STACK_MAX_FRAMES 64
+#include "stack/address.h"
 
 /* Call before any capture, outside a signal handler; caller_init() does. Later calls do nothing. */
 void stack_init(void);

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stack/address.h"
 #include "stack/image.h"
 #include "stack/peek.h"
 #include "stack/script.h"
-#include "stack/stack.h"
 #include "system/libc.h"
 
 enum { NAME_BYTES = 96, REMEMBERED = 127, SYMBOLS_PER_READ = 1024, FINGERPRINT_BYTES = 1024 };

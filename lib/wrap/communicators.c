@@ -1,7 +1,6 @@
 #include "wrap/communicators.h"
 
-#include <errno.h>
-
+#include "system/keep_errno.h"
 #include "wrap/members.h"
 
 /* Past this many steps of searching for members, some tens of milliseconds, teams are told apart
@@ -15,7 +14,7 @@ static bool was_made(const struct frame *frame, const MPI_Comm *made)
 
 struct team *comm_register(const struct frame *frame, MPI_Comm comm, struct state_team facts)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     int inter = 0;
 
     facts.kind = STATE_TEAM_COMM;
@@ -34,7 +33,6 @@ struct team *comm_register(const struct frame *frame, MPI_Comm comm, struct stat
     struct team *team = team_make(frame, facts, NULL);
 
     team_bind(team, HANDLE_KEY(comm));
-    errno = saved_errno;
     return team;
 }
 
@@ -83,7 +81,7 @@ void comm_derived(struct frame *frame, MPI_Comm parent, const MPI_Comm *made)
     if (!was_made(frame, made) || frame->team == &team_unknown)
         return;
 
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct state_team facts = team_child_facts(frame->team);
     uint64_t firsts[2] = { 0, 0 };
     bool side = facts.flags & STATE_TEAM_SIDE_B;
@@ -95,7 +93,6 @@ void comm_derived(struct frame *frame, MPI_Comm parent, const MPI_Comm *made)
         firsts[!side] = first_member(*made, parent, mpi.Comm_remote_group);
     facts.id = team_mix(team_mix(facts.id, firsts[0]), firsts[1]);
     comm_register(frame, *made, facts);
-    errno = saved_errno;
 }
 
 void comm_merged(struct frame *frame, const MPI_Comm *made)
@@ -157,7 +154,7 @@ static uint64_t count_occurrence(uint64_t key)
 
 void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct team *parent = team_of(frame, HANDLE_KEY(comm));
     struct state_team facts = team_child_facts(parent);
     bool outside = false;
@@ -180,7 +177,6 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
         facts.flags &= ~STATE_TEAM_LIKE_WORLD;
         frame_collective(frame, team_make(frame, facts, NULL), 0);
     }
-    errno = saved_errno;
 }
 
 void comm_from_members_made(struct frame *frame, const MPI_Comm *made)
@@ -208,7 +204,7 @@ void comm_bridged(struct frame *frame, const MPI_Comm *made)
     if (!was_made(frame, made))
         return;
 
-    int saved_errno = errno;
+    KEEP_ERRNO;
     bool foreign = frame->team->facts.flags & STATE_TEAM_FOREIGN;
     uint64_t local = hash_side(*made, mpi.Comm_group, &foreign);
     uint64_t remote = hash_side(*made, mpi.Comm_remote_group, &foreign);
@@ -222,7 +218,6 @@ void comm_bridged(struct frame *frame, const MPI_Comm *made)
                       (struct state_team){ .id = team_mix(key, count_occurrence(key)),
                                            .parent = frame->team->id,
                                            .flags = side ? STATE_TEAM_SIDE_B : 0 });
-    errno = saved_errno;
 }
 
 void comm_connected(struct frame *frame, const MPI_Comm *made)

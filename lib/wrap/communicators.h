@@ -28,4 +28,11 @@ void comm_connected(struct frame *frame, const MPI_Comm *made);
 
 void comm_release(struct frame *frame, const MPI_Comm *comm);
 
+/* Hooks that carry the preload and the job's identity into a spawned world, and log the spawn. */
+void spawn_begin(struct frame *frame, const char *command, int processes, MPI_Info *info, int root,
+                 MPI_Comm comm);
+void spawn_begin_multiple(struct frame *frame, int count, char **commands, const int *processes,
+                          const MPI_Info **infos, int root, MPI_Comm comm);
+void spawn_end(struct frame *frame, const MPI_Comm *made);
+
 #endif

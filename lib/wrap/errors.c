@@ -1,14 +1,14 @@
 #include "wrap/errors.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "death/ending.h"
 #include "format/fnv.h"
 #include "record/tables/log.h"
+#include "record/tables/teams.h"
 #include "stack/stack.h"
+#include "system/keep_errno.h"
 #include "watchdog/call_text.h"
-#include "wrap/frame.h"
 
 /* Of the call that the thread was in at that count of progress. */
 static _Thread_local struct {
@@ -111,7 +111,7 @@ static const char *refused_handle(int error_class)
 /* `site` is 0 for a call that we do not wrap. */
 static void log_returned(const char *function, uint64_t site, int code)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct error error = error_of(code);
     uint64_t place = fnv_add(site, function, strlen(function));
     struct event event;
@@ -130,7 +130,6 @@ static void log_returned(const char *function, uint64_t site, int code)
         event_add_text(&event, FIELD_text, error.text);
         log_append(&event);
     }
-    errno = saved_errno;
 }
 
 void errors_log_returned(enum call_id call, uint64_t site, int code)

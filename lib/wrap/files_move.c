@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/names.h"
+#include "system/keep_errno.h"
 #include "wrap/files.h"
 #include "wrap/files_open.h"
 #include "wrap/files_type.h"
@@ -152,8 +153,8 @@ static void release_pointer(struct file_call *call)
     }
 }
 
-void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void *buffer,
-               int64_t count, MPI_Datatype type, MPI_Status **status)
+FLAT void file_move(struct frame *frame, MPI_File handle, int64_t offset, const void *buffer,
+                    int64_t count, MPI_Datatype type, MPI_Status **status)
 {
     struct file_call *call = file_call_begin(frame, handle);
     struct io_access *access = &call->access;
@@ -195,7 +196,7 @@ static void judge_call(struct frame *frame, struct ending ending)
         doubt_pointer(call->file, ending.result == MPI_SUCCESS);
 }
 
-void file_moved(struct frame *frame, const MPI_Status *status)
+FLAT void file_moved(struct frame *frame, const MPI_Status *status)
 {
     struct file_call *call = file_call_of(frame);
     struct ending ending = { frame->result, file_call_take_errno(call), status,
@@ -238,7 +239,7 @@ static void request_ended(struct completion *completion, struct frame *frame,
                           const MPI_Status *status, int error)
 {
     struct transfer *transfer = (struct transfer *)completion;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     bool ignored = status && frame->awaited.statuses_ignored;
 
     if (error != MPI_SUCCESS && may_be_anothers(frame, error))
@@ -246,7 +247,6 @@ static void request_ended(struct completion *completion, struct frame *frame,
     if (transfer->file)
         end_transfer(frame, transfer, (struct ending){ error, 0, status, status && !ignored });
     free(transfer);
-    errno = saved_errno;
 }
 
 void file_move_started(struct frame *frame)

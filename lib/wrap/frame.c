@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "death/ending.h"
+#include "stack/address.h"
 #include "stack/objects.h"
-#include "stack/stack.h"
 #include "wrap/errors.h"
 
 bool frame_is_editing(void)

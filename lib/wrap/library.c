@@ -1,12 +1,12 @@
 #include "wrap/library.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 #include "format/libraries.h"
 #include "record/tables/handles.h"
 #include "stack/arch.h"
+#include "system/keep_errno.h"
 
 enum { OWNER_BITS = 10, TOOLS_MAX = 8 };
 
@@ -94,10 +94,9 @@ enum owner library_owner(const void *return_address)
     if (known >> 2 == key)
         return known & 3;
 
-    int saved_errno = errno;
+    KEEP_ERRNO;
     enum owner owner = find_owner(return_address);
 
     __atomic_store_n(place, key << 2 | owner, __ATOMIC_RELAXED);
-    errno = saved_errno;
     return owner;
 }

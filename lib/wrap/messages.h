@@ -115,4 +115,11 @@ static inline void receive_end(struct frame *frame, const MPI_Status *status)
                   awaited_tag(frame->call, frame->kind));
 }
 
+/* Strict mode's forms of the calls that MPI has no synchronous form of. */
+int strict_sendrecv(const void *out, int out_count, MPI_Datatype out_type, int dest, int out_tag,
+                    void *in, int in_count, MPI_Datatype in_type, int source, int in_tag,
+                    MPI_Comm comm, MPI_Status *status);
+int strict_sendrecv_replace(void *buffer, int count, MPI_Datatype type, int dest, int out_tag,
+                            int source, int in_tag, MPI_Comm comm, MPI_Status *status);
+
 #endif

@@ -82,6 +82,7 @@ static inline bool quick_enter(struct quick *quick, int count, MPI_Datatype type
     if (RARELY(!recorder_edit_alone(quick->thread)))
         return false;
     quick->type = type_cached(type);
+    KEEP_POINTER(quick->type);
     return sites_find(quick->site, quick->id, &quick->site_entry) && quick->type->type == type &&
            count >= 0;
 }
@@ -123,6 +124,7 @@ static inline struct state_site *quick_profile(const struct quick *quick,
 {
     struct state_site *profile = &recorder.state->sites[quick->site_entry];
 
+    KEEP_POINTER(profile);
     profile->calls++;
     profile->bytes += call->bytes;
     return profile;

@@ -1,12 +1,11 @@
-#include "wrap/spawn.h"
-
-#include <errno.h>
 #include <stdlib.h>
 
 #include "format/textbuf.h"
 #include "options/options.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "system/keep_errno.h"
+#include "wrap/collectives.h"
 #include "wrap/communicators.h"
 
 /* Open MPI 4 reads no more of an info's value. */
@@ -132,7 +131,7 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
         !commands || !processes || !*infos)
         return;
 
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct event event;
 
     spawn->command = commands[0];
@@ -142,7 +141,6 @@ void spawn_begin_multiple(struct frame *frame, int count, char **commands, const
     /* A spawn that fails may end the job before the call returns. */
     begin_event(&event, EVENT_spawning, frame);
     append_event(&event, frame);
-    errno = saved_errno;
 }
 
 void spawn_begin(struct frame *frame, const char *command, int processes, MPI_Info *info, int root,
@@ -156,7 +154,7 @@ void spawn_begin(struct frame *frame, const char *command, int processes, MPI_In
 
 void spawn_end(struct frame *frame, const MPI_Comm *made)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct state_team facts = team_child_facts(frame->team);
     struct spawn *spawn = spawn_of(frame);
     struct event event;
@@ -171,5 +169,4 @@ void spawn_end(struct frame *frame, const MPI_Comm *made)
         append_event(&event, frame);
     }
     free_infos(spawn);
-    errno = saved_errno;
 }

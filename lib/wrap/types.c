@@ -1,12 +1,12 @@
 #include "wrap/types.h"
 
-#include <errno.h>
+#include "system/keep_errno.h"
 
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     char name[MPI_MAX_OBJECT_NAME] = "";
     MPI_Count size = 0;
     int length;
@@ -21,7 +21,6 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
     facts->size = size > 0 ? (uint64_t)size : 0;
     keep_order();
     __atomic_store_n(&facts->type, type, __ATOMIC_RELAXED);
-    errno = saved_errno;
 }
 
 static void forget(MPI_Datatype type)

@@ -1,8 +1,9 @@
 #include "wrap/waits.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "system/keep_errno.h"
 
 enum {
     LISTS = 4,              /* arrays that a thread can alternate between at no extra cost */
@@ -49,7 +50,7 @@ static void destroy_lists(void *scratch)
  * which frees the old array while it can still be reached. */
 static bool grow(void *array, int old_count, int count, size_t size)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     void *old, *grown = calloc((size_t)count, size);
 
     memcpy(&old, array, sizeof old);
@@ -61,7 +62,6 @@ static bool grow(void *array, int old_count, int count, size_t size)
         keep_order();
         free(old);
     }
-    errno = saved_errno;
     return grown != NULL;
 }
 

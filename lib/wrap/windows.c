@@ -1,8 +1,7 @@
 #include "wrap/windows.h"
 
-#include <errno.h>
-
 #include "record/tables/epochs.h"
+#include "system/keep_errno.h"
 #include "wrap/errors.h"
 #include "wrap/members.h"
 #include "wrap/types.h"
@@ -89,7 +88,7 @@ void window_unlocked(struct frame *frame)
 
 void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MPI_Win win)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     int size = 0;
 
     window_target(frame, MPI_PROC_NULL, win);
@@ -112,7 +111,6 @@ void window_open_epoch(struct frame *frame, MPI_Group members, int assertion, MP
         ++*(frame->id == CALL_Win_post ? &epoch->posts : &epoch->starts);
         epoch->site = frame->site;
     }
-    errno = saved_errno;
 }
 
 void window_complete(struct frame *frame, MPI_Win win)

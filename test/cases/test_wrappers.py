@@ -10,12 +10,16 @@ import pytest
 from harness import BUILD, LIBRARY, PROGRAMS, ROOT, TOOL
 
 
+def dump(mpi, job, source):
+    program = mpi.compile(source, f"-I{ROOT}/lib", f"-I{ROOT}/tools", f"-I{BUILD}/gen",
+                          f"-DBUILT={TOOL.stat().st_mtime_ns}", f"{BUILD}/obj/tools.a", "-lz",
+                          "-lm")
+    records = sorted(job.logs.rglob("*.record"))
+    return subprocess.check_output([program, *records], text=True).splitlines()
+
+
 def read_states(mpi, job):
-    dump = mpi.compile("wrappers/dump_state.c", f"-I{ROOT}/lib", f"-I{ROOT}/tools",
-                       f"-I{BUILD}/gen", f"-DBUILT={TOOL.stat().st_mtime_ns}",
-                       f"{BUILD}/obj/tools.a", "-lz", "-lm")
-    lines = subprocess.check_output([dump, *sorted(job.logs.rglob("*.record"))], text=True)
-    return [json.loads(line) for line in lines.splitlines()]
+    return [json.loads(line) for line in dump(mpi, job, "wrappers/dump_state.c")]
 
 
 def finish(mpi, job):
@@ -223,3 +227,13 @@ def test_the_front_needs_only_libc_and_leaves_probes_alone():
     headers = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
     assert set(re.findall(r"NEEDED.*\[(lib[a-z]+)", headers)) <= {"libc", "libdl", "libpthread"}
     assert not {"Get_version", "Initialized", "Finalized"} & exported(LIBRARY, "--defined-only")
+
+
+def test_the_short_way_records_what_the_long_way_does(start, each_mpi):
+    job = start(each_mpi, 2, each_mpi.compile("wrappers/both_ways.c", "-no-pie"))
+    assert job.wait() == 0, job.describe()
+    short, long = fields = {}, {}
+    for line in dump(each_mpi, job, "wrappers/dump_fields.c"):
+        rank, name, value = line.split()
+        fields[int(rank)][name] = value
+    assert short["peers[0].sent.count"] == "16" and short == long

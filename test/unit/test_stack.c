@@ -16,7 +16,7 @@
 #include "stack/frames.h"
 #include "stack/image.h"
 #include "stack/memo.h"
-#include "stack/python_layout.h"
+#include "stack/python_code.h"
 #include "stack/script.h"
 #include "stack/stack.h"
 #include "support/stacks.h"

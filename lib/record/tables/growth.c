@@ -1,8 +1,9 @@
 #include "record/tables/growth.h"
 
-#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+
+#include "system/keep_errno.h"
 
 /* Older C libraries do not name the advice, and kernels before 5.14 refuse it. */
 enum { POPULATE_WRITE = 23, STEP_BYTES = 64 * 1024 };
@@ -13,11 +14,10 @@ static size_t rooms[STATE_SECTIONS];
 /* On a full disk this fails where a store would raise SIGBUS. */
 static bool populate(char *start, size_t bytes)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     size_t before = (uintptr_t)start % getauxval(AT_PAGESZ);
     bool has_room = madvise(start - before, bytes + before, POPULATE_WRITE) == 0 || errno != EFAULT;
 
-    errno = saved_errno;
     return has_room;
 }
 

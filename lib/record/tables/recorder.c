@@ -2,7 +2,6 @@
 
 #include "record/tables/growth.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -12,6 +11,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "system/keep_errno.h"
 
 enum { POLLS_REMEMBERED = 8 };
 
@@ -31,10 +32,9 @@ static uint64_t entries_of_ended;
 
 static void editor_futex(int operation, uint32_t value)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     syscall(SYS_futex, &editor, operation, value, NULL, NULL, 0);
-    errno = saved_errno;
 }
 
 static bool replace_editor(uint32_t from, uint32_t to)
@@ -173,7 +173,7 @@ struct recorder_thread *recorder_join(void)
     if (!__atomic_load_n(&recorder.open, __ATOMIC_ACQUIRE))
         return NULL;
 
-    int saved_errno = errno;
+    KEEP_ERRNO;
     sigset_t all, before;
 
     /* No handler may jump out of this, since nothing would know to let the others go on. */
@@ -194,7 +194,6 @@ struct recorder_thread *recorder_join(void)
         __atomic_fetch_add(&recorder.state->summary.spilled_progress, 2, __ATOMIC_RELAXED);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = saved_errno;
     return recorder_self;
 }
 
