@@ -7,7 +7,7 @@
 
 #include "stack/arch.h"
 #include "stack/python.h"
-#include "stack/stack.h"
+#include "stack/address.h"
 
 /* A stack in the making, in which lines of Python take the place of the interpreter's frames. */
 struct frames {

@@ -18,6 +18,7 @@ struct quick {
     unsigned traits;
     struct entry_point entry_point;
     bool open; /* the thread's frame is `head` */
+    bool locked; /* a second thread came during the call */
     int result;
 
     struct recorder_thread *thread;
@@ -114,15 +115,17 @@ static inline void quick_describe(const struct quick *quick, struct state_call *
 
 static inline struct state_call *quick_push(struct quick *quick)
 {
-    recorder_progress(quick->thread);
-    quick->thread->slot->site = quick->site_entry;
-    return recorder_push(quick->thread);
+    struct state_thread *slot = quick->thread->slot;
+    struct state_call *call = recorder_push(quick->thread);
+
+    slot->site = quick->site_entry;
+    __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
+    return call;
 }
 
-static inline struct state_site *quick_profile(const struct quick *quick,
-                                               const struct state_call *call)
+static inline struct state_site *quick_profile(uint32_t site_entry, const struct state_call *call)
 {
-    struct state_site *profile = &recorder.state->sites[quick->site_entry];
+    struct state_site *profile = &recorder.state->sites[site_entry];
 
     KEEP_POINTER(profile);
     profile->calls++;
@@ -149,6 +152,7 @@ static inline struct state_call *quick_message(struct quick *quick, int count, M
 
     struct state_call *call = quick_push(quick);
 
+    KEEP_POINTER(call);
     quick->tallies = known->tallies;
     quick_describe(quick, call, team->id, count, known->peer, tag);
     memset(&call->receive, 0, sizeof call->receive);
@@ -176,7 +180,7 @@ static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype ty
 
     if (RARELY(!call))
         return false;
-    quick_profile(quick, call);
+    quick_profile(quick->site_entry, call);
     return quick_inside(quick);
 }
 
@@ -197,7 +201,7 @@ static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype 
     quick_describe(quick, call, team->id, count, PEER_NONE, 0);
     call->path = path;
     call->op = operator_code(op);
-    quick_profile(quick, call);
+    quick_profile(quick->site_entry, call);
     team_collective(team, call, collective_shared(call));
     return quick_inside(quick);
 }
@@ -208,14 +212,22 @@ static inline bool quick_returned(struct quick *quick)
     quick->open = false;
     if (RARELY(quick->result != MPI_SUCCESS))
         return false;
-    recorder_edit(quick->thread);
+    quick->locked = !recorder_edit_alone(quick->thread);
+    if (RARELY(quick->locked))
+        recorder_lock(quick->thread);
     return true;
 }
 
 static inline int quick_close(struct quick *quick)
 {
-    recorder_progress(quick->thread);
-    frame_close(quick->thread);
+    struct state_thread *slot = quick->thread->slot;
+
+    __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->phase, STATE_OUTSIDE, __ATOMIC_RELEASE);
+    if (RARELY(quick->locked))
+        recorder_unlock(quick->thread);
+    keep_order();
+    quick->thread->frame = NULL;
     return MPI_SUCCESS;
 }
 
@@ -256,7 +268,7 @@ static inline int quick_sent(struct quick *quick, const MPI_Request *handle)
 
     const struct state_call *call = quick->thread->current;
 
-    site_sent(quick_profile(quick, call), call->team, call->peer, call->tag);
+    site_sent(quick_profile(quick->site_entry, call), call->team, call->peer, call->tag);
     return quick->traits & CALL_NONBLOCKING ? quick_keep_request(quick, handle)
                                             : quick_close(quick);
 }

@@ -63,6 +63,7 @@ START_TEST(requests_grow_to_their_budget)
     ck_assert_uint_eq(state.summary.gaps, 0);
     ck_assert_ptr_null(request_with_handle(1));
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_REQUESTS);
+    ck_assert_uint_eq(state.summary.full_tables, 1U << STATE_LAYOUT[SECTION_requests].empty.id);
     for (uint64_t handle = 1; handle <= STATE_REQUESTS; handle++)
         request_destroy(request_find(handle * 64));
     ck_assert_ptr_null(request_find(64));

@@ -27,8 +27,10 @@ bool table_make_room(struct state *state, enum state_section_index section, uint
     size_t entry = layout->empty.entry_bytes;
     size_t room = layout->reserved * entry + rooms[section];
 
-    if (count > layout->most)
+    if (count > layout->most) {
+        __atomic_fetch_or(&state->summary.full_tables, UINT64_C(1) << layout->empty.id, __ATOMIC_RELAXED);
         return false;
+    }
     if (count * entry > room) {
         size_t wanted = count * entry + STEP_BYTES;
         size_t more = (wanted < layout->most * entry ? wanted : layout->most * entry) - room;

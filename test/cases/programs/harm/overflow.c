@@ -1,10 +1,10 @@
-/* A correct job with more of everything at once than the recorder has room for. */
+/* A correct job with more requests, sites, threads and extents than a record has room for. */
 #include <pthread.h>
 #include <string.h>
 
 #include "work.h"
 
-enum { MANY = 300, REQUESTS = 3000, THREADS = 80, FILES = 80, WINDOWS = 110 };
+enum { MANY = 300, REQUESTS = 33000, AT_ONCE = 500, THREADS = 260, FILES = 80, PIECES = 220, WINDOWS = 110 };
 
 static const char SECRET[] = "the contents of a message";
 static pthread_barrier_t all_started;
@@ -42,21 +42,28 @@ static void many_requests(void)
     static char received[REQUESTS][sizeof SECRET];
     static MPI_Request requests[2 * REQUESTS];
     for (int i = 0; i < REQUESTS; i++) {
-        MPI_Irecv(received[i], sizeof SECRET, MPI_CHAR, i % 2 ? 1 - rank : MPI_ANY_SOURCE, i,
+        MPI_Recv_init(received[i], sizeof SECRET, MPI_CHAR, i % 2 ? 1 - rank : MPI_ANY_SOURCE, 1,
                   MPI_COMM_WORLD, &requests[2 * i]);
-        MPI_Issend(SECRET, sizeof SECRET, MPI_CHAR, 1 - rank, i, MPI_COMM_WORLD,
+        MPI_Ssend_init(SECRET, sizeof SECRET, MPI_CHAR, 1 - rank, 1, MPI_COMM_WORLD,
                    &requests[2 * i + 1]);
     }
-    MPI_Waitall(2 * REQUESTS, requests, MPI_STATUSES_IGNORE);
-    for (int i = 0; i < REQUESTS; i++)
+    for (int i = 0; i < 2 * REQUESTS; i += 2 * AT_ONCE) {
+        MPI_Startall(2 * AT_ONCE, &requests[i]);
+        MPI_Waitall(2 * AT_ONCE, &requests[i], MPI_STATUSES_IGNORE);
+    }
+    for (int i = 0; i < REQUESTS; i++) {
         total += strcmp(received[i], SECRET) == 0;
+        MPI_Request_free(&requests[2 * i]);
+        MPI_Request_free(&requests[2 * i + 1]);
+    }
 }
 
 #define TIMES_8(call) call, call, call, call, call, call, call, call
+#define TIMES_4096(call) TIMES_8((TIMES_8((TIMES_8((TIMES_8(call)))))))
 
 static void many_sites(void)
 {
-    (void)(TIMES_8((TIMES_8((TIMES_8(MPI_Barrier(MPI_COMM_SELF)))))));
+    (void)(TIMES_4096(MPI_Barrier(MPI_COMM_SELF)), TIMES_4096(MPI_Barrier(MPI_COMM_SELF)));
 }
 
 static void *exchange(void *tag)
@@ -92,8 +99,8 @@ static void many_files(void)
                                MPI_INFO_NULL, &files[i]);
     }
     for (int i = 0; i < FILES; i++) {
-        for (int piece = 0; piece < 20; piece++)
-            total += MPI_File_write_at(files[i], piece * 7 % 20 * (MPI_Offset)sizeof SECRET, SECRET,
+        for (int piece = 0; piece < PIECES; piece++)
+            total += MPI_File_write_at(files[i], piece * piece * (MPI_Offset)sizeof SECRET, SECRET,
                                        sizeof SECRET, MPI_CHAR, MPI_STATUS_IGNORE);
         total += MPI_File_close(&files[i]);
     }

@@ -1,0 +1,11 @@
+/* What a job had more of than a record holds. */
+#ifndef MPIWHY_DIAGNOSE_SETUP_LIMITS_H
+#define MPIWHY_DIAGNOSE_SETUP_LIMITS_H
+
+#include "model/findings.h"
+#include "model/job.h"
+
+/* Adds a line to the finding for each table that was full on some rank of its world. */
+void limits_add_evidence(const struct job *job, struct finding *finding);
+
+#endif
