@@ -283,7 +283,7 @@ struct state_summary {
     uint64_t instant_site; /* of the latest */
     uint64_t finalize_site;
     uint64_t spilled_progress; /* of the threads that have no slot */
-    uint64_t full_tables; /* a bit for the id of each section that has passed its limit */
+    uint64_t full_tables;      /* a bit for the id of each section that has passed its limit */
     uint64_t reserved[2];
 };
 

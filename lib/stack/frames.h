@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "stack/address.h"
 #include "stack/arch.h"
 #include "stack/python.h"
-#include "stack/address.h"
 
 /* A stack in the making, in which lines of Python take the place of the interpreter's frames. */
 struct frames {

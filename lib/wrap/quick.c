@@ -23,7 +23,8 @@ int quick_failed(struct recorder_thread *thread, int result)
     adopt(&frame, thread, result);
     frame_returned(&frame);
     if (frame.kind == CALL_KIND_SEND) {
-        site_sent(quick_profile(thread->slot->site, frame.call), frame.call->team, frame.call->peer, frame.call->tag);
+        site_sent(quick_profile(thread->slot->site, frame.call), frame.call->team, frame.call->peer,
+                  frame.call->tag);
         frame.sent_to = peers_find(frame.call->peer);
         send_failed(&frame);
     } else if (frame.id == CALL_Recv) {

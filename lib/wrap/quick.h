@@ -17,7 +17,7 @@ struct quick {
     enum call_kind kind;
     unsigned traits;
     struct entry_point entry_point;
-    bool open; /* the thread's frame is `head` */
+    bool open;   /* the thread's frame is `head` */
     bool locked; /* a second thread came during the call */
     int result;
 

@@ -184,7 +184,8 @@ def test_program_that_closes_and_reuses_all_descriptors(tolerant_mpi, start, fin
     assert not job.report().problems
 
 
-def test_every_table_overflows_and_no_message_is_kept(each_mpi, start):
+@pytest.mark.long
+def test_tables_overflow_and_no_message_is_kept(each_mpi, start):
     program = each_mpi.compile("harm/overflow.c")
     bare = start(each_mpi, 2, program, mode="bare")
     assert bare.wait() == 0, bare.describe()
@@ -192,5 +193,6 @@ def test_every_table_overflows_and_no_message_is_kept(each_mpi, start):
     assert job.wait() == 0, job.describe()
     assert job.stdout == bare.stdout
     assert not job.report().problems
+    assert "not all calls of ranks 0-1" in " ".join(job.text_report().split())
     files = list(job.logs.glob("*/*"))
     assert files and not any(b"contents of a message" in path.read_bytes() for path in files)

@@ -28,7 +28,8 @@ bool table_make_room(struct state *state, enum state_section_index section, uint
     size_t room = layout->reserved * entry + rooms[section];
 
     if (count > layout->most) {
-        __atomic_fetch_or(&state->summary.full_tables, UINT64_C(1) << layout->empty.id, __ATOMIC_RELAXED);
+        __atomic_fetch_or(&state->summary.full_tables, UINT64_C(1) << layout->empty.id,
+                          __ATOMIC_RELAXED);
         return false;
     }
     if (count * entry > room) {

@@ -2,6 +2,7 @@
 
 #include "base/human.h"
 #include "diagnose/network/shared_address.h"
+#include "diagnose/setup/limits.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
 
@@ -269,6 +270,7 @@ static void check_locked_memory(const struct hosts *hosts, struct findings *find
 
 void diagnose_environment(const struct job *job, struct findings *findings)
 {
+    limits_add_evidence(job, findings);
     struct hosts hosts;
     hosts_gather(&hosts, job);
     if (hosts.list.count > 0) {

@@ -17,9 +17,13 @@ static const struct {
     { SECTION_epochs, STATE_GAP_EPOCHS, STATE_EPOCHS, "locks and epochs on windows" },
 };
 
-void limits_add_evidence(const struct job *job, struct finding *finding)
+void limits_add_evidence(const struct job *job, struct findings *findings)
 {
-    for (size_t i = 0; i < COUNT_OF(LIMITS); i++) {
+    struct finding *finding = NULL;
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (!finding || findings->list.items[i]->severity < finding->severity)
+            finding = findings->list.items[i];
+    for (size_t i = 0; finding && i < COUNT_OF(LIMITS); i++) {
         struct rankset ranks = { 0 };
         JOB_FOR_EACH_RANK (rank, job)
             if (rank->world->index == finding->world && (rank->summary->gaps & LIMITS[i].gap) &&

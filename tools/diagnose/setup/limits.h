@@ -5,7 +5,7 @@
 #include "model/findings.h"
 #include "model/job.h"
 
-/* Adds a line to the finding for each table that was full on some rank of its world. */
-void limits_add_evidence(const struct job *job, struct finding *finding);
+/* Adds a line to the gravest finding for each table that was full on a rank of its world. */
+void limits_add_evidence(const struct job *job, struct findings *findings);
 
 #endif

@@ -4,7 +4,15 @@
 
 #include "work.h"
 
-enum { MANY = 300, REQUESTS = 33000, AT_ONCE = 500, THREADS = 260, FILES = 80, PIECES = 220, WINDOWS = 110 };
+enum {
+    MANY = 300,
+    REQUESTS = 33000,
+    AT_ONCE = 500,
+    THREADS = 260,
+    FILES = 80,
+    PIECES = 220,
+    WINDOWS = 110
+};
 
 static const char SECRET[] = "the contents of a message";
 static pthread_barrier_t all_started;
@@ -43,9 +51,9 @@ static void many_requests(void)
     static MPI_Request requests[2 * REQUESTS];
     for (int i = 0; i < REQUESTS; i++) {
         MPI_Recv_init(received[i], sizeof SECRET, MPI_CHAR, i % 2 ? 1 - rank : MPI_ANY_SOURCE, 1,
-                  MPI_COMM_WORLD, &requests[2 * i]);
+                      MPI_COMM_WORLD, &requests[2 * i]);
         MPI_Ssend_init(SECRET, sizeof SECRET, MPI_CHAR, 1 - rank, 1, MPI_COMM_WORLD,
-                   &requests[2 * i + 1]);
+                       &requests[2 * i + 1]);
     }
     for (int i = 0; i < 2 * REQUESTS; i += 2 * AT_ONCE) {
         MPI_Startall(2 * AT_ONCE, &requests[i]);
