@@ -42,8 +42,9 @@ struct backend {
     /* Before MPI_Init, in a copy of the process that ends when this returns. */
     void (*crashed_early)(const struct signal_seen *seen);
     void (*jumping)(uintptr_t stack_pointer); /* by longjmp, to there */
-    /* `globals` is from __cxa_get_globals; `caller` and `cfa` are those of __cxa_throw. */
-    void (*throwing)(void *exception, void *type, void *globals, void *caller, void *cfa);
+    /* `find_globals` is __cxa_get_globals, and `cfa` that of the function that the thrower called.
+     */
+    void (*throwing)(void *exception, void *type, void *(*find_globals)(void), void *cfa);
     void (*allocated)(size_t refused_bytes); /* after a large allocation; 0 if it succeeded */
     void (*set_phase)(const char *name, long long step);
     double (*set_timeout)(double seconds);

@@ -8,6 +8,7 @@
 #include "format/textbuf.h"
 #include "runtime/call_count.h"
 #include "runtime/throw_stack.h"
+#include "stack/caller.h"
 #include "stack/image.h"
 #include "stack/peek.h"
 #include "stack/python.h"
@@ -15,6 +16,7 @@
 
 enum {
     THREADS = 128,
+    READERS = 8,
     BASES_DEEP_MAX = 16,
     HEADER_BYTES_MAX = 256, /* what the run-time keeps in front of an exception */
     WHAT_SLOT = 2,          /* after the two destructors */
@@ -23,6 +25,7 @@ enum {
     /* The program's own what() may be slow, and it might never have called it. */
     OWN_WHATS_PER_TICK = 16,
     SETTLED_TICKS = 2,
+    FORGOTTEN_TICKS = 3000 / STATE_TICK_MS,
 };
 
 struct type_info {
@@ -47,17 +50,28 @@ struct globals {
 
 typedef const char *what_function(const void *exception);
 
-/* How to get the text of one type. */
+/* How to get the text of one type. TEXT_MESSAGE is the run-time's what() where it only returns the
+ * pointer that follows the table of methods, as for std::runtime_error. */
 struct reader {
     const struct type_info *type;
-    enum { TEXT_NONE, TEXT_POINTER, TEXT_NUMBER, TEXT_LIBRARY_WHAT, TEXT_OWN_WHAT } way;
+    enum {
+        TEXT_NONE,
+        TEXT_POINTER,
+        TEXT_NUMBER,
+        TEXT_MESSAGE,
+        TEXT_LIBRARY_WHAT,
+        TEXT_OWN_WHAT
+    } way;
     ptrdiff_t offset; /* of its std::exception */
 };
 
 struct thrown {
-    uint64_t object, site, script_line, call_count;
-    const char *type;
+    const char *object;
+    struct reader reader;
     const struct throw_stack *stack;
+    uint64_t site; /* for when there is no stack */
+    uint64_t script_line, call_count;
+    bool text_waits;
     char text[REASON_TEXT_MAX];
 };
 
@@ -65,11 +79,12 @@ static struct thread {
     _Atomic pid_t tid;
     bool is_busy;
     uint32_t tick; /* of the latest throw */
+    void *(*find_globals)(void);
     const struct globals *globals;
-    struct reader reader;
     const struct thrown *latest;
     struct thrown thrown[2]; /* outside a handler, and inside one */
     struct throw_stacks stacks;
+    struct reader readers[READERS];
 } threads[THREADS];
 
 static _Thread_local struct thread *self __attribute__((tls_model("initial-exec")));
@@ -93,21 +108,22 @@ void cxx_exception_tick(void)
 static __attribute__((noinline)) struct thread *join(void)
 {
     static _Thread_local bool was_refused;
-    if (was_refused)
-        return NULL;
-    for (unsigned i = 0; i < THREADS; i++) {
+    int saved_errno = errno;
+    for (unsigned i = 0; is_on && !self && !was_refused && i < THREADS; i++) {
         unsigned index = thread_count++ % THREADS;
         pid_t tid = threads[index].tid;
         if ((!tid || !task_exists(tid)) &&
             atomic_compare_exchange_strong(&threads[index].tid, &tid, task_self())) {
             threads[index].latest = NULL;
+            threads[index].find_globals = NULL;
             threads[index].thrown[0].stack = NULL;
             memset(&threads[index].stacks, 0, tid ? sizeof threads[index].stacks : 0);
-            return self = &threads[index];
+            self = &threads[index];
         }
     }
-    was_refused = true;
-    return NULL;
+    was_refused = is_on && !self;
+    errno = saved_errno;
+    return self;
 }
 
 static const char *find_std_exception(const struct type_info *type, const char *object, int depth)
@@ -148,14 +164,17 @@ static bool is_in_runtime(what_function *function)
 static __attribute__((noinline)) struct reader reader_for(const struct type_info *type,
                                                           const char *object)
 {
-    static _Thread_local struct reader known[8];
-    struct reader *reader = &known[(uintptr_t)type / sizeof *type % 8];
+    struct reader *reader = &self->readers[(uintptr_t)type / sizeof *type % READERS];
     if (reader->type == type)
         return *reader;
     const char *base = find_std_exception(type, object, 0);
     *reader = (struct reader){ type, TEXT_NONE, base ? base - object : 0 };
-    if (base)
-        reader->way = is_in_runtime(what_of(base)) ? TEXT_LIBRARY_WHAT : TEXT_OWN_WHAT;
+    if (base && !is_in_runtime(what_of(base)))
+        reader->way = TEXT_OWN_WHAT;
+    else if (base)
+        reader->way = (uintptr_t)what_of(base)(base) == peek_word((uintptr_t)base + sizeof(void *))
+                          ? TEXT_MESSAGE
+                          : TEXT_LIBRARY_WHAT;
     else if (!strcmp(type->name, "PKc") || !strcmp(type->name, "Pc") ||
              strstr(type->name, "NSt7__cxx1112basic_stringIc") == type->name)
         reader->way = TEXT_POINTER;
@@ -166,83 +185,126 @@ static __attribute__((noinline)) struct reader reader_for(const struct type_info
 
 static void take_text(const struct reader *reader, const char *object, char *to)
 {
-    const char *text = NULL;
-    *to = '\0';
-    if (reader->way == TEXT_LIBRARY_WHAT ||
-        (reader->way == TEXT_OWN_WHAT && own_whats > 0 && own_whats-- > 0)) {
-        text = what_of(object + reader->offset)(object + reader->offset);
-    } else if (reader->way == TEXT_POINTER) {
-        text = *(const char *const *)object;
-    } else if (reader->way == TEXT_NUMBER) {
-        struct textbuf number = textbuf_on(to, REASON_TEXT_MAX);
-        textbuf_add_int(&number, *(const int *)object);
-    }
-    if (text) {
-        size_t length = strnlen(text, REASON_TEXT_MAX - 1);
-        memcpy(to, text, length);
-        to[length] = '\0';
-    }
+    struct textbuf text = textbuf_on(to, REASON_TEXT_MAX);
+    const char *from = NULL;
+    if (reader->way == TEXT_MESSAGE || reader->way == TEXT_LIBRARY_WHAT ||
+        (reader->way == TEXT_OWN_WHAT && own_whats > 0 && own_whats-- > 0))
+        from = what_of(object + reader->offset)(object + reader->offset);
+    else if (reader->way == TEXT_POINTER)
+        from = *(const char *const *)object;
+    else if (reader->way == TEXT_NUMBER)
+        textbuf_add_int(&text, *(const int *)object);
+    textbuf_add(&text, from ? from : "");
 }
 
-void cxx_exception_thrown(void *exception, void *type, void *globals, void *caller, void *cfa)
+/* For TEXT_MESSAGE, from another thread or a handler: the exception may be gone at any moment. */
+static void peek_text(const struct thrown *thrown, char *to)
 {
-    const struct globals *now = globals;
-    /* One that is thrown during unwinding is caught there, or ends the process. */
-    if (!is_on || now->uncaught)
-        return;
+    uint64_t at = (uintptr_t)thrown->object + (uint64_t)thrown->reader.offset;
+    peek_string(peek_word(at + sizeof(void *)), to, REASON_TEXT_MAX);
+}
+
+static __attribute__((noinline)) void note_slowly(struct thread *thread, struct thrown *thrown,
+                                                  const struct type_info *type)
+{
     int saved_errno = errno;
-    struct thread *thread = self ? self : join();
-    if (thread && !thread->is_busy) {
-        struct thrown *thrown = &thread->thrown[now->caught != 0];
-        thread->is_busy = true;
-        thread->tick = atomic_load_explicit(&tick, memory_order_relaxed);
-        thread->globals = now;
-        if (thread->reader.type != type)
-            thread->reader = reader_for(type, exception);
-        thrown->object = (uintptr_t)exception;
-        thrown->site = (uintptr_t)caller - 1;
-        thrown->script_line = python_site();
-        thrown->call_count = call_count_now();
-        thrown->type = thread->reader.type->name;
-        thrown->stack =
-            throw_stack_find(&thread->stacks, cfa, now->caught ? thread->thrown[0].stack : NULL);
-        take_text(&thread->reader, exception, thrown->text);
-        thread->latest = thrown;
-        thread->is_busy = false;
-    }
+    thread->is_busy = true;
+    if (thrown->reader.type != type)
+        thrown->reader = reader_for(type, thrown->object);
+    thrown->script_line = python_site();
+    take_text(&thrown->reader, thrown->object, thrown->text);
+    thread->is_busy = false;
     errno = saved_errno;
+}
+
+void cxx_exception_thrown(void *exception, void *type, void *(*find_globals)(void), void *cfa)
+{
+    struct thread *thread = self ? self : join();
+    if (!thread || thread->is_busy)
+        return;
+    if (thread->find_globals != find_globals) {
+        thread->globals = find_globals();
+        thread->find_globals = find_globals;
+    }
+    /* One that is thrown during unwinding is caught there, or ends the process. */
+    if (thread->globals->uncaught)
+        return;
+    bool is_inner = thread->globals->caught;
+    struct thrown *thrown = &thread->thrown[is_inner];
+    const struct throw_stack *stack =
+        throw_stack_find(&thread->stacks, cfa, is_inner ? thread->thrown[0].stack : NULL);
+
+    thread->tick = atomic_load_explicit(&tick, memory_order_relaxed);
+    thrown->object = exception;
+    thrown->call_count = call_count_now();
+    thrown->stack = stack;
+    thrown->site = stack ? 0 : caller_before((uintptr_t)cfa);
+    /* A routine throw matters only while its exception exists, so its text can wait. */
+    thrown->text_waits = stack && stack->is_repeated && !stack->is_under_python &&
+                         thrown->reader.type == type && thrown->reader.way == TEXT_MESSAGE;
+    if (!thrown->text_waits)
+        note_slowly(thread, thrown, type);
+    thread->latest = thrown;
+}
+
+/* An exception that std::rethrow_exception brought from another thread has its stack there. */
+static const struct thrown *origin_of(const struct thrown *thrown, const char *text)
+{
+    for (unsigned i = 0; i < THREADS && i < thread_count; i++) {
+        const struct thrown *other = &threads[i].thrown[0];
+        if (other != thrown && other->object == thrown->object &&
+            other->reader.type == thrown->reader.type && !other->text_waits &&
+            strncmp(other->text, text, sizeof other->text) == 0)
+            return other;
+    }
+    return thrown;
 }
 
 static void describe(const struct thrown *thrown, enum words_stage stage, struct reason *reason)
 {
-    const struct throw_stack *stack = thrown->stack;
     reason->source = WORDS_CXX;
     reason->stage = stage;
     reason->call_count = thrown->call_count;
-    peek_string((uintptr_t)thrown->type, reason->type, sizeof reason->type);
+    peek_string(peek_word((uintptr_t)&thrown->reader.type->name), reason->type,
+                sizeof reason->type);
     memcpy(reason->text, thrown->text, sizeof reason->text - 1);
     reason->text[sizeof reason->text - 1] = '\0';
+    if (thrown->text_waits)
+        peek_text(thrown, reason->text);
+
+    thrown = origin_of(thrown, reason->text);
+    const struct throw_stack *stack = thrown->stack;
     reason->frames[0] = thrown->site;
-    for (reason->depth = 1; stack && reason->depth < stack->depth; reason->depth++)
+    reason->depth = !stack;
+    for (; stack && reason->depth < stack->depth; reason->depth++)
         reason->frames[reason->depth] = stack->frames[reason->depth];
-    if (thrown->script_line)
+    if (thrown->script_line && !thrown->text_waits)
         reason->frames[reason->depth++] = thrown->script_line;
+}
+
+static bool is_caught(const struct thrown *thrown, uint64_t header)
+{
+    uint64_t object = (uintptr_t)thrown->object;
+    /* The header of one that was thrown again starts with a pointer to it. */
+    return object - header <= HEADER_BYTES_MAX || peek_word(header) == object;
 }
 
 /* NULL if the thread has got over its exceptions. */
 static const struct thrown *current(const struct thread *thread, enum words_stage *stage)
 {
-    const struct thrown *latest = thread->latest;
+    const struct thrown *latest = thread->latest, *outer = &thread->thrown[0];
     struct globals now;
     if (!latest || !task_exists(thread->tid) || !peek((uintptr_t)thread->globals, &now, sizeof now))
         return NULL;
     *stage = now.uncaught ? WORDS_UNWINDING : now.caught ? WORDS_HANDLING : WORDS_HANDLED;
-    const struct thrown *outer = &thread->thrown[0];
     if (*stage == WORDS_HANDLED)
-        return outer->stack && !outer->stack->is_repeated ? outer : NULL;
-    bool is_outer = latest->object - now.caught > HEADER_BYTES_MAX &&
-                    outer->object - now.caught <= HEADER_BYTES_MAX;
-    return *stage == WORDS_HANDLING && is_outer ? outer : latest;
+        return outer->stack && !outer->stack->is_repeated && tick - thread->tick <= FORGOTTEN_TICKS
+                   ? outer
+                   : NULL;
+    /* With `throw;` an older one may be on its way out again. */
+    if (now.caught && !is_caught(latest, now.caught) && is_caught(outer, now.caught))
+        return outer;
+    return *stage == WORDS_UNWINDING || is_caught(latest, now.caught) ? latest : NULL;
 }
 
 bool cxx_exception_describe(pid_t tid, struct reason *reason)

@@ -10,9 +10,9 @@
 
 void cxx_exception_start(void);
 
-/* Just before the throw. `globals` is from __cxa_get_globals; `caller` and `cfa` are those of
- * __cxa_throw. Keeps errno. */
-void cxx_exception_thrown(void *exception, void *type, void *globals, void *caller, void *cfa);
+/* Just before the throw. `find_globals` is __cxa_get_globals, and `cfa` that of the function that
+ * the thrower called. Keeps errno. */
+void cxx_exception_thrown(void *exception, void *type, void *(*find_globals)(void), void *cfa);
 
 /* From the watchdog, at every tick. */
 void cxx_exception_tick(void);

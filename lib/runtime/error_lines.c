@@ -46,7 +46,7 @@ static const char *const NOISE[] = {
     "mpiwhy: ",
     "Could not print b",
     "Note: The following",
-    "terminate called",
+
     "Program aborted. Backtrace",
 };
 
@@ -145,7 +145,8 @@ static void judge(struct line *line)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'";
     bool follows_measure = false, is_warning = false;
-    line->likeness = starts_with(line->text, "STOP") ? LINE_ERROR : LINE_ORDINARY;
+    bool is_final = starts_with(line->text, "STOP") || starts_with(line->text, "terminate called");
+    line->likeness = is_final ? LINE_ERROR : LINE_ORDINARY;
     for (const char *word = line->text; *word; word++) {
         if (!is_letter(*word))
             continue;
@@ -212,7 +213,8 @@ static size_t split(char *text, size_t length, struct line *lines)
 static bool is_heading(const struct line *line)
 {
     bool has_label = strstr(line->text, ": ") && line->words > 0;
-    return line->text[strlen(line->text) - 1] == ':' || (line->words < 2 && !has_label);
+    return line->text[strlen(line->text) - 1] == ':' ||
+           starts_with(line->text, "terminate called after") || (line->words < 2 && !has_label);
 }
 
 /* Some libraries start every line alike, as with "[0]PETSC ERROR: ". */

@@ -102,6 +102,8 @@ static bool output_quotes_reason(void)
     char start[32];
     struct textbuf text = textbuf_on(start, sizeof start);
     textbuf_add_n(&text, words.reason.text, strcspn(words.reason.text, "\n"));
+    if (words.reason.source == WORDS_CXX && strstr(lines->text, "terminate called after"))
+        return true;
     return *start && (strstr(lines->text, start) || strstr(lines->detail, start));
 }
 

@@ -45,7 +45,8 @@ static __attribute__((noinline)) void unwind(struct throw_stack *stack, const ui
     *stack = (struct throw_stack){ .cfa = cfa };
     for (; more && stack->depth < THROW_FRAMES; more = unwinder_step(&unwinder)) {
         uint64_t slot = (unwinder.sp - (uintptr_t)cfa) / sizeof *cfa;
-        if (slot > UINT32_MAX || python_is_interpreter(unwinder.address) ||
+        stack->is_under_python = python_is_interpreter(unwinder.address);
+        if (slot > UINT32_MAX || stack->is_under_python ||
             peek_word(unwinder.sp - sizeof *cfa) - 1 != unwinder.address)
             break;
         stack->slots[stack->depth] = (uint32_t)slot;

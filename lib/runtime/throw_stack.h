@@ -11,7 +11,7 @@ enum { THROW_FRAMES = 24, THROW_STACKS = 16 };
 struct throw_stack {
     const uint64_t *cfa;
     uint32_t depth;
-    bool is_repeated;
+    bool is_repeated, is_under_python;
     uint32_t slots[THROW_FRAMES]; /* in words above the first return address */
     uint64_t frames[THROW_FRAMES];
 };

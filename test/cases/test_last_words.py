@@ -31,6 +31,8 @@ def stored(job):
     (CXX, "buffered", 'reported "FATAL: the grid is too coarse"'),
     (FORTRAN, "open", "reported \"Fortran runtime error: Cannot open file 'absent.nml'"),
     (FORTRAN, "buffered", 'reported "FATAL: the ground is too hot"'),
+    (CXX, "routine", 'threw std::range_error "cell 1000"'),
+    long(CXX, "future", 'threw std::range_error "late"'),
     long(CXX, "thread", 'threw char const* "no halo"'),
     long(CXX, "new", "could not allocate 1 PiB and threw std::bad_alloc"),
     long(CXX, "closed", 'reported "cannot open mesh.dat"'),

@@ -37,6 +37,8 @@ static const struct {
     { LINE_ERROR, "FATAL: second thing",
       "ERROR: first thing\n\x01"
       "FATAL: second thing\n" },
+    { LINE_ERROR, "terminate called after throwing an instance of 'Bad' what(): no cells",
+      "terminate called after throwing an instance of 'Bad'\n  what():  no cells\n" },
     { LINE_COMPLAINT, "mesh.dat not found", "reading\nmesh.dat not found\nAborting...\n" },
     { LINE_COMPLAINT, "cannot open mesh.dat", "cannot open mesh.dat\nbye for today\n" },
     { LINE_BARE_MARK, "ERROR STOP 3", "ERROR STOP 3\n\nError termination. Backtrace:\n" },

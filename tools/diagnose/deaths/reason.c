@@ -161,7 +161,8 @@ static const char *reason_in_words(const struct reason *reason, const struct ran
     if (words->source == WORDS_OUTPUT)
         return arena_printf(arena, "reported %s", quote(arena, words->text));
     if (words->source == WORDS_ALLOCATION)
-        return arena_printf(arena, "%s%s", refusal, where);
+        return arena_printf(arena, "%s%s", refusal,
+                            strstr(reason->finding->summary, where) ? "" : where);
     if (words->refused_bytes && !has_text)
         return arena_printf(arena, "%s and %s %s%s", refusal, verb, words->type, where);
     return arena_printf(arena, "%s %s%s%s%s", verb, words->type, has_text ? " " : "",

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <future>
 #include <iostream>
 #include <stdexcept>
 #include <string>
@@ -56,6 +57,19 @@ static void throw_in(const std::string &way)
         std::vector<int>(8).at(9); // at: uncaught throw
     if (way == "thread")
         std::thread([] { throw "no halo"; }).join(); // at: thread throw
+    if (way == "future") {
+        get_over_it();
+        auto task = [] { throw std::range_error("late"); }; // at: future throw
+        std::async(std::launch::async, task).get();
+    }
+    for (int i = 0; way == "routine"; i++) {
+        try {
+            throw std::range_error("cell " + std::to_string(i)); // at: routine throw
+        } catch (const std::exception &) {
+            if (i == 1000)
+                MPI_Abort(MPI_COMM_WORLD, 1);
+        }
+    }
     if (way == "new")
         std::vector<char>(size_t(1) << 50).clear(); // at: new throw
     try {
