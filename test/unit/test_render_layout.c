@@ -3,7 +3,6 @@
 #include "render/choice.h"
 #include "render/graph.h"
 #include "render/html/html.h"
-#include "render/source.h"
 #include "render/text/text.h"
 #include "render/words.h"
 

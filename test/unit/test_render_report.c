@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "model/findings.h"
-#include "render/text/live.h"
+#include "render/render.h"
 #include "render/text/text.h"
 
 #include <jansson.h>

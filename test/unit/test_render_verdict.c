@@ -3,7 +3,6 @@
 
 #include "model/findings.h"
 #include "render/render.h"
-#include "render/text/live.h"
 
 #include <signal.h>
 #include <string.h>

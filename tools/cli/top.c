@@ -4,7 +4,7 @@
 #include "diagnose/diagnose.h"
 #include "launch/pace.h"
 #include "model/job.h"
-#include "render/text/live.h"
+#include "render/render.h"
 
 #include <poll.h>
 

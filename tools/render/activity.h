@@ -21,6 +21,7 @@ struct activity {
     int signal;                /* by which; 0 if by several */
     double least_idle, most_idle;
     int64_t least_step, most_step;
+    bool shown;                        /* see activities_choose */
     const struct sighting *first_seen; /* while the list is built */
 };
 
@@ -33,10 +34,8 @@ void activities_build(struct activities *activities, const struct job *job,
                       const struct rankset *only);
 void activities_free(struct activities *activities);
 
-/* Marks at most `limit` in `chosen`, which is parallel to the list: those of the ranks of `cause`
- * (which may be NULL), the largest, and then the smallest. */
-void activities_choose(const struct activities *activities, const struct finding *cause,
-                       size_t limit, bool *chosen);
+/* Marks at most `limit` as shown, as choice.h says. `cause` may be NULL. */
+void activities_choose(struct activities *activities, const struct finding *cause, size_t limit);
 
 bool activity_is_blamed(const struct activity *activity, const struct finding *cause);
 

@@ -1,7 +1,7 @@
 #include "render/render.h"
 
 #include "render/graph.h"
-#include "render/overview.h"
+#include "render/sections.h"
 #include "render/words.h"
 
 enum { MOST_NODES = 200, LONGEST_LINE = 200 };

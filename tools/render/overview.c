@@ -1,9 +1,11 @@
-#include "render/overview.h"
+#include "render/sections.h"
 
 #include "base/human.h"
 #include "model/describe.h"
+#include "model/events.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool is_hung(const struct findings *findings)
 {
@@ -71,6 +73,111 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "had made no progress for %s when it ended", stalled.text);
     else
         strbuf_printf(line, "ended after %s, unfinished", ran.text);
+}
+
+static bool has_no_record(const struct rank *rank)
+{
+    return rank->life == RANK_NO_STATE;
+}
+
+static bool ended_badly(const struct rank *rank)
+{
+    return rank->summary->stage == STATE_FINALIZED &&
+           (rank->end->how != STATE_END_FINALIZED || rank->end->code != 0);
+}
+
+static bool has_not_exited(const struct rank *rank)
+{
+    return rank->end->flags & STATE_END_NOT_EXITED;
+}
+
+/* A rank that runs while it is read is bound to look torn now and then. */
+static bool is_damaged(const struct rank *rank)
+{
+    return rank->damaged && !rank->moved;
+}
+
+static bool lost_events(const struct rank *rank)
+{
+    return (rank->summary->gaps & STATE_GAP_EVENTS) || rank_event(rank, EVENT_record_fault, NULL) ||
+           rank_event(rank, EVENT_log_full, NULL);
+}
+
+static bool spawned_unrecorded_ranks(const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->team_count && rank->world->job->worlds.count == 1; i++)
+        if (call_spawns(rank->teams[i].made_by))
+            return true;
+    return false;
+}
+
+/* Sites and epochs only help to explain a hang, which would be seen without them. */
+#define GAPS_IN_CALLS (~(unsigned)(STATE_GAP_SITES | STATE_GAP_EPOCHS | STATE_GAP_TALLIES))
+
+/* The gravest first. The ranks go between the words. */
+static const struct doubt {
+    bool (*holds)(const struct rank *rank);
+    unsigned gaps; /* in place of that: it holds for a record with any of these */
+    const char *before, *after;
+} DOUBTS[] = {
+    { ended_badly, 0, "", " failed after MPI_Finalize" },
+    { has_no_record, 0, "a fault may have been missed: there is no readable record of ", "" },
+    { is_damaged, 0, "a fault may have been missed: the record of ", " is damaged" },
+    { has_not_exited, 0, "it is not known how ",
+      " ended after MPI_Finalize: still running, or killed" },
+    { lost_events, 0, "a fault may have been missed: ", " could not record everything" },
+    { spawned_unrecorded_ranks, 0, "a fault may have been missed: there is no record of what ",
+      " spawned" },
+    { NULL, STATE_GAP_UNKNOWN_TEAM, "a fault may have been missed: ",
+      " used a communicator that is not recorded, such as a session's" },
+    { NULL, GAPS_IN_CALLS, "a fault may have been missed: not all calls of ",
+      " could be followed" },
+    { NULL, STATE_GAP_TALLIES, "it is not known whether all messages to and from ", " arrived" },
+};
+
+/* Those of the first world that has any; NULL if none has. */
+static const char *ranks_where(const struct job *job, const struct doubt *doubt)
+{
+    struct rankset ranks = { 0 };
+    int world = 0;
+    JOB_FOR_EACH_RANK (rank, job) {
+        bool holds = doubt->holds ? doubt->holds(rank) : rank->summary->gaps & doubt->gaps;
+        if ((ranks.count == 0 || rank->world->index == world) && holds) {
+            world = rank->world->index;
+            rankset_add(&ranks, rank->number);
+        }
+    }
+    const char *words = ranks.count ? describe_ranks(job->words, world, &ranks) : NULL;
+    rankset_free(&ranks);
+    return words;
+}
+
+/* The other problems are with binaries and with other jobs' files. */
+static bool has_unused_file(const struct job *job)
+{
+    for (size_t i = 0; i < job->problems.count; i++) {
+        const char *path = job->problems.items[i].path;
+        for (size_t w = 0; w < job->worlds.count; w++) {
+            const char *folder = job->worlds.items[w]->folder;
+            size_t length = strlen(folder);
+            if (strncmp(path, folder, length) == 0 && strchr("/", path[length]))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A clause that says which ranks failed after MPI_Finalize, or else what the records lack that
+ * could hide a fault. NULL if there is nothing of the kind. */
+static const char *doubt_about_records(const struct job *job)
+{
+    for (size_t i = 0; i < COUNT_OF(DOUBTS); i++) {
+        const char *ranks = ranks_where(job, &DOUBTS[i]);
+        if (ranks)
+            return job_words(job, "%s%s%s", DOUBTS[i].before, ranks, DOUBTS[i].after);
+    }
+    return has_unused_file(job) ? "a fault may have been missed: not all of its files could be used"
+                                : NULL;
 }
 
 static const char *launcher_failure(const struct job *job, int status)

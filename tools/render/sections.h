@@ -3,10 +3,14 @@
 #define MPIWHY_RENDER_SECTIONS_H
 
 #include "base/rankset.h"
+#include "model/findings.h"
 #include "model/job.h"
 #include "model/profile.h"
 #include "render/activity.h"
+#include "render/render.h"
 #include "render/table.h"
+
+#include <time.h>
 
 /* A rank's latest calls. This reads its history, so ask for few ranks. */
 
@@ -19,8 +23,8 @@ struct recent_call {
     bool current;   /* it has not returned */
 };
 
-/* Returns how many there are: thread by thread, oldest first. */
-size_t recent_calls(const struct rank *rank, struct arena *arena, struct recent_call **calls);
+/* Returns how many there are: thread by thread, oldest first. They last as long as the job. */
+size_t recent_calls(const struct rank *rank, struct recent_call **calls);
 
 /* The call with its arguments, its communicator unless that is the world, and how it went. */
 const char *recent_call_words(const struct rank *rank, const struct recent_call *recent);
@@ -53,7 +57,7 @@ void timeline_free(struct timeline *timeline);
 const char *moment_words(const struct moment *moment);
 
 /* Each fills an empty table with about `limit` rows, one of which says what was left out. */
-void section_activities(struct table *table, const struct activities *activities,
+void section_activities(struct table *table, struct activities *activities,
                         const struct finding *cause, size_t limit);
 void section_events(struct table *table, const struct timeline *timeline, size_t limit);
 void section_recent_calls(struct table *table, const struct rank *rank);
@@ -73,5 +77,40 @@ void section_profile(struct table *table, enum profile_view view, const struct p
 
 /* "12% of the time in MPI (3% to 20% by rank); 1.2M calls, 3 GiB". */
 const char *section_profile_total(struct arena *arena, const struct profile *profile);
+
+/* The job as a whole: the first line of every report. */
+
+enum job_status {
+    JOB_RUNNING,
+    JOB_STALLED,    /* it runs, and no rank progresses */
+    JOB_FINISHED,   /* every rank on record has returned from MPI_Finalize */
+    JOB_UNFINISHED, /* no rank lives, and not all finished */
+    JOB_UNHEARD,    /* no end is on record, and the copies cannot show life: format 1 */
+    JOB_UNRECORDED, /* there are only logs */
+};
+
+struct overview {
+    enum job_status status;
+    size_t hosts;
+    size_t unrecorded; /* ranks without a state */
+    time_t started;    /* by the earliest clock; 0 if unknown */
+    double seconds;    /* that the longest-lived rank has run */
+    double longest_wait;
+    const struct finding *cause; /* the first error or warning, or NULL */
+    /* Without a cause: a clause that says what is not known. NULL only if every rank ended well and
+     * nothing was missed. */
+    const char *unknown;
+    /* "job 81223 (512 ranks, 16 hosts) finished in 60 s: no problem found". */
+    const char *headline;
+};
+
+struct overview overview_of(const struct job *job, const struct findings *findings,
+                            const struct render_options *options);
+
+/* As in the JSON: "fault", "unknown" or "healthy". */
+const char *overview_verdict(const struct overview *overview);
+
+/* As in the JSON: "running". */
+const char *job_status_name(enum job_status status);
 
 #endif

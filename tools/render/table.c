@@ -1,17 +1,13 @@
 #include "render/table.h"
 
-#include "base/strbuf.h"
-
 #include <string.h>
 
 void table_row(struct table *table, const char *format, ...)
 {
-    struct strbuf row = { 0 };
     va_list arguments;
     va_start(arguments, format);
-    strbuf_vprintf(&row, format, arguments);
+    ARRAY_PUSH(&table->rows, xvasprintf(format, arguments));
     va_end(arguments);
-    ARRAY_PUSH(&table->rows, strbuf_take(&row));
 }
 
 void table_free(struct table *table)

@@ -1,4 +1,4 @@
-/* Rows of safe text with tabs between their cells, laid out by page.h or by markup.h. A row with
+/* Rows of safe text with tabs between their cells, laid out as text or as HTML. A row with
  * no tab spans the table. Zeroed, a table is empty. */
 #ifndef MPIWHY_RENDER_TABLE_H
 #define MPIWHY_RENDER_TABLE_H

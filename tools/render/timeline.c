@@ -15,60 +15,19 @@ static bool is_detail(const struct job_event *event)
     return class == CLASS_FACT || class == CLASS_DETAIL || class == CLASS_MINOR;
 }
 
-static struct human duration_of(const struct job_event *event, enum field key)
-{
-    return human_duration((double)job_event_int(event, key, 0) / 1000);
-}
-
-static void add_whereabouts(const struct job_event *event, struct strbuf *out)
+static void format_wait(const struct job_event *event, const char *words, enum field duration,
+                        struct strbuf *out)
 {
     const char *state = job_event_text(event, FIELD_state),
                *call = job_event_text(event, FIELD_call);
+    strbuf_printf(out, "%s %s", words,
+                  human_duration((double)job_event_int(event, duration, 0) / 1000).text);
     if (state && strcmp(state, "outside") == 0)
         strbuf_add(out, call ? " outside MPI, after" : " outside MPI");
     else if (call)
         strbuf_add(out, state && strcmp(state, "polling") == 0 ? ", polling with" : " in");
     if (call)
         strbuf_printf(out, " %s%s", call, place_at(event_place(event)));
-}
-
-static bool format_wait(const struct job_event *event, struct strbuf *out)
-{
-    if (event->kind == EVENT_stall)
-        strbuf_printf(out, "no progress for %s", duration_of(event, FIELD_waited_ms).text);
-    else if (event->kind == EVENT_still_stalled)
-        strbuf_printf(out, "still no progress after %s", duration_of(event, FIELD_waited_ms).text);
-    else if (event->kind == EVENT_wait_ended)
-        strbuf_printf(out, "went on after %s", duration_of(event, FIELD_waited_ms).text);
-    else if (event->kind == EVENT_suspended)
-        strbuf_printf(out, "continued after being stopped for %s",
-                      duration_of(event, FIELD_ms).text);
-    else
-        return false;
-    add_whereabouts(event, out);
-    return true;
-}
-
-static bool format_end(const struct job_event *event, struct strbuf *out)
-{
-    const char *error = job_event_text(event, FIELD_text);
-    if (event->kind == EVENT_fault || event->kind == EVENT_signal) {
-        strbuf_printf(out, "got %s",
-                      describe_signal((int)job_event_int(event, FIELD_signal, 0)).text);
-    } else if (event->kind == EVENT_abort) {
-        strbuf_printf(out, "called MPI_Abort with code %d",
-                      (int)job_event_int(event, FIELD_code, 0));
-    } else if (event->kind == EVENT_exit) {
-        strbuf_printf(out, "exited with status %d", (int)job_event_int(event, FIELD_status, 0));
-    } else if (event->kind == EVENT_fatal_error && error) {
-        strbuf_printf(out, "failed with \"%s\"", error);
-    } else if (event->kind == EVENT_finalized) {
-        strbuf_add(out, "returned from MPI_Finalize");
-    } else {
-        return false;
-    }
-    strbuf_add(out, place_at(event_place(event)));
-    return true;
 }
 
 static void format_fields(const struct job_event *event, struct strbuf *out)
@@ -101,8 +60,31 @@ static void format_outline(const struct job_event *event, struct strbuf *out)
 const char *moment_words(const struct moment *moment)
 {
     struct strbuf words = { 0 };
-    if (!format_wait(moment->event, &words) && !format_end(moment->event, &words))
-        (moment->spelled_out ? format_fields : format_outline)(moment->event, &words);
+    const struct job_event *event = moment->event;
+    const char *error = job_event_text(event, FIELD_text), *at = place_at(event_place(event));
+    if (event->kind == EVENT_stall)
+        format_wait(event, "no progress for", FIELD_waited_ms, &words);
+    else if (event->kind == EVENT_still_stalled)
+        format_wait(event, "still no progress after", FIELD_waited_ms, &words);
+    else if (event->kind == EVENT_wait_ended)
+        format_wait(event, "went on after", FIELD_waited_ms, &words);
+    else if (event->kind == EVENT_suspended)
+        format_wait(event, "continued after being stopped for", FIELD_ms, &words);
+    else if (event->kind == EVENT_fault || event->kind == EVENT_signal)
+        strbuf_printf(&words, "got %s%s",
+                      describe_signal((int)job_event_int(event, FIELD_signal, 0)).text, at);
+    else if (event->kind == EVENT_abort)
+        strbuf_printf(&words, "called MPI_Abort with code %d%s",
+                      (int)job_event_int(event, FIELD_code, 0), at);
+    else if (event->kind == EVENT_exit)
+        strbuf_printf(&words, "exited with status %d%s", (int)job_event_int(event, FIELD_status, 0),
+                      at);
+    else if (event->kind == EVENT_fatal_error && error)
+        strbuf_printf(&words, "failed with \"%s\"%s", error, at);
+    else if (event->kind == EVENT_finalized)
+        strbuf_printf(&words, "returned from MPI_Finalize%s", at);
+    else
+        (moment->spelled_out ? format_fields : format_outline)(event, &words);
     if (moment->times > 1)
         strbuf_printf(&words, " (%s%s times)", moment->ranks.count > 1 ? "up to " : "",
                       human_count(moment->times).text);

@@ -5,6 +5,8 @@
 #include "model/describe.h"
 #include "model/findings.h"
 
+#include <time.h>
+
 /* "0-3,7", "0,2,4,... (256 in all)", or in a spawned world "0-3,7 of world 1". */
 struct rankset_text words_ranks(int world, const struct rankset *ranks);
 
@@ -20,5 +22,20 @@ struct human words_verdict(const struct finding *finding);
 
 /* At most `characters` of `text`. The middle becomes "...", so a long C++ name keeps its line. */
 const char *words_shortened(struct arena *arena, const char *text, size_t characters);
+
+/* Lines of the user's source, when the file is at hand. */
+
+enum { SOURCE_CONTEXT = 2, SOURCE_LINES = 2 * SOURCE_CONTEXT + 1 };
+
+/* Safe text of a bounded length. The place's own line is lines[SOURCE_CONTEXT]. */
+struct source_quote {
+    const char *lines[SOURCE_LINES]; /* NULL before the start and past the end of the file */
+    bool edited;                     /* the file changed after the job started */
+};
+
+/* False if the place (which may be NULL) has no line, or the line cannot be read. Logs may come
+ * from a stranger, so only regular files with the suffix of a source file are opened. */
+bool source_quote(const struct place *place, time_t job_started, struct arena *arena,
+                  struct source_quote *quote);
 
 #endif

@@ -1,7 +1,7 @@
 #include "diagnose/network/network.h"
 
 #include "base/human.h"
-#include "diagnose/network/shared_address.h"
+#include "diagnose/network/hosts.h"
 #include "model/events.h"
 
 #include <string.h>
@@ -77,15 +77,12 @@ static bool shows_trouble(const struct rank *rank)
     bool trouble = false;
     if (!look)
         return false;
-    LOOK_FOR_EACH (socket, rank, look, EVENT_socket) {
+    LOOK_FOR_EACH (socket, rank, look, EVENT_socket)
         trouble |= is_unanswered(socket) || job_event_int(socket, FIELD_retransmits, 0) > 0;
-    }
-    LOOK_FOR_EACH (port, rank, look, EVENT_port) {
+    LOOK_FOR_EACH (port, rank, look, EVENT_port)
         trouble |= lost_carrier(rank, port);
-    }
-    LOOK_FOR_EACH (port, rank, look, EVENT_ib_port) {
+    LOOK_FOR_EACH (port, rank, look, EVENT_ib_port)
         trouble |= went_down(rank, port);
-    }
     return trouble;
 }
 
@@ -179,9 +176,8 @@ static void inspect_rank(struct inquiry *inquiry, const struct rank *rank)
         return;
     inquiry->looks++;
     inquiry->sockets += job_event_int(look, FIELD_count, 0) > 0;
-    LOOK_FOR_EACH (socket, rank, look, EVENT_socket) {
+    LOOK_FOR_EACH (socket, rank, look, EVENT_socket)
         inspect_socket(inquiry, rank, socket);
-    }
     if (!map_get(&inquiry->hosts_seen, (uintptr_t)rank->host)) {
         map_put(&inquiry->hosts_seen, (uintptr_t)rank->host, inquiry);
         inspect_ports(inquiry, rank, look);

@@ -45,9 +45,11 @@ static void variants_free(struct variants *variants)
 
 /* Blames all but the commonest variant. */
 static struct finding *add_variants(const struct variants *variants, enum event_kind kind,
-                                    struct findings *findings)
+                                    bool may_harm, struct findings *findings)
 {
-    struct finding *finding = findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, LAYER_SYSTEM);
+    enum severity severity =
+        may_harm && job_has_failed(findings) ? SEVERITY_WARNING : SEVERITY_NOTE;
+    struct finding *finding = findings_add(findings, KIND_ENVIRONMENT, severity, LAYER_SYSTEM);
     size_t commonest = 0;
     for (size_t i = 0; i < variants->count; i++) {
         const struct rank *rank = variants->items[i].example;
@@ -76,36 +78,26 @@ static bool share_a_name(const struct variants *variants)
     return false;
 }
 
-static void check_programs(const struct world *world, struct findings *findings)
+static void check_variants(const struct world *world, struct findings *findings)
 {
-    struct variants variants;
-    sort_by_fact(world, EVENT_program, FIELD_build_id, &variants);
-    if (variants.count > 1) {
-        bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, EVENT_program, findings);
-        if (share_a_name(&variants)) {
-            finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
-            finding_summary(finding, "the ranks run different builds of the program");
-            finding_rule(finding, "different-builds");
-        } else {
-            finding_summary(finding, "the ranks run different programs");
-        }
-    }
-    variants_free(&variants);
-}
-
-static void check_libraries(const struct world *world, struct findings *findings)
-{
-    struct variants variants;
-    sort_by_fact(world, EVENT_mpi, FIELD_version, &variants);
-    if (variants.count > 1) {
-        bool failed = job_has_failed(findings);
-        struct finding *finding = add_variants(&variants, EVENT_mpi, findings);
-        finding->severity = failed ? SEVERITY_WARNING : SEVERITY_NOTE;
+    struct variants libraries, programs;
+    sort_by_fact(world, EVENT_mpi, FIELD_version, &libraries);
+    sort_by_fact(world, EVENT_program, FIELD_build_id, &programs);
+    if (libraries.count > 1) {
+        struct finding *finding = add_variants(&libraries, EVENT_mpi, true, findings);
         finding_summary(finding, "the ranks use different MPI libraries");
         finding_rule(finding, "different-mpis");
     }
-    variants_free(&variants);
+    if (programs.count > 1 && share_a_name(&programs)) {
+        struct finding *finding = add_variants(&programs, EVENT_program, true, findings);
+        finding_summary(finding, "the ranks run different builds of the program");
+        finding_rule(finding, "different-builds");
+    } else if (programs.count > 1) {
+        finding_summary(add_variants(&programs, EVENT_program, false, findings),
+                        "the ranks run different programs");
+    }
+    variants_free(&libraries);
+    variants_free(&programs);
 }
 
 static const struct job_event *second_library(const struct rank *rank)
@@ -167,7 +159,6 @@ void builds_check(const struct job *job, struct findings *findings)
         const struct world *world = job->worlds.items[i];
         check_two_libraries(world, findings);
         check_launcher(world, findings);
-        check_libraries(world, findings);
-        check_programs(world, findings);
+        check_variants(world, findings);
     }
 }

@@ -1,8 +1,7 @@
 #include "diagnose/setup/environment.h"
 
 #include "base/human.h"
-#include "diagnose/network/shared_address.h"
-#include "diagnose/setup/limits.h"
+#include "diagnose/network/hosts.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
 

@@ -1,4 +1,4 @@
-#include "diagnose/setup/limits.h"
+#include "diagnose/setup/environment.h"
 
 #include "base/human.h"
 

@@ -22,17 +22,6 @@ static const struct job_event *failed_spawn(const struct rank *rank)
     return NULL;
 }
 
-static void describe_failure(struct finding *finding, const struct rank *rank)
-{
-    finding->world = rank->world->index;
-    death_add_spawn_request(finding, rank);
-    if (failed_spawn(rank))
-        death_add_prior_error(finding, rank);
-    else
-        finding_evidence(finding, "the job ended before the call returned");
-    finding_rule(finding, "spawn-failed");
-}
-
 static void check_failures(const struct world *world, bool cut_short, struct findings *findings)
 {
     struct rankset failed = { 0 };
@@ -51,7 +40,13 @@ static void check_failures(const struct world *world, bool cut_short, struct fin
         finding_site(finding, number, "MPI_Comm_spawn",
                      failed_spawn(rank) ? event_place(failed_spawn(rank)) : death_place(rank));
     }
-    describe_failure(finding, first);
+    finding->world = world->index;
+    death_add_spawn_request(finding, first);
+    if (failed_spawn(first))
+        death_add_prior_error(finding, first);
+    else
+        finding_evidence(finding, "the job ended before the call returned");
+    finding_rule(finding, "spawn-failed");
     finding_summary(finding, "MPI_Comm_spawn failed on %s", finding_who(finding));
     finding->certain = failed_spawn(first);
     if (!finding->certain)

@@ -77,28 +77,18 @@ static void add_waiting(struct finding *finding, const struct world *world,
         if (!place && rank->stack_count)
             place = stack_user_place(rank->stacks[0].stack);
         finding_site(finding, number, "MPI_Init", place);
-        size_t index = by_step.count;
-        if (!step ||
-            (!map_get_index(&by_step, hash_text(0, step), &index) && index == STACKS_SHOWN))
+        size_t index = step ? map_number(&by_step, hash_text(0, step)) : STACKS_SHOWN;
+        if (index >= STACKS_SHOWN)
             continue;
-        map_put_index(&by_step, hash_text(0, step), index);
         groups[index].step = step;
         rankset_add(&groups[index].ranks, number);
     }
-    for (size_t i = 0; i < by_step.count; i++) {
+    for (size_t i = 0; i < by_step.count && i < STACKS_SHOWN; i++) {
         finding_evidence(finding, "%s: in %s", rankset_phrase(&groups[i].ranks).text,
                          groups[i].step);
         rankset_free(&groups[i].ranks);
     }
     map_free(&by_step);
-}
-
-static void explain_missing(struct finding *finding, const struct arrivals *arrivals)
-{
-    rankset_add_set(&finding->ranks, &arrivals->missing);
-    finding_summary(finding, "%s never reached MPI_Init, where %s waited", finding_who(finding),
-                    rankset_phrase(&arrivals->inside).text);
-    finding_rule(finding, "ranks-missing");
 }
 
 static void explain_inside(const struct job *job, struct finding *finding,
@@ -137,10 +127,14 @@ static void check_arrivals(const struct world *world, struct findings *findings)
             finding_evidence(finding, "the wait has lasted %s",
                              human_duration(arrivals.longest_wait).text);
         add_waiting(finding, world, &arrivals.inside);
-        if (arrivals.missing.count)
-            explain_missing(finding, &arrivals);
-        else
+        if (arrivals.missing.count) {
+            rankset_add_set(&finding->ranks, &arrivals.missing);
+            finding_summary(finding, "%s never reached MPI_Init, where %s waited",
+                            finding_who(finding), rankset_phrase(&arrivals.inside).text);
+            finding_rule(finding, "ranks-missing");
+        } else {
             explain_inside(world->job, finding, &arrivals);
+        }
     }
     rankset_free(&arrivals.inside);
     rankset_free(&arrivals.missing);

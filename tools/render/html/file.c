@@ -19,15 +19,6 @@ static uint64_t extent_end(const struct finding_extent *extent)
     return extent->first + (extent->length < room ? extent->length : room);
 }
 
-static uint64_t drawn_size(const struct finding_file *file)
-{
-    uint64_t size = file->size ? file->size : 1;
-    for (size_t i = 0; i < file->extents.count; i++)
-        if (extent_end(&file->extents.items[i]) > size)
-            size = extent_end(&file->extents.items[i]);
-    return size;
-}
-
 static void paint(struct row *row, const struct finding_extent *extent, uint64_t size)
 {
     if (extent->length == 0)
@@ -117,23 +108,21 @@ static void list_faults(struct strbuf *out, const struct finding_file *file)
     markup_table(out, &table);
 }
 
-static bool has_state(const struct finding_file *file, int state)
-{
-    for (size_t i = 0; i < file->extents.count; i++)
-        if ((int)file->extents.items[i].state == state)
-            return true;
-    return false;
-}
-
 void html_file(struct strbuf *out, const struct finding *finding)
 {
     const struct finding_file *file = &finding->file;
     if (!file->path || file->extents.count == 0)
         return;
-    uint64_t size = drawn_size(file);
+    uint64_t size = file->size ? file->size : 1;
+    bool has_state[STATES] = { false };
+    for (size_t i = 0; i < file->extents.count; i++) {
+        const struct finding_extent *extent = &file->extents.items[i];
+        size = extent_end(extent) > size ? extent_end(extent) : size;
+        has_state[extent->state] = true;
+    }
     markup(out, "<figure class=file><figcaption><code>%s</code>", file->path);
     for (int state = 0; state < STATES; state++)
-        if (has_state(file, state))
+        if (has_state[state])
             markup(out, " <span class=key><i class=%s></i>%s</span>", state_classes[state],
                    state_words[state]);
     markup(out, "</figcaption><div class=rows>\n");

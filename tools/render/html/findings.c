@@ -1,6 +1,6 @@
 #include "render/html/html.h"
 
-#include "render/source.h"
+#include "render/words.h"
 
 #include <string.h>
 
@@ -50,15 +50,6 @@ static void write_site(struct strbuf *out, const struct finding_site *site, time
     arena_free(&arena);
 }
 
-static void write_title(struct strbuf *out, const struct finding *finding)
-{
-    markup(out,
-           "<summary><span class=severity>%s</span> <b>%s</b> <span class=aside>%s · %s</span>",
-           severity_name(finding->severity), finding->summary, finding_rule_id(finding),
-           words_verdict(finding).text);
-    markup(out, "</summary>\n");
-}
-
 void html_findings(struct strbuf *out, const struct findings *findings, time_t job_started)
 {
     size_t count = findings->list.count, files = 0;
@@ -70,7 +61,11 @@ void html_findings(struct strbuf *out, const struct findings *findings, time_t j
         bool open = i == 0 || (i < MOST_OPEN && finding->severity != SEVERITY_NOTE);
         markup(out, "<details class='finding %s'%s>", severity_name(finding->severity),
                open ? " open" : "");
-        write_title(out, finding);
+        markup(out,
+               "<summary><span class=severity>%s</span> <b>%s</b> <span class=aside>%s · "
+               "%s</span></summary>\n",
+               severity_name(finding->severity), finding->summary, finding_rule_id(finding),
+               words_verdict(finding).text);
         write_evidence(out, finding);
         if (finding->hint)
             markup(out, "<p class=hint><b>What to do:</b> %s</p>", finding->hint);

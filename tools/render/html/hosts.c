@@ -27,19 +27,18 @@ struct host_map {
 };
 
 /* Returns each activity's colour. */
-static int *write_legend(struct strbuf *out, struct host_map *map,
-                         const struct activities *activities)
+static int *write_legend(struct strbuf *out, struct host_map *map, struct activities *activities)
 {
     size_t count = activities->list.count;
-    bool *chosen = ARENA_ARRAY(&map->arena, bool, count);
     int *colours = ARENA_ARRAY(&map->arena, int, count);
-    activities_choose(activities, map->cause, COLOURS, chosen);
+    activities_choose(activities, map->cause, COLOURS);
     markup(out, "<p class=legend>");
     struct map by_words = { 0 };
     for (size_t i = 0; i < count; i++) {
         const char *words = activity_words(&activities->list.items[i]);
         size_t colour = OTHER;
-        if (!map_get_index(&by_words, hash_text(0, words), &colour) && chosen[i]) {
+        if (!map_get_index(&by_words, hash_text(0, words), &colour) &&
+            activities->list.items[i].shown) {
             colour = by_words.count;
             map_put_index(&by_words, hash_text(0, words), colour);
             markup(out, "<span class=key><i class=g%zu></i>%s</span>\n", colour, words);
@@ -70,8 +69,8 @@ static void add_rank(struct host_map *map, const struct rank *rank, int colour)
     }
 }
 
-static void gather_hosts(struct host_map *map, const struct job *job,
-                         const struct activities *activities, const int *colours)
+static void gather_hosts(struct host_map *map, const struct job *job, struct activities *activities,
+                         const int *colours)
 {
     const int **colour_of = ARENA_ARRAY(&map->arena, const int *, job->rank_count);
     for (size_t i = activities->list.count; i-- > 0;) {
@@ -138,7 +137,7 @@ static void write_host(struct strbuf *out, const struct host *host, struct arena
     markup(out, "</div>\n");
 }
 
-void html_hosts(struct strbuf *out, const struct job *job, const struct activities *activities,
+void html_hosts(struct strbuf *out, const struct job *job, struct activities *activities,
                 const struct finding *cause)
 {
     struct host_map map = { .cause = cause };

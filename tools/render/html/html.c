@@ -1,6 +1,5 @@
 #include "render/html/html.h"
 
-#include "render/overview.h"
 #include "render/render.h"
 #include "render/sections.h"
 
@@ -50,14 +49,7 @@ static void write_ranks(struct strbuf *out, const struct job *job, const struct 
     section_activities(&table, &activities, cause, ACTIVITY_ROWS);
     write_table(out, "ranks", "What the ranks are doing", &table);
     html_hosts(out, job, &activities, cause);
-
-    struct stack_tree folded, whole;
-    stack_tree_build(&folded, job, options->ranks, false);
-    stack_tree_build(&whole, job, options->ranks, true);
-    html_stacks(out, &folded, &whole, cause);
-    stack_tree_free(&folded);
-    stack_tree_free(&whole);
-
+    html_stacks(out, job, options->ranks, cause);
     html_last_calls(out, job, &activities, cause, options->recent);
     activities_free(&activities);
 }

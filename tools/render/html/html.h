@@ -15,13 +15,13 @@ void html_style(struct strbuf *out);
 void html_findings(struct strbuf *out, const struct findings *findings, time_t job_started);
 void html_file(struct strbuf *out, const struct finding *finding);
 void html_graph(struct strbuf *out, const struct wait_picture *waits);
-void html_hosts(struct strbuf *out, const struct job *job, const struct activities *activities,
+void html_hosts(struct strbuf *out, const struct job *job, struct activities *activities,
                 const struct finding *cause);
-void html_stacks(struct strbuf *out, struct stack_tree *folded, struct stack_tree *whole,
+void html_stacks(struct strbuf *out, const struct job *job, const struct rankset *only,
                  const struct finding *cause);
 
 /* Of the ranks in `asked`; with NULL, of one rank from each activity. */
-void html_last_calls(struct strbuf *out, const struct job *job, const struct activities *activities,
+void html_last_calls(struct strbuf *out, const struct job *job, struct activities *activities,
                      const struct finding *cause, const struct rankset *asked);
 
 /* Writing HTML and SVG, so that text from a job can only ever be text. */

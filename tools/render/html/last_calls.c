@@ -6,9 +6,8 @@ enum { MOST_LANES = 12, MOST_CALLS = 24 };
 
 static void write_lane(struct strbuf *out, const struct rank *rank, size_t others)
 {
-    struct arena arena = { 0 };
     struct recent_call *calls;
-    size_t count = recent_calls(rank, &arena, &calls);
+    size_t count = recent_calls(rank, &calls);
     markup(out, "<div class=label><b>%s</b>", words_rank(rank));
     if (others > 0)
         markup(out, "<br><span class=aside>one of %s</span>", human_count(others + 1).text);
@@ -27,7 +26,6 @@ static void write_lane(struct strbuf *out, const struct rank *rank, size_t other
                place_text_short(recent->place), recent->seconds);
     }
     markup(out, "</div>\n");
-    arena_free(&arena);
 }
 
 static const struct rank *example_of(const struct activity *activity, const struct finding *cause)
@@ -39,20 +37,18 @@ static const struct rank *example_of(const struct activity *activity, const stru
     return activity->first;
 }
 
-static void write_examples(struct strbuf *out, const struct activities *activities,
+static void write_examples(struct strbuf *out, struct activities *activities,
                            const struct finding *cause)
 {
-    bool *chosen = xcalloc(activities->list.count, sizeof *chosen);
-    activities_choose(activities, cause, MOST_LANES, chosen);
+    activities_choose(activities, cause, MOST_LANES);
     for (size_t i = 0; i < activities->list.count; i++) {
         const struct activity *activity = &activities->list.items[i];
-        if (chosen[i] && activity->state != STATUS_UNKNOWN && !activity->other_thread)
+        if (activity->shown && activity->state != STATUS_UNKNOWN && !activity->other_thread)
             write_lane(out, example_of(activity, cause), activity->ranks.count - 1);
     }
-    free(chosen);
 }
 
-void html_last_calls(struct strbuf *out, const struct job *job, const struct activities *activities,
+void html_last_calls(struct strbuf *out, const struct job *job, struct activities *activities,
                      const struct finding *cause, const struct rankset *asked)
 {
     struct strbuf lanes = { 0 };

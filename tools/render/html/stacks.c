@@ -5,9 +5,10 @@ enum { MOST_STACKS = 40, LONGEST_LABEL = 160 };
 static void write_children(struct strbuf *out, const struct stack_node *parent,
                            struct arena *arena);
 
-static void write_chain(struct strbuf *out, const struct stack_node *node, struct arena *arena)
+static void write_branch(struct strbuf *out, const struct stack_node *node, struct arena *arena)
 {
     const struct stack_node *end = stack_node_chain_end(node);
+    markup(out, end->children.count ? "<details open><summary>" : "<div class=leaf>");
     markup(out, "<b>%s</b> <code>", words_ranks(node->world, &node->ranks).text);
     for (;; node = node->children.items[0]) {
         markup(out, "<span>%s%s</span>", words_shortened(arena, node->label, LONGEST_LABEL),
@@ -17,13 +18,6 @@ static void write_chain(struct strbuf *out, const struct stack_node *node, struc
         markup(out, " › ");
     }
     markup(out, "</code>");
-}
-
-static void write_branch(struct strbuf *out, const struct stack_node *node, struct arena *arena)
-{
-    const struct stack_node *end = stack_node_chain_end(node);
-    markup(out, end->children.count ? "<details open><summary>" : "<div class=leaf>");
-    write_chain(out, node, arena);
     if (end->children.count == 0) {
         markup(out, "</div>\n");
         return;
@@ -46,26 +40,29 @@ static void write_children(struct strbuf *out, const struct stack_node *parent, 
     rankset_free(&hidden);
 }
 
+/* Frees the tree. */
 static void write_tree(struct strbuf *out, struct stack_tree *tree, const struct finding *cause)
 {
-    struct arena arena = { 0 };
     stack_tree_choose(tree, MOST_STACKS, cause);
     markup(out, "<div class=tree>\n");
     for (size_t i = 0; i < tree->roots.count; i++)
-        write_children(out, tree->roots.items[i], &arena);
+        write_children(out, tree->roots.items[i], &tree->arena);
     markup(out, "</div>\n");
-    arena_free(&arena);
+    stack_tree_free(tree);
 }
 
-void html_stacks(struct strbuf *out, struct stack_tree *folded, struct stack_tree *whole,
+void html_stacks(struct strbuf *out, const struct job *job, const struct rankset *only,
                  const struct finding *cause)
 {
-    if (whole->roots.count == 0)
+    struct stack_tree folded, whole;
+    stack_tree_build(&whole, job, only, true);
+    if (whole.roots.count == 0)
         return;
+    stack_tree_build(&folded, job, only, false);
     markup_section(out, "stacks", "Stacks", "Outermost call first. Click a line to fold it.");
-    write_tree(out, folded, cause);
+    write_tree(out, &folded, cause);
     markup(out, "<details id=all-frames><summary>With all threads, and the frames inside MPI and "
                 "the system's libraries</summary>\n");
-    write_tree(out, whole, cause);
+    write_tree(out, &whole, cause);
     markup(out, "</details></section>\n");
 }

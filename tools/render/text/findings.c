@@ -1,6 +1,6 @@
 #include "render/text/text.h"
 
-#include "render/source.h"
+#include "render/words.h"
 
 #include <limits.h>
 #include <string.h>

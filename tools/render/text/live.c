@@ -1,8 +1,8 @@
-#include "render/text/live.h"
+#include "render/render.h"
 
 #include "model/profile.h"
 #include "render/activity.h"
-#include "render/overview.h"
+#include "render/sections.h"
 #include "render/text/text.h"
 
 enum { MOST_ROWS = 40 };
@@ -44,30 +44,18 @@ static void add_row(struct table *table, struct live *live, const struct activit
               activity_detail_words(activity));
 }
 
-static void write_groups(const struct page *page, struct live *live,
-                         const struct activities *activities, const struct finding *cause,
-                         size_t limit)
+static void write_groups(const struct page *page, struct live *live, struct activities *activities,
+                         const struct finding *cause, size_t limit)
 {
-    struct arena arena = { 0 };
     struct table table = { .heading = "ranks\tcalls/s\tfor\tdoing\t", .numeric = 0x6 };
     size_t count = activities->list.count;
-    bool *chosen = ARENA_ARRAY(&arena, bool, count);
-    activities_choose(activities, cause, limit, chosen);
+    activities_choose(activities, cause, limit);
     for (size_t i = 0; i < count; i++)
-        if (chosen[i])
+        if (activities->list.items[i].shown)
             add_row(&table, live, &activities->list.items[i]);
     if (count > limit)
         table_row(&table, "(%s more groups)", human_count(count - limit).text);
     page_table(page, 0, &table);
-    arena_free(&arena);
-}
-
-static void write_verdict(const struct page *page, const struct overview *overview)
-{
-    strbuf_add(page->out, "mpiwhy: ");
-    page_wrap(page, 2, overview->headline);
-    if (overview->cause)
-        text_finding_title(page, overview->cause);
 }
 
 static void write_sample_notice(const struct page *page, const struct job *job, size_t sampled)
@@ -93,7 +81,10 @@ void live_render(struct live *live, const struct job *job, const struct findings
     struct overview overview = { 0 };
     if (findings) {
         overview = overview_of(job, findings, options);
-        write_verdict(&page, &overview);
+        strbuf_add(out, "mpiwhy: ");
+        page_wrap(&page, 2, overview.headline);
+        if (overview.cause)
+            text_finding_title(&page, overview.cause);
     } else {
         write_sample_notice(&page, job, recorded.count);
     }

@@ -140,21 +140,21 @@ static void write_tree(const struct page *page, const struct stack_tree *tree)
     arena_free(&drawing.arena);
 }
 
-void text_stacks(const struct page *page, struct stack_tree *tree, const struct finding *cause,
+void text_stacks(const struct page *page, const struct job *job, const struct finding *cause,
                  int room)
 {
-    if (tree->nodes.count == tree->roots.count)
-        return;
-    size_t start = page->out->length;
+    const struct render_options *options = page->options;
+    struct stack_tree tree;
+    stack_tree_build(&tree, job, options->ranks, options->all_frames);
+    size_t start = page->out->length, limit = options->all ? SIZE_MAX : MOST_STACKS;
     int first_line = page_lines(page);
-    for (size_t limit = page->options->all ? SIZE_MAX : MOST_STACKS;; limit = (limit + 1) / 2) {
-        stack_tree_choose(tree, limit, cause);
-        write_tree(page, tree);
-        if (page->options->all || page->options->all_frames ||
-            page_lines(page) - first_line <= room)
-            return;
+    for (; limit > 0 && tree.nodes.count > tree.roots.count;
+         limit = limit > 1 ? (limit + 1) / 2 : 0) {
+        stack_tree_choose(&tree, limit, cause);
+        write_tree(page, &tree);
+        if (options->all || options->all_frames || page_lines(page) - first_line <= room)
+            break;
         strbuf_truncate(page->out, start);
-        if (limit == 1)
-            return;
     }
+    stack_tree_free(&tree);
 }

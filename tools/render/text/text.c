@@ -1,6 +1,5 @@
 #include "render/text/text.h"
 
-#include "render/overview.h"
 #include "render/sections.h"
 
 #include <limits.h>
@@ -60,15 +59,6 @@ static void write_activities(const struct report *report, int room)
             break;
     }
     activities_free(&activities);
-}
-
-static void write_stacks(const struct report *report, int room)
-{
-    const struct render_options *options = report->page.options;
-    struct stack_tree tree;
-    stack_tree_build(&tree, report->job, options->ranks, options->all_frames);
-    text_stacks(&report->page, &tree, report->overview.cause, room);
-    stack_tree_free(&tree);
 }
 
 static void write_events(const struct report *report, int room)
@@ -159,7 +149,8 @@ static void write_details(struct report *report, bool state_wanted)
                   FINDINGS_ROOM);
     if (state_wanted) {
         write_activities(report, room_left(report, kept_back, ACTIVITIES_ROOM));
-        write_stacks(report, room_left(report, kept_back + EVENTS_ROOM / 2, REPORT_ROOM));
+        text_stacks(&report->page, report->job, report->overview.cause,
+                    room_left(report, kept_back + EVENTS_ROOM / 2, REPORT_ROOM));
     }
     if (state_wanted || options->timeline)
         write_events(report,

@@ -59,7 +59,7 @@ void text_findings(const struct page *page, const struct findings *findings, con
 void text_finding_title(const struct page *page, const struct finding *finding);
 
 /* The stacks of the ranks of `cause`, which may be NULL, are the last to be left out. */
-void text_stacks(const struct page *page, struct stack_tree *tree, const struct finding *cause,
+void text_stacks(const struct page *page, const struct job *job, const struct finding *cause,
                  int room);
 
 #endif
