@@ -3,6 +3,7 @@
 #include "death/ending_python.h"
 #include "death/ending_record.h"
 #include "death/ending_signal.h"
+#include "files/ordinary.h"
 #include "format/fnv.h"
 #include "host/memory.h"
 #include "record/store/store.h"
@@ -90,6 +91,7 @@ void ending_exit(int status)
     int saved_errno = errno;
     if (ending_lock()) {
         exiting = true;
+        ordinary_exiting();
         exit_status = status &= 0xff; /* all that the parent is told */
         if (is_first_cause()) {
             ending_set(STATE_END_EXIT, 0, status, 0);

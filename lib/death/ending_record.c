@@ -1,9 +1,10 @@
 #include "death/ending_record.h"
 
-#include "death/signal_stack.h"
+#include "files/ordinary.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "stack/objects.h"
+#include "system/signal_stack.h"
 #include "system/task.h"
 
 #include <signal.h>
@@ -76,7 +77,7 @@ void ending_take_stack(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    signal_stack_call(take_stack, NULL);
+    signal_stack_call(&ending.stack, take_stack, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -94,5 +95,7 @@ void ending_log(uint64_t site)
     }
     event_add_addresses(&ending.event, FIELD_stack, ending.frames, ending.depth);
     log_append(&ending.event);
+    if (ending.how != STATE_END_NONE && (ending.how != STATE_END_FINALIZED || ending.end->code))
+        ordinary_failing();
     store_finish();
 }

@@ -6,6 +6,7 @@
 #include "format/state_end.h"
 #include "runtime/last_words.h"
 #include "stack/stack.h"
+#include "system/signal_stack.h"
 
 #include <sys/types.h>
 
@@ -19,6 +20,7 @@ struct ending_record {
     struct event event;
     uint64_t frames[STACK_MAX_FRAMES];
     size_t depth;
+    struct spare_stack stack;
 };
 
 extern struct ending_record ending;

@@ -1,10 +1,10 @@
 #include "death/ending_signal.h"
 
 #include "death/ending_record.h"
-#include "death/signal_stack.h"
 #include "host/memory.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "system/signal_stack.h"
 #include "system/task.h"
 
 #include <stdatomic.h>
@@ -201,7 +201,7 @@ enum signal_verdict ending_signal_record(const struct signal_seen *seen)
         hold_other_threads(seen->signal);
     if (!ending_lock())
         return SIGNAL_PASS_ON;
-    signal_stack_call(seen->is_fault ? record_fault : record_request, seen);
+    signal_stack_call(&ending.stack, seen->is_fault ? record_fault : record_request, seen);
     /* Otherwise the lock keeps another thread's exit from changing the status. */
     if (seen->is_handled)
         ending_unlock();

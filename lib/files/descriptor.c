@@ -6,42 +6,57 @@
 #include "format/textbuf.h"
 #include "system/libc.h"
 
-enum { UNKNOWN, OTHER, REGULAR };
+_Atomic uint8_t descriptor_kinds[DESCRIPTORS_MAX];
+struct descriptor descriptor_files[DESCRIPTORS_MAX];
 
-static _Atomic uint8_t kinds[DESCRIPTORS_MAX];
-static struct descriptor files[DESCRIPTORS_MAX];
-
-const struct descriptor *descriptor_file(int number)
+static bool starts_with(const char *path, const char *start)
 {
-    return (unsigned)number < DESCRIPTORS_MAX && kinds[number] == REGULAR ? &files[number] : NULL;
+    return strncmp(path, start, strlen(start)) == 0;
 }
 
-void descriptor_learn(int number)
+static bool holds_data(const char *path)
 {
-    static _Atomic uint32_t serials;
-    uint8_t unknown = UNKNOWN;
-    struct stat status;
-    char link[48];
+    return path[0] == '/' && !starts_with(path, "/proc/") && !starts_with(path, "/sys/") &&
+           !starts_with(path, "/memfd:") &&
+           (!starts_with(path, "/dev/") || starts_with(path, "/dev/shm/"));
+}
 
-    if ((unsigned)number >= DESCRIPTORS_MAX || kinds[number] != UNKNOWN ||
-        !atomic_compare_exchange_strong(&kinds[number], &unknown, OTHER) ||
-        libc.fstat(number, &status) != 0 || !S_ISREG(status.st_mode))
-        return;
-    struct descriptor *file = &files[number];
+bool descriptor_look(int number, struct descriptor *file, struct stat *status)
+{
+    char link[48];
     struct textbuf text = textbuf_on(link, sizeof link);
 
+    if (libc.fstat(number, status) != 0 || !S_ISREG(status->st_mode))
+        return false;
     textbuf_add(&text, "/proc/self/fd/");
     textbuf_add_int(&text, number);
+
     ssize_t length = libc.readlinkat(AT_FDCWD, link, file->path, sizeof file->path - 1);
     file->path[length > 0 ? length : 0] = '\0';
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
-    file->serial = ++serials;
-    kinds[number] = REGULAR;
+    file->device = status->st_dev;
+    file->inode = status->st_ino;
+    file->size = status->st_size;
+    file->appends = libc.fcntl(number, F_GETFL) & O_APPEND;
+    return holds_data(file->path);
+}
+
+const struct descriptor *descriptor_learn(int number)
+{
+    static _Atomic uint32_t serials;
+    uint8_t unknown = DESCRIPTOR_UNKNOWN;
+    struct stat status;
+
+    if ((unsigned)number >= DESCRIPTORS_MAX ||
+        !atomic_compare_exchange_strong(&descriptor_kinds[number], &unknown, DESCRIPTOR_OTHER) ||
+        !descriptor_look(number, &descriptor_files[number], &status))
+        return NULL;
+    descriptor_files[number].serial = ++serials;
+    descriptor_kinds[number] = DESCRIPTOR_FILE;
+    return &descriptor_files[number];
 }
 
 void descriptor_forget(int number)
 {
     if ((unsigned)number < DESCRIPTORS_MAX)
-        kinds[number] = UNKNOWN;
+        descriptor_kinds[number] = DESCRIPTOR_UNKNOWN;
 }

@@ -33,8 +33,9 @@ static struct {
 
 void extents_init(struct state *record)
 {
+    if (state)
+        memset(&tables, 0, sizeof tables);
     state = record;
-    memset(&tables, 0, sizeof tables);
     atomic_store(&closes, 1);
 }
 
@@ -112,6 +113,15 @@ void extents_close(struct extents *extents)
     pthread_mutex_unlock(&lock);
 }
 
+void extents_withdraw(struct extents *extents)
+{
+    pthread_mutex_lock(&lock);
+    extents->entry->serial = 0;
+    if (extents->place)
+        give_back(&tables.files, (uint16_t)extents->place);
+    pthread_mutex_unlock(&lock);
+}
+
 /* What leads to the file's extent after `place`, or to its first. */
 static uint16_t *link_after(const struct extents *extents, size_t place)
 {
@@ -160,7 +170,7 @@ static bool repeat(struct state_io_extent *extent, const struct extent_write *wr
     return true;
 }
 
-static struct state_io_extent *append(struct extents *extents, const struct extent_write *write)
+struct state_io_extent *extents_append(struct extents *extents, const struct extent_write *write)
 {
     struct state_io_extent *extent = NULL;
 
@@ -205,7 +215,7 @@ struct state_io_extent *extents_add(struct extents *extents, const struct extent
         extents->refused_at == atomic_load_explicit(&closes, memory_order_relaxed))
         return NULL;
     extents->recent_length[slot] = write->length;
-    return extents->recent[slot] = append(extents, write);
+    return extents->recent[slot] = extents_append(extents, write);
 }
 
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent)

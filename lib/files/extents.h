@@ -38,10 +38,16 @@ struct extent_write {
 /* Returns the extent if the write began a new one, else NULL. */
 struct state_io_extent *extents_add(struct extents *extents, const struct extent_write *write);
 
+/* The same, but always as a new extent. Returns NULL if there is no room. */
+struct state_io_extent *extents_append(struct extents *extents, const struct extent_write *write);
+
 /* Copies the file's next extent, `*next` being 0 at first. Returns false after the last. */
 bool extents_next(const struct extents *extents, size_t *next, struct state_io_extent *extent);
 
 /* From here on, the file's entries may be given to another. */
 void extents_close(struct extents *extents);
+
+/* In its place, for a file without extents: it leaves no trace. */
+void extents_withdraw(struct extents *extents);
 
 #endif

@@ -1,25 +1,26 @@
 #include "files/report.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "format/calls.h"
 #include "format/fnv.h"
+#include "format/textbuf.h"
 #include "record/store/say.h"
 #include "record/tables/log.h"
 #include "stack/stack.h"
+#include "system/mounts.h"
 
 enum {
     LOGGED_SINGLY = 4,
     HARMLESS_MAX = 64, /* so that a program's probing leaves room in the log for a real loss */
     SAID_MAX = 64,
+    PATH_SAID_MAX = 1024,
     LINE_MAX_BYTES = 1400,
 };
 
 static int world_rank;
-static _Atomic uint64_t harmless_count, loss_count;
+static _Atomic uint64_t harmless_count;
 static _Atomic uint64_t said[SAID_MAX];
 
 void report_init(int rank)
@@ -72,43 +73,65 @@ static bool is_news(const struct storage *storage)
     return false;
 }
 
-static void say_loss(const struct io_fault *fault)
+static void add_numbers(struct textbuf *text, const char *before, int64_t one, const char *between,
+                        int64_t other)
+{
+    textbuf_add(text, before);
+    textbuf_add_int(text, one);
+    textbuf_add(text, between);
+    textbuf_add_int(text, other);
+}
+
+void report_say(const struct io_fault *fault)
 {
     const char *cause = fault->misuse ? NULL : io_cause_text(io_fault_cause(fault));
-    char what[128], line[LINE_MAX_BYTES];
+    char line[LINE_MAX_BYTES];
+    struct textbuf text = textbuf_on(line, sizeof line);
 
-    if (fault->check == IO_CHECK_COUNT)
-        snprintf(what, sizeof what, "stored %" PRId64 " of %" PRId64 " bytes", fault->done,
-                 fault->asked);
-    else if (fault->check == IO_CHECK_RETURN || fault->check == IO_CHECK_HANDLE)
-        snprintf(what, sizeof what, "failed");
-    else if (fault->first >= 0)
-        snprintf(what, sizeof what, "lost data in bytes %" PRId64 " to %" PRId64, fault->first,
-                 fault->end - 1);
-    else
-        snprintf(what, sizeof what, "reported success, but the system refused data");
-    snprintf(line, sizeof line, "rank %d: lost write to %.1024s: %s %s%s%s", world_rank,
-             fault->path, fault->call, what, cause ? ": " : "", cause ? cause : "");
+    textbuf_add(&text, "rank ");
+    textbuf_add_int(&text, world_rank);
+    textbuf_add(&text, ": lost write to ");
+    textbuf_add_n(&text, fault->path, strnlen(fault->path, PATH_SAID_MAX));
+    textbuf_add(&text, ": ");
+    textbuf_add(&text, fault->call);
+    if (fault->check == IO_CHECK_COUNT || (fault->ordinary && fault->asked >= 0)) {
+        add_numbers(&text, " stored ", fault->done, " of ", fault->asked);
+        textbuf_add(&text, " bytes");
+    } else if (fault->check == IO_CHECK_RETURN || fault->check == IO_CHECK_HANDLE) {
+        textbuf_add(&text, " failed");
+    } else if (fault->first >= 0) {
+        add_numbers(&text, " lost data in bytes ", fault->first, " to ", fault->end - 1);
+    } else {
+        textbuf_add(&text, " reported success, but the system refused data");
+    }
+    textbuf_add(&text, cause ? ": " : "");
+    textbuf_add(&text, cause ? cause : "");
     say_line(line);
+}
+
+void report_log(struct io_fault *fault, const uint64_t *frames, size_t depth)
+{
+    struct event event;
+    struct mount mount;
+
+    storage_describe(fault->path, fault);
+    fault->mount = mount_find(fault->path, &mount) ? mount.folder : NULL;
+    io_fault_write(fault, &event);
+    fault->mount = NULL;
+    if (depth)
+        event_add_addresses(&event, FIELD_stack, frames, depth);
+    log_append(&event);
 }
 
 static void log_fault(struct reporter *reporter, struct io_fault *fault, bool in_call)
 {
     uint64_t frames[STACK_MAX_FRAMES];
-    struct event event;
 
     if (is_harmless(fault) && harmless_count++ >= HARMLESS_MAX)
         return;
-    storage_describe(reporter->storage, fault);
-    io_fault_write(fault, &event);
-    if (in_call)
-        event_add_addresses(&event, FIELD_stack, frames, stack_of_self(frames, STACK_MAX_FRAMES));
-    if (is_loss(fault) && loss_count++ == 0)
-        log_append(&event);
-    else
-        log_append(&event);
+    report_log(fault, frames, in_call ? stack_of_self(frames, STACK_MAX_FRAMES) : 0);
     if (is_loss(fault) && is_news(reporter->storage))
-        say_loss(fault);
+        report_say(fault);
 }
 
 static void flush_tally(struct reporter *reporter, struct report_tally *tally)

@@ -33,6 +33,11 @@ void report_fault(struct reporter *reporter, struct io_fault *fault, bool in_cal
 /* Logs it after all earlier faults, and never added to another. */
 void report_at_once(struct reporter *reporter, struct io_fault *fault);
 
+/* These two take a whole fault, and are async-signal-safe. The first adds the facts about its
+ * storage and logs it; the second says on standard error that data is lost. */
+void report_log(struct io_fault *fault, const uint64_t *frames, size_t depth);
+void report_say(const struct io_fault *fault);
+
 /* Logs what has been held back. */
 void report_flush(struct reporter *reporter);
 

@@ -1,6 +1,7 @@
 #include "files/storage.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "format/fs_type.h"
+#include "format/textbuf.h"
 
 enum { STAT_BLOCK_BYTES = 512 };
 
@@ -111,19 +113,19 @@ int storage_open(const struct storage *storage, int flags)
 static bool look_at_folder(const char *path, struct statfs *system)
 {
     const char *slash = strrchr(path, '/');
-    char *folder = slash ? strndup(path, (size_t)(slash - path) + 1) : NULL;
-    bool seen = folder && statfs(folder, system) == 0;
+    char folder[PATH_MAX];
+    struct textbuf text = textbuf_on(folder, sizeof folder);
 
-    free(folder);
-    return seen;
+    textbuf_add_n(&text, path, slash ? (size_t)(slash - path) + 1 : 0);
+    return statfs(folder, system) == 0;
 }
 
-void storage_describe(const struct storage *storage, struct io_fault *fault)
+void storage_describe(const char *path, struct io_fault *fault)
 {
     struct statfs system;
     struct rlimit limit;
 
-    if (statfs(storage->path, &system) == 0 || look_at_folder(storage->path, &system)) {
+    if (statfs(path, &system) == 0 || look_at_folder(path, &system)) {
         fault->file_system = fs_type_name(system.f_type);
         /* A file system with no notion of space has no blocks at all. */
         if (system.f_blocks > 0 && system.f_bsize > 0 &&

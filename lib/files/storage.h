@@ -29,7 +29,8 @@ bool storage_has_holes(const struct storage *storage);
  * stay open while MPI has the file. */
 int storage_open(const struct storage *storage, int flags);
 
-/* Adds what may explain a fault: the file system's type and free space, and the size limit. */
-void storage_describe(const struct storage *storage, struct io_fault *fault);
+/* Adds what may explain a fault: the file system's type and free space, and the size limit.
+ * Async-signal-safe. */
+void storage_describe(const char *path, struct io_fault *fault);
 
 #endif

@@ -86,7 +86,7 @@ static bool disk_is_full(const struct storage *storage)
 {
     struct io_fault facts = io_fault_of(IO_CHECK_HOLE, IO_WRITE);
 
-    storage_describe(storage, &facts);
+    storage_describe(storage->path, &facts);
     return io_fault_cause(&facts) == IO_CAUSE_FULL;
 }
 

@@ -12,8 +12,8 @@ enum {
 };
 
 static const char *const check_names[IO_CHECKS] = {
-    "return", "count",       "size", "hole",   "read-back",
-    "errno",  "end-of-file", "open", "handle", "retried",
+    "return",      "count", "size",   "hole",    "read-back", "errno",
+    "end-of-file", "open",  "handle", "retried", "removed",   "mapped",
 };
 static const char *const operation_names[IO_OPERATIONS] = { NULL, "write", "read" };
 static const char *const status_names[IO_STATUSES] = { NULL, "true", "false", "ignored" };
@@ -33,6 +33,8 @@ static const char *const status_names[IO_STATUSES] = { NULL, "true", "false", "i
     X(size_limit, size_limit, -1)                                                                  \
     X(misuse, misuse, 0)                                                                           \
     X(unsettled, unsettled, 0)                                                                     \
+    X(ordinary, ordinary, 0)                                                                       \
+    X(age_ms, age_ms, 0)                                                                           \
     X(sparse, sparse, 0)
 #define DEFAULT(key, member, fallback) .member = (fallback),
 #define WRITE(key, member, fallback) add_number(event, FIELD_##key, fault->member, fallback);
@@ -63,6 +65,7 @@ void io_fault_write(const struct io_fault *fault, struct event *event)
     event_add_text(event, FIELD_op, operation_names[fault->operation]);
     event_add_text(event, FIELD_status, status_names[fault->status]);
     event_add_text(event, FIELD_fs, fault->file_system);
+    event_add_text(event, FIELD_mount, fault->mount);
     event_add_hex(event, FIELD_file_id, fault->file_id);
     event_add_hex(event, FIELD_site, fault->site);
     if (fault->check == IO_CHECK_READ_BACK)
@@ -99,6 +102,7 @@ bool io_fault_read(const struct event_field *fields, size_t count, struct io_fau
         .path = TEXT(file),
         .call = TEXT(call),
         .message = TEXT(message),
+        .mount = TEXT(mount),
         .file_system = TEXT(fs),
         .file_id = event_to_hex(TEXT(file_id), 0),
         .site = event_to_hex(TEXT(site), 0),

@@ -1,4 +1,4 @@
-/* The `io-fault` event: one thing that an MPI-IO check found, or several alike added up. */
+/* The `io-fault` event: one thing that a check of a file found, or several alike added up. */
 #ifndef MPIWHY_FORMAT_IO_FAULT_H
 #define MPIWHY_FORMAT_IO_FAULT_H
 
@@ -20,6 +20,8 @@ enum io_check {
     IO_CHECK_OPEN,      /* the file could not be opened */
     IO_CHECK_HANDLE,    /* ... and the program used the handle all the same */
     IO_CHECK_RETRY,     /* no fault: failed writes from `offset` to `end` have been made good */
+    IO_CHECK_REMOVED,   /* no fault: the file that a call failed on is gone */
+    IO_CHECK_MAPPED,    /* SIGBUS at `offset` of a mapped file */
     IO_CHECKS
 };
 
@@ -36,6 +38,9 @@ struct io_fault {
     bool misuse;    /* the error lies in the call's arguments, not in storage */
     bool unsettled; /* not proved: say, another rank may still be writing for this one */
     bool sparse;    /* only some of the bytes from `first` to `end` are meant */
+    /* Not through MPI-IO. It then stands for the whole file, and replaces all earlier faults of the
+     * rank with this `file_id`. */
+    bool ordinary;
     const char *path;
     const char *call;    /* "MPI_File_write" */
     const char *message; /* MPI's text for the error, or NULL */
@@ -50,8 +55,9 @@ struct io_fault {
     int64_t error_number;      /* errno, or 0 */
     int64_t size;              /* of the file */
     int64_t free_bytes;
-    int64_t size_limit;      /* RLIMIT_FSIZE */
-    const char *file_system; /* or NULL */
+    int64_t size_limit;              /* RLIMIT_FSIZE */
+    int64_t age_ms;                  /* from the fault to its event */
+    const char *file_system, *mount; /* or NULL */
 };
 
 /* A single fault of which nothing else is known yet. */

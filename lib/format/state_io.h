@@ -1,4 +1,5 @@
-/* The files that a rank opened with MPI-IO, and the extents that it wrote. Faults are events.
+/* The files that a rank opened with MPI-IO or writes through libc, and the extents that it wrote.
+ * Faults are events.
  *
  * An entry is published by storing its `serial` last and withdrawn by clearing it first. To make
  * room, the file that was closed first is forgotten together with its extents. */
@@ -48,6 +49,7 @@ enum state_io_file_flag {
     STATE_IO_VERIFY_PARTIAL = 1 << 8, /* some that should have been could not */
     STATE_IO_VERIFY_UNREAD = 1 << 9,  /* ... because their memory could not be read */
     STATE_IO_TRUNCATED = 1 << 10,     /* MPI_File_set_size cut off what the file held before */
+    STATE_IO_ORDINARY = 1 << 11,      /* opened through libc; `id` tells the file, or is 0 */
 };
 
 /* One MPI_File_open, as this rank saw it. Offsets are absolute bytes; -1 is "not known". */

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Alike ones are neighbours, and are told by their range. */
 enum libc_action {
     LIBC_WRITE,       /* `length` of `bytes` */
     LIBC_FLUSH,       /* the same by stdio: it sets errno if it falls short, and drops the rest */
@@ -15,8 +16,9 @@ enum libc_action {
     LIBC_READ_ITEMS,  /* an fread that fell short; `flags` is the size of an item */
     LIBC_SEEK,
     LIBC_SYNC,
-    LIBC_RESIZE,  /* to `offset` */
-    LIBC_RESERVE, /* `length` at `offset` */
+    LIBC_RESIZE,     /* to `offset` */
+    LIBC_RESERVE,    /* `length` at `offset` */
+    LIBC_OVER_LIMIT, /* no call of its own: one that has raised SIGXFSZ, and has not returned */
     LIBC_LOCK,
     LIBC_OPEN, /* with `flags`; the result is the descriptor */
     LIBC_CLOSE,

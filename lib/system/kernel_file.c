@@ -54,3 +54,26 @@ int64_t kernel_text_number(const char *text, const char *key)
     }
     return number;
 }
+
+void kernel_file_lines(const char *path, void (*take)(const char *line, void *context),
+                       void *context)
+{
+    char block[1024], line[1200];
+    size_t length = 0;
+    int fd = libc.open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    for (ssize_t got; (got = libc.read(fd, block, sizeof block)) > 0;) {
+        for (ssize_t i = 0; i < got; i++) {
+            if (block[i] == '\n') {
+                line[length] = '\0';
+                take(line, context);
+                length = 0;
+            } else if (length + 1 < sizeof line) {
+                line[length++] = block[i];
+            }
+        }
+    }
+    libc.close(fd);
+}

@@ -9,6 +9,10 @@
 /* The start of FOLDER/NAME without its last newline. False, and "", if it cannot be read. */
 bool kernel_file_read(const char *folder, const char *name, char *text, size_t size);
 
+/* Shows each line of a file of any length. A long line is cut. */
+void kernel_file_lines(const char *path, void (*take)(const char *line, void *context),
+                       void *context);
+
 /* The number that the file starts with, or -1. */
 int64_t kernel_file_number(const char *folder, const char *name);
 

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "format/file_path.h"
+#include "record/tables/log.h"
 #include "stack/peek.h"
+#include "system/mounts.h"
 
 /* Where a system call names its file. */
 enum naming { NO_FILE, DESCRIPTOR, PATH, SECOND_PATH, POLL_SET };
@@ -67,6 +69,38 @@ static void name_descriptor(pid_t tid, int descriptor, char path[PATH_MAX])
     path[length > 0 ? length : 0] = '\0';
 }
 
+static void log_mount(const struct state_stack *thread, const char *path)
+{
+    static char logged[sizeof thread->file];
+    struct mount mount;
+    struct event event;
+
+    if (path[0] != '/' || strncmp(path, "/dev/", 5) == 0 || strcmp(logged, thread->file) == 0 ||
+        !mount_find(path, &mount))
+        return;
+    memcpy(logged, thread->file, sizeof logged);
+    event_begin(&event, EVENT_mount);
+    event_add_text(&event, FIELD_file, thread->file);
+    event_add_text(&event, FIELD_mount, mount.folder);
+    event_add_text(&event, FIELD_source, mount.source);
+    event_add_text(&event, FIELD_fs, mount.type);
+    log_append(&event);
+}
+
+/* The file's own folder may not answer, so links stay as they are. */
+static void make_absolute(char path[PATH_MAX])
+{
+    char folder[PATH_MAX];
+    ssize_t length = path[0] && path[0] != '/' ? readlink("/proc/self/cwd", folder, PATH_MAX) : 0;
+    size_t rest = strlen(path) + 1;
+
+    if (length > 1 && (size_t)length + rest < PATH_MAX) {
+        memmove(path + length + 1, path, rest);
+        memcpy(path, folder, (size_t)length);
+        path[length] = '/';
+    }
+}
+
 static void name_file(struct state_stack *thread, enum naming naming, const uint64_t *arguments)
 {
     char path[PATH_MAX] = "";
@@ -82,6 +116,9 @@ static void name_file(struct state_stack *thread, enum naming naming, const uint
         thread->flags |= descriptor == STDIN_FILENO ? STATE_STACK_STANDARD_INPUT : 0;
     }
     file_path_store(thread->file, sizeof thread->file, path);
+    if (naming == PATH || (naming == SECOND_PATH && descriptor == AT_FDCWD))
+        make_absolute(path);
+    log_mount(thread, path);
 }
 
 /* libc's locks are all futexes. A mutex gives itself away by naming a live thread as its owner,

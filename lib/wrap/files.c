@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "files/ordinary.h"
 #include "wrap/files_open.h"
 #include "wrap/files_type.h"
 
@@ -12,15 +13,20 @@ static struct handle_table files_by_handle;
 static LIST_HEAD(, open_file) open_files;
 static uint64_t independent_calls;
 
-static void start_checks(void)
+void files_start(void)
 {
-    static bool started;
     const struct state_summary *summary = &recorder.state->summary;
 
-    if (started)
-        return;
-    file_types_start();
     iocheck_init(recorder.state, summary->mpi_rank, summary->thread_level == STATE_MULTIPLE);
+    ordinary_start();
+}
+
+static void start_types(void)
+{
+    static bool started;
+
+    if (!started)
+        file_types_start();
     started = true;
 }
 
@@ -88,7 +94,6 @@ static void report_bad_handle(struct frame *frame)
     file_call_of(frame)->bad_handle = true;
     if (frame->id == CALL_File_close)
         return;
-    start_checks();
     frame_inside(frame);
     iocheck_bad_handle(file_origin(frame), operation_of(frame));
     frame_returned(frame);
@@ -128,7 +133,7 @@ struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
 void file_open(struct frame *frame, MPI_Comm comm)
 {
     file_call_of(frame)->saved_errno = errno;
-    start_checks();
+    start_types();
     team_begin_making(frame, comm);
     file_call_lend_errno(file_call_of(frame));
 }

@@ -4,6 +4,9 @@
 
 #include "wrap/frame.h"
 
+/* Once MPI_Init has returned. */
+void files_start(void);
+
 void file_open(struct frame *frame, MPI_Comm comm);
 void file_opened(struct frame *frame, const char *name, int mode, MPI_File *handle);
 void file_close(struct frame *frame, const MPI_File *handle);

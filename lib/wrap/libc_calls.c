@@ -2,15 +2,15 @@
 
 #include <errno.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-#include "files/descriptor.h"
+#include "files/alone.h"
+#include "files/ordinary.h"
+#include "record/tables/log.h"
 #include "record/tables/recorder.h"
 #include "runtime/output.h"
 #include "system/descriptors.h"
 
 static libc_observe_fn *start_observing;
-static pid_t process;
 
 static void show_output(const struct libc_call *call)
 {
@@ -24,26 +24,34 @@ static void show_output(const struct libc_call *call)
             output_written(call->descriptor, part->iov_base, length);
 }
 
+static bool is_ours(void)
+{
+    return descriptors_are_apart || alone_now;
+}
+
+static bool is_in_mpi(void)
+{
+    return recorder_self && recorder_self->frame;
+}
+
 static void before(struct libc_call *call)
 {
-    if ((call->action == LIBC_CLOSE || call->action == LIBC_REPLACE) && !descriptors_are_apart &&
-        getpid() == process)
-        descriptor_forget(call->descriptor);
+    int saved_errno = errno;
+
+    if (!is_ours())
+        ordinary_before(call, is_in_mpi());
+    errno = saved_errno;
 }
 
 static void after(struct libc_call *call)
 {
     int saved_errno = errno;
 
-    if (descriptors_are_apart)
+    if (is_ours())
         return;
-    if (call->action == LIBC_OPEN)
-        descriptor_forget((int)call->result);
-    if (call->action <= LIBC_WRITE_PARTS && call->result > 0) {
-        if (!recorder_self || !recorder_self->frame)
-            descriptor_learn(call->descriptor);
+    ordinary_after(call, is_in_mpi(), saved_errno);
+    if (call->action <= LIBC_WRITE_PARTS && call->result > 0)
         show_output(call);
-    }
     errno = saved_errno;
 }
 
@@ -55,7 +63,10 @@ void libc_calls_connect(libc_observe_fn *observe)
 void libc_calls_start(void)
 {
     static const struct libc_observer observer = { before, after };
+    struct event event;
 
-    process = getpid();
-    start_observing(&observer);
+    alone_start();
+    event_begin(&event, EVENT_stdio_unseen);
+    if (!start_observing(&observer))
+        log_append(&event);
 }

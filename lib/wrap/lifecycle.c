@@ -4,6 +4,7 @@
 
 #include "death/ending.h"
 #include "death/ending_signal.h"
+#include "files/ordinary.h"
 #include "host/facts.h"
 #include "record/store/say.h"
 #include "record/store/store.h"
@@ -41,6 +42,7 @@ static enum signal_verdict observe_signal(const struct signal_seen *seen)
         return thread_stack_hold(seen->info, seen->context) ? SIGNAL_WAS_OURS : SIGNAL_PASS_ON;
     if (seen->signal == SIGBUS && seen->info->si_code > 0 && store_recover(seen->info->si_addr))
         return SIGNAL_WAS_OURS;
+    ordinary_signalled(seen);
     return ending_signal_record(seen);
 }
 
@@ -156,6 +158,7 @@ static int init_end(struct frame *frame, int result)
     learn_world(&recorder.state->summary);
     follow_finalize();
     errors_start();
+    files_start();
     frame_returned(frame);
     teams_start(store_identity()->world);
     comms_start(frame, store_identity()->parent_comm);

@@ -82,6 +82,7 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
         end->flags,
         end->ended_ns,
         end->request.at_ns,
+        end->how ? state_count(record, SECTION_extents) : 0, /* stdio flushes after the exit */
     };
     return hash_bytes(0, parts, sizeof parts);
 }

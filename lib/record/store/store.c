@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <mntent.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +16,7 @@
 #include "record/tables/log.h"
 #include "system/futex.h"
 #include "system/libc.h"
+#include "system/mounts.h"
 
 enum {
     SILENCE_MS = 2000, /* of a keeper that is stuck; a busy one shows life between its steps */
@@ -80,24 +80,9 @@ static void say_from_rank_0(const char *before, const char *path, const char *af
 /* Goes by the table of mounts, which cannot hang. The keeper sees through links, and decides. */
 static bool is_listed_as_remote(const char *path)
 {
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    bool is_remote = false;
-    size_t longest = 0;
-    struct mntent entry;
-    char strings[PATH_MAX];
+    struct mount mount;
 
-    while (mounts && getmntent_r(mounts, &entry, strings, sizeof strings)) {
-        size_t length = strlen(entry.mnt_dir);
-
-        if (length >= longest && strncmp(entry.mnt_dir, path, length) == 0 &&
-            (length == 1 || path[length] == '/' || path[length] == '\0')) {
-            longest = length;
-            is_remote = fs_type_name_is_network(entry.mnt_type);
-        }
-    }
-    if (mounts)
-        endmntent(mounts);
-    return is_remote;
+    return mount_find(path, &mount) && fs_type_name_is_network(mount.type);
 }
 
 static void describe_rank(struct state_header *header)

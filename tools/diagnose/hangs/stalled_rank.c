@@ -1,6 +1,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/hangs/kinds.h"
+#include "diagnose/io/io.h"
 
 #include <string.h>
 
@@ -151,6 +152,10 @@ static void describe_blocked(struct hang *hang, struct finding *finding, const s
     } else if (activity != STATE_ACTIVITY_UNKNOWN) {
         hint = "find the thread or process that should release it, and what that one waits for.";
     }
+    const char *mount =
+        thread ? io_describe_mount(rank, thread->file, &finding->owner->arena) : NULL;
+    if (mount)
+        finding_evidence(finding, "%s", mount);
     activity_note_locks(hang, finding, rank);
     finding_hint(finding, "%s", hint);
 }

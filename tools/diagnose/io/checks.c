@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "diagnose/io/kinds.h"
 
+#define STDIO_UNSEEN "writes by C's stdio were not checked: this C library does not show them"
+
 /* The files that one check fell short for. */
 struct shortfall {
     size_t count;
@@ -48,10 +50,13 @@ struct coverage {
 static void cover_file(struct coverage *coverage, const struct io_file *file)
 {
     const char *extents = NULL, *size = NULL, *read_back = NULL;
-    bool written = false;
+    bool opened = false, written = false;
 
     for (size_t i = 0; i < file->opens.count; i++) {
         const struct io_open *open = file->opens.items[i];
+        if (open->flags & STATE_IO_ORDINARY)
+            continue;
+        opened = true;
         written |= open->written > 0;
         coverage->flags |= open->flags;
         extents = extents ? extents : why_extents_are_partial(open);
@@ -64,7 +69,7 @@ static void cover_file(struct coverage *coverage, const struct io_file *file)
         else if (open->flags & STATE_IO_VERIFY_PARTIAL)
             read_back = open->flags & STATE_IO_UNPLACED ? "offsets not known" : "past its limits";
     }
-    coverage->opened += file->opens.count > 0;
+    coverage->opened += opened;
     coverage->written += written;
     count_file(&coverage->extents, file, extents);
     count_file(&coverage->size, file, size);
@@ -79,7 +84,7 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
     for (size_t i = 0; i < files->list.count; i++)
         cover_file(&coverage, files->list.items[i]);
     if (coverage.opened == 0)
-        return NULL;
+        return files->stdio_unseen ? STDIO_UNSEEN : NULL;
     strbuf_printf(&text, "MPI-IO, %s%s file%s: checked codes, counts, errno, sizes",
                   files->forgotten ? "at least " : "", human_count(coverage.opened).text,
                   human_plural(coverage.opened));
@@ -93,5 +98,7 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
     add_shortfall(&text, "the overlap and gap check", &coverage.extents);
     if (files->forgotten)
         strbuf_add(&text, "; the checks across ranks were partial: not every open is on record");
+    if (files->stdio_unseen)
+        strbuf_add(&text, "; " STDIO_UNSEEN);
     return strbuf_finish(&text, arena);
 }

@@ -147,6 +147,8 @@ static bool stands(const struct io_files *files, struct io_file *file, size_t in
     struct io_fault *fault = &event->fault;
     struct io_open *open = io_files_find_open(files, event);
 
+    if (fault->ordinary)
+        return true;
     switch (fault->check) {
     case IO_CHECK_RETURN:
     case IO_CHECK_COUNT:

@@ -83,10 +83,13 @@ static void report_failed_calls(struct io_report *report, const struct io_file *
     io_report_message(finding, events);
     if (!misuse)
         io_report_storage(finding, events);
-    finding_hint(finding, misuse ? "check the call's arguments, and the mode that the file was "
-                                   "opened with. Errors on files are returned, not fatal."
-                                 : "check the file system, and whether the program acts on the "
-                                   "error: errors on files are returned, not fatal.");
+    if (events->items[0]->fault.ordinary)
+        finding_hint(finding, "check the file system, and whether the program acts on the error.");
+    else
+        finding_hint(finding, misuse ? "check the call's arguments, and the mode that the file was "
+                                       "opened with. Errors on files are returned, not fatal."
+                                     : "check the file system, and whether the program acts on the "
+                                       "error: errors on files are returned, not fatal.");
 }
 
 static void find_failed_calls(struct io_report *report, const struct io_file *file, bool misuse)

@@ -29,8 +29,27 @@ static struct io_file *file_named(struct io_files *files, const struct rank *ran
     return *slot;
 }
 
+static void add_ordinary(struct io_files *files, const struct io_event *event)
+{
+    const struct io_fault *fault = &event->fault;
+    const char *name = fault->path;
+
+    if (fault->check > IO_CHECK_COUNT) {
+        if (fault->check != IO_CHECK_RETRY)
+            ARRAY_PUSH(&files->harmless, *event);
+        return;
+    }
+    if (fault->operation == IO_WRITE)
+        name = arena_printf(&files->arena, "the files in %s", fault->mount ? fault->mount : "/");
+    struct io_file *file = file_named(files, event->caller.rank, name);
+    ARRAY_PUSH(&file->events, *event);
+}
+
 static void gather_events(struct io_files *files, const struct rank *rank)
 {
+    ARRAY(struct io_event *) latest = { 0 };
+    struct map by_id = { 0 };
+
     RANK_FOR_EACH_EVENT (event, rank, EVENT_io_fault) {
         struct io_fault fault;
         if (!io_fault_read(event->fields, event->field_count, &fault))
@@ -39,10 +58,25 @@ static void gather_events(struct io_files *files, const struct rank *rank)
         if (!place)
             place = place_user_place(event->site);
         files->bad_handle |= fault.check == IO_CHECK_HANDLE;
-        struct io_file *file = file_named(files, rank, fault.path);
-        ARRAY_PUSH(&file->events,
-                   (struct io_event){ { rank, fault.call, place }, fault, event->time.elapsed_ms });
+        struct io_event found = { { rank, fault.call, place },
+                                  fault,
+                                  event->time.elapsed_ms - fault.age_ms };
+        if (!fault.ordinary) {
+            struct io_file *file = file_named(files, rank, fault.path);
+            ARRAY_PUSH(&file->events, found);
+            continue;
+        }
+        void **slot =
+            map_slot(&by_id, fault.file_id ? hash_mix(1, fault.file_id) : hash_mix(2, fault.check));
+        if (!*slot)
+            ARRAY_PUSH(&latest, *slot = ARENA_NEW(&files->arena, struct io_event));
+        *(struct io_event *)*slot = found;
     }
+    for (size_t i = 0; i < latest.count; i++)
+        add_ordinary(files, latest.items[i]);
+    files->stdio_unseen |= rank_event(rank, EVENT_stdio_unseen, NULL) != NULL;
+    ARRAY_FREE(&latest);
+    map_free(&by_id);
 }
 
 static uint64_t open_key(const struct rank *rank, uint64_t id)
@@ -69,8 +103,8 @@ static struct io_open *open_of(struct io_files *files, const struct rank *rank,
                               .shared_base = record->shared_base };
     if (record->id)
         map_put(&files->opens_by_id, open_key(rank, record->id), open);
-    struct io_file *file = file_named(files, rank, text_safe(&files->arena, record->path));
-    ARRAY_PUSH(&file->opens, open);
+    open->file = file_named(files, rank, text_safe(&files->arena, record->path));
+    ARRAY_PUSH(&open->file->opens, open);
     return open;
 }
 
@@ -96,6 +130,21 @@ static void add_record(struct io_open *open, const struct rank *rank,
     }
 }
 
+/* An exit flushes ordinary files, and does not close them. */
+static bool is_being_written(const struct rank *rank, const struct state_io_file *record)
+{
+    bool has_exited =
+        rank->end->how == STATE_END_EXIT ||
+        (rank->end->how == STATE_END_FINALIZED && !(rank->end->flags & STATE_END_NOT_EXITED));
+
+    if (record->flags & STATE_IO_CLOSED)
+        return false;
+    if (!(record->flags & STATE_IO_ORDINARY))
+        return record->written > 0;
+    return !has_exited && (record->written > 0 || record->opened_size == 0) &&
+           !strstr(record->path, " (deleted)");
+}
+
 static void gather_state(struct io_files *files, const struct rank *rank, const struct state_io *io)
 {
     struct io_open **opens = xcalloc(io->file_count, sizeof(struct io_open *));
@@ -105,6 +154,7 @@ static void gather_state(struct io_files *files, const struct rank *rank, const 
     for (size_t i = 0; i < io->file_count; i++) {
         opens[i] = open_of(files, rank, &io->files[i]);
         add_record(opens[i], rank, &io->files[i]);
+        opens[i]->file->is_being_written |= is_being_written(rank, &io->files[i]);
         map_put(&by_serial, hash_mix(1, io->files[i].serial), &opens[i]);
     }
     for (size_t i = 0; i < io->extent_count; i++) {
@@ -149,6 +199,7 @@ void io_files_free(struct io_files *files)
         ARRAY_FREE(&file->opens);
         ARRAY_FREE(&file->events);
     }
+    ARRAY_FREE(&files->harmless);
     ARRAY_FREE(&files->list);
     map_free(&files->by_path);
     map_free(&files->opens_by_id);

@@ -31,8 +31,9 @@ static inline int64_t io_run_end(const struct io_run *run)
     return run->extent.first + (run->extent.repeat - 1) * run->extent.stride + run->extent.length;
 }
 
-/* One MPI_File_open, over all its ranks. */
+/* One MPI_File_open, over all its ranks; or all opens of one ordinary file. */
 struct io_open {
+    struct io_file *file;
     uint32_t members, recorded, closed; /* counts of ranks */
     uint32_t flags;                     /* any rank's */
     int64_t opened_size, closed_size;   /* the least and the greatest seen, or -1 */
@@ -43,8 +44,10 @@ struct io_open {
     bool abridged; /* there were too many writes to compare them all */
 };
 
+/* The losses in all ordinary files of one mount are the events of one of these. */
 struct io_file {
     int world;
+    bool is_being_written;
     const char *path;
     ARRAY(struct io_open *) opens;
     ARRAY(struct io_event) events; /* by rank, then in order of time */
@@ -53,10 +56,12 @@ struct io_file {
 /* A zeroed struct is empty. */
 struct io_files {
     ARRAY(struct io_file *) list;
+    ARRAY(struct io_event) harmless; /* on ordinary files, unless the rank then failed */
     struct map by_path, opens_by_id;
     size_t run_count;
     bool bad_handle; /* some call was given the handle of a failed open */
     bool forgotten;  /* some rank had no room for all its opens */
+    bool stdio_unseen;
     struct arena arena;
 };
 

@@ -4,8 +4,8 @@
 
 static bool is_fully_known(const struct io_open *open)
 {
-    uint32_t unknown =
-        STATE_IO_STRIDED | STATE_IO_UNPLACED | STATE_IO_EXTENTS_FULL | STATE_IO_RESIZED;
+    uint32_t unknown = STATE_IO_STRIDED | STATE_IO_UNPLACED | STATE_IO_EXTENTS_FULL |
+                       STATE_IO_RESIZED | STATE_IO_ORDINARY;
 
     return io_open_is_over(open) && !(open->flags & unknown) && !open->abridged &&
            open->opened_size >= 0;

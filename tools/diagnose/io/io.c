@@ -26,9 +26,11 @@ void diagnose_io(const struct job *job, struct findings *findings)
     for (size_t kind = 0; kind < COUNT_OF(finders); kind++)
         for (size_t i = 0; i < files.list.count; i++)
             finders[kind](&report, files.list.items[i]);
+    io_explain_failures(&report, earlier);
     io_report_finish(&report);
     for (size_t i = 0; i < files.list.count; i++)
         io_mark_consequences(findings, earlier, files.list.items[i]);
+    io_name_open_files(findings, earlier, &files);
     findings->io_checks = io_describe_checks(&files, &findings->arena);
     io_files_free(&files);
 }

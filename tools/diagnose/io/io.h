@@ -1,4 +1,4 @@
-/* What the records say about MPI-IO. */
+/* What the records say about files. */
 #ifndef MPIWHY_DIAGNOSE_IO_IO_H
 #define MPIWHY_DIAGNOSE_IO_IO_H
 
@@ -12,5 +12,9 @@ void diagnose_io(const struct job *job, struct findings *findings);
  * their peers have entered. Names the layer, the file and the system call, and narrows the ranks to
  * those that are held up themselves. Returns false, and changes nothing, if it cannot tell. */
 bool storage_explain(const struct job *job, struct finding *transport);
+
+/* "out.dat is on /scratch, a mount of server:/export (nfs4)", for the file that one of the rank's
+ * threads is blocked on; or NULL. */
+const char *io_describe_mount(const struct rank *rank, const char *file, struct arena *arena);
 
 #endif

@@ -18,6 +18,17 @@ void io_find_short_reads(struct io_report *report, const struct io_file *file);
 void io_find_overlaps(struct io_report *report, const struct io_file *file);
 void io_find_gaps(struct io_report *report, const struct io_file *file);
 
+/* The summary and evidence of a loss in ordinary files; the events are sorted. */
+void io_describe_ordinary_loss(struct finding *finding, const io_events *events, const char *cause);
+
+/* An error that the program or its MPI could see, at the end of the rank's progress. */
+bool io_stopped_its_rank(const struct io_event *event);
+
+/* Adds what is harmless in itself to the failures, of the first `count` findings, that it led to.
+ */
+void io_explain_failures(struct io_report *report, size_t count);
+void io_name_open_files(struct findings *findings, size_t count, const struct io_files *files);
+
 /* Puts a death or a hang after the I/O error that its rank met just before. `count` is how many
  * findings there were before those about I/O. */
 void io_mark_consequences(struct findings *findings, size_t count, const struct io_file *file);

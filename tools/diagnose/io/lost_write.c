@@ -8,15 +8,14 @@ enum { KIB = 1024, MIB = KIB * KIB, GIB = KIB * MIB };
 enum { SYSCALL_BYTES_MAX = 0x7ffff000 };
 
 static const char *const hints[] = {
-    [IO_CAUSE_UNKNOWN] = "do not trust this file. Ask the administrator of the file system about "
+    [IO_CAUSE_UNKNOWN] = "Ask the administrator of the file system about "
                          "this time, and check your quota.",
-    [IO_CAUSE_FULL] = "do not trust this file. Free some space or write elsewhere, and run again.",
-    [IO_CAUSE_QUOTA] = "do not trust this file. Delete files or ask for a larger quota, and run "
+    [IO_CAUSE_FULL] = "Free some space or write elsewhere, and run again.",
+    [IO_CAUSE_QUOTA] = "Delete files or ask for a larger quota, and run "
                        "again.",
-    [IO_CAUSE_LIMIT] =
-        "do not trust this file. Raise the limit (ulimit -f, or the batch system's), "
-        "or write smaller files.",
-    [IO_CAUSE_DEVICE] = "do not trust this file. Show this report to the administrator of the file "
+    [IO_CAUSE_LIMIT] = "Raise the limit (ulimit -f, or the batch system's), "
+                       "or write smaller files.",
+    [IO_CAUSE_DEVICE] = "Show this report to the administrator of the file "
                         "system.",
 };
 
@@ -108,15 +107,28 @@ static void report_loss(struct io_report *report, const struct io_file *file, en
                         io_events *events, const io_events *all)
 {
     const struct io_event *direct = most_direct(events);
-    bool too_large = cause == IO_CAUSE_UNKNOWN && direct->fault.check == IO_CHECK_COUNT &&
-                     direct->fault.done == SYSCALL_BYTES_MAX;
+    bool ordinary = direct->fault.ordinary;
+    bool too_large =
+        cause == IO_CAUSE_UNKNOWN && direct->fault.check == IO_CHECK_COUNT &&
+        (ordinary ? direct->fault.done >= SYSCALL_BYTES_MAX && !direct->fault.error_number
+                  : direct->fault.done == SYSCALL_BYTES_MAX);
+    enum layer caller = ordinary ? LAYER_APPLICATION : LAYER_MPI;
     struct io_verdict verdict = { kind_of(direct->fault.check), SEVERITY_ERROR,
-                                  too_large ? LAYER_MPI : LAYER_STORAGE };
+                                  too_large ? caller : LAYER_STORAGE };
     struct finding *finding = io_report_events(report, file, verdict, events);
     byte_ranges lost = { 0 };
 
     if (!finding)
         return;
+    if (ordinary) {
+        io_describe_ordinary_loss(finding, events, io_cause_text(cause));
+        io_report_storage(finding, all);
+        finding_hint(finding, "do not trust %s. %s",
+                     events->count > 1 ? "these files" : "this file",
+                     too_large ? "One system call writes at most 2 GiB: write the rest in a loop."
+                               : hints[cause]);
+        return;
+    }
     bool exact = io_events_ranges(events, &lost);
     summarise(finding, file,
               too_large ? "MPI stopped at 2 GiB, the most that one system call writes"
@@ -129,7 +141,7 @@ static void report_loss(struct io_report *report, const struct io_file *file, en
     if (lost.count > 0)
         explain_ranges(finding, &lost, exact);
     io_report_storage(finding, all);
-    finding_hint(finding, "%s",
+    finding_hint(finding, "%s%s", too_large ? "" : "do not trust this file. ",
                  too_large ? "write less than 2 GiB in each call, or use a newer MPI."
                            : hints[cause]);
     draw_loss(finding, file, events);

@@ -11,7 +11,7 @@ enum { REACHING_MAX = 64, WRITES_SHOWN = 4 };
 struct overlaps {
     io_writes writes; /* those that take part */
     byte_ranges bytes;
-    bool strided;
+    bool strided, ordinary;
     bool harmless; /* which of the two sorts are looked for */
 };
 
@@ -175,7 +175,10 @@ static void describe(struct finding *finding, const struct io_file *file, struct
     const char *name = text_basename(file->path);
 
     ranges_join(&overlaps->bytes);
-    if (overlaps->strided)
+    if (overlaps->ordinary)
+        finding_summary(finding, "%s overwrote each other's data in %s",
+                        rankset_phrase(&finding->ranks).text, name);
+    else if (overlaps->strided)
         finding_summary(finding, "%s wrote to the same bytes of %s, in no set order",
                         rankset_phrase(&finding->ranks).text, name);
     else
@@ -186,9 +189,14 @@ static void describe(struct finding *finding, const struct io_file *file, struct
     show_writes(finding, &overlaps->writes);
     finding_evidence(finding,
                      "they share %sbytes %s, and no collective or message came between them",
-                     overlaps->strided ? "at least " : "", ranges_text(&overlaps->bytes).text);
+                     overlaps->strided || overlaps->ordinary ? "at least " : "",
+                     ranges_text(&overlaps->bytes).text);
     if (overlaps->harmless)
         finding_hint(finding, "they seem to be copies of the same data, which does no harm.");
+    else if (overlaps->ordinary)
+        finding_hint(finding,
+                     "the file keeps whichever write came last. Let one rank write it, put "
+                     "the rank's number in its name, or use MPI-IO.");
     else
         finding_hint(finding,
                      "the file keeps whichever write came last. Check how each rank works out "
@@ -232,8 +240,12 @@ void io_find_overlaps(struct io_report *report, const struct io_file *file)
         if (open->recorded > 1)
             writes_list(open, &report->write_budget, &writes);
         mark_written_by_all(&writes, open->members);
-        for (size_t k = 0; k < COUNT_OF(sorts); k++)
+        bool ordinary = open->flags & STATE_IO_ORDINARY;
+        size_t found = sorts[0].writes.count;
+        /* That every rank writes the same ordinary file is too common for a note. */
+        for (size_t k = 0; k < (ordinary ? 1 : COUNT_OF(sorts)); k++)
             search(&sorts[k], open, &writes);
+        sorts[0].ordinary |= ordinary && sorts[0].writes.count > found;
         ARRAY_FREE(&writes);
     }
     for (size_t k = 0; k < COUNT_OF(sorts); k++) {

@@ -120,6 +120,8 @@ void io_report_storage(struct finding *finding, const io_events *events)
     if (fullest && (fullest->file_system || fullest->free_bytes >= 0))
         strbuf_printf(&text, "; the file system is %s",
                       fullest->file_system ? fullest->file_system : "of an unknown type");
+    if (fullest && fullest->mount && text.length > 0)
+        strbuf_printf(&text, ", mounted at %s", fullest->mount);
     if (fullest && fullest->free_bytes >= 0)
         strbuf_printf(&text, ", with %s free", human_bytes((uint64_t)fullest->free_bytes).text);
     if (size_limit >= 0)

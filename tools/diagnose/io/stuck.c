@@ -79,6 +79,9 @@ static void add_evidence(struct finding *finding, const struct stuck *stuck)
                      stuck->rank->host, verb,
                      stack->syscall[0] ? "the system call " : "a page fault", stack->syscall,
                      stack->file[0] ? " on " : "", stack->file);
+    const char *mount = io_describe_mount(stuck->rank, stack->file, &finding->owner->arena);
+    if (mount)
+        finding_evidence(finding, "%s", mount);
 }
 
 static void blame(struct finding *finding, const struct rankset *ranks, enum layer layer)

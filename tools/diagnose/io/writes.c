@@ -44,7 +44,7 @@ struct io_caller write_caller(const struct io_write *write)
 {
     const struct io_run *run = write->run;
 
-    return (struct io_caller){ run->rank, call_name(run->extent.call),
+    return (struct io_caller){ run->rank, run->extent.call ? call_name(run->extent.call) : "open",
                                rank_user_place(run->rank, run->extent.site) };
 }
 

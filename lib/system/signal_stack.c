@@ -1,8 +1,6 @@
-#include "death/signal_stack.h"
+#include "system/signal_stack.h"
 
 #ifdef __x86_64__
-
-enum { SPARE_BYTES = 128 * 1024 };
 
 /* swapcontext would make AddressSanitizer print a warning, and would end the unwinding. */
 __attribute__((visibility("hidden"))) void call_on_stack(const void *argument,
@@ -27,18 +25,19 @@ __asm__(".pushsection .text\n"
         ".size call_on_stack, . - call_on_stack\n"
         ".popsection\n");
 
-void signal_stack_call(void (*work)(const void *argument), const void *argument)
+void signal_stack_call(struct spare_stack *stack, void (*work)(const void *argument),
+                       const void *argument)
 {
-    static _Alignas(16) char spare[SPARE_BYTES];
-
-    call_on_stack(argument, work, spare + sizeof spare);
+    call_on_stack(argument, work, stack->bytes + sizeof stack->bytes);
 }
 
 #else
 
 /* Other processors have no unwinder, and the rest needs little room. */
-void signal_stack_call(void (*work)(const void *argument), const void *argument)
+void signal_stack_call(struct spare_stack *stack, void (*work)(const void *argument),
+                       const void *argument)
 {
+    (void)stack;
     work(argument);
 }
 
