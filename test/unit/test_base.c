@@ -25,7 +25,7 @@ START_TEST(arena_memory_is_zeroed_aligned_and_outlives_adoption)
     arena_adopt(&first, &second);
     arena_free(&second);
     ck_assert_str_eq(kept, "rank-7");
-    ck_assert_str_eq(arena_strndup(&first, "abcdef", 3), "abc");
+    ck_assert_str_eq(arena_printf(&first, "%.3s", "abcdef"), "abc");
     arena_free(&first);
 }
 

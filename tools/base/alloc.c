@@ -53,11 +53,6 @@ char *xstrdup(const char *text)
     return checked(strdup(text));
 }
 
-char *xstrndup(const char *text, size_t limit)
-{
-    return checked(strndup(text, limit));
-}
-
 char *xvasprintf(const char *format, va_list arguments)
 {
     char *text = NULL;

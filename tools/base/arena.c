@@ -57,12 +57,6 @@ char *arena_strdup(struct arena *arena, const char *text)
     return arena_copy(arena, text, strlen(text) + 1, 1);
 }
 
-char *arena_strndup(struct arena *arena, const char *text, size_t limit)
-{
-    size_t length = strnlen(text, limit);
-    return memcpy(arena_alloc(arena, length + 1, 1), text, length);
-}
-
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
     char *text = xvasprintf(format, arguments);

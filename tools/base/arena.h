@@ -18,7 +18,6 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 /* `items` may be NULL when `count` is 0. */
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
-char *arena_strndup(struct arena *arena, const char *text, size_t limit);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 

@@ -1,4 +1,4 @@
-/* Opens files whose names come from outside. */
+/* Files and directories whose names come from outside. */
 #ifndef MPIWHY_BASE_FILE_H
 #define MPIWHY_BASE_FILE_H
 
@@ -10,5 +10,8 @@ int file_open(const char *path, struct stat *status);
 
 /* What errno means after file_open. */
 const char *file_error(int error);
+
+/* As mkdir -p. Returns 0 or an errno value. */
+int file_make_directories(const char *directory);
 
 #endif

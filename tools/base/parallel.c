@@ -3,16 +3,14 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 enum { BATCH = 64, WORKERS_MAX = 64 };
 
-struct worker {
-    const struct parallel_loop *loop;
-    atomic_size_t *next;
-    size_t number;
-    pthread_t thread;
-    bool started;
+struct loop {
+    size_t count;
+    parallel_body *body;
+    void *context;
+    atomic_size_t next, helpers;
 };
 
 size_t parallel_workers(size_t count)
@@ -25,29 +23,28 @@ size_t parallel_workers(size_t count)
     return batches < workers ? batches : workers;
 }
 
-static void *work(void *argument)
+static void work(struct loop *loop, size_t worker)
 {
-    const struct worker *worker = argument;
-    const struct parallel_loop *loop = worker->loop;
-    for (size_t first = 0; (first = atomic_fetch_add(worker->next, BATCH)) < loop->count;) {
-        if (worker->number == 0 && loop->progress)
-            loop->progress(first, loop->context);
+    for (size_t first = 0; (first = atomic_fetch_add(&loop->next, BATCH)) < loop->count;)
         for (size_t i = first; i < first + BATCH && i < loop->count; i++)
-            loop->body(i, worker->number, loop->context);
-    }
+            loop->body(i, worker, loop->context);
+}
+
+static void *help(void *argument)
+{
+    struct loop *loop = argument;
+    work(loop, ++loop->helpers);
     return NULL;
 }
 
-void parallel_run(const struct parallel_loop *loop, size_t workers)
+void parallel_run(size_t count, size_t workers, parallel_body *body, void *context)
 {
-    atomic_size_t next = 0;
-    struct worker team[WORKERS_MAX] = { { .loop = loop, .next = &next } };
-    for (size_t i = 1; i < workers; i++) {
-        team[i] = (struct worker){ .loop = loop, .next = &next, .number = i };
-        team[i].started = pthread_create(&team[i].thread, NULL, work, &team[i]) == 0;
-    }
-    work(&team[0]);
+    struct loop loop = { count, body, .context = context };
+    pthread_t helpers[WORKERS_MAX];
+    size_t started = 0;
     for (size_t i = 1; i < workers; i++)
-        if (team[i].started)
-            pthread_join(team[i].thread, NULL);
+        started += pthread_create(&helpers[started], NULL, help, &loop) == 0;
+    work(&loop, 0);
+    while (started)
+        pthread_join(helpers[--started], NULL);
 }

@@ -30,32 +30,24 @@ static renderer *renderer_of(const struct flags *flags)
     return RENDERERS[options.format];
 }
 
-struct progress {
-    double started;
-    bool shown;
-};
-
-static void show_progress(size_t done, size_t total, void *context)
+static void show_progress(size_t done, size_t total, void *started)
 {
-    struct progress *progress = context;
-    if (done < total && clock_seconds() - progress->started > 1) {
+    static bool shown;
+    bool is_slow = done < total && clock_seconds() - *(double *)started > 1;
+    if (is_slow)
         fprintf(stderr, "\rmpiwhy: reading the logs, %zu%%\033[K", 100 * done / total);
-        progress->shown = true;
-    } else if (progress->shown) {
+    else if (shown)
         fputs("\r\033[K", stderr);
-        progress->shown = false;
-    }
+    shown = is_slow;
 }
 
 static struct job *load(const struct flags *flags)
 {
-    struct progress progress = { .started = clock_seconds() };
     struct load_request request = flags_load_request(flags);
     request.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    request.context = &progress;
+    request.context = &(double){ clock_seconds() };
     struct strbuf error = { 0 };
     struct job *job = load_job(&request, &error);
-    show_progress(0, 0, &progress);
     if (!job)
         say("%s", strbuf_text(&error));
     strbuf_free(&error);
@@ -136,7 +128,7 @@ static int list_jobs(const struct flags *flags)
         if (localtime_r(&jobs[i].started, &calendar))
             strftime(started, sizeof started, "%Y-%m-%d %H:%M:%S", &calendar);
         table_row(&table, "%s\t%s\t%d\t%s%s", jobs[i].id, started, jobs[i].size, jobs[i].program,
-                  jobs[i].spawned_worlds ? " (and spawned worlds)" : "");
+                  jobs[i].has_spawned ? " (and spawned worlds)" : "");
     }
     struct render_options options = options_of(flags);
     options.width = INT_MAX; /* a job to a line, for grep */

@@ -4,8 +4,8 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "launch/path.h"
 #include "launch/say.h"
@@ -13,20 +13,11 @@
 
 enum { QUOTED_LINES = 6, QUOTED_COLUMNS = 300, OPEN_DIRECTORIES = 8 };
 
-static void make_directories(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
 bool doctor_open(struct doctor *doctor, const char *parent)
 {
     *doctor = (struct doctor){ 0 };
     char *scratch = lasting_printf("%s/.mpiwhy-doctor-XXXXXX", path_absolute(parent));
-    make_directories(scratch);
+    file_make_directories(parent);
     doctor->scratch = mkdtemp(scratch);
     if (!doctor->scratch)
         say("cannot make a directory in %s: %s", parent, strerror(errno));

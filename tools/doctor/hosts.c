@@ -15,16 +15,13 @@ enum { TIMEOUTS_IN_ALL = 4, START_SECONDS = 5 };
 static const char *wrapper_for(const struct plan *plan)
 {
     const char *launcher = path_of_command(plan->command.items[plan->launcher.at]);
-    const char *wrapper = doctor_wrapper(DOCTOR_C);
-    if (launcher && !getenv("MPICC") && text_starts_with(text_basename(launcher), "mpi")) {
-        const char *name = text_basename(launcher);
-        const char *suffix = name + strcspn(name, ".-");
-        const char *sibling = lasting_printf("%.*smpicc%s", (int)(name - launcher), launcher,
-                                             strcmp(suffix, ".hydra") ? suffix : ".mpich");
-        if (access(sibling, X_OK) == 0)
-            wrapper = sibling;
-    }
-    return wrapper;
+    const char *name = launcher ? text_basename(launcher) : "";
+    if (getenv("MPICC") || !text_starts_with(name, "mpi"))
+        return doctor_wrapper(DOCTOR_C);
+    const char *suffix = name + strcspn(name, ".-");
+    const char *sibling = lasting_printf("%.*smpicc%s", (int)(name - launcher), launcher,
+                                         strcmp(suffix, ".hydra") ? suffix : ".mpich");
+    return access(sibling, X_OK) == 0 ? sibling : doctor_wrapper(DOCTOR_C);
 }
 
 static void explain_failed_launch(struct doctor *doctor, const struct plan *plan, int status)

@@ -72,9 +72,7 @@ static void check_recording(struct doctor *doctor, const char *output)
 {
     struct load_request request = { .paths = &doctor->scratch, .path_count = 1 };
     struct job_summary *jobs;
-    struct arena arena = { 0 };
-    bool recorded = load_list_jobs(&request, &arena, &jobs) > 0;
-    arena_free(&arena);
+    bool recorded = load_list_jobs(&request, &doctor->findings.arena, &jobs) > 0;
     doctor_print(recorded ? "ok" : "FAIL", "mpiwhy records its jobs");
     if (recorded)
         return;

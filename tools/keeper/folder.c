@@ -13,27 +13,6 @@
 
 enum { CLASHES_MAX = 10000, KEEPERS_MAX = 4096 };
 
-static int make_one_directory(const char *path, mode_t mode)
-{
-    return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : errno;
-}
-
-int folder_make_directory(const char *directory)
-{
-    if (access(directory, F_OK) == 0)
-        return 0;
-    char *path = xasprintf("%s/", directory);
-    int error = 0;
-
-    for (char *slash = path; !error && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        error = access(path, F_OK) == 0 ? 0 : make_one_directory(path, 0777);
-        *slash = '/';
-    }
-    free(path);
-    return error;
-}
-
 static int open_folder(const struct folder *folder)
 {
     return open(folder->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -135,8 +114,8 @@ int folder_create(struct folder *folder, const char *directory, const struct sta
         if (snprintf(folder->path, sizeof folder->path, "%s/%.56s.%016" PRIx64 "%s", directory,
                      rank->job, rank->world, suffix) >= (int)sizeof folder->path)
             return ENAMETOOLONG;
-        error = make_one_directory(folder->path, 0700);
-        error = error ? error : create_host_file(folder, rank);
+        bool exists = mkdir(folder->path, 0700) == 0 || errno == EEXIST;
+        error = exists ? create_host_file(folder, rank) : errno;
     }
     return error;
 }

@@ -22,9 +22,6 @@ struct folder {
     char host_file[NAME_MAX + 1];
 };
 
-/* As mkdir -p. */
-int folder_make_directory(const char *directory);
-
 /* Makes the folder for the rank's world, and an empty host's file in it. */
 int folder_create(struct folder *folder, const char *directory, const struct state_header *rank,
                   bool job_is_given);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "format/fs_type.h"
 #include "keeper/verdict.h"
@@ -48,7 +49,7 @@ static int make_folder(struct keeper *keeper, struct folder *folder, const struc
 {
     const struct link *link = keeper->ranks.items[0].link;
     struct statfs status;
-    int error = folder_make_directory(link->directory);
+    int error = file_make_directories(link->directory);
 
     if (error || statfs(link->directory, &status) != 0)
         return error ? error : errno;

@@ -1,6 +1,5 @@
 #include "load/load.h"
 
-#include "base/text.h"
 #include "load/find/listing.h"
 #include "load/read/rank_log.h"
 
@@ -20,15 +19,13 @@ static struct job_summary summarize(const struct catalog *catalog, const struct 
     witness.log.path = witness.log.path ? witness.log.path : log;
     struct job_summary summary = {
         .id = arena_strdup(arena, root->origin.job),
-        .folder = text_safe(arena, root->folder),
         .program = rank_log_program(&witness, arena),
         .size = root->origin.size,
         .started = root->origin.started_ms / 1000,
     };
     free(log);
     for (size_t i = 0; i < catalog->worlds.count; i++)
-        summary.spawned_worlds += catalog->worlds.items[i]->root == root;
-    summary.spawned_worlds--;
+        summary.has_spawned |= catalog->worlds.items[i]->parent == root;
     return summary;
 }
 

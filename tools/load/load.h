@@ -20,10 +20,9 @@ struct job *load_job(const struct load_request *request, struct strbuf *error);
 
 struct job_summary {
     const char *id;
-    const char *folder;  /* of the launched world */
     const char *program; /* "" if unknown */
     int size;            /* of the launched world; 0 if unknown */
-    size_t spawned_worlds;
+    bool has_spawned;
     time_t started;
 };
 

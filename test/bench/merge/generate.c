@@ -1,5 +1,6 @@
 #include "generate.h"
 
+#include "base/file.h"
 #include "base/map.h"
 #include "base/parallel.h"
 #include "keeper/rank_log.h"
@@ -84,7 +85,7 @@ static int write_share(const struct order *order, int first_host, int step)
 {
     struct state *state =
         mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int error = state == MAP_FAILED ? errno : folder_make_directory(order->directory);
+    int error = state == MAP_FAILED ? errno : file_make_directories(order->directory);
     for (int host = first_host; !error && host * RANKS_PER_HOST < order->size; host += step)
         error = write_host(order, host * RANKS_PER_HOST, state);
     if (error)

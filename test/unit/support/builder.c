@@ -200,7 +200,7 @@ static struct rank_input input_of(const struct built_rank *built, struct arena *
         input.state = (struct input){ "built.state", built->state, built->state_size };
     input.log = built->log;
     if (!built->no_log && !input.log.path) {
-        const char *host = arena_strndup(arena, header->host, sizeof header->host);
+        const char *host = arena_printf(arena, "%.*s", STATE_NAME, header->host);
         const char *log = arena_printf(
             arena,
             LINE_START "start version=1 job=test world=0x%" PRIx64 " rank=%d size=%d host=%s "

@@ -1,6 +1,7 @@
 #include "support/folders.h"
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "keeper/writer.h"
 
@@ -27,7 +28,7 @@ const char *folder_write(struct folder_spec spec, int first, int last, struct st
     snprintf(state.header.host, sizeof state.header.host, "node%d", spec.host);
     state_describe(&state);
     state.end.how = spec.unfinished ? STATE_END_NONE : STATE_END_FINALIZED;
-    ck_assert_int_eq(folder_make_directory(spec.directory), 0);
+    ck_assert_int_eq(file_make_directories(spec.directory), 0);
     for (int rank = first; rank <= last; rank++) {
         state.header.rank = rank;
         state.header.pid = rank + 1;

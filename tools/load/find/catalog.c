@@ -1,6 +1,5 @@
 #include "load/find/catalog.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "load/find/file_name.h"
 #include "load/find/lineage.h"
@@ -14,6 +13,9 @@
 
 /* Deep enough for gathered/host/mpiwhy-logs/JOB.WORLD. */
 enum { DEPTH_MAX = 3, PROBES_MAX = 32 };
+
+/* The `start` line of a log may come after blank lines, but within this many bytes. */
+enum { START_BYTES = 2 * EVENT_LINE_MAX };
 
 struct folder {
     const char *path;
@@ -34,13 +36,6 @@ static void add_problem(struct catalog *catalog, const char *path, const char *t
     struct job_problem problem = { text_safe(&catalog->arena, path),
                                    arena_strdup(&catalog->arena, text) };
     ARRAY_PUSH(&catalog->problems, problem);
-}
-
-static void add_unreadable(struct catalog *catalog, const char *path, int error)
-{
-    struct complaint complaint = { "" };
-    complain(&complaint, "cannot be read: %s", file_error(error));
-    add_problem(catalog, path, complaint.text);
 }
 
 /* The folder's own name, also when it was given as "." or through a link. */
@@ -76,11 +71,13 @@ static bool probe(struct scan *scan, const char *path, bool is_state, struct ori
                   struct complaint *complaint)
 {
     struct input input = { .path = path }, none = { 0 };
-    struct host_file file = { 0 };
-    bool found = is_state ? host_file_open(&file, &input, complaint)
-                          : log_file_origin(&input, &file.origin, complaint);
-    *origin = file.origin;
-    host_file_free(&file);
+    struct host_file host = { 0 };
+    struct log_file log = { 0 };
+    bool found = is_state ? host_file_open(&host, &input, complaint)
+                          : log_file_open(&log, &input, START_BYTES, complaint);
+    *origin = is_state ? host.origin : log.origin;
+    host_file_free(&host);
+    ARRAY_FREE(&log.text);
     if (found)
         scan->witness =
             (struct rank_input){ origin->rank, is_state ? input : none, is_state ? none : input };
@@ -89,8 +86,8 @@ static bool probe(struct scan *scan, const char *path, bool is_state, struct ori
 
 static const char *parent_of(struct arena *arena, const char *path)
 {
-    size_t length = (size_t)(text_basename(path) - path);
-    return length ? arena_strndup(arena, path, length > 1 ? length - 1 : 1) : ".";
+    int length = (int)(text_basename(path) - path);
+    return length ? arena_printf(arena, "%.*s", length > 1 ? length - 1 : 1, path) : ".";
 }
 
 /* A file that was mailed may have any name, so its first bytes decide what it is. */
@@ -117,7 +114,7 @@ static void scan_file(struct scan *scan, const char *path)
     }
     struct folder folder = { parent_of(&scan->catalog->arena, path), 0, true };
     add_part(scan, &origin, folder,
-             (struct catalog_part){ path, is_state ? PART_STATE : PART_LOG, origin.rank });
+             (struct catalog_part){ path, .log_rank = is_state ? -1 : origin.rank });
 }
 
 /* Spares a look into every old job when one job is wanted. */
@@ -182,10 +179,9 @@ static bool first_visit(struct scan *scan, DIR *listing)
     struct stat status;
     if (fstat(dirfd(listing), &status) != 0)
         return true;
-    void **slot = map_slot(&scan->visited, hash_mix(hash_mix(0, status.st_dev), status.st_ino));
-    bool first = !*slot;
-    *slot = scan;
-    return first;
+    size_t visited = scan->visited.count;
+    return map_number(&scan->visited, hash_mix(hash_mix(0, status.st_dev), status.st_ino)) ==
+           visited;
 }
 
 static void scan_folder(struct scan *scan, struct folder folder)
@@ -194,7 +190,8 @@ static void scan_folder(struct scan *scan, struct folder folder)
     if (!listing) {
         struct folder_name name;
         if (folder.named && (folder.depth == 0 || folder_name_parse(folder.path, &name)))
-            add_unreadable(scan->catalog, folder.path, errno);
+            add_problem(scan->catalog, folder.path,
+                        arena_printf(&scan->catalog->arena, "cannot be read: %s", strerror(errno)));
         return;
     }
     struct verdict verdict = { 0 };
@@ -212,7 +209,7 @@ static void scan_folder(struct scan *scan, struct folder folder)
     closedir(listing);
     if (verdict.found)
         add_part(scan, &verdict.origin, folder,
-                 (struct catalog_part){ .path = folder.path, .kind = PART_FOLDER });
+                 (struct catalog_part){ folder.path, .is_folder = true });
     else if (verdict.failed_path && folder.named)
         add_problem(scan->catalog, verdict.failed_path, verdict.failure.text);
 }
@@ -248,14 +245,13 @@ static const char *without_end_slashes(struct arena *arena, const char *path)
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
-    return arena_strndup(arena, path, length);
+    return arena_printf(arena, "%.*s", (int)length, path);
 }
 
 void catalog_scan(struct catalog *catalog, const struct load_request *request)
 {
-    struct scan scan = { .catalog = catalog };
-    scan.job =
-        request->job ? text_basename(without_end_slashes(&catalog->arena, request->job)) : NULL;
+    catalog->job = request->job ? without_end_slashes(&catalog->arena, request->job) : NULL;
+    struct scan scan = { catalog, .job = catalog->job ? text_basename(catalog->job) : NULL };
     ARRAY(const char *) folders = { 0 };
     for (size_t i = 0; i < request->path_count; i++) {
         const char *path = without_end_slashes(&catalog->arena, request->paths[i]);
@@ -289,13 +285,8 @@ void catalog_free(struct catalog *catalog)
 
 static bool is_called(const struct catalog_world *world, const char *job)
 {
-    char *name = xstrdup(job);
-    while (text_ends_with(name, "/"))
-        name[strlen(name) - 1] = '\0';
-    bool same = strcmp(world->origin.job, name) == 0 ||
-                strcmp(text_basename(world->folder), text_basename(name)) == 0;
-    free(name);
-    return same;
+    return strcmp(world->origin.job, job) == 0 ||
+           strcmp(text_basename(world->folder), text_basename(job)) == 0;
 }
 
 static void explain_none(const struct catalog *catalog, const struct load_request *request,
@@ -320,7 +311,7 @@ const struct catalog_world *catalog_pick(const struct catalog *catalog,
     const struct catalog_world *newest = NULL;
     for (size_t i = 0; i < catalog->worlds.count; i++) {
         const struct catalog_world *world = catalog->worlds.items[i];
-        if (!world->named || (request->job && !is_called(world, request->job)))
+        if (!world->named || (catalog->job && !is_called(world, catalog->job)))
             continue;
         if (!newest || world->root->origin.started_ms >= newest->origin.started_ms)
             newest = world->root;

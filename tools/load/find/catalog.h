@@ -12,8 +12,8 @@
 /* A folder of a world's files, or one file that the user named. */
 struct catalog_part {
     const char *path;
-    enum { PART_FOLDER, PART_STATE, PART_LOG } kind;
-    int rank; /* of a log */
+    bool is_folder;
+    int log_rank; /* -1 for a file of records */
 };
 
 struct catalog_world {
@@ -30,6 +30,7 @@ struct catalog_world {
 struct catalog {
     ARRAY(struct catalog_world *) worlds; /* oldest first */
     ARRAY(struct job_problem) problems;   /* of what could be tied to no world */
+    const char *job; /* that was asked for, without slashes at its end; or NULL */
     struct map by_key;
     struct arena arena;
 };

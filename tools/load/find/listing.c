@@ -57,11 +57,9 @@ static void choose_copy(struct job_input *input, struct input *kept, const char 
 
 static struct rank_input *find_or_add(struct listing *listing, int number)
 {
-    size_t index = listing->world.ranks.count;
-    if (!map_get_index(&listing->by_number, (uint64_t)number, &index)) {
-        map_put_index(&listing->by_number, (uint64_t)number, index);
+    size_t index = map_number(&listing->by_number, (uint64_t)number);
+    if (index == listing->world.ranks.count)
         ARRAY_PUSH(&listing->world.ranks, (struct rank_input){ .number = number });
-    }
     return &listing->world.ranks.items[index];
 }
 
@@ -120,13 +118,13 @@ static void add_host(struct listing *listing, const struct host_listing *host, s
 
 static void add_hosts(struct listing *listing)
 {
-    struct parallel_loop loop = { listing->hosts.count, list_host, NULL, listing };
+    size_t count = listing->hosts.count;
     struct map newest = { 0 };
 
-    parallel_run(&loop, parallel_workers(loop.count));
-    for (size_t i = 0; i < loop.count; i++)
+    parallel_run(count, parallel_workers(count), list_host, listing);
+    for (size_t i = 0; i < count; i++)
         add_host(listing, &listing->hosts.items[i], &newest);
-    for (size_t i = 0; i < loop.count; i++)
+    for (size_t i = 0; i < count; i++)
         ARRAY_FREE(&listing->hosts.items[i].ranks);
     ARRAY_FREE(&listing->hosts);
     map_free(&newest);
@@ -137,14 +135,12 @@ static void add_folder(struct listing *listing, const char *folder)
     DIR *entries = opendir(folder);
     if (!entries)
         return;
-    size_t length = strlen(folder);
     for (const struct dirent *entry = NULL; (entry = readdir(entries));) {
         struct rank_file_name name;
         bool is_plain = rank_file_name_parse(entry->d_name, &name);
         if (!is_plain && !rank_file_name_is_compressed(entry->d_name))
             continue;
-        char *path = arena_alloc(&listing->input->arena, length + strlen(entry->d_name) + 2, 1);
-        stpcpy(stpcpy(stpcpy(path, folder), "/"), entry->d_name);
+        char *path = arena_printf(&listing->input->arena, "%s/%s", folder, entry->d_name);
         if (is_plain)
             add_file(listing, path, name);
         else
@@ -164,11 +160,11 @@ static void add_world(struct job_input *input, const struct catalog_world *world
     };
     for (size_t i = 0; i < world->parts.count; i++) {
         const struct catalog_part *part = &world->parts.items[i];
-        if (part->kind == PART_FOLDER)
+        if (part->is_folder)
             add_folder(&listing, part->path);
         else
             add_file(&listing, arena_strdup(&input->arena, part->path),
-                     (struct rank_file_name){ .rank = part->kind == PART_LOG ? part->rank : -1 });
+                     (struct rank_file_name){ .rank = part->log_rank });
     }
     add_hosts(&listing);
     ARRAY_SORT(&listing.world.ranks, rank_input_compare);
@@ -204,9 +200,8 @@ bool listing_find(struct job_input *input, const struct load_request *request, s
     struct catalog catalog = { 0 };
     catalog_scan(&catalog, request);
     const struct catalog_world *root = catalog_pick(&catalog, request, error);
-    bool found = root != NULL;
-    if (found)
+    if (root)
         listing_make(input, &catalog, root);
     catalog_free(&catalog);
-    return found;
+    return input->worlds.count > 0;
 }

@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { PROBLEMS_KEPT = 100, READINGS_MAX = 3 };
+enum { PROBLEMS_KEPT = 100, READINGS_MAX = 3, PROGRESS_RANKS = 64 };
 
 struct step {
     const struct rank_input *input;
@@ -47,18 +47,19 @@ static int compare_files(const void *a, const void *b)
     return order ? order : COMPARE(first->index, second->index);
 }
 
+static void report_progress(const struct reading *reading, size_t done)
+{
+    if (reading->request && reading->request->progress)
+        reading->request->progress(done, reading->count, reading->request->context);
+}
+
 static void read_rank(size_t index, size_t worker, void *context)
 {
     struct reading *reading = context;
     const struct step *step = &reading->steps.items[index];
+    if (worker == 0 && index % PROGRESS_RANKS == 0)
+        report_progress(reading, index);
     reader_read(&reading->readers[worker], step->input, step->world, &reading->ranks[step->index]);
-}
-
-static void report_progress(size_t done, void *context)
-{
-    const struct reading *reading = context;
-    if (reading->request && reading->request->progress)
-        reading->request->progress(done, reading->count, reading->request->context);
 }
 
 static void read_all(struct reading *reading, struct symbols *symbols)
@@ -67,12 +68,11 @@ static void read_all(struct reading *reading, struct symbols *symbols)
     reading->readers = xcalloc(workers, sizeof *reading->readers);
     for (size_t i = 0; i < workers; i++)
         reader_init(&reading->readers[i], symbols, reading->count <= JOB_DETAILED_RANKS);
-    struct parallel_loop loop = { reading->count, read_rank, report_progress, reading };
-    parallel_run(&loop, workers);
+    parallel_run(reading->count, workers, read_rank, reading);
     for (size_t i = 0; i < workers; i++)
         reader_finish(&reading->readers[i], &reading->arena);
     free(reading->readers);
-    report_progress(reading->count, reading);
+    report_progress(reading, reading->count);
 }
 
 static void read_job(struct reading *reading, enum job_presence presence, struct symbols *symbols)
@@ -128,14 +128,6 @@ static int vote_on_size(const struct rank *ranks, size_t count)
     }
     map_free(&votes);
     return size ? size : seen;
-}
-
-static const char *share_host(struct map *hosts, const char *host)
-{
-    void **slot = map_slot(hosts, hash_text(0, host));
-    if (!*slot)
-        *slot = (void *)host;
-    return *slot;
 }
 
 /* Returns false for a rank that has no place in a world of this size. */
@@ -218,46 +210,31 @@ static void seat_ranks(struct job *job, struct reading *reading, size_t seats)
     }
 }
 
-static void sum_up_world(struct job *job, struct world *world, struct map *hosts)
+/* Also makes the ranks of a host share one pointer to its name. */
+static void sum_up_ranks(struct job *job)
 {
-    for (struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
-        rank->host = share_host(hosts, rank->host);
+    struct map hosts = { 0 };
+    for (struct rank *rank = job->ranks; rank < job->ranks + job->rank_count; rank++) {
+        void **host = map_slot(&hosts, hash_text(0, rank->host));
+        if (!*host)
+            *host = (void *)rank->host;
+        rank->host = *host;
         job->running |= rank->life == RANK_ALIVE;
+        struct world *world = job->worlds.items[rank->world->index];
         const struct job_event *program =
             *world->program ? NULL : rank_event(rank, EVENT_program, NULL);
         if (program && job_event_text(program, FIELD_path))
             world->program = job_event_text(program, FIELD_path);
     }
-}
-
-static void place_ranks(struct job *job, struct reading *reading)
-{
-    seat_ranks(job, reading, make_worlds(job, reading));
-    struct map hosts = { 0 };
-    for (size_t w = 0; w < job->worlds.count; w++)
-        sum_up_world(job, job->worlds.items[w], &hosts);
     map_free(&hosts);
 }
 
-static void explain_failure(const struct job *job, struct strbuf *error)
-{
-    if (!job->problems.count) {
-        strbuf_printf(error, "no rank has a file in %s", job->worlds.items[0]->folder);
-        return;
-    }
-    strbuf_printf(error, "nothing could be read: %s %s", job->problems.items[0].path,
-                  job->problems.items[0].text);
-}
-
 /* A binary that has moved is often beside the logs, or where the user is. */
-static void suggest_folders(struct symbols *symbols, const char *world_folder)
+static void suggest_folders(struct symbols *symbols, struct arena *arena, const char *world_folder)
 {
-    static const char *const steps[] = { "", "/..", "/../.." };
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        char *folder = xasprintf("%s%s", world_folder, steps[i]);
-        symbols_add_folder(symbols, folder);
-        free(folder);
-    }
+    symbols_add_folder(symbols, world_folder);
+    symbols_add_folder(symbols, arena_printf(arena, "%s/..", world_folder));
+    symbols_add_folder(symbols, arena_printf(arena, "%s/../..", world_folder));
     symbols_add_folder(symbols, ".");
 }
 
@@ -279,20 +256,25 @@ struct job *assemble_job(struct job_input *input, enum job_presence presence,
     job->source = on_demand_create(symbols);
     job->words = &job->arena;
     job->id = arena_strdup(&job->arena, input->id);
-    suggest_folders(symbols, input->worlds.items[0].folder);
+    suggest_folders(symbols, &job->arena, input->worlds.items[0].folder);
     for (size_t i = 0; i < input->problems.count; i++)
         add_problem(job, input->problems.items[i].path, input->problems.items[i].text);
 
     struct reading reading = { .input = input, .request = request };
     read_job(&reading, presence, symbols);
-    place_ranks(job, &reading);
+    seat_ranks(job, &reading, make_worlds(job, &reading));
+    sum_up_ranks(job);
     ARRAY_FREE(&reading.steps);
     arena_adopt(&job->arena, &reading.arena);
     arena_adopt(&job->arena, &input->arena);
     job_input_free(input);
 
     if (job->worlds.items[0]->size == 0) {
-        explain_failure(job, error);
+        if (job->problems.count)
+            strbuf_printf(error, "nothing could be read: %s %s", job->problems.items[0].path,
+                          job->problems.items[0].text);
+        else
+            strbuf_printf(error, "no rank has a file in %s", job->worlds.items[0]->folder);
         job_destroy(job);
         return NULL;
     }

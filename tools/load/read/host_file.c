@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "load/read/version_1.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -85,7 +86,8 @@ bool host_file_open(struct host_file *file, const struct input *input, struct co
 
     host_file_close(file);
     file->is_open = input_open(input, &file->input);
-    input_expect_skips(&file->input);
+    /* Only parts are read, so the system should not fetch the rest. */
+    posix_fadvise(file->input.descriptor, 0, 0, POSIX_FADV_RANDOM);
     size_t missing = walk(file, true, &first) ? walk(file, false, &first) : 0;
 
     if (file->input.error)

@@ -58,12 +58,6 @@ bool input_read(struct open_input *opened, void *buffer, size_t size, size_t off
     return true;
 }
 
-void input_expect_skips(const struct open_input *opened)
-{
-    if (opened->descriptor >= 0)
-        posix_fadvise(opened->descriptor, 0, 0, POSIX_FADV_RANDOM);
-}
-
 void input_close(struct open_input *opened)
 {
     if (opened->descriptor >= 0)

@@ -31,9 +31,6 @@ bool input_open(const struct input *input, struct open_input *opened);
 /* False unless all `size` bytes were read; the rest of `buffer` is then zeroed. */
 bool input_read(struct open_input *opened, void *buffer, size_t size, size_t offset);
 
-/* For a file of which only parts are read: stops the system from fetching the rest. */
-void input_expect_skips(const struct open_input *opened);
-
 void input_close(struct open_input *opened);
 
 #endif

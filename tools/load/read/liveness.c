@@ -79,12 +79,11 @@ static void reread_all(struct check *check)
 {
     for (double deadline = clock_seconds() + RANK_SILENT_SECONDS;; pause_briefly(check)) {
         bool last = clock_seconds() >= deadline;
-        struct parallel_loop loop = { .count = check->waiting.count, .body = reread_waiting };
-        loop.context = check;
-        parallel_run(&loop, parallel_workers(loop.count));
+        size_t count = check->waiting.count;
+        parallel_run(count, parallel_workers(count), reread_waiting, check);
 
         check->waiting.count = 0;
-        for (size_t i = 0; i < loop.count; i++) {
+        for (size_t i = 0; i < count; i++) {
             struct rank *rank = check->waiting.items[i];
             if (rank->life != RANK_ALIVE)
                 check->waiting.items[check->waiting.count++] = rank;

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* The `start` line may come after blank lines, but within this many bytes. */
-enum { START_BYTES = 2 * EVENT_LINE_MAX };
-
 static bool read_text(struct log_file *file, const struct input *input, size_t wanted,
                       struct complaint *complaint)
 {
@@ -54,11 +51,6 @@ bool log_file_from_record(struct log_file *file, struct state_file *record)
                                     file->text.items + first);
     event_reader_init(&file->lines, file->text.items, file->text.count);
     return first > 0;
-}
-
-void log_file_free(struct log_file *file)
-{
-    ARRAY_FREE(&file->text);
 }
 
 bool log_file_has_more(const struct log_file *file)
@@ -114,13 +106,4 @@ void log_file_skip(struct log_file *file, struct log_peek peek)
 {
     file->lines.next += peek.text + peek.length - file->lines.next;
     file->lines.line_number++;
-}
-
-bool log_file_origin(const struct input *input, struct origin *origin, struct complaint *complaint)
-{
-    struct log_file file = { 0 };
-    bool found = log_file_open(&file, input, START_BYTES, complaint);
-    *origin = file.origin;
-    log_file_free(&file);
-    return found;
 }

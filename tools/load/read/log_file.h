@@ -1,5 +1,5 @@
 /* A log's lines, from its `start` line on. A zeroed struct is ready, and serves one log after
- * another. */
+ * another. Only `text` needs freeing. */
 #ifndef MPIWHY_LOAD_READ_LOG_FILE_H
 #define MPIWHY_LOAD_READ_LOG_FILE_H
 
@@ -23,7 +23,6 @@ bool log_file_open(struct log_file *file, const struct input *input, size_t want
 /* The same lines from the record that `record` has open, which has no `start` line. False if it
  * holds no events, as in format 1. */
 bool log_file_from_record(struct log_file *file, struct state_file *record);
-void log_file_free(struct log_file *file);
 
 bool log_file_has_more(const struct log_file *file);
 
@@ -42,8 +41,5 @@ struct log_peek {
 
 struct log_peek log_file_peek(const struct log_file *file);
 void log_file_skip(struct log_file *file, struct log_peek peek);
-
-/* Opens the log for this one answer. */
-bool log_file_origin(const struct input *input, struct origin *origin, struct complaint *complaint);
 
 #endif

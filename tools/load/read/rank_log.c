@@ -24,7 +24,6 @@ struct log_scratch {
     ARRAY(uint64_t) frames;
     ARRAY(struct mapping) mappings;
     ARRAY(struct script_line) scripts;
-    ARRAY(struct state_stack) stacks; /* of the stall that has not ended */
     bool in_stall;
     struct map repeated; /* from repeat-key to event */
     ARRAY(const struct job_event *) facts;
@@ -38,14 +37,13 @@ struct log_scratch *log_scratch_create(void)
 
 void log_scratch_destroy(struct log_scratch *scratch)
 {
-    log_file_free(&scratch->file);
+    ARRAY_FREE(&scratch->file.text);
     ARRAY_FREE(&scratch->facts);
     map_free(&scratch->fact_lines);
     map_free(&scratch->fact_lists);
     ARRAY_FREE(&scratch->events);
     ARRAY_FREE(&scratch->unresolved);
     ARRAY_FREE(&scratch->frames);
-    ARRAY_FREE(&scratch->stacks);
     ARRAY_FREE(&scratch->mappings);
     ARRAY_FREE(&scratch->scripts);
     map_free(&scratch->repeated);
@@ -187,37 +185,32 @@ static struct job_event make_event(struct reader *reader, const struct event_lin
 }
 
 /* A log that came alone fills the table of stacks that its record would have had. */
-static void take_stack(struct log_scratch *log, const struct rank *rank,
-                       const struct event_line *line)
+static void take_stack(struct reader *reader, struct rank *rank, const struct event_line *line)
 {
+    struct state_stack *stacks = reader->file->state->stacks;
     if (line->kind == EVENT_stall || line->kind == EVENT_wait_ended ||
         line->kind == EVENT_finalized) {
-        log->in_stall = line->kind == EVENT_stall;
-        log->stacks.count = 0;
+        reader->log->in_stall = line->kind == EVENT_stall;
+        rank->stack_count = 0;
     }
-    if (line->kind != EVENT_thread || !log->in_stall || log->stacks.count == STATE_STACKS)
+    if (line->kind != EVENT_thread || !reader->log->in_stall || rank->stack_count == STATE_STACKS)
         return;
     struct state_stack stack = { .tid = (uint32_t)event_get_int(line, FIELD_tid, 0) };
-    for (size_t i = 0; i < log->stacks.count; i++)
-        if (log->stacks.items[i].tid == stack.tid)
+    for (size_t i = 0; i < rank->stack_count; i++)
+        if (stacks[i].tid == stack.tid)
             return;
     stack.flags = stack.tid == (uint32_t)rank->pid ? STATE_STACK_MAIN : 0;
     stack.depth =
         (uint32_t)event_get_addresses(line, FIELD_stack, stack.frames, STATE_STACK_FRAMES);
     if (stack.depth)
-        ARRAY_PUSH(&log->stacks, stack);
+        stacks[rank->stack_count++] = stack;
 }
 
-const struct state_stack *rank_log_stacks(const struct reader *reader)
-{
-    return reader->log->stacks.items;
-}
-
-static void add_line(struct reader *reader, const struct rank *rank, struct event_line *line)
+static void add_line(struct reader *reader, struct rank *rank, struct event_line *line)
 {
     uint64_t repeats = 1;
     if (rank->life == RANK_NO_STATE)
-        take_stack(reader->log, rank, line);
+        take_stack(reader, rank, line);
     if (line->kind == EVENT_object) {
         add_object(reader, line);
     } else if (line->kind == EVENT_script) {
@@ -247,7 +240,7 @@ static void take_fact(struct reader *reader, struct log_peek peek)
 }
 
 /* Most lines of a large job are facts that its hosts share, or details that its states hold. */
-static void read_lines(struct reader *reader, const struct rank *rank)
+static void read_lines(struct reader *reader, struct rank *rank)
 {
     bool in_full = reader->detailed || rank->life == RANK_NO_STATE;
     struct log_file *file = &reader->log->file;
@@ -326,12 +319,10 @@ bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *c
         reader_set_origin(reader, rank, &log->file.origin);
 
     log->events.count = log->unresolved.count = log->frames.count = 0;
-    log->mappings.count = log->scripts.count = log->facts.count = log->stacks.count = 0;
+    log->mappings.count = log->scripts.count = log->facts.count = 0;
     log->in_stall = false;
     map_free(&log->repeated);
     read_lines(reader, rank);
-    if (rank->life == RANK_NO_STATE)
-        rank->stack_count = log->stacks.count;
     log_file_is_whole(&log->file, is_in_record ? &reader->file->damage : complaint);
     keep_log(reader, rank);
     return true;
@@ -352,6 +343,6 @@ const char *rank_log_program(const struct rank_input *input, struct arena *arena
                 program = event_get_text(&line, FIELD_path);
     program = text_safe(arena, program ? program : "");
     state_file_destroy(record);
-    log_file_free(&file);
+    ARRAY_FREE(&file.text);
     return program;
 }

@@ -11,9 +11,6 @@ void log_scratch_destroy(struct log_scratch *scratch);
  * neither was of use. It may complain either way. */
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
 
-/* For a rank without a record, whose log was just read: its `stack_count` stacks. */
-const struct state_stack *rank_log_stacks(const struct reader *reader);
-
 /* The path of the program that the rank ran, as safe text; "" if it is not named. */
 const char *rank_log_program(const struct rank_input *input, struct arena *arena);
 

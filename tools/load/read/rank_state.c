@@ -168,18 +168,16 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
     struct reading reading = { file, .state = file->state, .arena = &reader->arena, .rank = rank };
     if (!state_file_open(file, &rank->details->input.state, rank->number))
         return complain(complaint, "%s", file->damage.text);
-    const struct origin *origin = &file->origin;
-    bool ours = origin_is(origin, rank->details->world, rank->number, complaint);
-    if (ours) {
-        reader_set_origin(reader, rank, origin);
-        reading.check.world_size = origin->size;
-        read_head(&reading);
-        read_threads(&reading);
-        read_messages(&reading);
-        read_teams(&reading, reader->detailed);
-        read_other_tables(&reading);
-        if (reading.check.invalid)
-            complain(complaint, "holds a torn or damaged %s", reading.check.invalid);
-    }
-    return ours;
+    if (!origin_is(&file->origin, rank->details->world, rank->number, complaint))
+        return false;
+    reader_set_origin(reader, rank, &file->origin);
+    reading.check.world_size = file->origin.size;
+    read_head(&reading);
+    read_threads(&reading);
+    read_messages(&reading);
+    read_teams(&reading, reader->detailed);
+    read_other_tables(&reading);
+    if (reading.check.invalid)
+        complain(complaint, "holds a torn or damaged %s", reading.check.invalid);
+    return true;
 }

@@ -82,12 +82,11 @@ static const char *keep_problem(struct reader *reader, const struct complaint *c
 }
 
 /* Once the events have said what the addresses mean. */
-static void resolve_stacks(struct reader *reader, struct rank *rank,
-                           const struct state_stack *records)
+static void resolve_stacks(struct reader *reader, struct rank *rank)
 {
     struct rank_stack *stacks = ARENA_ARRAY(&reader->arena, struct rank_stack, rank->stack_count);
     for (size_t i = 0; i < rank->stack_count; i++) {
-        const struct state_stack *record = &records[i];
+        const struct state_stack *record = &reader->file->state->stacks[i];
         stacks[i] = (struct rank_stack){
             .stack = reader_stack(reader, rank, record->frames, record->depth),
             .tid = record->tid,
@@ -121,7 +120,7 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     struct complaint log_complaint = { "" };
     bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
     rank->has_log = rank_log_read(reader, rank, &log_complaint);
-    resolve_stacks(reader, rank, has_state ? reader->file->state->stacks : rank_log_stacks(reader));
+    resolve_stacks(reader, rank);
 
     if (has_state && reader->file->damage.text[0])
         state_complaint = reader->file->damage;

@@ -49,14 +49,6 @@ static int open_build(char *path, const char *build_id)
     return descriptor;
 }
 
-static int open_by_build_id(const char *build_id)
-{
-    if (strlen(build_id) <= 2)
-        return -1;
-    return open_build(xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2),
-                      build_id);
-}
-
 /* The places that gdb looks in. */
 static int open_debug_link(const char *path, const char *link, const char *build_id)
 {
@@ -99,8 +91,9 @@ struct binary binary_open(const char *path, const char *build_id, char *const *f
     int descriptor = open_build(xstrdup(path), build_id);
     for (size_t i = 0; descriptor < 0 && *build_id && i < folder_count; i++)
         descriptor = open_build(xasprintf("%s/%s", folders[i], text_basename(path)), build_id);
-    if (descriptor < 0)
-        descriptor = open_by_build_id(build_id);
+    if (descriptor < 0 && strlen(build_id) > 2)
+        descriptor = open_build(
+            xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2), build_id);
     if (descriptor < 0)
         return (struct binary){ .status = access(path, R_OK) ? BINARY_MISSING : BINARY_REBUILT };
 
@@ -114,10 +107,4 @@ struct binary binary_open(const char *path, const char *build_id, char *const *f
         binary.status = BINARY_MISSING;
     }
     return binary;
-}
-
-void binary_close(struct binary *binary)
-{
-    dwfl_end(binary->session);
-    *binary = (struct binary){ 0 };
 }

@@ -9,7 +9,7 @@
 
 struct binary {
     enum place_binary status;
-    Dwfl *session;
+    Dwfl *session;       /* to be ended with dwfl_end */
     Dwfl_Module *module; /* at the addresses that it was linked for; NULL unless BINARY_FOUND */
 };
 
@@ -17,7 +17,5 @@ struct binary {
  * it is looked for under its name in `folders`, then among the system's debug files. */
 struct binary binary_open(const char *path, const char *build_id, char *const *folders,
                           size_t folder_count);
-
-void binary_close(struct binary *binary);
 
 #endif

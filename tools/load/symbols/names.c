@@ -147,7 +147,7 @@ void name_make_type_readable(const char *name, struct strbuf *out)
 enum place_language name_make_readable(const char *symbol, struct strbuf *out)
 {
     /* What follows is a symbol version, or a compiler's mark such as ".cold" or "._omp_fn.0". */
-    char *name = xstrndup(symbol, *symbol ? strcspn(symbol + 1, ".@") + 1 : 0);
+    char *name = xasprintf("%.*s", *symbol ? (int)strcspn(symbol + 1, ".@") + 1 : 0, symbol);
     enum place_language language = LANGUAGE_UNKNOWN;
     if (text_starts_with(name, "_Z")) {
         add_cxx(name, false, out);

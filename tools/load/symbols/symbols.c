@@ -50,7 +50,7 @@ void symbols_release(struct symbols *symbols)
         return;
     for (size_t i = 0; i < symbols->objects.count; i++) {
         struct symbols_object *object = symbols->objects.entries[i].value;
-        binary_close(&object->binary);
+        dwfl_end(object->binary.session);
         map_free(&object->places);
     }
     places_destroy(symbols->places);
@@ -77,12 +77,11 @@ struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
 {
     uint64_t key = hash_text(hash_text(0, path), build_id);
     pthread_mutex_lock(&symbols->lock);
-    struct symbols_object *object = map_get(&symbols->objects, key);
-    if (!object) {
-        object = ARENA_NEW(&symbols->arena, struct symbols_object);
+    struct symbols_object *object =
+        map_record(&symbols->objects, key, &symbols->arena, sizeof *object);
+    if (!object->path) {
         object->path = arena_strdup(&symbols->arena, path);
         object->build_id = arena_strdup(&symbols->arena, build_id);
-        map_put(&symbols->objects, key, object);
     }
     pthread_mutex_unlock(&symbols->lock);
     return object;
