@@ -5,7 +5,6 @@
 
 #include "base/strbuf.h"
 #include "launch/launcher.h"
-#include "launch/preload.h"
 #include "unit.h"
 
 #define LIB "/p/libmpiwhy.so"

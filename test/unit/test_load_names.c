@@ -1,6 +1,5 @@
 #include "format/libraries.h"
 #include "load/symbols/names.h"
-#include "load/symbols/owner.h"
 #include "load/symbols/symbols.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "launch/preload.h"
+#include "launch/launcher.h"
 #include "launch/supervisor.h"
 
 static int exec(const struct flags *flags)

@@ -1,6 +1,6 @@
 #include "cli/cli.h"
+#include "launch/launcher.h"
 #include "launch/path.h"
-#include "launch/preload.h"
 
 static int lib(const struct flags *flags)
 {

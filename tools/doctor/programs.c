@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
+#include "launch/launcher.h"
 #include "launch/path.h"
-#include "launch/preload.h"
 
 void doctor_add_obstacle(struct doctor *doctor, const char *name, const struct program *program)
 {

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "format/fs_type.h"
-#include "keeper/verdict.h"
+#include "keeper/ranks.h"
 #include "keeper/writer.h"
 
 #include <errno.h>

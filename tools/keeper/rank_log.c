@@ -1,4 +1,4 @@
-#include "keeper/rank_log.h"
+#include "keeper/folder.h"
 
 #include "base/alloc.h"
 #include "base/map.h"

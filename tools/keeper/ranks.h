@@ -3,8 +3,8 @@
 #define MPIWHY_KEEPER_RANKS_H
 
 #include "format/link.h"
+#include "keeper/folder.h"
 #include "keeper/pack.h"
-#include "keeper/rank_log.h"
 
 struct kept_rank {
     struct link *link;
@@ -50,5 +50,8 @@ void kept_ranks_pack(const kept_ranks *ranks, const char *job, struct pack *pack
 
 /* Has one of the ranks print the text on the job's standard error. */
 void kept_ranks_tell(const kept_ranks *ranks, const char *text);
+
+/* Runs `mpiwhy merge` on the copies in memory, and has a report of errors printed, once. */
+void verdict_tell(const kept_ranks *ranks, struct pack *pack);
 
 #endif

@@ -1,4 +1,5 @@
-#include "keeper/verdict.h"
+/* When the host's file cannot be written, its ranks are all that anyone will ever know of them. */
+#include "keeper/ranks.h"
 
 #include "base/alloc.h"
 #include "base/file_lock.h"

@@ -1,4 +1,4 @@
-#include "launch/preload.h"
+#include "launch/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>

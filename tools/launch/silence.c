@@ -11,7 +11,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "format/libraries.h"
-#include "launch/preload.h"
+#include "launch/launcher.h"
 #include "launch/processes.h"
 #include "launch/program.h"
 #include "launch/say.h"

@@ -1,7 +1,7 @@
 #include "load/load.h"
 
 #include "load/find/listing.h"
-#include "load/read/rank_log.h"
+#include "load/read/reader.h"
 
 struct job *load_job(const struct load_request *request, struct strbuf *error)
 {

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/strbuf.h"
-#include "load/read/request.h"
+#include "load/read/input.h"
 
 #include <stdbool.h>
 #include <stddef.h>

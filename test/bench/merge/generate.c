@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/parallel.h"
-#include "keeper/rank_log.h"
+#include "keeper/folder.h"
 #include "keeper/writer.h"
 #include "model/job.h"
 

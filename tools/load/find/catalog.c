@@ -1,8 +1,6 @@
 #include "load/find/catalog.h"
 
 #include "base/text.h"
-#include "load/find/file_name.h"
-#include "load/find/lineage.h"
 #include "load/read/host_file.h"
 #include "load/read/log_file.h"
 
@@ -10,6 +8,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Deep enough for gathered/host/mpiwhy-logs/JOB.WORLD. */
 enum { DEPTH_MAX = 3, PROBES_MAX = 32 };

@@ -6,7 +6,6 @@
 #include "base/strbuf.h"
 #include "load/read/input.h"
 #include "load/read/origin.h"
-#include "load/read/request.h"
 #include "model/job.h"
 
 /* A folder of a world's files, or one file that the user named. */
@@ -42,5 +41,28 @@ void catalog_free(struct catalog *catalog);
 /* The root of the job that the request asks for. NULL, with the reason in `error`, if none. */
 const struct catalog_world *catalog_pick(const struct catalog *catalog,
                                          const struct load_request *request, struct strbuf *error);
+
+/* Orders the worlds by age, and sets each one's parent and root. There is no cycle. */
+void lineage_trace(struct catalog *catalog);
+
+/* A file of a world: "host-NAME.record", "rank-N.log", or format 1's "rank-N.state". */
+struct rank_file_name {
+    int rank; /* -1 for a host's file */
+    bool is_state;
+};
+
+bool rank_file_name_parse(const char *name, struct rank_file_name *parsed);
+
+/* "rank-N.state.gz" and the like. */
+bool rank_file_name_is_compressed(const char *name);
+#define COMPRESSED_COMPLAINT "is compressed, and must be unpacked first"
+
+/* A world's folder: "JOB.WORLD" or "JOB.WORLD.CLASH". */
+struct folder_name {
+    size_t job_length;
+    uint64_t world;
+    long clash; /* 0 if there was none */
+};
+bool folder_name_parse(const char *name, struct folder_name *parsed);
 
 #endif

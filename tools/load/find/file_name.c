@@ -1,4 +1,4 @@
-#include "load/find/file_name.h"
+#include "load/find/catalog.h"
 
 #include "base/text.h"
 

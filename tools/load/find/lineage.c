@@ -1,4 +1,5 @@
-#include "load/find/lineage.h"
+/* Which world spawned which. */
+#include "load/find/catalog.h"
 
 #include <string.h>
 

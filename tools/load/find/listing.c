@@ -1,11 +1,10 @@
 #include "load/find/listing.h"
 
 #include "base/parallel.h"
-#include "load/find/file_name.h"
+#include "load/find/catalog.h"
 #include "load/read/host_file.h"
 
 #include <dirent.h>
-#include <string.h>
 #include <sys/stat.h>
 
 /* A rank in a host's file. */

@@ -1,4 +1,4 @@
-#include "load/read/address_map.h"
+#include "load/read/reader.h"
 
 #include "base/array.h"
 #include "format/state_watch.h"

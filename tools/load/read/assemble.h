@@ -5,7 +5,6 @@
 #include "base/strbuf.h"
 #include "load/read/input.h"
 #include "load/read/liveness.h"
-#include "load/read/request.h"
 #include "load/symbols/symbols.h"
 #include "model/job.h"
 

@@ -1,4 +1,4 @@
-#include "load/read/rank_log.h"
+#include "load/read/reader.h"
 
 #include "base/text.h"
 #include "format/last_words.h"

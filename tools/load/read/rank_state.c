@@ -1,8 +1,6 @@
-#include "load/read/rank_state.h"
+#include "load/read/reader.h"
 
 #include "load/read/state_check.h"
-
-#include <string.h>
 
 struct reading {
     struct state_file *file;

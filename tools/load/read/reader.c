@@ -1,8 +1,6 @@
 #include "load/read/reader.h"
 
 #include "base/text.h"
-#include "load/read/rank_log.h"
-#include "load/read/rank_state.h"
 
 #include <string.h>
 

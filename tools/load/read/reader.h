@@ -3,10 +3,36 @@
 #ifndef MPIWHY_LOAD_READ_READER_H
 #define MPIWHY_LOAD_READ_READER_H
 
-#include "load/read/address_map.h"
-#include "load/read/input.h"
 #include "load/read/state_file.h"
+#include "load/symbols/symbols.h"
 #include "model/job.h"
+
+struct mapping {
+    uint64_t start, end, bias;
+    struct symbols_object *object;
+};
+
+struct script_line {
+    uint64_t address;
+    const struct place *place;
+};
+
+/* What one rank's addresses stand for: its `object` and `script` events. */
+struct address_map {
+    const struct mapping *mappings;    /* a later one hides an earlier */
+    const struct script_line *scripts; /* by address */
+    uint32_t mapping_count, script_count;
+};
+
+int script_line_compare(const void *a, const void *b);
+
+const struct place *address_map_place(const struct address_map *map, struct symbols *symbols,
+                                      uint64_t address);
+
+/* `count` is at most STATE_STACK_FRAMES. `seen` is the calling thread's own, and spares it the
+ * resolver's lock for a stack that it has met before. */
+const struct stack *address_map_stack(const struct address_map *map, struct symbols *symbols,
+                                      struct map *seen, const uint64_t *addresses, size_t count);
 
 /* What the loader keeps of a rank, besides what the model shows. */
 struct rank_details {
@@ -43,12 +69,26 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
 /* A rank of which nothing is known. */
 struct rank rank_without_files(int number);
 
-/* For rank_log.c and rank_state.c. */
+/* The path of the program that the rank ran, as safe text; "" if it is not named. */
+const char *rank_log_program(const struct rank_input *input, struct arena *arena);
+
+/* The rest is shared by the reader's own parts. */
 
 /* A safe, shared copy of at most `limit` bytes. */
 const char *reader_text(struct reader *reader, const char *text, size_t limit);
 const struct stack *reader_stack(struct reader *reader, const struct rank *rank,
                                  const uint64_t *addresses, size_t count);
 void reader_set_origin(struct reader *reader, struct rank *rank, const struct origin *origin);
+
+/* The part of a rank that comes from the tables of its record. False if the file was of no use. It
+ * may complain either way. */
+bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
+
+struct log_scratch *log_scratch_create(void);
+void log_scratch_destroy(struct log_scratch *scratch);
+
+/* The rank's events and what its addresses mean: from the record that was just read or, if that has
+ * no events, from its log. False if neither was of use. It may complain either way. */
+bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
 
 #endif

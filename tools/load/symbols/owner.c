@@ -1,4 +1,4 @@
-#include "load/symbols/owner.h"
+#include "load/symbols/names.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "load/symbols/source_lines.h"
+#include "load/symbols/binary.h"
 
 #include <dwarf.h>
 #include <limits.h>

@@ -4,8 +4,6 @@
 #include "base/map.h"
 #include "load/symbols/binary.h"
 #include "load/symbols/names.h"
-#include "load/symbols/owner.h"
-#include "load/symbols/source_lines.h"
 
 #include <pthread.h>
 #include <string.h>
