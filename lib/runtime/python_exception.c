@@ -6,7 +6,7 @@
 #include "runtime/call_count.h"
 #include "stack/script.h"
 
-enum { TRACEBACK_MAX = 4096, NAME_MAX_BYTES = 128, FILE_MAX_BYTES = 512 };
+enum { TRACEBACK_MAX = 4096, MESSAGE_MAX = 4096, NAME_MAX_BYTES = 128, FILE_MAX_BYTES = 512 };
 
 static void release(void *object)
 {
@@ -90,6 +90,20 @@ static void take_traceback(void *exception, struct reason *reason)
     release(traceback);
 }
 
+/* Some libraries put their own traceback, with lines like "f() at a.c:9", before the reason. */
+static void take_message(void *exception, struct reason *reason)
+{
+    static char whole[MESSAGE_MAX];
+    struct textbuf text = textbuf_on(reason->text, sizeof reason->text);
+    take_text(exception, whole, sizeof whole);
+    for (char *rest = whole, *line; (line = strsep(&rest, "\n"));) {
+        if (line != whole && strstr(line, "() at "))
+            continue;
+        textbuf_add(&text, line == whole ? "" : "\n");
+        textbuf_add(&text, line);
+    }
+}
+
 static bool is_a(void *object, const char *type)
 {
     return object && PYTHON(int, "PyObject_IsInstance", void *,
@@ -121,6 +135,6 @@ bool python_exception_describe(struct reason *reason)
     take_text(attribute(type, "__name__"), reason->type, sizeof reason->type);
     release(type);
     take_traceback(exception, reason);
-    take_text(exception, reason->text, sizeof reason->text);
+    take_message(exception, reason);
     return true;
 }

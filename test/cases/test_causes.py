@@ -15,8 +15,11 @@ TRIED = [name for name, _, body in ROWS if CONDITION.search(body) and "known rep
 
 QUICK = {"invalid-rank", "missing-file", "damaged-heap"}
 ON_MPICH = {"too-many-communicators", "truncated", "window-access"}
+HANGS = {"hdf5-structure"}
 IN_FORTRAN = {"namelist", "short-input"}
 IN_PYTHON = {
+    "hdf5-structure": "import h5py; f = h5py.File('a.h5', 'w', driver='mpio', comm=MPI.COMM_WORLD);"
+                      "MPI.COMM_WORLD.rank or f.create_dataset('x', (9,), 'f8'); f.close()",
     "missing-module": "import absent",
     "file-locked": "import fcntl, h5py; held = open('a.h5', 'w'); "
                    "fcntl.flock(held, fcntl.LOCK_EX); h5py.File('a.h5', 'w')",
@@ -34,13 +37,16 @@ def provoke(request, start, cause):
         command = [mpi.compile("causes/faults.f90"), cause]
     else:
         command = [mpi.compile(FAULTS, "-fstack-protector-all"), cause]
-    return start(mpi, 1, *command, mpirun=no_grace(mpi))
+    return start(mpi, 2 if cause in HANGS else 1, *command, mpirun=no_grace(mpi))
 
 
 @pytest.mark.parametrize("cause", [
     pytest.param(name, marks=[] if name in QUICK else [pytest.mark.long]) for name in TRIED])
 def test_the_real_fault_gets_its_rule(request, start, cause):
     job = provoke(request, start, cause)
+    if cause in HANGS:
+        job.wait_for_report(lambda report: report.problems and report["stacks"])
+        job.kill()
     finding = first_problem(job)
     assert finding["rule"] == f"{finding['kind']}.{cause}", finding
     assert finding["hint"]

@@ -1,6 +1,7 @@
 #include "model/describe.h"
 
 #include "format/names.h"
+#include "model/status.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -40,10 +41,11 @@ const char *describe_team(const struct rank *rank, uint64_t team)
         return "MPI_COMM_SELF";
     if (record->flags & STATE_TEAM_PARENT)
         return "the intercommunicator from MPI_Comm_get_parent";
+    struct state_call made = { .site = record->site, .path = record->path };
     return job_words(job, "the %s%s%s%s%s", record->flags & STATE_TEAM_INTER ? "inter" : "",
                      nouns[record->kind], record->made_by ? " from " : "",
                      record->made_by ? call_name(record->made_by) : "",
-                     place_at(rank_user_place(rank, record->site)));
+                     place_at(rank_call_place(rank, &made)));
 }
 
 const char *describe_on(const struct rank *rank, uint64_t team)

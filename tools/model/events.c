@@ -8,8 +8,8 @@ const char *event_text(const struct job_event *event, enum field key)
 
 const struct place *event_place(const struct job_event *event)
 {
-    const struct place *place = place_user_place(event->site);
-    return place ? place : stack_user_place(event->stack);
+    const struct place *place = stack_user_place(event->stack);
+    return place ? place : place_user_place(event->site);
 }
 
 static const struct job_event *find_event(const struct job_event *events, size_t first,

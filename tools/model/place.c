@@ -60,6 +60,8 @@ static void put_in_words(struct arena *arena, struct place *place)
 
     if (has_line)
         place->at = arena_printf(arena, " at %s:%d", text_basename(place->file), place->line);
+    else if (function && place->package)
+        place->at = arena_printf(arena, " at %s%s in %s", function, brackets, place->package);
     else if (function && object)
         place->at = arena_printf(arena, " at %s%s+0x%" PRIx64 " in %s", function, brackets,
                                  place->function_offset, object);

@@ -177,7 +177,10 @@ static void add_rank(struct stack_tree *tree, const struct rank *rank)
                                    call_of(rank, (uint32_t)rank->end->tid),
                                    rank->end->flags & STATE_END_MAIN_THREAD };
     uint32_t ended = sample.stack ? (uint32_t)rank->end->tid : 0;
-    add_sample(tree, &sample);
+    /* After a return from main, or the end of a script, no code of the program's is left. */
+    if (tree->all_frames || rank->end->how == STATE_END_FAULT ||
+        rank->end->how == STATE_END_SIGNAL || sample.call || stack_user_place(sample.stack))
+        add_sample(tree, &sample);
     for (size_t i = 0; i < rank->stack_count; i++) {
         const struct rank_stack *thread = &rank->stacks[i];
         sample.stack = thread->stack;

@@ -2,6 +2,7 @@
 
 #include "format/libraries.h"
 #include "model/events.h"
+#include "model/status.h"
 
 #include <regex.h>
 #include <signal.h>
@@ -67,17 +68,32 @@ static bool has_frame(const struct stack *stack, const char *patterns)
     return false;
 }
 
+/* In a hang, all the ranks that are blamed must wait there. */
+static bool is_within(const struct finding *finding, const struct rank *rank, const char *patterns)
+{
+    if (!finding->hang)
+        return has_frame(rank_end_stack(rank), patterns);
+    RANKSET_FOR_EACH (number, &finding->ranks) {
+        const struct rank *each = &rank->world->ranks[number];
+        if (!each->thread_count ||
+            !has_frame(rank_call_stack(each, &each->threads[0].call), patterns))
+            return false;
+    }
+    return true;
+}
+
 static bool has_fact(const struct rank *rank, const struct cause *cause)
 {
     const struct job_event *event = rank_last_event(rank, cause->fact.event);
     return event && matches(cause->fact.pattern, event_text(event, cause->fact.field));
 }
 
-static bool fits(const struct cause *cause, const struct rank *rank, const char *said)
+static bool fits(const struct cause *cause, const struct finding *finding, const struct rank *rank,
+                 const char *said)
 {
     return (cause->said || cause->signals[0] || cause->frame || cause->fact.pattern) &&
            (!cause->signals[0] || was_ended_by(rank, cause->signals)) &&
-           (!cause->frame || has_frame(rank_end_stack(rank), cause->frame)) &&
+           (!cause->frame || is_within(finding, rank, cause->frame)) &&
            (!cause->fact.pattern || has_fact(rank, cause)) &&
            (!cause->said || matches(cause->said, said));
 }
@@ -85,7 +101,7 @@ static bool fits(const struct cause *cause, const struct rank *rank, const char 
 bool causes_recognise(struct finding *finding, const struct rank *rank, const char *said)
 {
     for (const struct cause *cause = CAUSES; cause < CAUSES + COUNT_OF(CAUSES); cause++) {
-        if (!(cause->kinds & KIND_BIT(finding->kind)) || !fits(cause, rank, said))
+        if (!(cause->kinds & KIND_BIT(finding->kind)) || !fits(cause, finding, rank, said))
             continue;
         bool is_new = finding->cause != cause->name;
         finding_rule(finding, cause->name);

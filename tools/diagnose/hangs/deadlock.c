@@ -1,4 +1,5 @@
 #include "base/human.h"
+#include "diagnose/causes/causes.h"
 #include "diagnose/hangs/kinds.h"
 
 struct step {
@@ -158,7 +159,11 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
         finding_rule(finding, "receives");
     else if (count_steps(cycle, NEED_RECEIVER) == count)
         finding_rule(finding, "sends");
-    else if (!note_loose_collective(finding, cycle))
+    else if (note_loose_collective(finding, cycle))
+        return;
+    else if (count_steps(cycle, NEED_MEMBERS) == 1)
+        finding_rule(finding, "lone-collective");
+    else
         finding_hint(finding,
                      "each rank waits for a call that another makes only after its own wait. Look "
                      "for a send or a receive that is missing, or that comes too late.");
@@ -191,6 +196,30 @@ static const char *how_they_wait(const struct finding *finding, const struct cyc
                                      : "wait for each other";
 }
 
+static bool is_in_collective(const struct step *step)
+{
+    return step->need->kind == NEED_MEMBERS && step->need->call == step->wait->call;
+}
+
+/* A pair is short enough for the summary. */
+static const char *where_they_wait(struct hang *hang, const struct finding *finding,
+                                   const struct cycle *cycle)
+{
+    if (cycle->steps.count != 2 || finding->ranks.count != 2)
+        return "";
+    const struct step *one = &cycle->steps.items[0], *other = one + 1;
+    if (is_in_collective(other) && !is_in_collective(one))
+        other = one++;
+    bool is_skipped = is_in_collective(one) && !is_in_collective(other);
+    return job_words(
+        hang->job,
+        is_skipped ? ": %s is in the collective %s%s, which %s has not called: it waits in %s%s"
+                   : ": %s in %s%s, and %s in %s%s",
+        describe_rank(one->wait->rank), call_name(one->wait->call->call),
+        place_at(wait_place(one->wait)), describe_rank(other->wait->rank),
+        call_name(other->wait->call->call), place_at(wait_place(other->wait)));
+}
+
 void deadlock_report(struct hang *hang)
 {
     uint32_t first = 0;
@@ -207,13 +236,14 @@ void deadlock_report(struct hang *hang)
     finding_summary(finding, "%sdeadlock: %s %s%s", finding->certain ? "" : "probable ",
                     finding_who(finding), how_they_wait(finding, &cycle),
                     cycles > 1 ? job_words(hang->job, ", in %s cycles", human_count(cycles).text)
-                               : "");
+                               : where_they_wait(hang, finding, &cycle));
     describe_cycle(hang, finding, &cycle);
     for (size_t i = 0; i < cycle.steps.count; i++)
         if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)
             hang_add_call_site(finding, cycle.steps.items[i].wait->rank,
                                cycle.steps.items[i].need->call);
-    advise(hang, finding, &cycle);
+    if (!causes_recognise(finding, &hang->job->ranks[first], ""))
+        advise(hang, finding, &cycle);
     ARRAY_FREE(&cycle.steps);
     hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);
