@@ -144,7 +144,7 @@ static enum error_likeness judge_mark(const char *word, size_t length, bool is_f
 static void judge(struct line *line)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'";
-    bool follows_measure = false, is_warning = false;
+    bool follows_measure = false, is_warning = false, says_it_ends = false;
     bool is_final = starts_with(line->text, "STOP") || starts_with(line->text, "terminate called");
     line->likeness = is_final ? LINE_ERROR : LINE_ORDINARY;
     for (const char *word = line->text; *word; word++) {
@@ -164,12 +164,17 @@ static void judge(struct line *line)
             else if (is_in(COMPLAINTS, word, length) && !starts_with(after, "error"))
                 likeness = LINE_COMPLAINT;
             is_warning |= line->likeness != LINE_ERROR && is_in(" warning warn ", word, length);
+            says_it_ends |= !word[length + (word[length] == '.')] &&
+                            is_in(" stopping exiting quitting ", word, length);
             line->words += length > 2 && !is_in(FILLERS, word, length);
         }
         line->likeness = likeness > line->likeness ? likeness : line->likeness;
         follows_measure = word[length] == ' ' && is_in(MEASURES, word, length);
         word += length - 1;
     }
+    /* "not converged: stopping" is the reason, whatever timings follow it. */
+    if (line->likeness == LINE_COMPLAINT && says_it_ends)
+        line->likeness = LINE_ERROR;
     if (is_warning)
         line->likeness = LINE_ORDINARY;
 }

@@ -156,8 +156,14 @@ static void take_reason(enum last_words_occasion occasion)
 {
     if (occasion == LAST_WORDS_ABORTING && take_abort_message())
         return;
-    if (occasion != LAST_WORDS_ENDED && take_exception(occasion))
+    if (occasion != LAST_WORDS_ENDED && take_exception(occasion)) {
+        /* A handler may print more of an exception than what() gives. */
+        const char *printed = words.output.lines.text, *text = words.reason.text;
+        const char *quoted = *text ? strstr(printed, text) : NULL;
+        if (quoted && words.reason.source == WORDS_CXX && strlen(quoted) > strlen(text))
+            memcpy(words.reason.text, quoted, strlen(quoted) + 1);
         return;
+    }
     words.reason = (struct reason){ .source = WORDS_NONE };
     if (words.refused_bytes)
         words.reason = refused.reason;

@@ -41,6 +41,11 @@ static const struct {
       "terminate called after throwing an instance of 'Bad'\n  what():  no cells\n" },
     { LINE_COMPLAINT, "mesh.dat not found", "reading\nmesh.dat not found\nAborting...\n" },
     { LINE_COMPLAINT, "cannot open mesh.dat", "cannot open mesh.dat\nbye for today\n" },
+    { LINE_ERROR, "NOT converged in 2 steps: stopping",
+      "NOT converged in 2 steps: stopping\n\nsetup 1 s\nsolve 2 s\nwrite 1 s\nread 1 s\ntotal 5 "
+      "s\n" },
+    { LINE_ORDINARY, "total 5 s",
+      "no stopping criterion given\nsetup 1 s\nsolve 2 s\nwrite 1 s\nread 1 s\ntotal 5 s\n" },
     { LINE_BARE_MARK, "ERROR STOP 3", "ERROR STOP 3\n\nError termination. Backtrace:\n" },
     { LINE_ORDINARY, "step 7", "L2 error = 3\nerror: 1.5e-3\nError norm 12\nno error\nstep 7\n" },
     { LINE_ORDINARY, "WARNING: error in the energy is large",

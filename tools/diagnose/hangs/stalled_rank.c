@@ -84,8 +84,7 @@ static void describe_frozen(struct finding *finding, const struct rank *rank)
                                   "failed, or has lost the log directory"
                                 : "has no heartbeat: it was stopped by a signal or a debugger, or "
                                   "killed, or its host has failed");
-    finding_hint(finding, "look at that process with `ps`: state T is stopped, and `kill -CONT` "
-                          "lets it go on. If it is gone, read the host's system log.");
+    finding_rule(finding, "frozen");
 }
 
 static void describe_computing(struct hang *hang, struct finding *finding,
@@ -98,21 +97,20 @@ static void describe_computing(struct hang *hang, struct finding *finding,
         load = job_words(hang->job, "it uses %.0f%% of a CPU, and ",
                          100.0 * thread->cpu_ms / thread->window_ms);
     if (thread->looks < 2) {
-        finding_evidence(finding, "%sone look at its stack cannot tell hung from slow", load);
+        finding_evidence(
+            finding, "%sits stack was sampled only once, which cannot tell hung from slow", load);
         finding_hint(finding, "look again later. If this phase is meant to take so long, raise "
                               "--timeout.");
     } else if (moves) {
-        finding_evidence(finding, "%sits stack moves from look to look: it may be slow, not hung",
+        finding_evidence(finding, "%sits stack changes between samples: it may be slow, not hung",
                          load);
-        finding_hint(finding, "if this phase is meant to take so long, raise --timeout. If not, "
-                              "look for a loop around these calls that never ends.");
+        finding_rule(finding, "computing");
         if (hang->job->running && finding->severity == SEVERITY_ERROR)
             finding->severity = SEVERITY_WARNING;
     } else {
-        finding_evidence(finding, "%sits stack did not move in %u looks: it is looping in %s", load,
-                         thread->looks, place_text(place));
-        finding_hint(finding, "check that this loop can end for that rank's data, also with NaN or "
-                              "huge values. If it is only long, raise --timeout.");
+        finding_evidence(finding, "%sits stack did not move in %u samples: it is looping in %s",
+                         load, thread->looks, place_text(place));
+        finding_rule(finding, "looping");
     }
 }
 
@@ -135,29 +133,31 @@ static void describe_blocked(struct hang *hang, struct finding *finding, const s
                              const struct rank_stack *thread)
 {
     enum state_activity activity = thread ? thread->activity : STATE_ACTIVITY_UNKNOWN;
-    const char *hint = "look at what that rank does after its last MPI call.";
     if (activity == STATE_ACTIVITY_SYSCALL && (thread->flags & STATE_STACK_UNINTERRUPTIBLE)) {
         finding->layer = *thread->file ? LAYER_STORAGE : LAYER_SYSTEM;
-        hint = "the kernel is waiting for a device or a file server: check them from that host.";
+        finding_rule(finding, "device");
     } else if (activity == STATE_ACTIVITY_SYSCALL) {
-        hint = hint_for_system_call(rank, thread);
+        finding_rule(finding,
+                     thread->flags & STATE_STACK_STANDARD_INPUT ? "standard-input" : "system-call");
+        finding_hint(finding, "%s", hint_for_system_call(rank, thread));
     } else if (activity == STATE_ACTIVITY_SLEEPING) {
-        hint = "check how long that sleep is meant to last, and what ends any loop around it.";
+        finding_rule(finding, "sleeping");
     } else if (activity == STATE_ACTIVITY_PAGING) {
         finding->layer = LAYER_SYSTEM;
-        hint = "check that host's memory and swap, and the storage of any file that it maps.";
+        finding_rule(finding, "paging");
     } else if (activity == STATE_ACTIVITY_STOPPED) {
         finding->layer = LAYER_SYSTEM;
-        hint = "see whether a debugger holds the process; if not, `kill -CONT` lets it go on.";
+        finding_rule(finding, "stopped");
     } else if (activity != STATE_ACTIVITY_UNKNOWN) {
-        hint = "find the thread or process that should release it, and what that one waits for.";
+        finding_rule(finding, "lock");
+    } else {
+        finding_hint(finding, "look at what that rank does after its last MPI call.");
     }
     const char *mount =
         thread ? io_describe_mount(rank, thread->file, &finding->owner->arena) : NULL;
     if (mount)
         finding_evidence(finding, "%s", mount);
     activity_note_locks(hang, finding, rank);
-    finding_hint(finding, "%s", hint);
 }
 
 static void describe_outside(struct hang *hang, struct finding *finding, const struct rank *rank)

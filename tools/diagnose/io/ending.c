@@ -76,6 +76,7 @@ static void explain_bus_error(struct finding *crash, const struct io_event *even
         finding_evidence(crash, "it touched byte %s of a file of %s bytes",
                          human_count((uint64_t)fault->offset).text,
                          human_count((uint64_t)fault->size).text);
+        finding_rule(crash, "short-mapping");
         finding_hint(crash, "give the file its size before it is mapped, and see that nothing cuts "
                             "it short or replaces it while the job runs.");
         return;
@@ -104,6 +105,7 @@ static void report_short_file(struct io_report *report, io_events *reads)
                     human_count((uint64_t)fault->size).text, human_plural((uint64_t)fault->size));
     finding_evidence(finding, "reads of %s:", fault->path);
     io_report_table(finding, reads);
+    finding_rule(finding, "short-file");
     finding_hint(finding, "check that the job that wrote this file finished, and wrote it for this "
                           "size of problem. If it is cut short, go back to an earlier one.");
 }

@@ -43,6 +43,7 @@ static void report_used_handle(struct io_report *report, const struct io_file *f
                      io_caller_text(finding, &uses->items[0]->caller));
     if (refused)
         io_report_storage(finding, uses);
+    finding_rule(finding, "unchecked-open");
     finding_hint(finding, "check what MPI_File_open returns: errors on files are not fatal unless "
                           "the program asks for that with MPI_File_set_errhandler.");
 }

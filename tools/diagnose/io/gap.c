@@ -64,6 +64,7 @@ void io_find_gaps(struct io_report *report, const struct io_file *file)
                         human_bytes((uint64_t)ranges_total(&gaps)).text);
         finding_evidence(finding, "no MPI-IO call wrote bytes %s of %s", ranges_text(&gaps).text,
                          file->path);
+        finding_rule(finding, "gap");
         finding_hint(finding,
                      "unless it is padding, or was written without MPI, check the offsets.");
         io_picture_begin(finding, file);

@@ -120,6 +120,12 @@ static void report_loss(struct io_report *report, const struct io_file *file, en
 
     if (!finding)
         return;
+    finding_rule(finding, too_large                  ? "over-2-gib"
+                          : cause == IO_CAUSE_FULL   ? "disk-full"
+                          : cause == IO_CAUSE_QUOTA  ? "quota"
+                          : cause == IO_CAUSE_LIMIT  ? "size-limit"
+                          : cause == IO_CAUSE_DEVICE ? "device-error"
+                                                     : NULL);
     if (ordinary) {
         io_describe_ordinary_loss(finding, events, io_cause_text(cause));
         io_report_storage(finding, all);

@@ -90,6 +90,7 @@ static void report_reads(struct io_report *report, const struct io_file *file, i
         finding_evidence(finding, "the file is short because of rank %d's lost write in %s",
                          write->caller.rank->number, io_caller_text(finding, &write->caller));
         io_report_site(finding, &write->caller);
+        finding_rule(finding, "after-lost-write");
         finding_hint(finding, "deal with the lost write first.");
     } else if (shortfall == WITHIN_FILE) {
         io_report_storage(finding, events);

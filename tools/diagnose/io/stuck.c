@@ -115,6 +115,7 @@ static bool explain_storage(const struct world *world, struct finding *finding)
     finding_summary(finding, "%s %s stuck in %s on %s: storage does not answer",
                     rankset_phrase(&held).text, held.count > 1 ? "are" : "is",
                     call_name(first.call->call), file_name(&first));
+    finding_rule(finding, "storage-stuck");
     finding_hint(finding, "the program is not at fault. Try `ls -l` on that file from that host, "
                           "and show this report to the administrator of the file system.");
     rankset_free(&held);
@@ -156,6 +157,7 @@ static bool explain_overread(const struct world *world, struct finding *finding)
     blame(finding, &held, LAYER_MPI);
     finding_summary(finding, "MPI does not complete the %s of %s past the end of %s",
                     call_name(first.call->call), rankset_phrase(&held).text, file_name(&first));
+    finding_rule(finding, "read-past-end");
     finding_hint(finding, "Open MPI's OMPIO never ends such a read. Ask for no more than "
                           "MPI_File_get_size allows, or use a blocking read.");
     rankset_free(&held);
