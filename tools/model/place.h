@@ -84,8 +84,8 @@ const struct place *stack_user_place(const struct stack *stack);
 
 /* The user's own frames that led to the site, innermost first. Accepts NULL. */
 #define STACK_FOR_EACH_CALLER(index, stack)                                                        \
-    for (size_t index = (stack) ? (stack)->site + 1 : 0; (stack) && index < (stack)->depth;        \
-         index++)                                                                                  \
+    for (size_t index = (stack) ? (stack)->site + 1 : 0; (stack) && (index) < (stack)->depth;      \
+         (index)++)                                                                                \
         if ((stack)->own[index])
 
 /* Whether both have the same site and callers. Accepts NULL, which is like no other. */

@@ -213,8 +213,9 @@ static const char *where_they_wait(struct hang *hang, const struct finding *find
     bool is_skipped = is_in_collective(one) && !is_in_collective(other);
     return job_words(
         hang->job,
-        is_skipped ? ": %s is in the collective %s%s, which %s has not called: it waits in %s%s"
-                   : ": %s in %s%s, and %s in %s%s",
+        is_skipped
+            ? "; %s is in the collective %s%s, and %s, which has not called it, waits in %s%s"
+            : ", %s in %s%s and %s in %s%s",
         describe_rank(one->wait->rank), call_name(one->wait->call->call),
         place_at(wait_place(one->wait)), describe_rank(other->wait->rank),
         call_name(other->wait->call->call), place_at(wait_place(other->wait)));
