@@ -89,3 +89,11 @@ EXPORTED int posix_memalign(void **memory, size_t alignment, size_t bytes)
     return error;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* A program built with AddressSanitizer refuses to start behind any preload, for fear that it
+ * replaces malloc. This one does not. A program's own definition of this function comes first. */
+EXPORTED const char *__asan_default_options(void); /* NOLINT(bugprone-reserved-identifier) */
+const char *__asan_default_options(void)           /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "verify_asan_link_order=0";
+}

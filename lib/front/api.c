@@ -1,9 +1,13 @@
-#include "front/api.h"
-
+/* The functions that <mpiwhy.h> looks up. They pass calls on to the back end. */
 #include <pthread.h>
 #include <string.h>
 
 #include "format/state_watch.h"
+#include "front/front.h"
+
+EXPORTED void mpiwhy_v1_phase(const char *name, long step);
+EXPORTED double mpiwhy_v1_set_timeout(double seconds);
+EXPORTED void mpiwhy_v1_write_stacks(const char *reason);
 
 static struct {
     pthread_mutex_t lock;

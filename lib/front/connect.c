@@ -9,11 +9,8 @@
 
 #include "format/libraries.h"
 #include "front/actions.h"
-#include "front/api.h"
-#include "front/file_calls.h"
 #include "front/front.h"
 #include "front/scope.h"
-#include "front/weak.h"
 #include "options/launch.h"
 
 static pthread_mutex_t connecting = PTHREAD_MUTEX_INITIALIZER;
@@ -30,17 +27,12 @@ static int fail_call(void)
     return 1;
 }
 
-static bool is_first_rank(void)
-{
-    const struct launch_source *launcher = launch_find();
-
-    return !launcher || launch_count(launcher->rank) == 0;
-}
-
 /* Every rank has the same to say, so only the first speaks. */
 static void say_unrecorded(const char *why, const char *detail)
 {
-    if (is_first_rank())
+    const struct launch_source *launcher = launch_find();
+
+    if (!launcher || launch_count(launcher->rank) == 0)
         dprintf(STDERR_FILENO, "mpiwhy: this job is not recorded: %s %s\n", why, detail);
 }
 

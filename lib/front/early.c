@@ -1,5 +1,5 @@
-#include "front/early.h"
-
+/* A crash before MPI_Init, in a process that is linked to MPI and has a rank from a launcher. Until
+ * then it has no back end, file or thread of ours. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "front/early.h"
 #include "front/front.h"
 #include "front/next.h"
 

@@ -5,6 +5,8 @@
 
 #include "front/backend.h"
 
+#include <stdbool.h>
+
 #define EXPORTED __attribute__((visibility("default")))
 
 extern mpi_function front_slots[EXPORT_COUNT][PREFIX_COUNT];
@@ -18,5 +20,23 @@ mpi_function front_connect(enum export_id call, enum name_prefix prefix);
 
 /* NULL before the first MPI call, and when there is none for this MPI. Async-signal-safe. */
 const struct backend *front_backend(void);
+
+libc_observe_fn file_calls_observe;
+
+/* Call once front_backend() is set: passes on what the program said before its first MPI call. */
+void api_backend_loaded(void);
+
+/* In every loaded object, makes weak references to the calls that the MPI lacks null again. */
+void weak_unbind_lacking(const struct backend_host *host);
+
+/* Whether the process is linked to MPI or has a rank, so that its threads may come to matter. */
+bool early_may_become_rank(void);
+
+/* At an exit: records the fault whose handler is calling it, if any. Async-signal-safe. */
+void early_exiting(int status);
+
+/* Changes a pointer in a loaded object, which the loader may have made read-only. False, with
+ * nothing changed, if the word is not in an object's data or the system refuses. */
+bool sealed_store(void **word, void *value);
 
 #endif

@@ -16,17 +16,10 @@ __attribute__((constructor)) static void find_functions(void)
     int saved_errno = errno;
 
 #define FIND_EACH(name) FIND(name);
-    FILE_FUNCTIONS(FIND_EACH)
+    NEXT_FUNCTIONS(FIND_EACH)
     FIND(__fread_chk);
     FIND(thrd_create);
-    FIND(pthread_create);
-    FIND(sigaction);
-    FIND(signal);
-    FIND(sysv_signal);
     FIND(siginterrupt);
-    FIND(sigaltstack);
-    FIND(_exit);
-    FIND(quick_exit);
     FIND(longjmp);
     FIND(_longjmp);
     FIND(siglongjmp);

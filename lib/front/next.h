@@ -7,6 +7,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/uio.h>
@@ -15,25 +16,21 @@
 typedef void jump_function(jmp_buf target, int value);
 
 /* clang-format off */
-#define FILE_FUNCTIONS(X)                                                                          \
+#define NEXT_FUNCTIONS(X)                                                                          \
     X(write) X(pwrite) X(writev) X(pwritev) X(pwritev2) X(sendfile) X(copy_file_range) X(read)     \
     X(pread) X(fread) X(lseek) X(fsync) X(fdatasync) X(ftruncate) X(fallocate)                     \
     X(posix_fallocate) X(flock) X(lockf) X(fcntl) X(open) X(openat) X(creat) X(fopen) X(freopen)   \
-    X(close) X(dup2) X(dup3) X(unlink) X(remove) X(unlinkat) X(rename) X(renameat) X(renameat2)
+    X(close) X(dup2) X(dup3) X(unlink) X(remove) X(unlinkat) X(rename) X(renameat) X(renameat2)    \
+    X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(pthread_create) X(_exit) X(quick_exit)
 /* clang-format on */
 
 #define NEXT_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
 struct next_functions {
-    FILE_FUNCTIONS(NEXT_MEMBER)
+    NEXT_FUNCTIONS(NEXT_MEMBER)
     size_t (*__fread_chk)(void *items, size_t room, size_t size, size_t count, FILE *stream);
-    __typeof__(sigaction) *sigaction;
-    __typeof__(signal) *signal, *sysv_signal;
     int (*siginterrupt)(int signal, int interrupts);
-    __typeof__(sigaltstack) *sigaltstack;
-    __typeof__(pthread_create) *pthread_create;
     int (*thrd_create)(pthread_t *thread, int (*run)(void *), void *argument);
-    void (*_exit)(int status), (*quick_exit)(int status);
     jump_function *longjmp, *_longjmp, *siglongjmp, *__longjmp_chk;
 };
 

@@ -31,41 +31,36 @@ const char *scope_file(const void *address)
     return dladdr(address, &info) ? info.dli_fname : NULL;
 }
 
-static bool defines(void *object, const char *name)
+/* A handle on the loaded object `file` if it sees a definition of `name` besides ours, or NULL. */
+static void *open_if_defines(const char *file, const char *name)
 {
-    void *found = dlsym(object, name);
+    void *object = file ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = object ? dlsym(object, name) : NULL;
 
-    return found && scope_file(found) != scope_file(&local_scope);
+    if (found && scope_file(found) != scope_file(&local_scope))
+        return object;
+    if (object)
+        dlclose(object);
+    return NULL;
 }
 
 /* One object a pass, since dlopen inside dl_iterate_phdr takes the loader's locks out of order. */
 static void *find_local_scope(const char *name)
 {
-    for (unsigned index = 1;; index++) {
-        struct nth_object wanted = { .skip = index };
+    struct nth_object wanted = { .skip = 1 };
+    void *object = NULL;
 
-        if (!dl_iterate_phdr(copy_nth_path, &wanted))
-            return NULL;
-
-        void *object = dlopen(wanted.path, RTLD_LAZY | RTLD_NOLOAD);
-
-        if (object && defines(object, name))
-            return object;
-        if (object)
-            dlclose(object);
-    }
+    for (unsigned index = 1; !object && dl_iterate_phdr(copy_nth_path, &wanted);
+         wanted.skip = ++index)
+        object = open_if_defines(wanted.path, name);
+    return object;
 }
 
 void *scope_defining(const char *name, const void *address)
 {
-    const char *file = scope_file(address);
-    void *object = file ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *object = open_if_defines(scope_file(address), name);
 
-    if (object && defines(object, name))
-        return object;
-    if (object)
-        dlclose(object);
-    return find_local_scope(name);
+    return object ? object : find_local_scope(name);
 }
 
 bool scope_open(const char *name)

@@ -1,4 +1,4 @@
-#include "front/sealed.h"
+#include "front/front.h"
 
 #include <link.h>
 #include <sys/mman.h>

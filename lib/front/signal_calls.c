@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "front/actions.h"
-#include "front/early.h"
 #include "front/front.h"
 #include "front/next.h"
 #include "front/threads.h"
@@ -117,7 +116,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return 0;
     /* The memory for our stack may have been just what was lacking. */
     if (prepared)
-        threads_cancel(prepared);
+        threads_free_stack(prepared);
     return next()->pthread_create(thread, attributes, run, argument);
 }
 
@@ -131,7 +130,7 @@ int thrd_create(pthread_t *thread, int (*run)(void *), void *argument)
         next()->thrd_create(thread, (int (*)(void *))(void (*)(void))threads_run, prepared) == 0)
         return 0;
     if (prepared)
-        threads_cancel(prepared);
+        threads_free_stack(prepared);
     return next()->thrd_create(thread, run, argument);
 }
 

@@ -32,7 +32,7 @@ static atomic_bool watched;
 static pthread_key_t key;
 static bool have_key;
 
-static void unmap_stack(void *stack)
+void threads_free_stack(void *stack)
 {
     munmap((char *)stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
 }
@@ -45,7 +45,7 @@ static void release(void *stack)
     if (current.ss_sp == stack && next()->sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL))
         return;
     self.alternate = NULL;
-    unmap_stack(stack);
+    threads_free_stack(stack);
 }
 
 static void create_key(void)
@@ -65,7 +65,7 @@ static void *map_stack(void)
         return NULL;
     if (mprotect(mapping + GUARD_BYTES, STACK_BYTES, PROT_READ | PROT_WRITE) == 0)
         return mapping + GUARD_BYTES;
-    unmap_stack(mapping + GUARD_BYTES);
+    threads_free_stack(mapping + GUARD_BYTES);
     return NULL;
 }
 
@@ -135,11 +135,6 @@ void *threads_prepare(const pthread_attr_t *attributes, void *(*run)(void *), vo
     }
     errno = saved_errno;
     return start;
-}
-
-void threads_cancel(void *prepared)
-{
-    unmap_stack(prepared);
 }
 
 /* pthread_getattr_np would allocate, and so cost the thread an arena. glibc keeps a thread's

@@ -19,10 +19,10 @@ void threads_watch(void);
 bool threads_are_watched(void);
 
 /* To start a thread that has one, pass threads_run and this in place of `run` and `argument`. NULL
- * if there is no memory; threads_cancel if the thread was not started. Both keep errno. */
+ * if there is no memory; threads_free_stack if the thread was not started. Both keep errno. */
 void *threads_prepare(const pthread_attr_t *attributes, void *(*run)(void *), void *argument);
 void *threads_run(void *prepared);
-void threads_cancel(void *prepared);
+void threads_free_stack(void *stack);
 
 /* The rest are async-signal-safe. This one is sigaltstack as the program sees it. */
 int threads_sigaltstack(const stack_t *stack, stack_t *old);

@@ -1,11 +1,10 @@
-#include "front/weak.h"
-
+/* A binding that is built for many MPIs refers weakly to the newer calls, and takes one that
+ * resolves as a sign that the MPI has it. Our exports would fool it. */
 #include <link.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "front/front.h"
-#include "front/sealed.h"
 
 struct object {
     uintptr_t bias;

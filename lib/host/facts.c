@@ -2,15 +2,14 @@
 
 #include "format/fs_type.h"
 #include "format/libraries.h"
-#include "host/network.h"
 #include "options/launch.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "runtime/r_session.h"
 #include "stack/objects.h"
 #include "stack/stack.h"
+#include "system/keep_errno.h"
 
-#include <errno.h>
 #include <link.h>
 #include <sched.h>
 #include <stdio.h>
@@ -96,14 +95,6 @@ static void log_variables(void)
         log_append(&event);
 }
 
-static void log_program(void)
-{
-    struct event event;
-    event_begin(&event, EVENT_program);
-    objects_describe(&event, getauxval(AT_ENTRY));
-    log_append(&event);
-}
-
 static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *unused)
 {
     struct event event;
@@ -120,9 +111,13 @@ static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *un
 
 void facts_log_start(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
+    struct event program;
+
     stack_init();
-    log_program();
+    event_begin(&program, EVENT_program);
+    objects_describe(&program, getauxval(AT_ENTRY));
+    log_append(&program);
     log_host();
     log_limits();
     log_batch_job();
@@ -132,7 +127,6 @@ void facts_log_start(void)
     /* Now, because a process with two of them seldom gets through MPI_Init. */
     dl_iterate_phdr(log_if_mpi_library, NULL);
     r_session_log_profile();
-    errno = saved_errno;
 }
 
 static void log_binding(void)
@@ -161,7 +155,7 @@ static void log_binding(void)
 
 void facts_log_mpi(const char *version, const char *path)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct event event;
 
     char release[VALUE_MAX];
@@ -179,14 +173,12 @@ void facts_log_mpi(const char *version, const char *path)
     event_add_hex(&event, FIELD_type, (uint32_t)store_file_system());
     event_add_text(&event, FIELD_state, store_is_mapped() ? "mapped" : "buffered");
     log_append(&event);
-    errno = saved_errno;
 }
 
 void facts_log_network(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     network_log_sockets();
     network_log_ports();
     network_log_infiniband(true);
-    errno = saved_errno;
 }

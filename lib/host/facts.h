@@ -4,6 +4,9 @@
 #ifndef MPIWHY_HOST_FACTS_H
 #define MPIWHY_HOST_FACTS_H
 
+#include <netinet/in.h>
+#include <stdbool.h>
+
 /* Before PMPI_Init, once the log is open: the host, its interfaces, the limits, the batch job and
  * a fixed list of variables. */
 void facts_log_start(void);
@@ -14,5 +17,23 @@ void facts_log_mpi(const char *version, const char *path);
 /* From the watchdog, whenever it logs a stall: the rank's TCP connections, and the state and
  * error counters of the host's network and InfiniBand ports. */
 void facts_log_network(void);
+
+/* Their parts on the network, which may change errno. */
+
+/* An `interface` event for each address that another host could use. */
+void network_log_interfaces(void);
+
+/* A `port` event for each interface that is switched on: its carrier and its error counters. */
+void network_log_ports(void);
+
+/* An `ib-port` event for each InfiniBand port. The counters are slow to read. */
+void network_log_infiniband(bool with_counters);
+
+/* A `sockets` event with the totals, then a `socket` event for each TCP connection but those on the
+ * loopback, up to a limit, with the troubled ones first. */
+void network_log_sockets(void);
+
+/* False for what is not an internet address, or is only of use on this host or this link. */
+bool network_address_text(const struct sockaddr *address, char text[INET6_ADDRSTRLEN]);
 
 #endif

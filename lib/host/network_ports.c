@@ -1,4 +1,4 @@
-#include "host/network.h"
+#include "host/facts.h"
 
 #include "record/tables/log.h"
 #include "system/kernel_file.h"

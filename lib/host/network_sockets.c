@@ -1,4 +1,4 @@
-#include "host/network.h"
+#include "host/facts.h"
 
 #include "record/tables/log.h"
 #include "system/descriptors.h"
@@ -89,17 +89,11 @@ static void count_connection(struct sockets *sockets, const struct connection *c
 
 static const char *state_name(uint8_t state)
 {
-    switch (state) {
-    case TCP_ESTABLISHED:
-        return "established";
-    case TCP_SYN_SENT:
-    case TCP_SYN_RECV:
+    if (state == TCP_SYN_SENT || state == TCP_SYN_RECV)
         return "connecting";
-    case TCP_CLOSE_WAIT:
+    if (state == TCP_CLOSE_WAIT)
         return "closed-by-peer";
-    default:
-        return "closed";
-    }
+    return state == TCP_ESTABLISHED ? "established" : "closed";
 }
 
 static void log_connection(const struct connection *connection)

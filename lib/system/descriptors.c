@@ -1,44 +1,38 @@
 #include "system/descriptors.h"
 
 #include "system/libc.h"
-#include "system/own_thread.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <unistd.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Older C libraries name none of them. The numbers are the same on every processor. */
 enum { PIDFD_OPEN_CALL = 434, CLOSE_RANGE_CALL = 436, PIDFD_GETFD_CALL = 438, UNSHARE_FLAG = 2 };
 
 _Thread_local bool descriptors_are_apart __attribute__((tls_model("initial-exec")));
-static _Thread_local bool must_borrow __attribute__((tls_model("initial-exec")));
-
-bool descriptors_leave_behind(void)
-{
-    if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, UNSHARE_FLAG) != 0)
-        return false;
-    descriptors_are_apart = true;
-    libc.close(STDIN_FILENO);
-    libc.close(STDOUT_FILENO);
-    return true;
-}
 
 /* Containers may forbid these calls, and valgrind complains of them. Bad arguments find that out
  * without opening anything. */
 static bool may_borrow(void)
 {
-    return !own_thread_is_under_valgrind() && syscall(PIDFD_OPEN_CALL, -1, 0) < 0 &&
+    const char *preload = getenv("LD_PRELOAD");
+    return !(preload && strstr(preload, "vgpreload")) && syscall(PIDFD_OPEN_CALL, -1, 0) < 0 &&
            errno == EINVAL && syscall(PIDFD_GETFD_CALL, -1, 0, 0) < 0 && errno == EBADF;
 }
 
-void descriptors_leave_within_reach(void)
+void descriptors_leave_behind(void)
 {
-    must_borrow = may_borrow() && descriptors_leave_behind();
+    if (!may_borrow() || syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, UINT_MAX, UNSHARE_FLAG) != 0)
+        return;
+    descriptors_are_apart = true;
+    libc.close(STDIN_FILENO);
+    libc.close(STDOUT_FILENO);
 }
 
 int descriptors_borrow(int number)
 {
-    if (!must_borrow)
+    if (!descriptors_are_apart)
         return number;
     int process = (int)syscall(PIDFD_OPEN_CALL, getpid(), 0);
     if (process < 0)
@@ -50,11 +44,6 @@ int descriptors_borrow(int number)
 
 void descriptors_give_back(int borrowed)
 {
-    if (must_borrow && borrowed >= 0)
+    if (descriptors_are_apart && borrowed >= 0)
         libc.close(borrowed);
-}
-
-void descriptors_close_all(void)
-{
-    syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, 0);
 }

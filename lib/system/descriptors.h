@@ -11,17 +11,12 @@
 /* Whether the calling thread has a table of its own. */
 extern HIDDEN _Thread_local bool descriptors_are_apart __attribute__((tls_model("initial-exec")));
 
-/* Gives the calling thread a table of its own, with only standard error in it. False before
- * Linux 5.9. */
-bool descriptors_leave_behind(void);
-
-/* The same, but only if the thread can go on using the two functions below. */
-void descriptors_leave_within_reach(void);
+/* Gives the calling thread a table of its own, with only standard error in it, provided that it can
+ * go on using the two functions below. That takes Linux 5.9. */
+void descriptors_leave_behind(void);
 
 /* The program's descriptor `number` for that thread to use, or -1. It must be given back. */
 int descriptors_borrow(int number);
 void descriptors_give_back(int borrowed);
-
-void descriptors_close_all(void);
 
 #endif

@@ -1,6 +1,6 @@
 #include "watchdog/watch.h"
 
-#include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,12 +14,13 @@
 #include "stack/stack.h"
 #include "system/descriptors.h"
 #include "system/futex.h"
-#include "system/own_thread.h"
+#include "system/keep_errno.h"
 #include "watchdog/call_stack.h"
 #include "watchdog/loop.h"
 #include "watchdog/origin.h"
 
 enum { SLICE_MS = 100, STOP_PATIENCE_MS = 1000, STACKS_PATIENCE_MS = 10000, REASON_MAX = 128 };
+enum { STACK_BYTES = 512 * 1024 };
 
 static struct {
     pthread_t thread;
@@ -44,7 +45,7 @@ static void *run(void *unused)
     sigaddset(&bus, SIGBUS);
     pthread_sigmask(SIG_UNBLOCK, &bus, NULL);
 
-    descriptors_leave_within_reach();
+    descriptors_leave_behind();
     while (watchdog_round()) {
         if (atomic_load(&watch.stacks_wanted)) {
             watchdog_log_stacks(watch.reason);
@@ -55,6 +56,38 @@ static void *run(void *unused)
     atomic_store(&watch.has_ended, 1);
     futex_wake_all(&watch.has_ended);
     return unused;
+}
+
+static int add_thread_locals(struct dl_phdr_info *object, size_t size, void *total)
+{
+    (void)size;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type == PT_TLS)
+            *(size_t *)total += object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
+    }
+    return 0;
+}
+
+/* With every signal blocked, so that it takes none that is meant for the program. */
+static int start_thread(void)
+{
+    /* glibc takes the thread-local variables out of the stack, and Fortran's can be huge. */
+    size_t stack_bytes = STACK_BYTES;
+    dl_iterate_phdr(add_thread_locals, &stack_bytes);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&watch.thread, &attributes, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!error)
+        pthread_setname_np(watch.thread, "mpiwhy-watch");
+    return error;
 }
 
 static void starter_left(void *unused)
@@ -74,7 +107,7 @@ static void adopt_early_phase(struct state_watch *section)
 void watch_start(void)
 {
     static pthread_key_t starter;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct state *state = recorder.state;
     struct options options;
 
@@ -84,7 +117,7 @@ void watch_start(void)
     watchdog_prepare(state, options.timeout_ms);
     call_stack_prepare();
     origin_init_begins();
-    if (own_thread_start(&watch.thread, "mpiwhy-watch", run) == 0) {
+    if (start_thread() == 0) {
         watch.process = getpid();
         if (pthread_key_create(&starter, starter_left) == 0)
             pthread_setspecific(starter, &starter);
@@ -92,7 +125,6 @@ void watch_start(void)
         state->watch.flags |= STATE_WATCH_STOPPED;
         say_once("watchdog", "cannot start a thread, so stalls get no stacks; the job goes on");
     }
-    errno = saved_errno;
 }
 
 static bool is_running(void)
@@ -102,13 +134,12 @@ static bool is_running(void)
 
 void watch_init_done(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     if (is_running()) {
         origin_init_ended();
         watchdog_request(WATCHDOG_INIT_DONE);
     }
-    errno = saved_errno;
 }
 
 /* In slices, so that time under SIGSTOP or a debugger does not use up the patience. */
@@ -121,7 +152,7 @@ static bool await_change(atomic_uint *word, unsigned value, int patience_ms)
 
 void watch_stop(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     pid_t process = getpid();
 
     if (atomic_compare_exchange_strong(&watch.process, &process, 0)) {
@@ -131,7 +162,6 @@ void watch_stop(void)
         else
             pthread_detach(watch.thread);
     }
-    errno = saved_errno;
 }
 
 void watch_set_phase(const char *name, long long step)
@@ -168,7 +198,7 @@ double watch_set_timeout(double seconds)
 
 void watch_write_stacks(const char *reason)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     if (is_running()) {
         pthread_mutex_lock(&watch.stacks_lock);
@@ -181,5 +211,4 @@ void watch_write_stacks(const char *reason)
         }
         pthread_mutex_unlock(&watch.stacks_lock);
     }
-    errno = saved_errno;
 }

@@ -3,9 +3,8 @@
 #include "format/fnv.h"
 #include "options/launch.h"
 #include "options/options.h"
-#include "system/libc.h"
+#include "system/kernel_file.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +14,7 @@
 
 enum {
     ANCESTORS_MAX = 16,
+    COMMAND_BYTES = 4096,
     JOB_GIVEN_MAX = IDENTITY_JOB_MAX - 16, /* leaves room for a clash's suffix */
 };
 
@@ -37,37 +37,13 @@ static void add_text(uint64_t *key, const char *text)
         add_bytes(key, text, strlen(text) + 1);
 }
 
-/* Fills `buffer` with /proc/PID/NAME and a NUL, and returns the length. */
-static size_t read_process_file(long pid, const char *name, char *buffer, size_t size)
+/* `arguments` is a command line from /proc, followed by zeros. */
+static const char *option_value(const char arguments[COMMAND_BYTES], const char *option)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
-    ssize_t length = 0;
-    int fd = libc.open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        length = libc.read(fd, buffer, size - 1);
-        libc.close(fd);
-    }
-    length = length < 0 ? 0 : length;
-    buffer[length] = '\0';
-    return (size_t)length;
-}
-
-static long parent_of(long pid)
-{
-    char stat[512];
-    read_process_file(pid, "stat", stat, sizeof stat);
-    const char *rest = strrchr(stat, ')');
-    size_t skipped = strlen(") S ");
-    return rest && strlen(rest) > skipped ? strtol(rest + skipped, NULL, 10) : 0;
-}
-
-static const char *option_value(const char *arguments, size_t length, const char *option)
-{
-    const char *end = arguments + length;
-    for (const char *word = arguments; word < end; word += strlen(word) + 1) {
-        if (strcmp(word, option) == 0 && word + strlen(word) < end)
-            return word + strlen(word) + 1;
+    for (const char *word = arguments, *next;
+         (next = word + strlen(word) + 1) < arguments + COMMAND_BYTES; word = next) {
+        if (strcmp(word, option) == 0 && *next)
+            return next;
     }
     return NULL;
 }
@@ -85,16 +61,19 @@ static void batch_keys(struct keys *keys)
 static void hydra_keys(struct keys *keys)
 {
     long pid = getppid();
-    for (int depth = 0; depth < ANCESTORS_MAX && pid > 0; depth++, pid = parent_of(pid)) {
-        char arguments[4096];
-        size_t length = read_process_file(pid, "cmdline", arguments, sizeof arguments);
-        const char *port = option_value(arguments, length, "--control-port");
-        const char *group = option_value(arguments, length, "--pgid");
+    for (int depth = 0; depth < ANCESTORS_MAX && pid > 0; depth++) {
+        char folder[32], text[COMMAND_BYTES] = "";
+        snprintf(folder, sizeof folder, "/proc/%ld", pid);
+        kernel_file_read(folder, "cmdline", text, sizeof text);
+        const char *port = option_value(text, "--control-port");
+        const char *group = option_value(text, "--pgid");
         if (port && group) {
             add_text(&keys->launch, port);
             add_text(&keys->world, group);
             return;
         }
+        kernel_file_read(folder, "status", text, sizeof text);
+        pid = kernel_text_number(text, "\nPPid:");
     }
     batch_keys(keys);
 }

@@ -1,9 +1,9 @@
 #include "record/store/say.h"
 
-#include <errno.h>
 #include <string.h>
 #include <time.h>
 
+#include "system/keep_errno.h"
 #include "system/libc.h"
 
 static struct {
@@ -64,7 +64,7 @@ static void post(struct link_notice *notices, atomic_uint *count, const char *to
 
 void say_line(const char *text)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     char line[LINK_TEXT];
 
     link_make_line(line, text);
@@ -72,7 +72,6 @@ void say_line(const char *text)
         write_without_signals(line, strlen(line));
     else
         post(voice.held, &voice.held_count, "", line);
-    errno = saved_errno;
 }
 
 void say_once(const char *topic, const char *text)
@@ -90,7 +89,7 @@ void say_once(const char *topic, const char *text)
 
 void say_waiting(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     unsigned printed = atomic_load(&voice.messages_printed);
     unsigned sent = voice.link ? atomic_load(&voice.link->message_bytes) : 0;
 
@@ -101,5 +100,4 @@ void say_waiting(void)
         if (atomic_load(&held->is_ready) && has_first_stderr() &&
             atomic_exchange(&held->is_ready, false))
             write_without_signals(held->text, strlen(held->text));
-    errno = saved_errno;
 }
