@@ -3,7 +3,7 @@
 #ifndef MPIWHY_DOCTOR_DOCTOR_H
 #define MPIWHY_DOCTOR_DOCTOR_H
 
-#include "launch/plan.h"
+#include "launch/launcher.h"
 #include "launch/program.h"
 #include "model/findings.h"
 

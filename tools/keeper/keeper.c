@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "format/fs_type.h"
-#include "keeper/ranks.h"
 #include "keeper/writer.h"
 
 #include <errno.h>
@@ -69,8 +68,8 @@ static int provide_folder(struct keeper *keeper)
     if (error)
         return error;
     if (keeper->has_folder) {
-        FOR_EACH_KEPT(rank, &keeper->ranks)
-        rank_log_remove(&rank->log, old);
+        FOR_EACH_KEPT (rank, &keeper->ranks)
+            rank_log_remove(&rank->log, old);
         error = folder_rename(old, old->host_file, &new, new.host_file);
         rmdir(old->path);
     }
@@ -109,8 +108,8 @@ static void admit(struct keeper *keeper, int connection)
 
     if (!kept_rank_receive(&new, connection))
         return;
-    FOR_EACH_KEPT(rank, &keeper->ranks)
-    reply.is_taken |= rank->number == new.number;
+    FOR_EACH_KEPT (rank, &keeper->ranks)
+        reply.is_taken |= rank->number == new.number;
     if (reply.is_taken) {
         atomic_store(&new.link->is_refused, true);
         shmdt(new.link);
@@ -145,8 +144,7 @@ static struct needs observe(struct keeper *keeper)
                            .is_over = true,
                            .is_gone = true };
 
-    FOR_EACH_KEPT(rank, &keeper->ranks)
-    {
+    FOR_EACH_KEPT (rank, &keeper->ranks) {
         bool was_gone = rank->is_gone;
         kept_rank_observe(rank);
         const struct state *record = kept_rank_record(rank);
@@ -196,8 +194,8 @@ static void copy_records(struct keeper *keeper, struct needs needs, int error)
             verdict_tell(&keeper->ranks, &pack);
     }
     pack_free(&pack);
-    FOR_EACH_KEPT(rank, &keeper->ranks)
-    rank->has_news = false;
+    FOR_EACH_KEPT (rank, &keeper->ranks)
+        rank->has_news = false;
     keeper->copied_at = clock_seconds();
 }
 
@@ -244,11 +242,11 @@ static bool make_round(struct keeper *keeper)
 
     if (is_due)
         copy_records(keeper, needs, error);
-    FOR_EACH_KEPT(rank, &keeper->ranks)
-    serve(keeper, rank);
-    FOR_EACH_KEPT(rank, &keeper->ranks)
-    if (atomic_exchange(&rank->link->served, rank->asked) != rank->asked)
-        syscall(SYS_futex, &rank->link->served, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    FOR_EACH_KEPT (rank, &keeper->ranks)
+        serve(keeper, rank);
+    FOR_EACH_KEPT (rank, &keeper->ranks)
+        if (atomic_exchange(&rank->link->served, rank->asked) != rank->asked)
+            syscall(SYS_futex, &rank->link->served, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
     return !needs.is_gone;
 }
 

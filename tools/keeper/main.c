@@ -1,6 +1,4 @@
-/* mpiwhy-keeper, which the first rank on a host starts with a listening socket as standard input.
- */
-#include "format/link.h"
+/* mpiwhy-keeper. The first rank on a host starts it, with a listening socket as standard input. */
 #include "keeper/keeper.h"
 
 #include <dirent.h>

@@ -1,4 +1,4 @@
-#include "keeper/ranks.h"
+#include "keeper/keeper.h"
 
 #include "base/clock.h"
 #include "base/map.h"
@@ -122,14 +122,13 @@ void kept_ranks_show_life(const kept_ranks *ranks)
 {
     int64_t now_ms = (int64_t)(clock_seconds() * 1000);
 
-    FOR_EACH_KEPT(rank, ranks)
-    atomic_store(&rank->link->alive_ms, now_ms);
+    FOR_EACH_KEPT (rank, ranks)
+        atomic_store(&rank->link->alive_ms, now_ms);
 }
 
 void kept_ranks_pack(const kept_ranks *ranks, const char *job, struct pack *pack)
 {
-    FOR_EACH_KEPT(rank, ranks)
-    {
+    FOR_EACH_KEPT (rank, ranks) {
         const struct state *record = kept_rank_record(rank);
         if (!record)
             continue;
@@ -153,8 +152,8 @@ void kept_ranks_tell(const kept_ranks *ranks, const char *text)
 {
     const struct kept_rank *speaker = ranks->items;
 
-    FOR_EACH_KEPT(rank, ranks)
-    speaker = readiness(rank) > readiness(speaker) ? rank : speaker;
+    FOR_EACH_KEPT (rank, ranks)
+        speaker = readiness(rank) > readiness(speaker) ? rank : speaker;
     struct link *link = speaker->link;
     size_t used = atomic_load(&link->message_bytes) % (LINK_MESSAGES + 1);
     size_t length = strnlen(text, LINK_MESSAGES - used);

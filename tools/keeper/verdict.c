@@ -1,5 +1,5 @@
 /* When the host's file cannot be written, its ranks are all that anyone will ever know of them. */
-#include "keeper/ranks.h"
+#include "keeper/keeper.h"
 
 #include "base/alloc.h"
 #include "base/file_lock.h"
@@ -62,8 +62,7 @@ void verdict_tell(const kept_ranks *ranks, struct pack *pack)
     uint64_t progress = 0;
     bool is_suspect = false;
 
-    FOR_EACH_KEPT(rank, ranks)
-    {
+    FOR_EACH_KEPT (rank, ranks) {
         const struct state *record = kept_rank_record(rank);
         progress += record ? state_progress(record) : 0;
         is_suspect |= record && (record->events.reports || (rank->is_silent && !record->end.how) ||

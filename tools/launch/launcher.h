@@ -1,8 +1,10 @@
-/* Reads a launcher's command line, and makes it hand variables to every rank on every host. */
+/* Prepares a job: reads its launcher's command line, and makes that hand the preload and the
+ * options to every rank on every host. */
 #ifndef MPIWHY_LAUNCH_LAUNCHER_H
 #define MPIWHY_LAUNCH_LAUNCHER_H
 
 #include "launch/words.h"
+#include "options/options.h"
 
 enum launcher_kind { LAUNCHER_UNKNOWN, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SLURM };
 
@@ -47,5 +49,23 @@ const char *preload_entry(void);
 
 /* `list`, a value of LD_PRELOAD, with `wanted` at its end and no other copy of the library. */
 const char *preload_join(const char *list, const char *wanted);
+
+/* Everything that is settled before a job starts. */
+struct plan {
+    struct words command;
+    struct launcher launcher;
+    struct options options;
+    double time_limit; /* in seconds, whatever the job does; 0 for none */
+    bool show_notes;   /* a healthy job gets more than its one line */
+    char job[32];
+};
+
+/* Starts a plan for this command line. The options come from the environment, then from what the
+ * launcher is told to export, then from the texts in `given` that are not NULL. */
+void plan_init(struct plan *plan, char *const *argv, const char *const given[OPTION_COUNT]);
+
+/* Gives the job an id, and puts the preload and the options into this process's environment and
+ * into the command. Says why and returns false if it cannot. */
+bool plan_prepare(struct plan *plan);
 
 #endif

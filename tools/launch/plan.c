@@ -1,11 +1,10 @@
-#include "launch/plan.h"
+#include "launch/launcher.h"
 
 #include <stdio.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "launch/launcher.h"
 #include "launch/path.h"
 #include "launch/say.h"
 

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "launch/plan.h"
+#include "launch/launcher.h"
 #include "model/job.h"
 
 /* The monitor reads the logs and prints the reports. It is a process of its own, so that neither

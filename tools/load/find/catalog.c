@@ -150,8 +150,10 @@ static void probe_entry(struct scan *scan, struct folder folder, const char *nam
 {
     const char *path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, name);
     struct origin origin;
-    verdict->probes++;
-    if (!probe(scan, path, is_state, &origin, &verdict->failure)) {
+    bool is_plain =
+        !rank_file_name_is_compressed(name) || complain(&verdict->failure, COMPRESSED_COMPLAINT);
+    verdict->probes += is_plain;
+    if (!is_plain || !probe(scan, path, is_state, &origin, &verdict->failure)) {
         verdict->failed_path = verdict->failed_path ? verdict->failed_path : path;
         return;
     }
@@ -162,15 +164,6 @@ static void probe_entry(struct scan *scan, struct folder folder, const char *nam
         verdict->origin = origin;
     verdict->lead += verdict->origin.world == origin.world ? 1 : -1;
     verdict->found = true;
-}
-
-static void note_compressed(struct scan *scan, struct folder folder, const char *name,
-                            struct verdict *verdict)
-{
-    if (verdict->failed_path)
-        return;
-    verdict->failed_path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, name);
-    complain(&verdict->failure, COMPRESSED_COMPLAINT);
 }
 
 static bool first_visit(struct scan *scan, DIR *listing)
@@ -197,10 +190,9 @@ static void scan_folder(struct scan *scan, struct folder folder)
     bool wanted = first_visit(scan, listing);
     for (const struct dirent *entry = NULL; wanted && (entry = readdir(listing));) {
         struct rank_file_name name;
-        if (rank_file_name_parse(entry->d_name, &name))
+        if (rank_file_name_parse(entry->d_name, &name) ||
+            rank_file_name_is_compressed(entry->d_name))
             probe_entry(scan, folder, entry->d_name, name.is_state, &verdict);
-        else if (rank_file_name_is_compressed(entry->d_name))
-            note_compressed(scan, folder, entry->d_name, &verdict);
         else
             queue_subfolder(scan, folder, entry);
         wanted = !verdict.settled && verdict.probes < PROBES_MAX;

@@ -5,7 +5,6 @@
 
 #include "base/strbuf.h"
 #include "load/read/input.h"
-#include "load/read/origin.h"
 #include "model/job.h"
 
 /* A folder of a world's files, or one file that the user named. */

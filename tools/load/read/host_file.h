@@ -5,7 +5,6 @@
 
 #include "base/array.h"
 #include "load/read/input.h"
-#include "load/read/origin.h"
 
 struct host_record {
     size_t offset;

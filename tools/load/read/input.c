@@ -26,35 +26,24 @@ bool input_open(const struct input *input, struct open_input *opened)
     return opened->descriptor >= 0;
 }
 
-static size_t read_some(struct open_input *opened, char *buffer, size_t size, size_t offset)
-{
-    if (offset >= opened->size)
-        return 0;
-    if (opened->bytes) {
-        size = size < opened->size - offset ? size : opened->size - offset;
-        memcpy(buffer, opened->bytes + offset, size);
-        return size;
-    }
-    ssize_t count = 0;
-    do
-        count = pread(opened->descriptor, buffer, size, (off_t)offset);
-    while (count < 0 && errno == EINTR);
-    if (count < 0 && !opened->error)
-        opened->error = errno;
-    return count > 0 ? (size_t)count : 0;
-}
-
 bool input_read(struct open_input *opened, void *buffer, size_t size, size_t offset)
 {
-    for (size_t done = 0; done < size;) {
-        size_t count = read_some(opened, (char *)buffer + done, size - done, offset + done);
-        if (!count) {
-            memset((char *)buffer + done, 0, size - done);
-            return false;
-        }
-        done += count;
+    char *to = buffer;
+    size_t done = 0;
+    if (opened->bytes && offset < opened->size) {
+        done = size < opened->size - offset ? size : opened->size - offset;
+        memcpy(to, opened->bytes + offset, done);
     }
-    return true;
+    for (ssize_t count = 1; count > 0 && done < size && offset + done < opened->size;) {
+        count = TEMP_FAILURE_RETRY(
+            pread(opened->descriptor, to + done, size - done, (off_t)(offset + done)));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count < 0 && !opened->error)
+            opened->error = errno;
+    }
+    memset(to + done, 0, size - done);
+    return done == size;
 }
 
 void input_close(struct open_input *opened)

@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-static bool read_text(struct log_file *file, const struct input *input, size_t wanted,
-                      struct complaint *complaint)
+bool log_file_open(struct log_file *file, const struct input *input, size_t wanted,
+                   struct complaint *complaint)
 {
+    file->malformed = file->cut_line = file->joined_line = 0;
     struct open_input opened;
     if (input_open(input, &opened) && opened.size <= LOG_FILE_BYTES_MAX) {
         file->text.count = opened.size < wanted ? opened.size : wanted;
@@ -19,15 +20,9 @@ static bool read_text(struct log_file *file, const struct input *input, size_t w
     if (opened.size > LOG_FILE_BYTES_MAX)
         return complain(complaint, "has %zu bytes, past the limit of %d", opened.size,
                         LOG_FILE_BYTES_MAX);
-    return opened.size || complain(complaint, "is empty");
-}
+    if (!opened.size)
+        return complain(complaint, "is empty");
 
-bool log_file_open(struct log_file *file, const struct input *input, size_t wanted,
-                   struct complaint *complaint)
-{
-    file->malformed = file->cut_line = file->joined_line = 0;
-    if (!read_text(file, input, wanted, complaint))
-        return false;
     event_reader_init(&file->lines, file->text.items, file->text.count);
     struct event_line line;
     enum event_status status = event_read(&file->lines, &line);

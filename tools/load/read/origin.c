@@ -1,4 +1,4 @@
-#include "load/read/origin.h"
+#include "load/read/input.h"
 
 #include "base/text.h"
 #include "model/job.h"

@@ -72,16 +72,19 @@ static void add_object(struct reader *reader, const struct event_line *line)
 
 static void add_script(struct reader *reader, const struct event_line *line)
 {
-    const char *function = event_get_text(line, FIELD_function);
-    const char *file = event_get_text(line, FIELD_file);
     int64_t number = event_get_int(line, FIELD_line, 0);
-    number = number > 0 && number <= INT_MAX ? number : 0;
-    void **place =
-        map_slot(&reader->scripts, hash_text(hash_text((uint64_t)number, function), file));
-    if (!*place)
-        *place = (void *)symbols_script(reader->symbols, function, file, (int)number);
+    struct place place = {
+        .function = event_get_text(line, FIELD_function),
+        .file = event_get_text(line, FIELD_file),
+        .line = number > 0 && number <= INT_MAX ? (int)number : 0,
+        .language = LANGUAGE_PYTHON,
+    };
+    uint64_t key = hash_text(hash_text((uint64_t)place.line, place.function), place.file);
+    void **known = map_slot(&reader->scripts, key);
+    if (!*known)
+        *known = (void *)symbols_intern(reader->symbols, place);
     ARRAY_PUSH(&reader->log->scripts,
-               (struct script_line){ event_get_hex(line, FIELD_address, 0), *place });
+               (struct script_line){ event_get_hex(line, FIELD_address, 0), *known });
 }
 
 /* Takes the field out of the line, and returns whether it was there. */

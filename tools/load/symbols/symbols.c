@@ -198,7 +198,7 @@ static const struct place *look_up(struct symbols *symbols, struct symbols_objec
     return place.inlined_into;
 }
 
-static const struct place *intern_unlinked(struct symbols *symbols, struct place place)
+const struct place *symbols_intern(struct symbols *symbols, struct place place)
 {
     place.owner = owner_of_place(&place);
     pthread_mutex_lock(&symbols->lock);
@@ -211,7 +211,7 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
                                     uint64_t offset)
 {
     if (!object)
-        return intern_unlinked(symbols, (struct place){ .offset = offset });
+        return symbols_intern(symbols, (struct place){ .offset = offset });
     pthread_mutex_lock(&symbols->lock);
     const struct place *place = map_get(&object->places, offset);
     if (!place) {
@@ -224,20 +224,11 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
 
 void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place)
 {
-    const struct place *interned = intern_unlinked(symbols, place);
+    const struct place *interned = symbols_intern(symbols, place);
     pthread_mutex_lock(&symbols->lock);
     object->opened = true;
     map_put(&object->places, place.offset, (void *)interned);
     pthread_mutex_unlock(&symbols->lock);
-}
-
-const struct place *symbols_script(struct symbols *symbols, const char *function, const char *file,
-                                   int line)
-{
-    struct place place = {
-        .function = function, .file = file, .line = line, .language = LANGUAGE_PYTHON
-    };
-    return intern_unlinked(symbols, place);
 }
 
 const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,

@@ -31,9 +31,8 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
 /* Says what `place.offset` in `object` stands for, so that no binary is needed. */
 void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place);
 
-/* A line of Python. */
-const struct place *symbols_script(struct symbols *symbols, const char *function, const char *file,
-                                   int line);
+/* For a place that is in no binary, such as a line of Python. Its owner is filled in. */
+const struct place *symbols_intern(struct symbols *symbols, struct place place);
 
 const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,
                                   size_t count);
