@@ -3,18 +3,33 @@
 #include <string.h>
 
 /* clang-format off */
-static const char *const types[] = {
-    "", "derived type", "predefined type",
-    "MPI_BYTE", "MPI_PACKED", "MPI_CHAR", "MPI_SIGNED_CHAR", "MPI_UNSIGNED_CHAR", "MPI_WCHAR",
-    "MPI_SHORT", "MPI_UNSIGNED_SHORT", "MPI_INT", "MPI_UNSIGNED", "MPI_LONG", "MPI_UNSIGNED_LONG",
-    "MPI_LONG_LONG_INT", "MPI_UNSIGNED_LONG_LONG", "MPI_FLOAT", "MPI_DOUBLE", "MPI_LONG_DOUBLE",
-    "MPI_INT8_T", "MPI_INT16_T", "MPI_INT32_T", "MPI_INT64_T", "MPI_UINT8_T", "MPI_UINT16_T",
-    "MPI_UINT32_T", "MPI_UINT64_T", "MPI_C_BOOL", "MPI_C_COMPLEX", "MPI_C_FLOAT_COMPLEX",
-    "MPI_C_DOUBLE_COMPLEX", "MPI_CXX_BOOL", "MPI_AINT", "MPI_OFFSET", "MPI_COUNT", "MPI_2INT",
-    "MPI_FLOAT_INT", "MPI_DOUBLE_INT", "MPI_LONG_INT", "MPI_SHORT_INT", "MPI_CHARACTER",
-    "MPI_LOGICAL", "MPI_INTEGER", "MPI_INTEGER1", "MPI_INTEGER2", "MPI_INTEGER4", "MPI_INTEGER8",
-    "MPI_REAL", "MPI_REAL4", "MPI_REAL8", "MPI_DOUBLE_PRECISION", "MPI_COMPLEX", "MPI_COMPLEX8",
-    "MPI_COMPLEX16", "MPI_DOUBLE_COMPLEX", "MPI_2INTEGER", "MPI_2REAL", "MPI_2DOUBLE_PRECISION",
+#define ONE(NAME, NUMBER, bytes) { "MPI_" #NAME, { NUMBER_##NUMBER, bytes, 1, false } }
+#define TWO(NAME, NUMBER, bytes) { "MPI_" #NAME, { NUMBER_##NUMBER, bytes, 2, false } }
+#define WITH_INT(NAME, NUMBER, bytes) { "MPI_" #NAME, { NUMBER_##NUMBER, bytes, 1, true } }
+
+static const struct {
+    const char *name;
+    struct type_form form;
+} types[] = {
+    { .name = "" }, { .name = "derived type" }, { .name = "predefined type" },
+    ONE(BYTE, ANY, 1), ONE(PACKED, ANY, 1), ONE(CHAR, INTEGER, 1), ONE(SIGNED_CHAR, INTEGER, 1),
+    ONE(UNSIGNED_CHAR, INTEGER, 1), ONE(WCHAR, INTEGER, 4), ONE(SHORT, INTEGER, 2),
+    ONE(UNSIGNED_SHORT, INTEGER, 2), ONE(INT, INTEGER, 4), ONE(UNSIGNED, INTEGER, 4),
+    ONE(LONG, INTEGER, 8), ONE(UNSIGNED_LONG, INTEGER, 8), ONE(LONG_LONG_INT, INTEGER, 8),
+    ONE(UNSIGNED_LONG_LONG, INTEGER, 8), ONE(FLOAT, REAL, 4), ONE(DOUBLE, REAL, 8),
+    ONE(LONG_DOUBLE, REAL, 16), ONE(INT8_T, INTEGER, 1), ONE(INT16_T, INTEGER, 2),
+    ONE(INT32_T, INTEGER, 4), ONE(INT64_T, INTEGER, 8), ONE(UINT8_T, INTEGER, 1),
+    ONE(UINT16_T, INTEGER, 2), ONE(UINT32_T, INTEGER, 4), ONE(UINT64_T, INTEGER, 8),
+    ONE(C_BOOL, INTEGER, 1), TWO(C_COMPLEX, REAL, 4), TWO(C_FLOAT_COMPLEX, REAL, 4),
+    TWO(C_DOUBLE_COMPLEX, REAL, 8), ONE(CXX_BOOL, INTEGER, 1), ONE(AINT, INTEGER, 8),
+    ONE(OFFSET, INTEGER, 8), ONE(COUNT, INTEGER, 8), TWO(2INT, INTEGER, 4),
+    WITH_INT(FLOAT_INT, REAL, 4), WITH_INT(DOUBLE_INT, REAL, 8), WITH_INT(LONG_INT, INTEGER, 8),
+    WITH_INT(SHORT_INT, INTEGER, 2), ONE(CHARACTER, INTEGER, 1), ONE(LOGICAL, INTEGER, 4),
+    ONE(INTEGER, INTEGER, 4), ONE(INTEGER1, INTEGER, 1), ONE(INTEGER2, INTEGER, 2),
+    ONE(INTEGER4, INTEGER, 4), ONE(INTEGER8, INTEGER, 8), ONE(REAL, REAL, 4), ONE(REAL4, REAL, 4),
+    ONE(REAL8, REAL, 8), ONE(DOUBLE_PRECISION, REAL, 8), TWO(COMPLEX, REAL, 4),
+    TWO(COMPLEX8, REAL, 4), TWO(COMPLEX16, REAL, 8), TWO(DOUBLE_COMPLEX, REAL, 8),
+    TWO(2INTEGER, INTEGER, 4), TWO(2REAL, REAL, 4), TWO(2DOUBLE_PRECISION, REAL, 8),
 };
 /* clang-format on */
 
@@ -26,14 +41,19 @@ enum { TYPE_COUNT = sizeof types / sizeof *types, OP_COUNT = sizeof ops / sizeof
 uint8_t type_code(const char *name)
 {
     for (unsigned code = TYPE_FIRST_NAMED; code < TYPE_COUNT; code++)
-        if (strcmp(types[code], name) == 0)
+        if (strcmp(types[code].name, name) == 0)
             return (uint8_t)code;
     return strncmp(name, "MPI_", 4) == 0 ? TYPE_OTHER_PREDEFINED : TYPE_DERIVED;
 }
 
 const char *type_name(uint8_t code)
 {
-    return code < TYPE_COUNT ? types[code] : "";
+    return code < TYPE_COUNT ? types[code].name : "";
+}
+
+struct type_form type_form(uint8_t code)
+{
+    return types[code < TYPE_COUNT ? code : TYPE_NONE].form;
 }
 
 const char *op_name(uint8_t code)

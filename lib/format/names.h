@@ -3,6 +3,7 @@
 #ifndef MPIWHY_FORMAT_NAMES_H
 #define MPIWHY_FORMAT_NAMES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { TYPE_NONE, TYPE_DERIVED, TYPE_OTHER_PREDEFINED, TYPE_FIRST_NAMED };
@@ -15,6 +16,19 @@ enum { TYPE_NONE, TYPE_DERIVED, TYPE_OTHER_PREDEFINED, TYPE_FIRST_NAMED };
 
 /* All of the program's own operators share one code, since their handles differ between ranks. */
 enum { OP_NONE, OP_USER, OP_FIRST_NAMED };
+
+/* NUMBER_ANY may stand for anything: MPI_BYTE, MPI_PACKED, and whatever has no name here. */
+enum number_kind { NUMBER_ANY, NUMBER_INTEGER, NUMBER_REAL };
+
+/* What a predefined type holds on a 64-bit host: `count` numbers, and perhaps an int. */
+struct type_form {
+    uint8_t number; /* enum number_kind */
+    uint8_t bytes;  /* of each */
+    uint8_t count;
+    bool has_int;
+};
+
+struct type_form type_form(uint8_t code);
 
 /* The code for a name from MPI_Type_get_name. */
 uint8_t type_code(const char *name);

@@ -15,6 +15,7 @@
 #include "format/state_end.h"
 #include "format/state_events.h"
 #include "format/state_io.h"
+#include "format/state_signatures.h"
 #include "format/state_watch.h"
 
 #define STATE_MAGIC "mpiwhy\x1a\n"
@@ -47,6 +48,7 @@ enum {
     TABLE(17, files, struct state_io_file, 24, STATE_IO_FILES)                                     \
     TABLE(18, extents, struct state_io_extent, 216, STATE_IO_EXTENTS)                              \
     TABLE(20, paths, struct state_path, 512, STATE_PATHS)                                          \
+    TABLE(25, signatures, struct state_signature, 128, STATE_SIGNATURES)                           \
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
     TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)
 

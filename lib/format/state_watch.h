@@ -27,6 +27,7 @@ enum state_watch_flag {
     STATE_WATCH_STOPPED = 1 << 3,     /* the watchdog has ended, or could not be started */
     STATE_WATCH_OWN_TIMEOUT = 1 << 4, /* the program chose `timeout_ticks` */
     STATE_WATCH_HAS_STEP = 1 << 5,
+    STATE_WATCH_NAN_LOOP = 1 << 6, /* it has logged a nan-loop that has not ended */
 };
 
 enum state_wakeup_source {

@@ -1,9 +1,11 @@
 #include "watchdog/loop.h"
 
 #include "death/ending.h"
+#include "format/calls.h"
 #include "host/facts.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "record/tables/sites.h"
 #include "system/futex.h"
 #include "watchdog/look.h"
 #include "watchdog/pause.h"
@@ -17,6 +19,7 @@ enum {
     TICKS_PER_SECOND = 1000 / STATE_TICK_MS,
     JITTER_MS = 12,
     CPU_WINDOW_TICKS = 2,
+    VALUE_SAMPLE_TICKS = 4,
     SUSPENSION_TICKS = 5 * TICKS_PER_SECOND,
 };
 
@@ -127,6 +130,17 @@ static void sample_calls(struct state *state)
     STORE(state->watch.samples_in_mpi, state->watch.samples_in_mpi + is_in_mpi);
 }
 
+/* See wrap/nan_loop.h. */
+static void ask_for_values(const struct state *state)
+{
+    for (uint32_t i = 1; i < state_count(state, SECTION_sites); i++) {
+        uint16_t call = LOAD(state->sites[i].call);
+
+        if (call == CALL_Allreduce || call == CALL_Reduce || call == CALL_Bcast)
+            sites_check_next(LOAD(state->sites[i].site), call);
+    }
+}
+
 static void end_pause(bool is_typical)
 {
 
@@ -175,6 +189,8 @@ static void make_tick(void)
     if (loop.tick - before >= SUSPENSION_TICKS)
         skip_suspension(loop.tick - before);
     sample_calls(loop.state);
+    if (loop.heartbeat % VALUE_SAMPLE_TICKS == 0)
+        ask_for_values(loop.state);
     follow_progress();
     wakeup_tick(&loop.state->watch, loop.pause.start, loop.tick);
     publish();

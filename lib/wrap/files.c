@@ -21,15 +21,6 @@ void files_start(void)
     ordinary_start();
 }
 
-static void start_types(void)
-{
-    static bool started;
-
-    if (!started)
-        file_types_start();
-    started = true;
-}
-
 static uint64_t contacts(const struct open_file *file)
 {
     uint64_t counted = independent_calls + file->team->collectives + file->comm->collectives +
@@ -133,7 +124,6 @@ struct file_call *file_call_begin(struct frame *frame, MPI_File handle)
 void file_open(struct frame *frame, MPI_Comm comm)
 {
     file_call_of(frame)->saved_errno = errno;
-    start_types();
     team_begin_making(frame, comm);
     file_call_lend_errno(file_call_of(frame));
 }

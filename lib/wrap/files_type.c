@@ -1,7 +1,8 @@
 #include "wrap/files_type.h"
 
 #include <limits.h>
-#include <stdlib.h>
+
+#include "wrap/type_recipe.h"
 
 enum { DEPTH_MAX = 64, TYPES_MAX = 1 << 20 };
 
@@ -9,121 +10,6 @@ struct decoder {
     struct layout layout;
     int depth, types;
 };
-
-/* The arguments of the call that built a type. Each is taken from the front of its list. */
-struct recipe {
-    int combiner;
-    MPI_Count int_count, address_count, large_count, type_count;
-    int *ints;
-    MPI_Aint *addresses;
-    MPI_Count *large; /* if there are any, they stand for all counts and displacements */
-    MPI_Datatype *types;
-    int64_t ints_taken, addresses_taken, large_taken;
-};
-
-/* MPI 4's forms, which alone may be asked about a type built with large counts. */
-static int (*get_envelope_c)(MPI_Datatype, MPI_Count *, MPI_Count *, MPI_Count *, MPI_Count *,
-                             int *);
-static int (*get_contents_c)(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int *,
-                             MPI_Aint *, MPI_Count *, MPI_Datatype *);
-
-void file_types_start(void)
-{
-    *(void **)&get_envelope_c = library.find_function("PMPI_Type_get_envelope_c");
-    *(void **)&get_contents_c = library.find_function("PMPI_Type_get_contents_c");
-}
-
-static struct recipe envelope_of(MPI_Datatype type)
-{
-    struct recipe recipe = { .combiner = MPI_COMBINER_NAMED };
-    int ints = 0, addresses = 0, types = 0;
-
-    if (get_envelope_c) {
-        get_envelope_c(type, &recipe.int_count, &recipe.address_count, &recipe.large_count,
-                       &recipe.type_count, &recipe.combiner);
-        return recipe;
-    }
-    mpi.Type_get_envelope(type, &ints, &addresses, &types, &recipe.combiner);
-    recipe.int_count = ints;
-    recipe.address_count = addresses;
-    recipe.type_count = types;
-    return recipe;
-}
-
-static bool is_predefined(int combiner)
-{
-    return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
-           combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
-}
-
-static bool read_contents(MPI_Datatype type, struct recipe *recipe)
-{
-    MPI_Count all =
-        recipe->int_count + recipe->address_count + recipe->large_count + recipe->type_count;
-
-    if (all > LAYOUT_BYTES_MAX / (MPI_Count)sizeof(MPI_Count))
-        return false;
-    recipe->ints = calloc((size_t)recipe->int_count + 1, sizeof(int));
-    recipe->addresses = calloc((size_t)recipe->address_count + 1, sizeof(MPI_Aint));
-    recipe->large = calloc((size_t)recipe->large_count + 1, sizeof(MPI_Count));
-    recipe->types = calloc((size_t)recipe->type_count + 1, sizeof(MPI_Datatype));
-    if (!recipe->ints || !recipe->addresses || !recipe->large || !recipe->types)
-        return false;
-    if (recipe->large_count > 0)
-        return get_contents_c(type, recipe->int_count, recipe->address_count, recipe->large_count,
-                              recipe->type_count, recipe->ints, recipe->addresses, recipe->large,
-                              recipe->types) == MPI_SUCCESS;
-    return mpi.Type_get_contents(type, (int)recipe->int_count, (int)recipe->address_count,
-                                 (int)recipe->type_count, recipe->ints, recipe->addresses,
-                                 recipe->types) == MPI_SUCCESS;
-}
-
-static void free_contents(struct recipe *recipe)
-{
-    for (MPI_Count i = 0; recipe->types && i < recipe->type_count; i++)
-        if (recipe->types[i] && !is_predefined(envelope_of(recipe->types[i]).combiner))
-            mpi.Type_free(&recipe->types[i]);
-    free(recipe->ints);
-    free(recipe->addresses);
-    free(recipe->large);
-    free(recipe->types);
-}
-
-/* One argument, which may be an array. One of the pointers is set. */
-struct numbers {
-    const int *ints;
-    const MPI_Aint *addresses;
-    const MPI_Count *large;
-};
-
-static int64_t number(struct numbers numbers, int64_t index)
-{
-    if (numbers.large)
-        return numbers.large[index];
-    return numbers.addresses ? numbers.addresses[index] : numbers.ints[index];
-}
-
-static struct numbers take_ints(struct recipe *recipe, int64_t count)
-{
-    recipe->ints_taken += count;
-    return (struct numbers){ .ints = recipe->ints + recipe->ints_taken - count };
-}
-
-static struct numbers take_counts(struct recipe *recipe, int64_t count)
-{
-    if (recipe->large_count == 0)
-        return take_ints(recipe, count);
-    recipe->large_taken += count;
-    return (struct numbers){ .large = recipe->large + recipe->large_taken - count };
-}
-
-static struct numbers take_distances(struct recipe *recipe, int64_t count, bool in_bytes)
-{
-    if (!in_bytes || recipe->large_count > 0)
-        return take_counts(recipe, count);
-    recipe->addresses_taken += count;
-    return (struct numbers){ .addresses = recipe->addresses + recipe->addresses_taken - count };
-}
 
 /* A type that others are built from. */
 struct element {
@@ -306,14 +192,14 @@ static struct element decode(struct decoder *decoder, MPI_Datatype type)
     if (layout->failed || size == 0)
         return (struct element){ piece, extent };
     mpi.Type_get_true_extent_x(type, &low, &span);
-    struct recipe recipe = envelope_of(type);
+    struct recipe recipe = recipe_of(type);
     decoder->depth++;
-    if (is_predefined(recipe.combiner))
+    if (combiner_is_predefined(recipe.combiner))
         piece = decode_predefined(layout, size, span);
-    else if (read_contents(type, &recipe))
+    else if (recipe_read(type, &recipe))
         piece = layout_single(layout, follow_recipe(decoder, &recipe));
     decoder->depth--;
-    free_contents(&recipe);
+    recipe_free(&recipe);
     layout->failed = !agrees(layout, piece, size, low, span);
     return (struct element){ piece, extent };
 }

@@ -6,8 +6,6 @@
 #include "files/layout.h"
 #include "wrap/library.h"
 
-void file_types_start(void);
-
 /* For a type that MPI has accepted. The layout may be unknown, and outlives the type. */
 struct layout file_type_layout(MPI_Datatype type);
 

@@ -8,6 +8,7 @@
 #include "stack/address.h"
 #include "stack/objects.h"
 #include "wrap/errors.h"
+#include "wrap/thread_level.h"
 
 bool frame_is_editing(void)
 {
@@ -92,14 +93,25 @@ static void step_out(struct recorder_thread *thread)
     thread->frame = outer->frame;
 }
 
-uint32_t frame_find_site(uint64_t site, uint16_t call)
+struct site_found frame_find_site(uint64_t site, uint16_t call)
 {
-    bool added;
-    uint32_t entry = sites_search(site, call, &added);
+    struct site_found found = sites_search(site, call);
 
-    if (added)
+    if (found.is_new)
         objects_note(site);
-    return entry;
+    return found;
+}
+
+void frame_begin_checked(struct frame *frame, enum call_id id, enum call_kind kind, unsigned traits,
+                         void *cfa, uint64_t site, uint32_t entry)
+{
+    frame_begin(frame, frame->thread, id, kind, traits, cfa, site, entry);
+}
+
+void frame_inside_shared(struct frame *frame)
+{
+    thread_level_check(frame);
+    recorder_unlock(frame->thread);
 }
 
 int frame_leave_rarely(struct frame *frame)

@@ -74,7 +74,8 @@ struct frame {
 /* Sets frame->site. NULL if the call is not to be recorded. */
 struct recorder_thread *frame_enter_rarely(struct frame *frame, enum name_prefix name,
                                            void *return_address, void *cfa);
-uint32_t frame_find_site(uint64_t site, uint16_t call);
+struct site_found frame_find_site(uint64_t site, uint16_t call);
+void frame_inside_shared(struct frame *frame);
 int frame_leave_rarely(struct frame *frame);
 
 /* Closes the thread's innermost call, which will never return. Async-signal-safe. */
@@ -106,28 +107,10 @@ static inline void frame_close(struct recorder_thread *thread)
     thread->frame = NULL;
 }
 
-/* False if the call is not to be recorded: it is MPI's own, or MPI is not running. */
-static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_kind kind,
-                               unsigned traits, struct entry_point entry_point)
+static inline void frame_begin(struct frame *frame, struct recorder_thread *thread, enum call_id id,
+                               enum call_kind kind, unsigned traits, void *cfa, uint64_t site,
+                               uint32_t entry)
 {
-    struct recorder_thread *thread = recorder_self;
-    uint64_t site;
-    uint32_t entry;
-
-    if (RARELY(!thread || thread->frame)) {
-        frame->thread = NULL;
-        thread = frame_enter_rarely(frame, entry_point.name, entry_point.return_address,
-                                    entry_point.cfa);
-        if (!thread)
-            return false;
-        site = frame->site;
-    } else {
-        site = caller_site(entry_point.return_address, entry_point.cfa);
-        frame_open(thread, &frame->head);
-    }
-    recorder_edit(thread);
-    if (RARELY(!sites_find(site, id, &entry)))
-        entry = frame_find_site(site, id);
     thread->slot->site = entry;
     frame->profile = &recorder.state->sites[entry];
     frame->profile->calls++;
@@ -138,7 +121,7 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
     frame->found = false;
     frame->completion = NULL;
     if (!(traits & CALL_POLL)) {
-        uint16_t path = call_has_path(kind, traits) ? path_of_caller(entry_point.cfa) : 0;
+        uint16_t path = call_has_path(kind, traits) ? path_of_caller(cfa) : 0;
 
         frame->call = recorder_push(thread);
         *frame->call = (struct state_call){
@@ -148,7 +131,48 @@ static inline bool frame_enter(struct frame *frame, enum call_id id, enum call_k
     } else {
         thread->repeatable.site = 0;
     }
-    return true;
+}
+
+void frame_begin_checked(struct frame *frame, enum call_id id, enum call_kind kind, unsigned traits,
+                         void *cfa, uint64_t site, uint32_t entry);
+
+enum frame_entry {
+    FRAME_UNRECORDED, /* the call is MPI's own, or MPI is not running */
+    FRAME_RECORDED,
+    FRAME_CHECKED, /* and it is to get the hooks of wrap/checks.h */
+};
+
+static inline enum frame_entry frame_enter(struct frame *frame, enum call_id id,
+                                           enum call_kind kind, unsigned traits,
+                                           struct entry_point entry_point)
+{
+    struct recorder_thread *thread = recorder_self;
+    uint64_t site;
+    uint32_t entry;
+
+    if (RARELY(!thread || thread->frame)) {
+        frame->thread = NULL;
+        thread = frame_enter_rarely(frame, entry_point.name, entry_point.return_address,
+                                    entry_point.cfa);
+        if (!thread)
+            return FRAME_UNRECORDED;
+        site = frame->site;
+    } else {
+        site = caller_site(entry_point.return_address, entry_point.cfa);
+        frame_open(thread, &frame->head);
+    }
+    recorder_edit(thread);
+    if (RARELY(!sites_find(site, id, &entry))) {
+        struct site_found found = frame_find_site(site, id);
+
+        entry = found.entry;
+        if (found.is_checked) {
+            frame_begin_checked(frame, id, kind, traits, entry_point.cfa, site, entry);
+            return FRAME_CHECKED;
+        }
+    }
+    frame_begin(frame, thread, id, kind, traits, entry_point.cfa, site, entry);
+    return FRAME_RECORDED;
 }
 
 /* Says whom the call is with. Every poll must, before anything else. */
@@ -177,7 +201,11 @@ static inline bool frame_made_strict(struct frame *frame, mpi_function substitut
 
 static inline void frame_inside(struct frame *frame)
 {
-    recorder_rest(frame->thread, STATE_INSIDE);
+    struct recorder_thread *thread = frame->thread;
+
+    recorder_set_phase(thread, STATE_INSIDE);
+    if (RARELY(thread->locked))
+        frame_inside_shared(frame);
 }
 
 static inline void frame_returned(struct frame *frame)

@@ -23,7 +23,7 @@
     X(File_create_errhandler) X(File_set_errhandler) X(File_get_errhandler) X(File_call_errhandler)\
     X(File_get_position) X(Get_elements_x) X(Type_get_envelope) X(Type_get_contents)               \
     X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_free) X(File_get_byte_offset)            \
-    X(Type_size_x) X(Type_get_name)
+    X(Type_size_x) X(Type_get_name) X(Ibarrier) X(Test)
 /* clang-format on */
 
 #define LIBRARY_FUNCTION(Name) __typeof__(PMPI_##Name) *(Name);
@@ -41,7 +41,7 @@ extern HIDDEN struct backend_host library;
     X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_group_null)      \
     X(ompi_mpi_win_null) X(ompi_mpi_file_null) X(ompi_mpi_info_null) X(ompi_mpi_datatype_null)     \
     X(ompi_mpi_byte) X(ompi_mpi_packed) X(ompi_mpi_errors_are_fatal) X(ompi_mpi_errors_return)     \
-    X(ompi_request_null) X(ompi_request_empty)                                                     \
+    X(ompi_request_null) X(ompi_request_empty) X(ompi_mpi_group_empty)                             \
     X(ompi_mpi_op_sum) X(ompi_mpi_op_max) X(ompi_mpi_op_min) X(ompi_mpi_op_prod)                   \
     X(ompi_mpi_op_land) X(ompi_mpi_op_band) X(ompi_mpi_op_lor) X(ompi_mpi_op_bor)                  \
     X(ompi_mpi_op_lxor) X(ompi_mpi_op_bxor) X(ompi_mpi_op_maxloc) X(ompi_mpi_op_minloc)            \

@@ -16,7 +16,11 @@
 #include "wrap/communicators.h"
 #include "wrap/errors.h"
 #include "wrap/files.h"
+#include "wrap/leaks.h"
 #include "wrap/libc_calls.h"
+#include "wrap/strict_collectives.h"
+#include "wrap/thread_level.h"
+#include "wrap/type_recipe.h"
 
 #define NEXT(entry_point, Name)                                                                    \
     ((__typeof__(PMPI_##Name) *)library_next(entry_point, EXPORT_##Name))
@@ -160,6 +164,8 @@ static int init_end(struct frame *frame, int result)
     errors_start();
     files_start();
     frame_returned(frame);
+    recipes_start();
+    thread_level_start(frame);
     teams_start(store_identity()->world);
     comms_start(frame, store_identity()->parent_comm);
     recorder.state->summary.stage = STATE_RUNNING;
@@ -197,13 +203,17 @@ int wrap_Finalize(struct entry_point entry_point)
         return NEXT(entry_point, Finalize)();
     recorder.state->summary.finalize_site = frame.site;
     recorder.state->summary.stage = STATE_FINALIZE_CALLBACKS;
+    strict_collectives_finish();
     frame_inside(&frame);
+    strict_collectives_meet(&frame);
     ending_finalizing();
 
     int result = NEXT(entry_point, Finalize)();
 
     frame_returned(&frame);
     files_finish(&frame);
+    if (recorder.strict)
+        leaks_log_all();
     recorder.state->summary.stage = STATE_FINALIZED;
     frame.result = MPI_SUCCESS; /* there is no MPI left to explain an error */
     frame_leave(&frame);

@@ -162,8 +162,7 @@ static inline struct state_call *quick_message(struct quick *quick, int count, M
 static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type, int dest, int tag,
                               MPI_Comm comm)
 {
-    const struct state_call *call =
-        RARELY(recorder.strict) ? NULL : quick_message(quick, count, type, dest, tag, comm);
+    const struct state_call *call = quick_message(quick, count, type, dest, tag, comm);
 
     if (RARELY(!call))
         return false;
@@ -187,7 +186,7 @@ static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype ty
 static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
                                    MPI_Comm comm)
 {
-    if (RARELY(recorder.strict || !quick_enter(quick, count, type)))
+    if (RARELY(!quick_enter(quick, count, type)))
         return false;
 
     struct team *team = handle_find(&teams_by_handle, HANDLE_KEY(comm));

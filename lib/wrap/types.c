@@ -2,6 +2,9 @@
 
 #include "system/keep_errno.h"
 
+#include "wrap/leaks.h"
+#include "wrap/type_shape.h"
+
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type)
@@ -26,6 +29,7 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
 static void forget(MPI_Datatype type)
 {
     __atomic_store_n(&type_cached(type)->type, 0, __ATOMIC_RELAXED);
+    type_shape_forget(type);
 }
 
 /* Before, since another thread may get the handle at once. And after, since a callback in the call
@@ -35,6 +39,7 @@ int wrap_Type_free(struct entry_point entry_point, MPI_Datatype *type)
     MPI_Datatype freed = type ? *type : MPI_DATATYPE_NULL;
 
     forget(freed);
+    leaks_forget(HANDLE_KEY(freed));
 
     int result = ((__typeof__(PMPI_Type_free) *)library_next(entry_point, EXPORT_Type_free))(type);
 

@@ -2,6 +2,7 @@
 #ifndef MPIWHY_WRAP_WRAPPERS_H
 #define MPIWHY_WRAP_WRAPPERS_H
 
+#include "wrap/checks.h"
 #include "wrap/quick.h"
 
 extern HIDDEN const struct backend_entry wrappers[EXPORT_COUNT];

@@ -76,7 +76,9 @@ def test_every_family_of_calls_is_recorded_alike_by_all_ranks(start, each_mpi, e
     assert len(states) == 4
     assert_whole(states)
     wrapped = exported(program, "--undefined-only") & exported(LIBRARY, "--defined-only")
-    assert wrapped - set(calls_of(states[1])) == {"Abort", "Type_free", "Comm_set_name"}
+    assert wrapped - set(calls_of(states[1])) == {
+        "Abort", "Type_free", "Comm_set_name", "Type_contiguous", "Comm_group", "Group_incl",
+        "Group_excl"}
     assert calls_of(states[1])["Bcast"] == 5, "one is made by a callback in MPI_Finalize"
     assert "half" in [group["name"] for group in states[0]["groups"]]
 
@@ -236,4 +238,4 @@ def test_the_short_way_records_what_the_long_way_does(start, each_mpi):
     for line in dump(each_mpi, job, "wrappers/dump_fields.c"):
         rank, name, value = line.split()
         fields[int(rank)][name] = value
-    assert short["peers[0].sent.count"] == "16" and short == long
+    assert short["peers[0].sent.count"] == "160" and short == long

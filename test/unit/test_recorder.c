@@ -116,18 +116,16 @@ END_TEST
 
 START_TEST(full_tables_set_their_marks_and_keep_what_they_have)
 {
-    bool added;
-
     for (int peer = 0; peer <= STATE_PEERS; peer++)
         tally_add(&peers_find(peer * 3)->sent, 1, peer);
     for (uint64_t site = 1; site <= 10000; site++)
-        ck_assert_uint_eq(sites_search(site, CALL_Send, &added), site < STATE_SITES ? site : 0);
+        ck_assert_uint_eq(sites_search(site, CALL_Send).entry, site < STATE_SITES ? site : 0);
     for (int peer = 0; peer <= STATE_EPOCHS; peer++)
         epoch_of(1, peer);
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_PEERS | STATE_GAP_SITES | STATE_GAP_EPOCHS);
     ck_assert_uint_eq(peers_find(15)->sent.tags, 5);
-    ck_assert_uint_eq(sites_search(9, CALL_Send, &added), 9);
-    ck_assert(!added);
+    ck_assert_uint_eq(sites_search(9, CALL_Send).entry, 9);
+    ck_assert(!sites_search(9, CALL_Send).is_new);
 }
 END_TEST
 

@@ -6,6 +6,7 @@
 #include "diagnose/deaths/reason.h"
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/io/io.h"
+#include "diagnose/misuse/misuse.h"
 #include "diagnose/setup/environment.h"
 #include "diagnose/setup/startup.h"
 #include "diagnose/speed/imbalance.h"
@@ -143,6 +144,7 @@ void diagnose(const struct job *job, struct findings *findings)
     bool explained = explains_waits(findings);
     diagnose_waits(&hang, explained);
     diagnose_io(job, findings);
+    diagnose_misuse(job, findings);
     diagnose_environment(job, findings);
     long_wait_report(&hang);
     diagnose_imbalance(job, findings);

@@ -64,6 +64,9 @@ static bool is_news(struct monitor *monitor, const struct finding *cause)
 static const struct finding *cause_of_hang(const struct findings *findings)
 {
     const struct finding *certain = findings_certain_hang(findings);
+    const struct finding *livelock = findings_find(findings, KIND_LIVELOCK);
+    if (!certain && livelock && livelock->severity == SEVERITY_ERROR)
+        return livelock;
     if (certain || !findings->stalled || findings->list.count == 0)
         return certain;
     const struct finding *first = findings->list.items[0];
@@ -103,7 +106,8 @@ static void examine(struct monitor *monitor, const struct watcher_sample *sample
     bool ending = must_end(monitor, &findings);
     if (cause ? is_news(monitor, cause) || (ending && !monitor->reported_stall) : ending) {
         print_report(monitor->plan, job, &findings, 0);
-        monitor->reported_stall = sample->stalled_seconds;
+        monitor->reported_stall =
+            cause && cause->kind == KIND_LIVELOCK ? 0 : sample->stalled_seconds;
     }
     if (ending)
         end_the_job(monitor, &findings);

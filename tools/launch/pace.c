@@ -22,6 +22,9 @@ bool pace_wants_load(struct pace *pace, const struct watcher_sample *sample, dou
     double stall = sample->stalled_seconds;
     bool stall_due = is_due(stall, &pace->stall_read_at);
     bool wait_due = is_due(sample->longest_wait_seconds, &pace->wait_read_at);
+    pace->nan_since = !sample->nan_loops ? 0 : pace->nan_since ? pace->nan_since : now;
+    double nan_age = sample->nan_loops ? FIRST_READ + now - pace->nan_since : 0;
+    bool nan_due = is_due(nan_age, &pace->nan_read_at);
     if (!sample->found || now < pace->not_before)
         return false;
 
@@ -29,11 +32,12 @@ bool pace_wants_load(struct pace *pace, const struct watcher_sample *sample, dou
      * A small one is also read while only some ranks wait: they may have deadlocked each other. */
     bool small = sample->size <= PACE_RANKS_PER_SECOND;
     bool unusual = small || sample->quiet > 0 || stall >= pace->timeout;
-    if (!(stall_due && unusual) && !(wait_due && small) &&
+    if (!nan_due && !(stall_due && unusual) && !(wait_due && small) &&
         !is_just_past(pace->timeout, stall, pace->stall_read_at))
         return false;
 
     pace->stall_read_at = stall;
+    pace->nan_read_at = nan_age;
     pace->wait_read_at = sample->longest_wait_seconds;
     pace->not_before = now + (double)sample->size / PACE_RANKS_PER_SECOND;
     return true;

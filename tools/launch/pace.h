@@ -1,4 +1,4 @@
-/* Decides when a running job is worth reading whole. A job that progresses is only ever sampled. */
+/* Decides when a running job is worth reading whole. A healthy job is only ever sampled. */
 #ifndef MPIWHY_LAUNCH_PACE_H
 #define MPIWHY_LAUNCH_PACE_H
 
@@ -11,8 +11,9 @@ enum { PACE_RANKS_PER_SECOND = 1000 };
 struct pace {
     double timeout;
     double not_before;
-    double stall_read_at; /* how old the present stall was when it was last read */
-    double wait_read_at;  /* the same for the longest wait of a single rank */
+    double stall_read_at;          /* how old the present stall was when it was last read */
+    double nan_since, nan_read_at; /* when a loop on a NaN was first seen; and the same for it */
+    double wait_read_at;           /* the same for the longest wait of a single rank */
 };
 
 /* Takes every sample. When it returns true, it counts on the job being read. */

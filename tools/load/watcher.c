@@ -194,6 +194,7 @@ static void compare_pulse(struct sampled *rank, struct pulse pulse, double now,
     result->alive += alive;
     result->calls_per_second += alive ? rank->calls_per_second : 0;
     result->quiet += pulse.quiet && !pulse.ended;
+    result->nan_loops += pulse.in_nan_loop && !pulse.ended;
     result->ended += pulse.ended;
 }
 

@@ -18,6 +18,7 @@ struct watcher_sample {
     size_t alive;      /* of those, how many had a heartbeat that moved */
     size_t progressed; /* ... made progress since their last reading, or were new */
     size_t quiet;      /* ... are quiet by their own account */
+    size_t nan_loops;  /* ... keep reducing a NaN */
     size_t ended;      /* ... have recorded their end */
     /* For how long no rank is known to have progressed: an upper bound, since only a sample is
      * read. watcher_load corrects it, and brings a rank that did progress into the sample. */

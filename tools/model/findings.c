@@ -27,6 +27,8 @@ const char *finding_kind_name(enum finding_kind kind)
         [KIND_IO_ERROR] = "io-error",
         [KIND_IO_OVERLAP] = "io-overlap",
         [KIND_DATA_LOSS] = "data-loss",
+        [KIND_MISUSE] = "misuse",
+        [KIND_LIVELOCK] = "livelock",
         [KIND_ENVIRONMENT] = "environment",
         [KIND_IMBALANCE] = "imbalance",
         [KIND_LONG_WAIT] = "long-wait",

@@ -217,6 +217,8 @@ struct rank_history {
     const struct state_checkpoints *checkpoints; /* parallel to the rank's teams */
     const struct state_path *paths;
     size_t path_count;
+    const struct state_signature *signatures;
+    size_t signature_count;
 };
 
 /* Fetched on first use and kept. Never NULL: what cannot be had is empty. For a rank that moves it

@@ -4,6 +4,9 @@
 
 enum { INDEX_SIZE = 1 << SITE_INDEX_BITS, INDEXED_MAX = INDEX_SIZE / 2 };
 
+/* On the call in the index. It makes sites_find fail, so that checks cost other calls nothing. */
+enum { CHECK_MARK = 1 << 15 };
+
 static uint32_t add_entry(uint64_t site, uint16_t call)
 {
     uint32_t entry = recorder.indexes->site_count + 1;
@@ -17,21 +20,42 @@ static uint32_t add_entry(uint64_t site, uint16_t call)
     return ++recorder.indexes->site_count;
 }
 
-uint32_t sites_search(uint64_t site, uint16_t call, bool *added)
+/* The site's place in the index, or the free one that it would take. */
+static struct site_index *place_of(uint64_t site, uint16_t call)
 {
-    struct site_index *site_index = recorder.indexes->sites;
-    size_t at = hash_index(site, SITE_INDEX_BITS);
+    for (size_t at = hash_index(site, SITE_INDEX_BITS);; at = (at + 1) % INDEX_SIZE) {
+        struct site_index *known = &recorder.indexes->sites[at];
+        uint16_t marked = __atomic_load_n(&known->call, __ATOMIC_ACQUIRE);
 
-    for (; site_index[at].call; at = (at + 1) % INDEX_SIZE) {
-        if (site_index[at].site == site && site_index[at].call == call) {
-            *added = false;
-            return site_index[at].entry;
-        }
+        if (!marked || (known->site == site && (marked & ~CHECK_MARK) == call))
+            return known;
     }
-    *added = true;
-    if (recorder.indexes->sites_indexed == INDEXED_MAX)
-        return 0;
-    recorder.indexes->sites_indexed++;
-    site_index[at] = (struct site_index){ site, call, add_entry(site, call) };
-    return site_index[at].entry;
+}
+
+struct site_found sites_search(uint64_t site, uint16_t call)
+{
+    struct site_index *known = place_of(site, call);
+    uint16_t marked = __atomic_load_n(&known->call, __ATOMIC_RELAXED);
+
+    if (marked == call)
+        return (struct site_found){ known->entry, false, false };
+    if (!marked && recorder.indexes->sites_indexed == INDEXED_MAX)
+        return (struct site_found){ 0, true, recorder.strict };
+    if (!marked) {
+        recorder.indexes->sites_indexed++;
+        known->site = site;
+        known->entry = add_entry(site, call);
+    }
+
+    bool stays =
+        recorder.strict || recorder.state->sites[known->entry].calls + 1 < SITE_FIRST_CHECKS;
+
+    __atomic_store_n(&known->call, stays ? call | CHECK_MARK : call, __ATOMIC_RELEASE);
+    return (struct site_found){ known->entry, !marked, true };
+}
+
+void sites_check_next(uint64_t site, uint16_t call)
+{
+    __atomic_compare_exchange_n(&place_of(site, call)->call, &call, call | CHECK_MARK, false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

@@ -4,9 +4,19 @@
 
 #include "record/tables/recorder.h"
 
-/* The entry for this call from this site, or 0 when there is no room. Sets `added` when the site
- * may be new, for the caller to see that its object is in the log. */
-uint32_t sites_search(uint64_t site, uint16_t call, bool *added);
+/* Calls of a site that are checked before it takes the short way. */
+enum { SITE_FIRST_CHECKS = 64 };
+
+struct site_found {
+    uint32_t entry;  /* 0 when there is no room */
+    bool is_new;     /* or may be: the caller must see that its object is in the log */
+    bool is_checked; /* one of its first calls, one that was asked for, or any in strict mode */
+};
+
+struct site_found sites_search(uint64_t site, uint16_t call);
+
+/* Has the site's next call checked. From any thread at any time. */
+void sites_check_next(uint64_t site, uint16_t call);
 
 /* The same without a search, for nearly every call; false if sites_search is needed. */
 static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
@@ -14,7 +24,7 @@ static inline bool sites_find(uint64_t site, uint16_t call, uint32_t *entry)
     const struct site_index *known = &recorder.indexes->sites[hash_index(site, SITE_INDEX_BITS)];
 
     *entry = known->entry;
-    return known->site == site && known->call == call;
+    return known->site == site && __atomic_load_n(&known->call, __ATOMIC_RELAXED) == call;
 }
 
 static inline void site_sent(struct state_site *site, uint64_t team, int32_t peer, int32_t tag)

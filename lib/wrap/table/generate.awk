@@ -33,10 +33,10 @@ function with_first(call, first) {
     return call
 }
 
-function hook_lines(hooks,    parts, count, i, lines) {
+function hook_lines(hooks, frame,    parts, count, i, lines) {
     count = split(hooks, parts, "\n")
     for (i = 1; i < count; i++)
-        lines = lines "    " (kind == "local" ? parts[i] : with_first(parts[i], "\\&frame")) ";\n"
+        lines = lines "    " (kind == "local" ? parts[i] : with_first(parts[i], frame)) ";\n"
     return lines
 }
 
@@ -47,27 +47,49 @@ function local_body(arguments) {
 
 function strict_lines(suffix) {
     if (strict ~ /^[A-Z]/)
-        return "    if (frame_made_strict(&frame, library_next(entry_point, EXPORT_" strict suffix ")))\n" \
+        return "    if (frame_made_strict(frame, library_next(entry_point, EXPORT_" strict suffix ")))\n" \
                "        next = (__typeof__(next))library_next(entry_point, EXPORT_" strict suffix ");\n"
     if (strict != "" && suffix == "")
-        return "    if (frame_made_strict(&frame, (mpi_function)" strict "))\n" \
+        return "    if (frame_made_strict(frame, (mpi_function)" strict "))\n" \
                "        next = " strict ";\n"
     return ""
 }
 
-function recorded_body(suffix, arguments,    makes_request) {
+function can_be_checked() {
+    return !has("custom") && (checks != "" || kind ~ /^(collective|wait|request)$/)
+}
+
+# From the open frame on. Strict mode has every call checked, so its work is only in that form.
+function call_lines(is_checked, suffix, arguments,    makes_request, lines) {
     makes_request = has("nonblocking") || has("persistent")
-    return "    FRAME(frame);\n" \
-           "    if (!frame_enter(&frame, CALL_" name ", " constants ", entry_point))\n" \
-           "        return next(" arguments ");\n" \
-           hook_lines(before) strict_lines(suffix) \
-           "    frame_inside(&frame);\n" \
-           (kind == "collective" && !makes_request ? "    collective_synchronise(&frame, comm);\n" : "") \
-           "    frame.result = next(" arguments ");\n" \
-           "    frame_returned(&frame);\n" \
-           hook_lines(after) \
-           (makes_request ? "    request_post(&frame, request);\n" : "") \
-           "    return frame_leave(&frame);\n"
+    if (is_checked)
+        lines = "    checks_begin(frame);\n" hook_lines(checks, "frame")
+    lines = lines hook_lines(before, "frame") (is_checked ? strict_lines(suffix) : "") \
+            "    frame_inside(frame);\n"
+    if (is_checked)
+        lines = lines "    checks_inside(frame);\n" \
+                (kind == "collective" && !makes_request ? "    collective_synchronise(frame, comm);\n" : "")
+    return lines "    frame->result = next(" arguments ");\n" \
+           "    frame_returned(frame);\n" \
+           hook_lines(after, "frame") \
+           (makes_request ? "    request_post(frame, request);\n" : "") \
+           (is_checked ? "    checks_end(frame, " (makes_request ? "request" : "NULL") ");\n" : "") \
+           "    return frame_leave(frame);\n"
+}
+
+function recorded_body(suffix, arguments) {
+    return "    FRAME(own);\n    struct frame *const frame = &own;\n" \
+           "    enum frame_entry entry = frame_enter(frame, CALL_" name ", " constants ", entry_point);\n" \
+           (can_be_checked() ? "    if (RARELY(entry != FRAME_RECORDED))\n" \
+                               "        return entry ? checked_" name suffix "(frame, entry_point, " arguments ") : " \
+                             : "    if (!entry)\n        return ") "next(" arguments ");\n" \
+           call_lines(0, suffix, arguments)
+}
+
+function wrapper(heat, prefix, first, full, parameters, body) {
+    return heat "_WRAPPER int " prefix full "(" joined(first "struct entry_point entry_point", parameters) \
+           ")\n{\n    int (*next)(" parameters ") =\n" \
+           "        (__typeof__(next))library_next(entry_point, EXPORT_" full ");\n" body "}\n"
 }
 
 function quick_function(parameters, arguments, after_hook) {
@@ -109,12 +131,12 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     heat = quick || (has("hot") && !suffix) ? "HOT" : "COLD"
 
     text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
+    if (can_be_checked())
+        wrappers = wrappers wrapper("COLD", "checked_", "struct frame *frame, ", full, parameters,
+                                    call_lines(1, suffix, arguments))
     if (!has("custom"))
-        wrappers = wrappers heat "_WRAPPER int wrap_" full "(" \
-                   joined("struct entry_point entry_point", parameters) ")\n{\n" \
-                   "    int (*next)(" parameters ") =\n" \
-                   "        (__typeof__(next))library_next(entry_point, EXPORT_" full ");\n" \
-                   (kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments)) "}\n"
+        wrappers = wrappers wrapper(heat, "wrap_", "", full, parameters,
+                                    kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments))
     wrappers = wrappers (quick ? quick_function(parameters, arguments, quick_after) : "") \
                "ENTRY_POINTS(" full ", (" parameters "), " (quick ? "try_" : "wrap_") full \
                "(" joined("entry_point", arguments) "))\n" \
@@ -147,13 +169,14 @@ function add_call(    i, flags) {
 
 /^[ \t]*(#|$)/ { next }
 /^include / { includes = includes "#include \"" $2 "\"\n"; next }
-/^\(/ { signature = before = after = ""; in_signature = 1 }
+/^\(/ { signature = checks = before = after = ""; in_signature = 1 }
 in_signature {
     in_signature = $0 !~ /\)$/
     gsub(/[()]/, "")
     signature = signature $0
     next
 }
+$1 == "check" { sub(/^ *check +/, ""); checks = checks $0 "\n"; next }
 $1 == "before" { sub(/^ *before +/, ""); before = before $0 "\n"; next }
 $1 == "after" { sub(/^ *after +/, ""); after = after $0 "\n"; next }
 $1 == "quick-before" { sub(/^ *quick-before +/, ""); quick_before = $0; next }

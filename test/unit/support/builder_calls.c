@@ -90,12 +90,11 @@ struct state_call *builder_enter(struct builder *builder, int rank, struct state
     struct state *state = built->state;
     struct recorder_thread *thread = current_thread(builder, built);
     enum call_kind kind = call_kind(call.call);
-    bool added;
     if (!call.team && needs_team(call.call))
         call.team = state->teams[0].id;
     call.tick = call.flags & STATE_CALL_FRUITLESS ? state->watch.tick : state->watch.progress_tick;
 
-    thread->slot->site = sites_search(call.site, call.call, &added);
+    thread->slot->site = sites_search(call.site, call.call).entry;
     struct state_site *site = &state->sites[thread->slot->site];
     site->calls++;
     site->bytes += call.bytes;

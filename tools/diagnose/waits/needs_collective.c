@@ -167,6 +167,8 @@ static bool is_root(const struct state_team *record, const struct state_call *ca
 static bool needs_all_partners(const struct state_team *record, const struct state_call *call)
 {
     bool collects = call_has(call->call, CALL_TO_ROOT) && is_root(record, call);
+    if (call->flags & STATE_CALL_STRICT)
+        return true;
     if (!collects && !call_has(call->call, CALL_NEEDS_ALL))
         return false;
     if (call->flags & STATE_CALL_SAME_BYTES)

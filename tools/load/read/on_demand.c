@@ -79,6 +79,21 @@ static const struct state_checkpoints *read_checkpoints(struct on_demand *self,
     return checkpoints;
 }
 
+static void read_signatures(struct on_demand *self, const struct rank *rank,
+                            struct rank_history *history)
+{
+    struct state_check check = { .world_size = rank->world->size };
+    size_t count = state_file_read(self->file, SECTION_signatures);
+    struct state_signature *signatures = ARENA_ARRAY(&self->arena, struct state_signature, count);
+    for (size_t i = 0; i < count; i++) {
+        struct state_signature *signature = &self->file->state->signatures[i];
+        signature->team = bridges_id(&self->renamed, signature->team);
+        if (check_signature(&check, signature))
+            signatures[history->signature_count++] = *signature;
+    }
+    history->signatures = signatures;
+}
+
 static const struct rank_history *fetch_history(struct job_source *source, const struct rank *rank)
 {
     static struct state_checkpoints no_checkpoints[STATE_TEAMS];
@@ -108,6 +123,7 @@ static const struct rank_history *fetch_history(struct job_source *source, const
     history->path_count = state_file_read(self->file, SECTION_paths);
     history->paths =
         arena_copy(&self->arena, state->paths, history->path_count, sizeof *state->paths);
+    read_signatures(self, rank, history);
     rank->details->history = history;
     return history;
 }

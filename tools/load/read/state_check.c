@@ -107,6 +107,11 @@ bool check_site(struct state_check *check, struct state_site *site)
     return require(check, bound_state_site(check, site), "call site");
 }
 
+bool check_signature(struct state_check *check, struct state_signature *signature)
+{
+    return bound_state_signature(check, signature);
+}
+
 bool check_stack(struct state_check *check, struct state_stack *stack)
 {
     if (stack->steady > stack->depth)

@@ -22,6 +22,7 @@ bool check_peer(struct state_check *check, struct state_peer *peer);
 bool check_team(struct state_check *check, struct state_team *team);
 bool check_epoch(struct state_check *check, struct state_epoch *epoch);
 bool check_site(struct state_check *check, struct state_site *site);
+bool check_signature(struct state_check *check, struct state_signature *signature);
 bool check_stack(struct state_check *check, struct state_stack *stack);
 bool check_file(struct state_io_file *file);
 bool check_extent(struct state_io_extent *extent);

@@ -241,6 +241,7 @@ struct pulse state_file_pulse(const struct state_file *file)
     if (pulse.progress == watch->progress && watch->progress_tick <= watch->tick) {
         pulse.idle_seconds = ticks_seconds(watch->tick - watch->progress_tick);
         pulse.quiet = watch->flags & STATE_WATCH_QUIET;
+        pulse.in_nan_loop = watch->flags & STATE_WATCH_NAN_LOOP;
     }
     if ((state->header.flags & STATE_COPY) && !pulse.ended && !pulse.silent) {
         pulse.period_seconds = fmin(state->header.period_ms / 1000.0, PERIOD_SECONDS_MAX);

@@ -3,6 +3,8 @@
 #include <mpi.h>
 #include <pthread.h>
 
+enum { STEPS = 80 }; /* the first 64 calls of a site go the long way in any case */
+
 static int self;
 
 static void *call_once(void *unused)
@@ -41,12 +43,12 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &self);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    for (int step = 0; step < 9; step++) {
-        if (step == (self ? 0 : 8)) {
+    for (int step = 0; step <= STEPS; step++) {
+        if (step == (self ? 0 : STEPS)) {
             pthread_create(&thread, NULL, call_once, NULL);
             pthread_join(thread, NULL);
         }
-        if (step < 8)
+        if (step < STEPS)
             work(10 * step + step % 3);
     }
     MPI_Finalize();

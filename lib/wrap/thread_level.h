@@ -1,0 +1,13 @@
+/* Holds the threads' calls against the level of thread support that MPI granted. */
+#ifndef MPIWHY_WRAP_THREAD_LEVEL_H
+#define MPIWHY_WRAP_THREAD_LEVEL_H
+
+#include "wrap/frame.h"
+
+/* After MPI_Init, which `frame` is. */
+void thread_level_start(const struct frame *frame);
+
+/* Just before the real call, once a second thread has called MPI. While editing. */
+void thread_level_check(const struct frame *frame);
+
+#endif
