@@ -1,6 +1,7 @@
 /* The order of deaths and their explanations, from job models. */
 #include "unit.h"
 
+#include "model/last_words.h"
 #include "support/deaths.h"
 
 #include <inttypes.h>
@@ -63,6 +64,16 @@ START_TEST(one_cause_on_two_ranks_is_one_finding)
     expect_words(finding, "1 other rank ended because of it");
 }
 END_TEST
+
+START_TEST(an_earlier_error_is_the_reason_only_if_it_announces_the_end)
+{
+    struct last_words words;
+    builder_log(b, 0, "last-words source=none calls-since=4 wrote=\"not converged: stopping\"");
+    builder_log(b, 1, "last-words source=none calls-since=4 wrote=\"ERROR: will try again\"");
+    ck_assert(rank_last_words(&builder_job(b)->ranks[0], &words) && words.source == WORDS_OUTPUT);
+    ck_assert_str_eq(words.text, "not converged: stopping");
+    ck_assert(rank_last_words(&builder_job(b)->ranks[1], &words) && words.source == WORDS_NONE);
+}
 
 START_TEST(a_clock_that_is_ahead_does_not_make_a_death_later)
 {
@@ -305,6 +316,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_failed_exit_explains_the_launchers_signals);
     tcase_add_test(tests, one_cause_on_two_ranks_is_one_finding);
+    tcase_add_test(tests, an_earlier_error_is_the_reason_only_if_it_announces_the_end);
     tcase_add_test(tests, a_clock_that_is_ahead_does_not_make_a_death_later);
     tcase_add_loop_test(tests, ends_too_close_to_order_are_said_to_be, 0, 2);
     tcase_add_test(tests, a_rank_killed_with_the_rest_is_not_first);

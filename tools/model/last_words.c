@@ -1,5 +1,6 @@
 #include "model/last_words.h"
 
+#include "base/text.h"
 #include "model/events.h"
 
 #include <string.h>
@@ -10,6 +11,12 @@ static int index_of(const char *name, const char *const *names, int count)
     while (--count > 0 && strcmp(name, names[count]) != 0)
         continue;
     return count;
+}
+
+static bool announces_end(const char *line)
+{
+    return text_ends_with(line, " stopping") || text_ends_with(line, " exiting") ||
+           text_ends_with(line, " quitting");
 }
 
 bool rank_last_words(const struct rank *rank, struct last_words *words)
@@ -32,5 +39,11 @@ bool rank_last_words(const struct rank *rank, struct last_words *words)
         .lacks_input = *event_text(event, FIELD_input),
         .input_ended = strcmp(event_text(event, FIELD_input), "ended") == 0,
     };
+    /* A line that announces the end is the reason, even if a table of timings came after it. */
+    if (!words->source && announces_end(words->wrote)) {
+        words->source = WORDS_OUTPUT;
+        words->text = words->wrote;
+        words->wrote = "";
+    }
     return words->source || *words->wrote || words->input_ended;
 }
