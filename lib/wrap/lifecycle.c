@@ -29,6 +29,7 @@
 enum { VERSION_TEXT_MAX = 8192 };
 
 struct options rank_options;
+static struct frame *finalizing;
 
 static void warn_of_option(const char *message, void *context)
 {
@@ -86,6 +87,11 @@ void lifecycle_crashed_early(const struct signal_seen *seen)
 static int on_last_attribute_deleted(MPI_Comm comm, int key, void *value, void *context)
 {
     (void)comm, (void)key, (void)value, (void)context;
+    if (finalizing) {
+        frame_returned(finalizing);
+        thread_level_check_end(finalizing);
+        frame_inside(finalizing);
+    }
     recorder.state->summary.stage = STATE_FINALIZING;
     errors_stop();
     teams_stop();
@@ -207,9 +213,11 @@ int wrap_Finalize(struct entry_point entry_point)
     frame_inside(&frame);
     strict_collectives_meet(&frame);
     ending_finalizing();
+    finalizing = &frame;
 
     int result = NEXT(entry_point, Finalize)();
 
+    finalizing = NULL;
     frame_returned(&frame);
     files_finish(&frame);
     if (recorder.strict)

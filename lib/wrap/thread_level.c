@@ -46,27 +46,38 @@ static bool is_blocking_collective(uint16_t call)
            !call_has(call, CALL_NONBLOCKING | CALL_PERSISTENT);
 }
 
-/* What no level allows. */
-static void check_all_threads(const struct frame *frame)
+static void check_other_collectives(const struct frame *frame)
 {
     for (uint32_t slot = 0; slot < state_count(recorder.state, SECTION_threads); slot++) {
         const struct state_call *other = call_of_other(frame, slot);
 
-        if (other && frame->kind == CALL_KIND_FINALIZE)
-            report(frame, "finalize-beside-call", other);
-        else if (other && other->team && other->team == frame->call->team &&
-                 is_blocking_collective(other->call) && is_blocking_collective(frame->id))
+        if (other && other->team && other->team == frame->call->team &&
+            is_blocking_collective(other->call) && is_blocking_collective(frame->id))
             report(frame, "collectives-at-once", other);
     }
+}
+
+/* A session has a level of its own, and its communicators are not on record. */
+static bool has_sessions(void)
+{
+    return recorder.state->summary.gaps & STATE_GAP_UNKNOWN_TEAM;
 }
 
 void thread_level_check(const struct frame *frame)
 {
     /* A thread that watches over the others may end the job. */
-    if (frame->kind == CALL_KIND_ABORT)
-        return;
-    if (level != STATE_MULTIPLE)
+    if (level != STATE_MULTIPLE && frame->kind != CALL_KIND_ABORT && !has_sessions())
         check_one_at_a_time(frame);
-    else if (frame->kind == CALL_KIND_COLLECTIVE || frame->kind == CALL_KIND_FINALIZE)
-        check_all_threads(frame);
+    else if (frame->kind == CALL_KIND_COLLECTIVE)
+        check_other_collectives(frame);
+}
+
+void thread_level_check_end(const struct frame *frame)
+{
+    for (uint32_t slot = 0; slot < state_count(recorder.state, SECTION_threads); slot++) {
+        const struct state_call *other = call_of_other(frame, slot);
+
+        if (other && level == STATE_MULTIPLE && !has_sessions())
+            report(frame, "finalize-beside-call", other);
+    }
 }

@@ -10,4 +10,7 @@ void thread_level_start(const struct frame *frame);
 /* Just before the real call, once a second thread has called MPI. While editing. */
 void thread_level_check(const struct frame *frame);
 
+/* In MPI_Finalize, after the program's callbacks, which may stop its threads. While editing. */
+void thread_level_check_end(const struct frame *frame);
+
 #endif

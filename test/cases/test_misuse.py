@@ -30,7 +30,9 @@ def test_correct_code_is_left_alone_in_strict_mode(start, each_mpi):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("scenarios", [CORRECT, ["cancelled_receive"]], ids=["all", "cancel"])
+@pytest.mark.parametrize("scenarios", [CORRECT, ["cancelled_receive"],
+                                       ["multiple", "server_thread"]],
+                         ids=["all", "cancel", "server"])
 def test_correct_code_is_left_alone(start, each_mpi, scenarios):
     assert finish(start, each_mpi, *scenarios).problems == []
 

@@ -201,18 +201,21 @@ static void lead_with(struct finding *finding, const struct leak *leak, bool is_
     finding->certain &= is_certain;
 }
 
-static void explain_failure(struct finding *finding, const struct rank *rank)
+/* True if a leak now leads the finding. */
+static bool explain_failure(struct finding *finding, const struct rank *rank)
 {
     enum call_id call = call_named(failed_call(rank));
     struct leaks leaks = list_leaks(rank, true);
     uint64_t totals[OBJECTS] = { 0 };
+    bool leads = false;
     for (size_t i = 0; i < leaks.list.count; i++)
         totals[leaks.list.items[i].object] += leaks.list.items[i].count;
     for (size_t i = 0; i < leaks.list.count; i++) {
         const struct leak *leak = &leaks.list.items[i];
         if (totals[leak->object] < OBJECT[leak->object].many || leak->count < LEAK_MIN)
             continue;
-        if (call && needs(call, leak->object)) {
+        leads = call && needs(call, leak->object);
+        if (leads) {
             lead_with(finding, leak, finding->kind == KIND_MPI_ERROR);
             break;
         }
@@ -224,6 +227,7 @@ static void explain_failure(struct finding *finding, const struct rank *rank)
         }
     }
     ARRAY_FREE(&leaks.list);
+    return leads;
 }
 
 /* Pending requests have a finding of their own, also without strict mode. */
@@ -269,8 +273,8 @@ void leaks_report(const struct job *job, struct findings *findings)
         const struct world *world = job->worlds.items[finding->world];
         int number = rankset_first(&finding->ranks);
         if (finding->kind >= KIND_CRASH && finding->kind <= KIND_FAILED_EXIT && number >= 0 &&
-            number < world->size)
-            explain_failure(finding, &world->ranks[number]);
+            number < world->size && explain_failure(finding, &world->ranks[number]))
+            break;
     }
     report_left(job, findings);
 }

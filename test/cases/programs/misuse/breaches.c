@@ -167,6 +167,34 @@ static void threads_at_once(void)
     MPI_Comm_free(&comm); /* at: first call */
 }
 
+static void *serve(void *unused)
+{
+    MPI_Recv(NULL, 0, MPI_INT, 0, 1, MPI_COMM_SELF, IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, 0, 2, MPI_COMM_SELF, IGNORE);
+    return unused;
+}
+
+static int stop_server(MPI_Comm comm, int key, void *thread, void *context)
+{
+    (void)comm, (void)key, (void)context;
+    MPI_Send(NULL, 0, MPI_INT, 0, 2, MPI_COMM_SELF);
+    pthread_join(*(pthread_t *)thread, NULL);
+    return MPI_SUCCESS;
+}
+
+/* A library's thread may stay in MPI until its callback in MPI_Finalize stops it. */
+static void server_thread(void)
+{
+    static pthread_t thread;
+    int key;
+
+    pthread_create(&thread, NULL, serve, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_server, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, &thread);
+    MPI_Ssend(NULL, 0, MPI_INT, 0, 1, MPI_COMM_SELF);
+    MPI_Barrier(WORLD);
+}
+
 static void right_buffers(void)
 {
     MPI_Datatype column;
@@ -320,10 +348,12 @@ int main(int argc, char **argv)
         SCENARIO(thread_in_turn) SCENARIO(threads_at_once) SCENARIO(right_buffers)
         SCENARIO(wrong_buffers) SCENARIO(changed_reduction) SCENARIO(right_accesses)
         SCENARIO(wrong_accesses) SCENARIO(leaves_objects) SCENARIO(leaks_communicators)
-        SCENARIO(leaks_requests) SCENARIO(early_wait)
+        SCENARIO(leaks_requests) SCENARIO(early_wait) SCENARIO(server_thread)
         /* clang-format on */
     };
-    int level = strcmp(argv[1], "funneled") ? MPI_THREAD_SERIALIZED : MPI_THREAD_FUNNELED;
+    int level = strcmp(argv[1], "funneled") == 0   ? MPI_THREAD_FUNNELED
+                : strcmp(argv[1], "multiple") == 0 ? MPI_THREAD_MULTIPLE
+                                                   : MPI_THREAD_SERIALIZED;
 
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
