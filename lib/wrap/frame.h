@@ -133,8 +133,9 @@ static inline void frame_begin(struct frame *frame, struct recorder_thread *thre
     }
 }
 
-void frame_begin_checked(struct frame *frame, enum call_id id, enum call_kind kind, unsigned traits,
-                         void *cfa, uint64_t site, uint32_t entry);
+__attribute__((cold)) void frame_begin_checked(struct frame *frame, enum call_id id,
+                                               enum call_kind kind, unsigned traits, void *cfa,
+                                               uint64_t site, uint32_t entry);
 
 enum frame_entry {
     FRAME_UNRECORDED, /* the call is MPI's own, or MPI is not running */

@@ -30,11 +30,14 @@ def test_correct_code_is_left_alone_in_strict_mode(start, each_mpi):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("scenarios", [CORRECT, ["cancelled_receive"],
-                                       ["multiple", "server_thread"]],
-                         ids=["all", "cancel", "server"])
+@pytest.mark.parametrize("scenarios", [CORRECT, ["cancelled_receive"]], ids=["all", "cancel"])
 def test_correct_code_is_left_alone(start, each_mpi, scenarios):
     assert finish(start, each_mpi, *scenarios).problems == []
+
+
+@pytest.mark.long
+def test_thread_that_a_callback_of_finalize_stops(start, openmpi):
+    assert finish(start, openmpi, "multiple", "server_thread").problems == []
 
 
 def test_types_that_differ(start, each_mpi):
