@@ -239,5 +239,6 @@ void ending_early_crash(const struct signal_seen *seen)
 
 void ending_thread_start(void)
 {
-    signals_adopt_thread();
+    if (signals_of_front)
+        signals_of_front->adopt_thread();
 }

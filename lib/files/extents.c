@@ -1,6 +1,6 @@
 #include "files/extents.h"
 
-#include "format/file_path.h"
+#include "format/textbuf.h"
 #include "record/tables/growth.h"
 
 #include <pthread.h>

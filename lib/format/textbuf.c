@@ -42,3 +42,14 @@ void textbuf_add_digits(struct textbuf *text, uint64_t value, unsigned base, uns
     } while ((value || count < width) && count < sizeof digits);
     textbuf_add_n(text, digits + sizeof digits - count, count);
 }
+
+void file_path_store(char *field, size_t size, const char *path)
+{
+    size_t length = strlen(path);
+    size_t kept = length < size ? length : size - 1;
+
+    memcpy(field, path + length - kept, kept);
+    memset(field + kept, 0, size - kept);
+    if (kept < length)
+        memset(field, '.', strlen("..."));
+}

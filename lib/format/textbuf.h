@@ -23,4 +23,7 @@ void textbuf_add_int(struct textbuf *text, int64_t value);
 /* In base 10 or 16, with zeros in front up to `width` digits. */
 void textbuf_add_digits(struct textbuf *text, uint64_t value, unsigned base, unsigned width);
 
+/* Fills all `size` bytes of `field`. A path that is too long keeps its end, after "...". */
+void file_path_store(char *field, size_t size, const char *path);
+
 #endif

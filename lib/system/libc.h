@@ -19,7 +19,7 @@
 /* clang-format off */
 #define LIBC_FUNCTIONS(X)                                                                          \
     X(open) X(openat) X(close) X(read) X(pread) X(write) X(fstat) X(mmap) X(ioctl) X(poll)         \
-    X(access) X(readlinkat) X(opendir) X(readdir) X(dirfd) X(closedir)                             \
+    X(readlinkat) X(opendir) X(readdir) X(dirfd) X(closedir)                                       \
     X(lseek) X(fcntl) X(fstatat) X(statx)                                                          \
     X(socket) X(bind) X(listen) X(connect) X(send) X(recvmsg) X(getsockopt) X(getsockname)
 /* clang-format on */

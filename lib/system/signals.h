@@ -4,13 +4,7 @@
 
 #include "front/signals.h"
 
-/* Without this, the others do nothing. `front` lasts as long as the process. */
-void signals_connect(const struct front_signals *front);
-
-/* As in struct front_signals. */
-void signals_watch(signal_observer *observe);
-bool signals_borrow(int signal);
-void signals_give_back(int signal);
-void signals_adopt_thread(void);
+/* NULL until the front has opened the back end. */
+extern const struct front_signals *signals_of_front;
 
 #endif

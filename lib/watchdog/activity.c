@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "format/file_path.h"
+#include "format/textbuf.h"
 #include "record/tables/log.h"
 #include "stack/peek.h"
 #include "system/mounts.h"

@@ -9,7 +9,6 @@
 #include "system/futex.h"
 #include "watchdog/look.h"
 #include "watchdog/pause.h"
-#include "watchdog/stall.h"
 #include "watchdog/wakeup.h"
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
@@ -143,7 +142,6 @@ static void ask_for_values(const struct state *state)
 
 static void end_pause(bool is_typical)
 {
-
     set_flags(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED, false);
     if (loop.pause.is_stalled) {
         loop.long_waits++;
@@ -205,13 +203,13 @@ static void make_tick(void)
 
 static void sleep_and_tick(void)
 {
-    unsigned standing;
+    unsigned requested;
     int64_t left;
 
-    while (!((standing = atomic_load(&orders)) & (WATCHDOG_WAKE | WATCHDOG_STOP)) &&
+    while (!((requested = atomic_load(&orders)) & (WATCHDOG_WAKE | WATCHDOG_STOP)) &&
            (left = loop.next_tick_ms - monotonic_ms()) > 0)
-        futex_wait(&orders, standing, left);
-    if (standing & WATCHDOG_WAKE)
+        futex_wait(&orders, requested, left);
+    if (requested & WATCHDOG_WAKE)
         atomic_fetch_and(&orders, ~(unsigned)WATCHDOG_WAKE);
     make_tick();
 }
@@ -272,7 +270,6 @@ static void attend(enum pause_due due, bool is_first)
 
 bool watchdog_round(void)
 {
-
     sleep_and_tick();
     if (is_ordered(WATCHDOG_STOP) ||
         (is_ordered(WATCHDOG_STOP_IF_ALONE) && loop.heartbeat % 10 == 0 && !look_finds_others())) {

@@ -1,4 +1,4 @@
-#include "watchdog/stall.h"
+#include "watchdog/loop.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -57,8 +57,9 @@ static void start_sampler(pid_t tid, struct sampler *sampler)
     static const int signals[] = { SIGURG, SIGWINCH };
     static const struct itimerspec at_once = { .it_value.tv_nsec = 100000 };
 
-    for (size_t i = 0; !sampler->signal && i < sizeof signals / sizeof *signals; i++)
-        if (!task_blocks_signal(tid, signals[i]) && signals_borrow(signals[i]))
+    for (size_t i = 0; signals_of_front && !sampler->signal && i < sizeof signals / sizeof *signals;
+         i++)
+        if (!task_blocks_signal(tid, signals[i]) && signals_of_front->borrow(signals[i]))
             sampler->signal = signals[i];
     if (!sampler->signal)
         return;
@@ -69,7 +70,7 @@ static void start_sampler(pid_t tid, struct sampler *sampler)
         ._sigev_un._tid = tid,
     };
     if (timer_create(task_cpu_clock(tid, timers_interrupt_calls()), &event, &sampler->timer) != 0) {
-        signals_give_back(sampler->signal);
+        signals_of_front->give_back(sampler->signal);
         sampler->signal = 0;
         return;
     }
@@ -84,7 +85,7 @@ static void dismiss(const struct sampler *sampler)
     futex_wake_all(&releases);
     if (sampler->signal) {
         timer_delete(sampler->timer);
-        signals_give_back(sampler->signal);
+        signals_of_front->give_back(sampler->signal);
     }
 }
 

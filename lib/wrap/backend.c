@@ -51,7 +51,7 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
     if (strcmp(version, MPIWHY_VERSION) != 0 || export_count != EXPORT_COUNT || !library_open(host))
         return NULL;
     refuse_huge_pages();
-    signals_connect(host->signals);
+    signals_of_front = host->signals;
     libc_calls_connect(host->observe_libc);
     return &backend;
 }

@@ -133,7 +133,7 @@ static void learn_world(struct state_summary *summary)
     summary->mpi_rank = rank;
     summary->mpi_size = size;
     ending_arm();
-    signals_watch(observe_signal);
+    signals_of_front->watch(observe_signal);
     facts_log_mpi(version, library.mpi_path);
     store_joined(rank, size);
 }
@@ -146,7 +146,7 @@ static bool init_begin(struct frame *frame, enum call_id id, struct entry_point 
         return false;
     start_recording(false);
     libc_calls_start();
-    signals_watch(observe_signal);
+    signals_of_front->watch(observe_signal);
     watch_start();
     if (!frame_enter(frame, id, CALL_KIND_INIT, 0, entry_point))
         return false;

@@ -49,8 +49,8 @@ static enum signal_verdict hold_sampled_thread(const struct signal_seen *seen)
 
 static void set_up(void)
 {
-    signals_connect(&front_signals);
-    signals_watch(hold_sampled_thread);
+    signals_of_front = &front_signals;
+    front_signals.watch(hold_sampled_thread);
     stack_init();
     ck_assert_int_eq(pipe(never), 0);
 }

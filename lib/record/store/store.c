@@ -1,7 +1,6 @@
 #include "record/store/store.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include "record/store/say.h"
 #include "record/tables/log.h"
 #include "system/futex.h"
+#include "system/keep_errno.h"
 #include "system/libc.h"
 #include "system/mounts.h"
 
@@ -197,15 +197,14 @@ static bool detach_record(void)
 
 static void detach_in_child(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     detach_record();
-    errno = saved_errno;
 }
 
 struct state *store_open(const char *directory, enum link_storage storage, const char *keeper)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     identity_find(&store.identity);
     set_directory(directory);
@@ -217,7 +216,6 @@ struct state *store_open(const char *directory, enum link_storage storage, const
     say_start(store.link);
     log_start(store.state);
     pthread_atfork(NULL, NULL, detach_in_child);
-    errno = saved_errno;
     return store.state;
 }
 
@@ -272,12 +270,11 @@ static bool replace_lost_keeper(void)
 
 void store_tick(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     if (has_keeper() && keeper_silence_ms() > SILENCE_MS)
         replace_lost_keeper();
     say_waiting();
-    errno = saved_errno;
 }
 
 /* Time is spent in slices, so that a long suspension of the whole job counts as one. */
@@ -306,7 +303,7 @@ void store_finish(void)
 {
     if (!has_keeper())
         return;
-    int saved_errno = errno;
+    KEEP_ERRNO;
 
     log_totals();
     if (!await_keeper() && !atomic_exchange(&store.has_said_silence, true))
@@ -314,18 +311,16 @@ void store_finish(void)
             "", store.directory,
             " does not answer; the job goes on, and its records may be late or missing");
     say_waiting();
-    errno = saved_errno;
 }
 
 bool store_recover(const void *address)
 {
     if (!store.is_mapped || (uintptr_t)address - (uintptr_t)store.state >= sizeof *store.state)
         return false;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     bool is_repaired = detach_record();
 
     atomic_store(&store.link->has_lost_record, true);
-    errno = saved_errno;
     return is_repaired;
 }
 
