@@ -79,4 +79,6 @@ check-slurm: all ## try srun on a private one-node Slurm; needs root
 	$(PYTEST) test/cases/slurm_check.py $(PYTEST_FLAGS)
 
 capture: all ## keep the logs of a few real jobs in test/captured, for a new format version
-	$(PYTEST) test/cases/capture.py $(PYTEST_FLAGS)
+	unshare --map-root-user --mount --uts --net sh -ec 'hostname node0; ip link set lo up; \
+		mount --bind . /mnt; cd /mnt; env -i PATH=/usr/bin HOME=/mnt/build $(PYTHON) -m pytest \
+		--basetemp=build/job test/cases/capture.py $(PYTEST_FLAGS)'

@@ -31,7 +31,7 @@ INSTALLED = \
 	$(foreach file,$(DATA),644:$(file):$(file:$(BUILD)/%=%)) \
 	$(foreach page,$(MANUALS), \
 		644:$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
-	$(foreach file,README.md LICENSE $(wildcard docs/*.md), \
+	$(foreach file,README.md CHANGELOG.md LICENSE $(wildcard docs/*.md), \
 		644:$(file):share/doc/mpiwhy/$(file)) \
 	644:include/mpiwhy.h:include/mpiwhy.h \
 	644:$(BUILD)/mpiwhy.pc:lib/pkgconfig/mpiwhy.pc \
@@ -55,7 +55,7 @@ uninstall: ## remove what install put there
 		rmdir "$(ROOT)/$$directory" 2>/dev/null || true; done
 
 RELEASE = mpiwhy-$(VERSION)
-RELEASED = Makefile configure configure.ac config.mk.in setup.cfg README.md LICENSE .ci \
+RELEASED = Makefile configure configure.ac config.mk.in setup.cfg README.md CHANGELOG.md LICENSE .ci \
 	.clang-format .clang-tidy docs include lib man mk share test tools
 
 dist: configure ## make a tarball that needs no autoconf

@@ -18,18 +18,26 @@ def expected(folder):
     return json.loads((folder / "expected.json").read_text())
 
 
-@pytest.fixture
-def skip_job(tmp_path):
-    """The world's folder of the latest version's job in which rank 2 skips a collective."""
-    latest = [folder for folder in FOLDERS if folder.name == "skip"][-1]
-    return next(unpack(latest, tmp_path).glob("*/rank-0.log")).parent
+@pytest.fixture(params=[folder for folder in FOLDERS if folder.name == "skip"],
+                ids=lambda path: path.parent.name)
+def skip_job(request, tmp_path):
+    """The world's folder of each version's job in which rank 2 skips a collective."""
+    return next(unpack(request.param, tmp_path).glob("*/rank-0.log")).parent
+
+
+def records_in(folder):
+    return sorted([*folder.glob("*.state"), *folder.glob("*.record")])
+
+
+def problems_with_files(report):
+    return [problem for problem in report["problems"] if re.search("/(rank|host)-", problem["path"])]
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_captured_job_gives_its_report(folder, tmp_path):
     report = merge(unpack(folder, tmp_path))
     assert gist(report) == expected(folder)
-    assert not [problem for problem in report["problems"] if "/rank-" in problem["path"]]
+    assert not problems_with_files(report)
 
 
 def test_compressed_files_are_named(skip_job):
@@ -37,12 +45,13 @@ def test_compressed_files_are_named(skip_job):
         path.with_name(path.name + ".gz").write_bytes(gzip.compress(path.read_bytes()))
         path.unlink()
 
-    compress(skip_job / "rank-0.state")
-    problems = [problem for problem in merge(skip_job)["problems"] if "/rank-" in problem["path"]]
-    assert [problem["path"] for problem in problems] == [f"{skip_job}/rank-0.state.gz"]
+    first = records_in(skip_job)[0]
+    compress(first)
+    problems = problems_with_files(merge(skip_job))
+    assert [problem["path"] for problem in problems] == [f"{first}.gz"]
     assert "must be unpacked" in problems[0]["text"]
 
-    for path in [*skip_job.glob("*.state"), *skip_job.glob("*.log")]:
+    for path in [*records_in(skip_job), *skip_job.glob("*.log")]:
         compress(path)
     for given in skip_job, skip_job / "rank-1.log.gz":
         refusal = mpiwhy("merge", given)
@@ -57,12 +66,15 @@ def test_logs_that_came_by_mail_give_the_same_report(skip_job):
 
 
 def test_damaged_files_are_named_and_the_rest_is_reported(skip_job):
-    (skip_job / "rank-0.state").write_bytes(b"")
+    first = records_in(skip_job)[0]
+    first.write_bytes(b"")
     log = skip_job / "rank-1.log"
     log.write_bytes(log.read_bytes()[:-5])
-    assert merge(skip_job).problems[0]["kind"] == "collective-mismatch"
+    kinds = [found["kind"] for found in merge(skip_job).problems]
+    assert kinds == ["collective-mismatch"] or not records_in(skip_job)[1:]
     text = " ".join(mpiwhy("merge", skip_job).stdout.split())
-    assert "rank-0.state is empty" in text and "rank-1.log is cut short" in text
+    assert "rank 2 no progress for 1 s in MPI_Barrier" in text
+    assert f"{first.name} is empty" in text and "rank-1.log is cut short" in text
 
 
 def test_the_manual_has_every_event_and_field_that_was_captured(tmp_path):

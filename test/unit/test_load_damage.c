@@ -1,6 +1,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "diagnose/diagnose.h"
 #include "support/damage.h"
@@ -8,14 +9,14 @@
 #include "support/samples.h"
 #include "unit.h"
 
-enum { SEED_BYTES_MAX = 16384, ROUNDS = 300 };
+enum { SEED_BYTES_MAX = 256 * 1024, ROUNDS = 300 };
 
 static size_t read_seed(const char *path, uint8_t *data)
 {
-    FILE *file = fopen(path, "rb");
+    gzFile file = gzopen(path, "rb");
     ck_assert_ptr_nonnull(file);
-    size_t size = fread(data, 1, SEED_BYTES_MAX, file);
-    fclose(file);
+    size_t size = gzfread(data, 1, SEED_BYTES_MAX, file);
+    gzclose(file);
     return size;
 }
 
@@ -69,6 +70,25 @@ static void garble_log(const uint8_t *original, size_t size)
 START_TEST(random_changes_to_a_log_keep_the_contract)
 {
     for_each_seed("test/fuzz/corpus/log/*", garble_log);
+}
+
+static void garble_host(const uint8_t *original, size_t size)
+{
+    enum { START_BYTES = 4096 }; /* the header, the directory and the first sections */
+    static uint8_t data[SEED_BYTES_MAX];
+    uint64_t seed = size;
+    for (int round = 0; round < ROUNDS / 10; round++) {
+        memcpy(data, original, size);
+        for (int change = 0; change < round; change++)
+            data[random_below(&seed, change % 2 ? size : START_BYTES)] =
+                (uint8_t)random_next(&seed);
+        damage_host(data, round % 4 ? size : random_below(&seed, size));
+    }
+}
+
+START_TEST(random_changes_to_a_hosts_file_keep_the_contract)
+{
+    for_each_seed("test/captured/*/*/*/host-*.record.gz", garble_host);
 }
 
 static bool blames_for_certain(const struct job *job)
@@ -177,6 +197,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_seed_corpus_keeps_the_contract);
     tcase_add_loop_test(tests, random_changes_to_a_state_keep_the_contract, 0, SAMPLES);
     tcase_add_test(tests, random_changes_to_a_log_keep_the_contract);
+    tcase_add_test(tests, random_changes_to_a_hosts_file_keep_the_contract);
     tcase_add_test(tests, a_cut_state_is_named_and_proves_nothing);
     tcase_add_loop_test(tests, an_impossible_value_is_named, 0, UNIT_COUNT(LIES));
     tcase_add_loop_test(tests, a_log_is_read_as_far_as_it_can_be_trusted, 0, UNIT_COUNT(LOGS));

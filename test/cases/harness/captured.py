@@ -1,4 +1,4 @@
-"""The folders in test/captured: logs as they are, states gzipped, and what merge must say."""
+"""The folders in test/captured: logs as they are, records gzipped, and what merge must say."""
 
 import gzip
 import shutil
