@@ -47,7 +47,7 @@ bench-throws: $(BENCH)/throws $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER) ## what 
 
 BENCH_IO_FOLDER ?= /dev/shm
 
-$(BUILD)/bench/io: test/bench/io.c
+$(BENCH)/io $(BENCH)/ordinary: $(BENCH)/%: test/bench/%.c
 	$(if $(MPICC_openmpi),,$(error the benchmarks need Open MPI))
 	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $< -ldl -o $@
 
@@ -60,6 +60,12 @@ bench-io: $(BUILD)/bench/io ## what checking a write costs, in BENCH_IO_FOLDER
 	@$(in_scratch) for choice in OMPIO:ompio ROMIO:^ompio; do echo "$${choice%:*}"; \
 		OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 $(BENCH_MPIRUN) -np 1 \
 		--mca io "$${choice#*:}" -x LD_PRELOAD=$(BENCH_PRELOAD) ../io $(BENCH_IO_FOLDER) || exit 1; done
+
+.PHONY: bench-ordinary
+bench: bench-ordinary
+bench-ordinary: $(BENCH)/ordinary $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER) ## the same for write and stdio
+	@$(in_scratch) OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 300 \
+		$(BENCH_MPIRUN) -np 2 --oversubscribe -x LD_PRELOAD=$(BENCH_PRELOAD) ../ordinary $(BENCH_IO_FOLDER)
 
 # Large jobs, for timing merge and for tests of its reports.
 GENERATOR = $(BUILD)/bench/generate

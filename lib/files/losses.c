@@ -35,7 +35,7 @@ enum refusal {
 };
 
 static struct loss {
-    _Atomic uint64_t id; /* 0 when free */
+    _Atomic uint32_t id; /* 0 when free */
     struct descriptor file;
     struct missing missing;
     enum refusal refusal;
@@ -134,7 +134,7 @@ static bool is_from_mpi(const struct libc_call *call)
 
 static struct loss *begin(const struct libc_call *call, const struct descriptor *file)
 {
-    static uint64_t last_id;
+    static uint32_t last_id;
     struct loss *loss = losses;
 
     while (loss < losses + LOSSES_MAX && loss->id)
@@ -332,7 +332,7 @@ void losses_emptied(int descriptor)
         loss->is_emptied = true;
 }
 
-static uint64_t id_at(int folder, const char *path)
+static uint32_t id_at(int folder, const char *path)
 {
     struct stat status;
     const struct loss *loss = libc.fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) == 0

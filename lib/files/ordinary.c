@@ -68,11 +68,15 @@ void ordinary_before(struct libc_call *call, bool is_mpis)
     if (call->action <= LIBC_COPY || call->action == LIBC_RESIZE || call->action == LIBC_RESERVE) {
         growing.name = is_mpis ? NULL : call->name;
         growing.descriptor = call->descriptor;
-    } else if (call->action == LIBC_CLOSE || call->action == LIBC_REPLACE) {
-        before_close(call);
-    } else if ((call->action == LIBC_REMOVE || call->action == LIBC_RENAME) && losses_count) {
-        losses_before_move(call);
+        return;
     }
+    int saved_errno = errno;
+
+    if (call->action == LIBC_CLOSE || call->action == LIBC_REPLACE)
+        before_close(call);
+    else if ((call->action == LIBC_REMOVE || call->action == LIBC_RENAME) && losses_count)
+        losses_before_move(call);
+    errno = saved_errno;
 }
 
 static const struct descriptor *learn(const struct libc_call *call, int descriptor)

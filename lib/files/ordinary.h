@@ -10,7 +10,8 @@
 /* After iocheck_init. Until then, descriptors are only followed. */
 void ordinary_start(void);
 
-/* `is_mpis`: the call comes from inside an MPI call. `error` is errno as the call left it. */
+/* `is_mpis`: the call comes from inside an MPI call. `error` is errno as the call left it. The
+ * first keeps errno. */
 void ordinary_before(struct libc_call *call, bool is_mpis);
 void ordinary_after(const struct libc_call *call, bool is_mpis, int error);
 

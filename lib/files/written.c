@@ -23,7 +23,7 @@ enum {
     RUNS_MAX = 8,       /* of one open */
     KEPT_MAX = 128,     /* opens whose runs are kept: a mistake of this kind shows in the first */
     SUMMED_WHOLE = 256, /* words of a run's first write, and of a later one */
-    SUMMED_LATER = 8,
+    SUMMED_LATER = 4,
 };
 
 /* Writes that follow each other in the file, or at even distances, with no MPI call between. */
@@ -32,6 +32,7 @@ struct run {
     uint32_t repeat;
     struct state_io_mark mark;
     uint64_t checksum;
+    uint64_t calls_before;
 };
 
 static struct written {
@@ -58,8 +59,6 @@ static bool find_mark(struct state_io_mark *mark)
     const struct state *state = recorder.state;
     const struct state_call *call = &state->rings[state->threads[0].current % STATE_FIRST_RING];
 
-    if (recorder.shared || locked_at == state->threads[0].entries)
-        return false;
     *mark = (struct state_io_mark){ .world = call->call == CALL_Finalize };
     if (mark->world || call_kind(call->call) == CALL_KIND_INIT)
         return true;
@@ -74,7 +73,7 @@ void written_locked(void)
     locked_at = recorder.state->threads[0].entries;
 }
 
-static uint64_t add_to_sum(uint64_t sum, const char *bytes, size_t length, size_t words)
+static inline uint64_t add_to_sum(uint64_t sum, const char *bytes, size_t length, size_t words)
 {
     uint64_t word = 0;
 
@@ -125,16 +124,18 @@ static bool extend(struct run *run, int64_t first, int64_t length)
 static void add_write(struct written *file, const struct libc_call *call, int64_t first)
 {
     struct run *run = &file->runs[file->run_count - (file->run_count > 0)];
+    uint64_t calls = recorder.state->threads[0].entries;
     struct state_io_mark mark;
 
-    if (first < 0 || first > STATE_IO_OFFSET_MAX || !find_mark(&mark))
+    if (first < 0 || first > STATE_IO_OFFSET_MAX || recorder.shared || locked_at == calls)
         return;
-    if (file->run_count && run->mark.comm == mark.comm && run->mark.world == mark.world &&
-        extend(run, first, call->result)) {
+    if (file->run_count && run->calls_before == calls && extend(run, first, call->result)) {
         sum_write(run, call, SUMMED_LATER);
-    } else if (file->run_count < RUNS_MAX) {
+    } else if (file->run_count < RUNS_MAX && find_mark(&mark)) {
         run = &file->runs[file->run_count++];
-        *run = (struct run){ .first = first, .length = call->result, .repeat = 1, .mark = mark };
+        *run = (struct run){
+            .first = first, .length = call->result, .repeat = 1, .mark = mark, .calls_before = calls
+        };
         sum_write(run, call, SUMMED_WHOLE);
     }
 }
@@ -195,7 +196,7 @@ static void keep_late_runs(const void *descriptor)
     store_finish();
 }
 
-void written_note(const struct libc_call *call)
+FLAT void written_note(const struct libc_call *call)
 {
     struct written *file = &files[call->descriptor];
     bool writes = call->action <= LIBC_COPY;

@@ -32,16 +32,24 @@ struct libc_call {
     int descriptor;
     const char *name;
     const void *caller; /* the return address */
-    const void *bytes;
-    size_t length;
-    int64_t offset;
+    /* Shared, since a larger struct takes far longer to clear. */
+    union {
+        const void *bytes;
+        const char *path;
+    };
+    union {
+        size_t length;
+        const char *new_path;
+    };
+    union {
+        int64_t offset;
+        int new_folder;
+    };
     bool has_offset; /* else it moves the descriptor's own */
     int flags;
-    int new_folder;
-    const char *path, *new_path;
 
     int64_t result;    /* negative for an error, which is in errno */
-    uint64_t notes[2]; /* the back end's, from before the call to after it */
+    uint32_t notes[2]; /* the back end's, from before the call to after it */
 };
 
 /* Both are called from any thread or signal handler, and must keep errno. */

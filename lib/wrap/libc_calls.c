@@ -36,11 +36,8 @@ static bool is_in_mpi(void)
 
 static void before(struct libc_call *call)
 {
-    int saved_errno = errno;
-
     if (!is_ours())
         ordinary_before(call, is_in_mpi());
-    errno = saved_errno;
 }
 
 static void after(struct libc_call *call)

@@ -150,3 +150,11 @@ def test_a_rank_that_hangs_in_a_write_names_the_mount(start, mpi):
     finding, *_ = job.wait_for_report(
         lambda report: report.problems and "stuck.mute" in report.problems[0]["summary"]).problems
     assert re.search(r"stuck.mute is on .*/fuse, a mount of faultfs", evidence(finding))
+
+
+@pytest.mark.long
+def test_an_unknown_stdio_is_left_alone_and_said_to_be_unchecked(start, mpi):
+    job = play(start, mpi, "lose_middle", "lose_parts", env={"DISGUISE_STDIO": 1})
+    finding, = ended(job)
+    assert finding["summary"].endswith("written to parts: the disk is full")
+    assert "stdio were not checked" in job.text_report()

@@ -2,8 +2,7 @@
 #include "base/human.h"
 #include "base/text.h"
 #include "diagnose/io/kinds.h"
-
-#define STDIO_UNSEEN "writes by C's stdio were not checked: this C library does not show them"
+#include "model/events.h"
 
 /* The files that one check fell short for. */
 struct shortfall {
@@ -84,7 +83,7 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
     for (size_t i = 0; i < files->list.count; i++)
         cover_file(&coverage, files->list.items[i]);
     if (coverage.opened == 0)
-        return files->stdio_unseen ? STDIO_UNSEEN : NULL;
+        return NULL;
     strbuf_printf(&text, "MPI-IO, %s%s file%s: checked codes, counts, errno, sizes",
                   files->forgotten ? "at least " : "", human_count(coverage.opened).text,
                   human_plural(coverage.opened));
@@ -98,7 +97,23 @@ const char *io_describe_checks(const struct io_files *files, struct arena *arena
     add_shortfall(&text, "the overlap and gap check", &coverage.extents);
     if (files->forgotten)
         strbuf_add(&text, "; the checks across ranks were partial: not every open is on record");
-    if (files->stdio_unseen)
-        strbuf_add(&text, "; " STDIO_UNSEEN);
     return strbuf_finish(&text, arena);
+}
+
+void io_note_unseen_stdio(const struct job *job, struct findings *findings)
+{
+    struct finding *note = NULL;
+
+    JOB_FOR_EACH_RANK (rank, job) {
+        if (!rank_event(rank, EVENT_stdio_unseen, NULL))
+            continue;
+        note = note ? note : findings_add(findings, KIND_ENVIRONMENT, SEVERITY_NOTE, LAYER_SYSTEM);
+        finding_blame(note, rank);
+    }
+    if (!note)
+        return;
+    note->certain = true;
+    finding_summary(note, "writes by C's stdio were not checked for lost data");
+    finding_evidence(note,
+                     "the C library's table of file functions is not as expected, or is locked");
 }

@@ -74,7 +74,6 @@ static void gather_events(struct io_files *files, const struct rank *rank)
     }
     for (size_t i = 0; i < latest.count; i++)
         add_ordinary(files, latest.items[i]);
-    files->stdio_unseen |= rank_event(rank, EVENT_stdio_unseen, NULL) != NULL;
     ARRAY_FREE(&latest);
     map_free(&by_id);
 }

@@ -61,7 +61,6 @@ struct io_files {
     size_t run_count;
     bool bad_handle; /* some call was given the handle of a failed open */
     bool forgotten;  /* some rank had no room for all its opens */
-    bool stdio_unseen;
     struct arena arena;
 };
 

@@ -31,6 +31,7 @@ void diagnose_io(const struct job *job, struct findings *findings)
     for (size_t i = 0; i < files.list.count; i++)
         io_mark_consequences(findings, earlier, files.list.items[i]);
     io_name_open_files(findings, earlier, &files);
+    io_note_unseen_stdio(job, findings);
     findings->io_checks = io_describe_checks(&files, &findings->arena);
     io_files_free(&files);
 }

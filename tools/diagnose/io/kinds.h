@@ -38,5 +38,6 @@ void io_explain_crash(const struct job *job, struct finding *crash);
 
 /* "checked codes, counts, ...", and which checks were partial; NULL if no file was opened. */
 const char *io_describe_checks(const struct io_files *files, struct arena *arena);
+void io_note_unseen_stdio(const struct job *job, struct findings *findings);
 
 #endif

@@ -1,6 +1,7 @@
 /* ordinary SCENARIO...: files that are written without MPI-IO. Each scenario's file has its name.
  * "small" is a small disk and "fuse" is faultfs; the names that start with ok_ lose nothing. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
@@ -398,6 +399,16 @@ static void ok_many_files(void)
     show(resident_pages() - before > 64);
 }
 
+/* As if the C library were another: the read of wide streams is not where it should be. */
+static void disguise_stdio(void)
+{
+    void **slot = (void **)dlsym(RTLD_DEFAULT, "_IO_wfile_jumps") + 14;
+    long page = sysconf(_SC_PAGESIZE);
+
+    mprotect((void *)((long)slot & -page), (size_t)page, PROT_READ | PROT_WRITE);
+    *slot = NULL;
+}
+
 int main(int argc, char **argv)
 {
 #define BY_ONE(name)                                                                               \
@@ -444,6 +455,8 @@ int main(int argc, char **argv)
 
     for (int i = 0; i < BIG; i++)
         data[i] = (char)(i % 251);
+    if (getenv("DISGUISE_STDIO"))
+        disguise_stdio();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
