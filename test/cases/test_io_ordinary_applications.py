@@ -9,9 +9,10 @@ pytestmark = pytest.mark.long
 INPUTS = PROGRAMS / "io"
 APPLICATIONS = {
     **{f"lammps-{how}": (["lmp", "-log", "none", "-var", "how", how, "-in",
-                          INPUTS / "outputs.lammps"], "out") for how in ("dump", "restart", "data")},
+                          INPUTS / "outputs.lammps"], "out")
+       for how in ("dump", "restart", "data")},
     "cp2k": (["cp2k.popt", "-i", INPUTS / "restart.cp2k"], "argon-1.restart"),
-    "elk": (["elk-lapw"], "STATE.OUT"),
+    "elk": (["elk-lapw"], "EIGVAL.OUT"),
 }
 
 
@@ -28,7 +29,7 @@ def run(start, mpi, name, fill="true", **how):
 
 def output(job, name):
     content = (job.directory / "copy" / APPLICATIONS[name][1]).read_bytes()
-    return [line for line in content.split(b"\n") if b"current date" not in line]
+    return [line for line in content.split(b"\n") if not line.startswith(b" # current ")]
 
 
 @pytest.mark.parametrize("name", APPLICATIONS)
@@ -45,8 +46,7 @@ def test_with_room_the_files_are_the_same(start, openmpi, name):
 def test_a_full_disk_is_lost_data(start, openmpi, name):
     job = run(start, openmpi, name, "cat /dev/zero >ballast", mode="run",
               options=["--fail-on-error"])
-    status = job.wait()
-    print(status, job.text_report())
+    dies_of_exception = name == "lammps-data"
+    assert job.wait() == (134 if dies_of_exception else 1), job.describe()
     finding = job.report().problems[0]
     assert finding["layer"] == "storage" and finding["summary"].endswith("the disk is full")
-    assert status != 0
