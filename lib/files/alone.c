@@ -42,7 +42,8 @@ void alone_run(void (*work)(const void *argument), const void *argument)
     if (pthread_mutex_timedlock(&lock, &deadline) == 0) {
         alone_now = true;
         signal_stack_call(&stack, work, argument);
-        alone_now = is_stuck = false;
+        alone_now = false;
+        is_stuck = false;
         pthread_mutex_unlock(&lock);
     } else {
         is_stuck = true;
