@@ -1,4 +1,6 @@
 /* Start-up, the hosts and the network, from job models. */
+#include <string.h>
+
 #include "unit.h"
 
 #include "diagnose/network/network.h"
@@ -166,10 +168,30 @@ START_TEST(init_is_a_finding_only_past_the_timeout)
 }
 END_TEST
 
+START_TEST(a_copy_from_the_start_does_not_show_how_far_the_job_got)
+{
+    cluster_destroy(b);
+    b = cluster_create(4);
+    for (int rank = 0; rank < 4; rank++) {
+        builder_state(b, rank)->summary.stage = STATE_INITIALIZING;
+        builder_state(b, rank)->end.ready_ns = 0;
+        strcpy(builder_state(b, rank)->header.launcher, "hydra");
+        builder_busy(b, rank);
+    }
+    builder_lose(b, 0, false);
+    ck_assert_ptr_nonnull(findings_find(cluster_diagnose(b), KIND_STARTUP));
+
+    for (int rank = 1; rank < 4; rank++)
+        builder_copy(b, rank);
+    ck_assert_ptr_null(findings_find(cluster_diagnose(b), KIND_STARTUP));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, what_a_stalled_rank_sees_decides_the_layer, 0, UNIT_COUNT(looks));
+    tcase_add_test(tests, a_copy_from_the_start_does_not_show_how_far_the_job_got);
     tcase_add_test(tests, the_sockets_of_an_earlier_stall_say_nothing);
     tcase_add_loop_test(tests, a_shared_address_counts_only_if_mpi_may_use_it, 0,
                         UNIT_COUNT(settings));

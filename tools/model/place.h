@@ -83,10 +83,12 @@ const struct stack *places_intern_stack(struct places *places, const struct plac
 const struct place *stack_user_place(const struct stack *stack);
 
 /* The user's own frames that led to the site, innermost first. Accepts NULL. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared */
 #define STACK_FOR_EACH_CALLER(index, stack)                                                        \
     for (size_t index = (stack) ? (stack)->site + 1 : 0; (stack) && (index) < (stack)->depth;      \
          (index)++)                                                                                \
         if ((stack)->own[index])
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Whether both have the same site and callers. Accepts NULL, which is like no other. */
 bool stacks_read_alike(const struct stack *a, const struct stack *b);

@@ -28,7 +28,7 @@ void startup_takes_blame(struct finding *cause)
 struct arrivals {
     struct rankset inside;
     struct rankset missing;
-    bool any_through;
+    bool any_through; /* or may be, since its host's last copy */
     bool any_stalled;
     double longest_wait;
 };
@@ -39,6 +39,7 @@ static void count_arrivals(const struct world *world, struct arrivals *arrivals)
         const struct rank *rank = &world->ranks[number];
         if (rank_is_starting(rank)) {
             rankset_add(&arrivals->inside, number);
+            arrivals->any_through |= rank->stale;
             arrivals->any_stalled |= (rank->watch->flags & STATE_WATCH_STALLED) != 0;
             if (rank_idle_seconds(rank) > arrivals->longest_wait)
                 arrivals->longest_wait = rank_idle_seconds(rank);
