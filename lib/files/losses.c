@@ -43,6 +43,7 @@ static struct loss {
     const char *call;
     int error;
     int64_t times, failed_ms;
+    int64_t free_bytes; /* when the disk was found full, or -1: room may be made later */
     bool is_logged, has_changed, is_said, is_emptied, is_unnamed;
     uint64_t site; /* for a flush at exit, which has no line of its own */
     size_t depth;
@@ -92,7 +93,10 @@ static void log_as(struct loss *loss, enum io_check check)
         fault.done = fault.asked - lost;
         fault.sparse = fault.end - fault.first != lost;
     }
+    fault.free_bytes = loss->free_bytes;
     report_log(&fault, loss->frames, loss->depth);
+    if (io_fault_cause(&fault) == IO_CAUSE_FULL)
+        loss->free_bytes = fault.free_bytes;
     loss->is_logged = true;
     loss->has_changed = false;
     if (is_settled && check == loss->check && fault.operation == IO_WRITE && !loss->is_said &&
@@ -146,6 +150,7 @@ static struct loss *begin(const struct libc_call *call, const struct descriptor 
     loss->call = call->name;
     loss->site = is_settled ? written_site(call->descriptor) : 0;
     loss->check = IO_CHECK_RETURN;
+    loss->free_bytes = -1;
     if (last_id < STACKS_MAX)
         loss->depth = stack_of_self(loss->frames, STACK_MAX_FRAMES);
     loss->id = ++last_id;

@@ -128,7 +128,7 @@ void storage_describe(const char *path, struct io_fault *fault)
     if (statfs(path, &system) == 0 || look_at_folder(path, &system)) {
         fault->file_system = fs_type_name(system.f_type);
         /* A file system with no notion of space has no blocks at all. */
-        if (system.f_blocks > 0 && system.f_bsize > 0 &&
+        if (fault->free_bytes < 0 && system.f_blocks > 0 && system.f_bsize > 0 &&
             system.f_bavail <= (uint64_t)(STATE_IO_OFFSET_MAX / system.f_bsize))
             fault->free_bytes = (int64_t)system.f_bavail * system.f_bsize;
     }

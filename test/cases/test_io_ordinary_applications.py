@@ -29,7 +29,8 @@ def run(start, mpi, name, fill="true", **how):
 
 def output(job, name):
     content = (job.directory / "copy" / APPLICATIONS[name][1]).read_bytes()
-    return [line for line in content.split(b"\n") if not line.startswith(b" # current ")]
+    return [line for line in content.split(b"\n")
+            if not line.startswith(b" # current ") and b"AVECPU" not in line]
 
 
 @pytest.mark.parametrize("name", APPLICATIONS)
