@@ -30,7 +30,7 @@ def records_in(folder):
 
 
 def problems_with_files(report):
-    return [problem for problem in report["problems"] if re.search("/(rank|host)-", problem["path"])]
+    return [found for found in report["problems"] if re.search("/(rank|host)-", found["path"])]
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")

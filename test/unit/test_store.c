@@ -156,7 +156,8 @@ START_TEST(record_and_log_reach_private_files)
 
     ck_assert_int_eq(stored("deep/logs", 0)->summary->mpi_size, MARK);
     const char *log = text_of(only("deep/logs/*/rank-0.log"));
-    ck_assert_ptr_nonnull(strstr(strstr(strstr(log, " start version=1 "), " suspended "), " abort"));
+    ck_assert_ptr_nonnull(
+        strstr(strstr(strstr(log, " start version=1 "), " suspended "), " abort"));
     for (int i = 0; i < 2; i++) {
         struct stat status;
         ck_assert_int_eq(stat(only(i ? "deep/logs/*/*.log" : "deep/logs/*/*.record"), &status), 0);
