@@ -127,7 +127,6 @@ START_TEST(the_watcher_tells_progress_from_a_stall)
     ck_assert(sample.alive == 2 && sample.progressed == 1 && sample.ended == 1);
     ck_assert_double_eq(sample.stalled_seconds, 2);
     ck_assert_double_eq(sample.longest_wait_seconds, 32);
-    ck_assert_double_gt(sample.calls_per_second, 0);
 
     folder_write((struct folder_spec){ logs, "later", 2, 1, .started = 99 }, 0, 0, NULL);
     ck_assert_int_eq(watcher_sample(watcher).size, 3);

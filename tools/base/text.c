@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool is_continuation(char byte)
@@ -142,4 +143,15 @@ bool text_ends_with(const char *text, const char *suffix)
     size_t length = strlen(text);
     size_t suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+void say(const char *format, ...)
+{
+    struct arena arena = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vprintf(&arena, format, arguments);
+    va_end(arguments);
+    fputs(arena_printf(&arena, "mpiwhy: %s\n", text_safe(&arena, message)), stderr);
+    arena_free(&arena);
 }

@@ -27,4 +27,7 @@ const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Prints "mpiwhy: " and one line of safe text on standard error, in one write. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
 #endif

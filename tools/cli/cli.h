@@ -3,7 +3,7 @@
 #define MPIWHY_CLI_CLI_H
 
 #include "base/rankset.h"
-#include "launch/say.h"
+#include "base/text.h"
 #include "load/load.h"
 #include "options/options.h"
 #include "render/render.h"

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/path.h"
-#include "launch/say.h"
 #include "render/text/text.h"
 
 enum { QUOTED_LINES = 6, QUOTED_COLUMNS = 300, OPEN_DIRECTORIES = 8 };

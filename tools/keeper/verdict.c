@@ -2,7 +2,7 @@
 #include "keeper/keeper.h"
 
 #include "base/alloc.h"
-#include "base/file_lock.h"
+#include "base/file.h"
 #include "base/strbuf.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 #include "keeper/writer.h"
 
 #include "base/alloc.h"
-#include "base/file_lock.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

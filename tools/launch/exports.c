@@ -7,7 +7,6 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "launch/path.h"
-#include "launch/say.h"
 
 #define ENV_LIST "mca_base_env_list"
 

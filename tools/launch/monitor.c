@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/human.h"
+#include "base/text.h"
 #include "diagnose/diagnose.h"
 #include "launch/pace.h"
-#include "launch/say.h"
 #include "model/job.h"
 #include "render/render.h"
 

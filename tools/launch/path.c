@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "launch/say.h"
+#include "base/text.h"
 #include "launch/words.h"
 
 const char *path_directory(const char *file)

@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "launch/path.h"
-#include "launch/say.h"
 
 static void warn(const char *message, void *context)
 {

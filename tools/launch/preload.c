@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "launch/path.h"
-#include "launch/say.h"
 
 /* Ours goes last, because a sanitizer's runtime insists on being first. */
 const char *preload_join(const char *list, const char *wanted)

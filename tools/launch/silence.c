@@ -14,7 +14,6 @@
 #include "launch/launcher.h"
 #include "launch/processes.h"
 #include "launch/program.h"
-#include "launch/say.h"
 
 #define USE_EXEC "put `mpiwhy exec --` directly before the program"
 

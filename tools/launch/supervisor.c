@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "launch/processes.h"
-#include "launch/say.h"
 
 enum {
     LAUNCHER_GRACE_SECONDS = 10, /* only the launcher can reach ranks on other hosts */

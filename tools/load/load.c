@@ -1,6 +1,6 @@
 #include "load/load.h"
 
-#include "load/find/listing.h"
+#include "load/find/catalog.h"
 #include "load/read/reader.h"
 
 struct job *load_job(const struct load_request *request, struct strbuf *error)

@@ -1,7 +1,7 @@
 #include "load/watcher.h"
 
 #include "base/clock.h"
-#include "load/find/listing.h"
+#include "load/find/catalog.h"
 #include "load/read/reader.h"
 
 #include <string.h>
@@ -14,16 +14,16 @@ enum {
 
 struct sampled {
     size_t world;
-    int number;
-    char *state_path, *log_path;
+    struct rank_input input;
     bool read; /* `pulse` and the times are set */
     struct pulse pulse;
-    double beat_at, calls_per_second;
+    double beat_at;
 };
 
 struct watcher {
     struct load_request request;
     struct arena arena;
+    struct map paths; /* of all files that were ever in the sample: they outlast any listing */
     struct symbols *symbols;
     struct state_file *file;
 
@@ -40,30 +40,15 @@ struct watcher {
 struct watcher *watcher_create(const struct load_request *request)
 {
     struct watcher *watcher = xcalloc(1, sizeof *watcher);
-    const char **paths = ARENA_ARRAY(&watcher->arena, const char *, request->path_count);
-    for (size_t i = 0; i < request->path_count; i++)
-        paths[i] = arena_strdup(&watcher->arena, request->paths[i]);
     watcher->request = *request;
-    watcher->request.paths = paths;
-    watcher->request.job = request->job ? arena_strdup(&watcher->arena, request->job) : NULL;
     watcher->symbols = symbols_create();
     watcher->file = state_file_create();
     return watcher;
 }
 
-static void forget(struct sampled *sample, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        free(sample[i].state_path);
-        free(sample[i].log_path);
-    }
-}
-
 void watcher_destroy(struct watcher *watcher)
 {
-    if (!watcher)
-        return;
-    forget(watcher->sample, watcher->sample_count);
+    map_free(&watcher->paths);
     job_input_free(&watcher->listing);
     symbols_release(watcher->symbols);
     arena_free(&watcher->arena);
@@ -75,9 +60,17 @@ static const struct sampled *find_sampled(const struct sampled *sample, size_t c
                                           const struct rank_input *rank)
 {
     for (size_t i = 0; i < count; i++)
-        if (sample[i].number == rank->number && strcmp(sample[i].state_path, rank->state.path) == 0)
+        if (sample[i].input.number == rank->number &&
+            strcmp(sample[i].input.state.path, rank->state.path) == 0)
             return &sample[i];
     return NULL;
+}
+
+static struct input keep_input(struct watcher *watcher, const char *path)
+{
+    size_t size = path ? strlen(path) + 1 : 0;
+    char *kept = map_record(&watcher->paths, hash_text(0, path), &watcher->arena, size);
+    return (struct input){ .path = path ? memcpy(kept, path, size) : NULL };
 }
 
 static void add_sampled(struct watcher *watcher, size_t world, const struct rank_input *rank,
@@ -86,9 +79,8 @@ static void add_sampled(struct watcher *watcher, size_t world, const struct rank
     struct sampled *added = &watcher->sample[watcher->sample_count++];
     *added = earlier ? *earlier : (struct sampled){ 0 };
     added->world = world;
-    added->number = rank->number;
-    added->state_path = xstrdup(rank->state.path);
-    added->log_path = rank->log.path ? xstrdup(rank->log.path) : NULL;
+    added->input = (struct rank_input){ rank->number, keep_input(watcher, rank->state.path),
+                                        keep_input(watcher, rank->log.path) };
 }
 
 static size_t count_states(const struct job_input *listing)
@@ -118,7 +110,6 @@ static void spread_sample(struct watcher *watcher, size_t states)
                 add_sampled(watcher, w, rank, find_sampled(old, old_count, rank));
         }
     }
-    forget(old, old_count);
 }
 
 /* Listing a large folder is what a shared file system likes least. So it is repeated only for a
@@ -180,19 +171,14 @@ static void compare_pulse(struct sampled *rank, struct pulse pulse, double now,
 {
     bool moved = rank->read && pulse.progress != rank->pulse.progress;
     bool beat = moved || (rank->read && pulse.heartbeat != rank->pulse.heartbeat);
-    double since = now - rank->beat_at;
-    if (beat && since > 0)
-        rank->calls_per_second = (double)(pulse.progress - rank->pulse.progress) / 2 / since;
     if (beat || !rank->read)
         rank->beat_at = now;
     result->progressed += moved || !rank->read;
     rank->read = true;
     rank->pulse = pulse;
 
-    bool alive = !pulse.ended && !pulse.silent && (beat || is_renewed_in_time(rank, now));
     result->sampled++;
-    result->alive += alive;
-    result->calls_per_second += alive ? rank->calls_per_second : 0;
+    result->alive += !pulse.ended && !pulse.silent && (beat || is_renewed_in_time(rank, now));
     result->quiet += pulse.quiet && !pulse.ended;
     result->nan_loops += pulse.in_nan_loop && !pulse.ended;
     result->ended += pulse.ended;
@@ -217,8 +203,7 @@ struct watcher_sample watcher_sample(struct watcher *watcher)
     double now = clock_seconds();
     for (size_t i = 0; i < watcher->sample_count; i++) {
         struct sampled *rank = &watcher->sample[i];
-        if (!state_file_open(watcher->file, &(struct input){ .path = rank->state_path },
-                             rank->number))
+        if (!state_file_open(watcher->file, &rank->input.state, rank->input.number))
             continue;
         struct pulse pulse = state_file_pulse(watcher->file);
         compare_pulse(rank, pulse, now, &result);
@@ -231,27 +216,22 @@ struct watcher_sample watcher_sample(struct watcher *watcher)
             result.longest_wait_seconds = idle;
     }
     state_file_close(watcher->file);
-    if (result.sampled)
-        result.calls_per_second /= (double)result.sampled;
     return result;
 }
 
 static void sample_latest_mover(struct watcher *watcher, const struct job *job)
 {
     const struct rank *latest = NULL;
-    for (size_t w = 0; w < job->worlds.count && w < watcher->listing.worlds.count; w++) {
-        const struct world *world = job->worlds.items[w];
-        for (const struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
-            if (rank->life == RANK_ALIVE &&
-                (!latest || rank_sure_idle_seconds(rank) < rank_sure_idle_seconds(latest)))
-                latest = rank;
-        }
-    }
+    JOB_FOR_EACH_RANK (rank, job)
+        if (rank->life == RANK_ALIVE &&
+            (size_t)rank->world->index < watcher->listing.worlds.count &&
+            (!latest || rank_sure_idle_seconds(rank) < rank_sure_idle_seconds(latest)))
+            latest = rank;
     const struct rank_input *input = latest ? &latest->details->input : NULL;
     if (!input || find_sampled(watcher->sample, watcher->sample_count, input))
         return;
     if (watcher->sample_count == WATCHER_SAMPLE_RANKS)
-        forget(&watcher->sample[--watcher->sample_count], 1);
+        watcher->sample_count--;
     add_sampled(watcher, (size_t)latest->world->index, input, NULL);
 }
 
@@ -266,11 +246,6 @@ struct job *watcher_load(struct watcher *watcher, enum job_presence presence, st
     return job;
 }
 
-static struct input copy_input(struct arena *arena, const char *path)
-{
-    return (struct input){ .path = path ? arena_strdup(arena, path) : NULL };
-}
-
 struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error)
 {
     if (!find_job(watcher, error))
@@ -281,12 +256,8 @@ struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error)
         memset(&world.ranks, 0, sizeof world.ranks);
         ARRAY_PUSH(&input.worlds, world);
     }
-    for (size_t i = 0; i < watcher->sample_count; i++) {
-        const struct sampled *rank = &watcher->sample[i];
-        struct rank_input files = { rank->number, copy_input(&input.arena, rank->state_path),
-                                    copy_input(&input.arena, rank->log_path) };
-        ARRAY_PUSH(&input.worlds.items[rank->world].ranks, files);
-    }
+    for (size_t i = 0; i < watcher->sample_count; i++)
+        ARRAY_PUSH(&input.worlds.items[watcher->sample[i].world].ranks, watcher->sample[i].input);
     for (size_t w = 0; w < input.worlds.count; w++)
         ARRAY_SORT(&input.worlds.items[w].ranks, rank_input_compare);
     return assemble_job(&input, JOB_FOLLOWED, watcher->symbols, NULL, error);

@@ -7,7 +7,7 @@
 #define MPIWHY_LOAD_WATCHER_H
 
 #include "load/load.h"
-#include "load/read/liveness.h"
+#include "load/read/assemble.h"
 
 enum { WATCHER_SAMPLE_RANKS = 64 };
 
@@ -25,14 +25,14 @@ struct watcher_sample {
     double stalled_seconds;
     /* The longest that a sampled rank which has not ended has gone without progress. */
     double longest_wait_seconds;
-    double calls_per_second; /* the mean for one sampled rank */
 };
 
 struct watcher;
 
-/* Copies the request. The job need not exist yet; once one is found, the watcher stays with it. */
+/* The request's texts must outlast the watcher. The job need not exist yet; once one is found, the
+ * watcher stays with it. */
 struct watcher *watcher_create(const struct load_request *request);
-void watcher_destroy(struct watcher *watcher); /* accepts NULL */
+void watcher_destroy(struct watcher *watcher);
 
 /* Reads the heads of a bounded number of state files, and never sleeps. */
 struct watcher_sample watcher_sample(struct watcher *watcher);
@@ -40,7 +40,8 @@ struct watcher_sample watcher_sample(struct watcher *watcher);
 /* As load_job, but debug information is read once for all loads. The job is the caller's. */
 struct job *watcher_load(struct watcher *watcher, enum job_presence presence, struct strbuf *error);
 
-/* Likewise, but only the sampled ranks are read and the rest have no state: not for diagnosis. */
+/* Likewise, but only the sampled ranks are read and the rest have no state: not for diagnosis. This
+ * job must be destroyed before the watcher. */
 struct job *watcher_load_sample(struct watcher *watcher, struct strbuf *error);
 
 #endif

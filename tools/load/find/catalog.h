@@ -3,9 +3,7 @@
 #ifndef MPIWHY_LOAD_FIND_CATALOG_H
 #define MPIWHY_LOAD_FIND_CATALOG_H
 
-#include "base/strbuf.h"
-#include "load/read/input.h"
-#include "model/job.h"
+#include "load/read/assemble.h"
 
 /* A folder of a world's files, or one file that the user named. */
 struct catalog_part {
@@ -63,5 +61,14 @@ struct folder_name {
     long clash; /* 0 if there was none */
 };
 bool folder_name_parse(const char *name, struct folder_name *parsed);
+
+/* Lists every file of one job. `input` starts zeroed, and does not depend on the catalog
+ * afterwards. Ranks are in order. */
+void listing_make(struct job_input *input, const struct catalog *catalog,
+                  const struct catalog_world *root);
+
+/* The same for the job that the request asks for. False, with the reason in `error`, if none. */
+bool listing_find(struct job_input *input, const struct load_request *request,
+                  struct strbuf *error);
 
 #endif

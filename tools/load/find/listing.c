@@ -1,7 +1,6 @@
-#include "load/find/listing.h"
+#include "load/find/catalog.h"
 
 #include "base/parallel.h"
-#include "load/find/catalog.h"
 #include "load/read/host_file.h"
 
 #include <dirent.h>

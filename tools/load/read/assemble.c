@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "load/read/bridges.h"
-#include "load/read/on_demand.h"
 #include "load/read/reader.h"
 #include "model/events.h"
 #include "model/status.h"

@@ -1,4 +1,6 @@
-#include "load/read/bridges.h"
+/* The two ends of a spawn or a connection cannot always agree on an id for their communicator.
+ * This gives both ends the same one, but only where a single pairing fits the records. */
+#include "load/read/assemble.h"
 
 /* Pairing is quadratic, and jobs with more connections than this have no single pairing anyway. */
 enum { ENDS_MAX = 1024 };

@@ -1,7 +1,6 @@
 #include "load/read/host_file.h"
 
 #include "base/file.h"
-#include "load/read/version_1.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #define MPIWHY_LOAD_READ_HOST_FILE_H
 
 #include "base/array.h"
+#include "format/state.h"
 #include "load/read/input.h"
 
 struct host_record {
@@ -26,5 +27,16 @@ void host_file_free(struct host_file *file);
 
 /* The index of the rank's newest record, or of the place where it would be. */
 size_t host_file_find(const struct host_file *file, int rank);
+
+/* All that is particular to format 1, in which each rank had a file of fixed layout. */
+
+/* Replaces what follows `host`, where a table of offsets was. */
+void version_1_update_header(struct state_header *header);
+
+/* The directory that the file would have today. Returns its length. */
+size_t version_1_directory(struct open_input *input, struct state_section *directory);
+
+/* What found no room in a table, though it was still counted, becomes a gap. */
+void version_1_update_summary(struct state_summary *summary);
 
 #endif

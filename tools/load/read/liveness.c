@@ -1,4 +1,5 @@
-#include "load/read/liveness.h"
+/* The second reading of a job that may be running: who is alive, and who has moved. */
+#include "load/read/assemble.h"
 
 #include "base/clock.h"
 #include "base/parallel.h"

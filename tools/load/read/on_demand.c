@@ -1,6 +1,5 @@
-#include "load/read/on_demand.h"
+#include "load/read/assemble.h"
 
-#include "load/read/bridges.h"
 #include "load/read/reader.h"
 #include "load/read/state_check.h"
 
@@ -17,14 +16,9 @@ struct on_demand {
 
 _Static_assert((int)STATE_FIRST_RING <= (int)STATE_COLLECTIVES, "`calls` must hold any ring");
 
-static struct on_demand *from_source(struct job_source *source)
-{
-    return (struct on_demand *)source;
-}
-
 struct map *on_demand_renamed(struct job_source *source)
 {
-    return &from_source(source)->renamed;
+    return &((struct on_demand *)source)->renamed;
 }
 
 /* The file may have been replaced or damaged since it was loaded. */
@@ -98,7 +92,7 @@ static const struct rank_history *fetch_history(struct job_source *source, const
 {
     static struct state_checkpoints no_checkpoints[STATE_TEAMS];
     static const struct rank_history empty = { .checkpoints = no_checkpoints };
-    struct on_demand *self = from_source(source);
+    struct on_demand *self = (struct on_demand *)source;
     if (rank->details && rank->details->history)
         return rank->details->history;
     if (!reopen(self, rank))
@@ -130,7 +124,7 @@ static const struct rank_history *fetch_history(struct job_source *source, const
 
 static bool fetch_io(struct job_source *source, const struct rank *rank, struct state_io *io)
 {
-    struct on_demand *self = from_source(source);
+    struct on_demand *self = (struct on_demand *)source;
     struct state *state = self->file->state;
     if (!reopen(self, rank) || !state_file_read(self->file, SECTION_io))
         return false;
@@ -152,20 +146,20 @@ static const struct place *fetch_place(struct job_source *source, const struct r
 {
     static const struct address_map nothing;
     return address_map_place(rank->details ? &rank->details->addresses : &nothing,
-                             from_source(source)->symbols, address);
+                             ((struct on_demand *)source)->symbols, address);
 }
 
 static const struct stack *fetch_stack(struct job_source *source, const struct rank *rank,
                                        const uint64_t *addresses, size_t count)
 {
-    struct on_demand *self = from_source(source);
+    struct on_demand *self = (struct on_demand *)source;
     return address_map_stack(&rank->details->addresses, self->symbols, &self->stacks, addresses,
                              count);
 }
 
 static void destroy(struct job_source *source)
 {
-    struct on_demand *self = from_source(source);
+    struct on_demand *self = (struct on_demand *)source;
     symbols_release(self->symbols);
     map_free(&self->renamed);
     map_free(&self->stacks);

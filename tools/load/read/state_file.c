@@ -1,8 +1,7 @@
 #include "load/read/state_file.h"
 
 #include "base/file.h"
-#include "base/file_lock.h"
-#include "load/read/version_1.h"
+#include "load/read/host_file.h"
 #include "model/job.h"
 
 #include <math.h>

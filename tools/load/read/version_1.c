@@ -1,4 +1,4 @@
-#include "load/read/version_1.h"
+#include "load/read/host_file.h"
 
 #include "base/alloc.h"
 
