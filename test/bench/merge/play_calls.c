@@ -17,7 +17,6 @@ static struct team *world, *row;
 static struct state_call *enter(enum call_id id, uint64_t site, uint32_t count)
 {
     struct recorder_thread *thread = recorder_self;
-    bool added = false;
     recorder_edit(thread);
     thread->slot->site = sites_search(site, id).entry;
     struct state_call *call = recorder_push(thread);
