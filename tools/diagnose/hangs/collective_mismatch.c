@@ -1,6 +1,5 @@
 #include "base/human.h"
-#include "diagnose/hangs/kinds.h"
-#include "diagnose/hangs/say.h"
+#include "diagnose/hangs/parting.h"
 #include "format/names.h"
 #include "model/rank_facts.h"
 
@@ -8,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FINDINGS_MAX = 4 };
+enum { FINDINGS_MAX = 4, TIES_MAX = 256 };
 
 /* MPI_Iallreduce and MPI_Allreduce, or MPI_File_iwrite_all and MPI_File_write_all. */
 static bool is_nonblocking_form(uint16_t nonblocking, uint16_t blocking)
@@ -29,10 +28,21 @@ static bool has_v_form(uint16_t call)
            (call >= CALL_Scatter && call <= CALL_Scatter_init);
 }
 
-static const char *hint_for_calls(const struct party *few, const struct party *many)
+static bool differ_in_blocking(const struct vote *vote)
 {
-    const struct state_call *a = few->call, *b = many->call;
-    if (is_nonblocking_form(a->call, b->call) || is_nonblocking_form(b->call, a->call))
+    const struct state_call *a = vote->rival ? vote->rival->call : NULL, *b = vote->largest->call;
+    return a && b &&
+           (is_nonblocking_form(a->call, b->call) || is_nonblocking_form(b->call, a->call));
+}
+
+/* For different calls; NULL if there is nothing special to say about them. */
+static const char *special_hint(const struct vote *vote)
+{
+    const struct party *few = vote->rival, *many = vote->largest;
+    const struct state_call *a = few ? few->call : NULL, *b = many->call;
+    if (!a || !b || calls_meet(a, b))
+        return NULL;
+    if (differ_in_blocking(vote))
         return "the blocking and the nonblocking form of a collective never match: use the same "
                "form on every rank.";
     if (opens_file_alone(few) || opens_file_alone(many))
@@ -44,15 +54,7 @@ static const char *hint_for_calls(const struct party *few, const struct party *m
     if (a->call == CALL_Comm_split || b->call == CALL_Comm_split)
         return "every rank of a communicator must call MPI_Comm_split; one that is to stay out "
                "passes the colour MPI_UNDEFINED.";
-    return "every member must make the same collective calls in the same order, even a rank with "
-           "no data.";
-}
-
-static const char *say_party(struct vote *vote, const struct party *party)
-{
-    if (party == vote->largest && !vote->tie)
-        return job_words(vote->hang->job, "%s other ranks", human_count(party->size).text);
-    return describe_ranks(vote->hang->job->words, party->rank->world->index, &party->ranks);
+    return NULL;
 }
 
 static void sum_up_calls(struct vote *vote, struct finding *finding, const struct party *few,
@@ -64,7 +66,8 @@ static void sum_up_calls(struct vote *vote, struct finding *finding, const struc
     if (!calls_meet(a, b)) {
         finding_summary(finding, "%s called %s where %s called %s", these, name, those,
                         call_name(b->call));
-        finding_hint(finding, "%s", hint_for_calls(few, many));
+        finding_hint(finding, "every member must make the same collective calls in the same order, "
+                              "even a rank with no data.");
     } else if (call_is_rooted(a) && a->tag != b->tag) {
         finding_summary(finding, "%s gave %s root %d where %s gave root %d", these, name, a->tag,
                         those, b->tag);
@@ -125,6 +128,26 @@ static void sum_up(struct vote *vote, struct finding *finding, const char *team)
     }
 }
 
+/* A row of another party, to show where their paths part. */
+static const struct stack *other_stack(const struct vote *vote, const struct row *row)
+{
+    for (size_t i = 0; i < vote->rows.count; i++) {
+        const struct row *other = vote->rows.entries[i].value;
+        if (other->party != row->party)
+            return other->stack;
+    }
+    return NULL;
+}
+
+static const char *say_row(const struct vote *vote, const struct row *row)
+{
+    const struct job *job = vote->hang->job;
+    const char *call = row->call ? describe_call(row->rank, row->call) : "its latest collective";
+    if (stack_user_place(row->stack))
+        return say_path(job, row->stack, other_stack(vote, row), call);
+    return job_words(job, "%s\t" STACK_STEP " %s", place_text(row->place), call);
+}
+
 static void add_rows(struct vote *vote, struct finding *finding, bool blamed, size_t *shown)
 {
     struct hang *hang = vote->hang;
@@ -135,14 +158,12 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
         int world = row->rank->world->index;
         const char *name = row->call ? call_name(row->call->call) : NULL;
         finding_add_site(finding,
-                         &(struct finding_site){ world, row->ranks, name, row->place, NULL });
+                         &(struct finding_site){ world, row->ranks, name, row->place, row->stack });
         if (of_kind++ >= (vote->tie ? HANG_ROWS_MAX : HANG_ROWS_MAX / 2))
             continue;
         ++*shown;
-        finding_evidence(finding, "%s\t%s\t%s",
-                         describe_ranks(hang->job->words, world, &row->ranks),
-                         row->call ? describe_call(row->rank, row->call) : "its latest collective",
-                         place_text(row->place));
+        finding_evidence(finding, "%s\t%s", describe_ranks(hang->job->words, world, &row->ranks),
+                         say_row(vote, row));
     }
 }
 
@@ -150,6 +171,7 @@ static void add_rows(struct vote *vote, struct finding *finding, bool blamed, si
 struct cause {
     struct finding *finding;
     size_t more_groups;
+    bool has_parting; /* which may have settled a tie */
     ARRAY(int) ranks; /* that are to be added to the finding's */
 };
 
@@ -176,7 +198,33 @@ static bool is_over(const struct hang *hang)
     return ended && !(hang->job->quiet && hang->waits->list.count > 0);
 }
 
-static void describe(struct vote *vote, bool holds_up, struct cause *cause)
+static void show_calls(struct vote *vote, const struct parting *parting, struct finding *finding,
+                       const char *team)
+{
+    const struct dispute *dispute = vote->dispute;
+    unsigned long long number = dispute->number;
+    if (parting->kind && parting->number != number) {
+        parting_show(parting, vote, finding);
+        if (dispute->kind == DISPUTE_MISSING)
+            return;
+        finding_evidence(
+            finding,
+            "from there on their calls met the wrong ones, up to collective #%llu:", number);
+    } else {
+        finding_evidence(
+            finding, "%scollective #%llu on %s%s:", parting->kind ? "their paths part at " : "",
+            number, team, dispute->agreed + 1 == number ? "" : " is the first known to differ");
+    }
+    size_t shown = 0;
+    add_rows(vote, finding, true, &shown);
+    add_rows(vote, finding, false, &shown);
+    if (shown < vote->rows.count)
+        finding_evidence(finding, "and %s more variants",
+                         human_count(vote->rows.count - shown).text);
+}
+
+static void describe(struct vote *vote, const struct parting *parting, bool holds_up,
+                     struct cause *cause)
 {
     struct hang *hang = vote->hang;
     const struct dispute *dispute = vote->dispute;
@@ -189,20 +237,17 @@ static void describe(struct vote *vote, bool holds_up, struct cause *cause)
     finding->hang = holds_up;
     finding->certain = holds_up ? finding->certain : is_over(hang);
     cause->finding = finding;
+    cause->has_parting = parting->kind > PARTING_PLAIN;
     gather_blamed(vote, cause);
     blame_gathered(cause);
 
     const char *team = describe_team(first->rank, dispute->team->id);
-    sum_up(vote, finding, team);
-    finding_evidence(finding, "collective #%llu on %s%s:", (unsigned long long)dispute->number,
-                     team,
-                     dispute->agreed + 1 == dispute->number ? "" : " is the first known to differ");
-    size_t shown = 0;
-    add_rows(vote, finding, true, &shown);
-    add_rows(vote, finding, false, &shown);
-    if (shown < vote->rows.count)
-        finding_evidence(finding, "and %s more variants",
-                         human_count(vote->rows.count - shown).text);
+    if (!parting_sum_up(parting, vote, finding))
+        sum_up(vote, finding, team);
+    if (special_hint(vote) && !(parting->kind && parting->number != dispute->number))
+        finding_hint(finding, "%s", special_hint(vote));
+    show_calls(vote, parting, finding, team);
+    finalizer_note(hang, finding);
     if (vote->absent.count)
         finding_evidence(finding, "%s had not got that far",
                          describe_ranks(hang->job->words, vote->world, &vote->absent));
@@ -234,6 +279,10 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
     vote_take(&vote);
     uint64_t key = cause_key(&vote, holds_up);
     struct cause *cause = map_get(causes, key);
+    struct parting parting = { 0 };
+    if (causes->count < FINDINGS_MAX && vote.largest && !differ_in_blocking(&vote) &&
+        (!cause || (vote.tie && cause->has_parting && cause->more_groups < TIES_MAX)))
+        parting = parting_find(&vote);
     if (!cause && causes->count >= FINDINGS_MAX)
         cause = causes->entries[FINDINGS_MAX - 1].value;
     if (cause) {
@@ -241,7 +290,7 @@ static void report(struct hang *hang, const struct dispute *dispute, bool holds_
         gather_blamed(&vote, cause);
     } else if (vote.rival || (vote.largest && vote_blames(&vote, vote.largest))) {
         cause = ARENA_NEW(&hang->findings->arena, struct cause);
-        describe(&vote, holds_up, cause);
+        describe(&vote, &parting, holds_up, cause);
         map_put(causes, key, cause);
     }
     vote_free(&vote);
@@ -259,6 +308,69 @@ static struct dispute *dispute_behind(const struct hang *hang, const struct wait
     return root == ROOT_DISPUTE || dispute->out_of_step ? dispute : NULL;
 }
 
+/* The few wait in a call that the many have gone past, on their way to the program's MPI_Finalize.
+ * Ranks that give up on an error mostly get there by an earlier line, or by none. */
+static bool is_passed_by(const struct vote *vote, const struct parting *parting)
+{
+    const struct step *few = &parting->steps[0], *many = &parting->steps[1];
+    if (!parting->kind || vote->tie || many->call->call != CALL_Finalize ||
+        !stack_user_place(many->stack))
+        return false;
+    const struct place *call = few->stack->frames[stack_parts_at(few->stack, many->stack)];
+    const struct place *end = many->stack->frames[stack_parts_at(many->stack, few->stack)];
+    return call->function == end->function && call->line && call->line < end->line;
+}
+
+/* Calls of the same shape meet whatever lines they come from. A call too many then shows only as a
+ * wait for members that have gone on to something else. */
+static void report_unmatched(struct hang *hang, const struct wait *wait, const struct need *need)
+{
+    uint64_t number = need->call->collective.number;
+    struct dispute dispute = { .team = job_find_team(hang->job, need->call->team),
+                               .kind = DISPUTE_MISSING,
+                               .agreed = number - 1,
+                               .number = number };
+    struct vote vote = { .hang = hang, .dispute = &dispute };
+    vote_take(&vote);
+    struct parting parting = parting_find(&vote);
+    if (parting.kind == PARTING_PLAIN && is_passed_by(&vote, &parting))
+        parting = (struct parting){ .kind = PARTING_EXTRA,
+                                    .groups = { parting.groups[0], parting.groups[1] },
+                                    .count = 1,
+                                    .number = number,
+                                    .steps = { parting.steps[0], parting.steps[1] } };
+    if (parting_is_shift(&parting) ||
+        (parting.kind == PARTING_AGAIN && is_passed_by(&vote, &parting))) {
+        struct cause cause = { 0 };
+        describe(&vote, &parting, true, &cause);
+        if (parting.number != number && finding_blames(cause.finding, wait->rank)) {
+            finding_evidence(cause.finding, "%s", say_wait(hang, wait, need));
+            hang_add_wait_site(cause.finding, wait);
+        }
+        HANG_FOR_EACH_WAIT (other, hang)
+            WAIT_FOR_EACH_NEED (same, hang->waits, other)
+                if (same->kind == NEED_MEMBERS && same->call->team == need->call->team)
+                    hang_explain(hang, other, same);
+    }
+    vote_free(&vote);
+}
+
+static void report_undisputed(struct hang *hang)
+{
+    struct map tried = { 0 };
+    HANG_FOR_EACH_WAIT (wait, hang)
+        WAIT_FOR_EACH_NEED (need, hang->waits, wait) {
+            uint64_t team = need->call->team;
+            if (need->kind != NEED_MEMBERS || !need->call->path || tried.count == FINDINGS_MAX ||
+                map_get(&tried, team) || map_get(&hang->waits->disputes.by_team, team) ||
+                !job_find_team(hang->job, team) || !hang_root(hang, wait, need))
+                continue;
+            map_put(&tried, team, hang);
+            report_unmatched(hang, wait, need);
+        }
+    map_free(&tried);
+}
+
 void collective_mismatch_report(struct hang *hang)
 {
     struct map holding_up = { 0 }, causes = { 0 };
@@ -273,6 +385,7 @@ void collective_mismatch_report(struct hang *hang)
 
     for (size_t i = 0; i < holding_up.count; i++)
         report(hang, holding_up.entries[i].value, true, &causes);
+    report_undisputed(hang);
     const struct map *all = &hang->waits->disputes.by_team;
     for (size_t i = 0; i < all->count; i++)
         if (!map_get(&holding_up, all->entries[i].key))

@@ -11,6 +11,10 @@ void message_mismatch_report(struct hang *hang);
 void finished_peer_report(struct hang *hang);
 void deadlock_report(struct hang *hang);
 
+/* If one of the finding's calls was made by a finalizer or a garbage collector, that leads its
+ * summary. For a finding that is otherwise complete. */
+void finalizer_note(struct hang *hang, struct finding *finding);
+
 /* For a quiet job in which no rank is stuck. Each returns false if it has nothing to say. */
 enum suspects {
     SUSPECTS_FROZEN,
@@ -47,6 +51,7 @@ struct row {
     const struct rank *rank;
     const struct state_call *call;
     const struct place *place;
+    const struct stack *stack; /* NULL if unknown */
     struct rankset ranks;
 };
 

@@ -1,4 +1,5 @@
 #include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/steps.h"
 
 /* In larger teams, a member that has gone on is shown at the call of one that did the same. */
 enum { MEMBERS_READ_MAX = 256 };
@@ -9,10 +10,9 @@ static const struct state_call *disputed_call(struct vote *vote, const struct jo
     const struct dispute *dispute = vote->dispute;
     if (dispute->kind != DISPUTE_MISSING || member->record->collectives >= dispute->number)
         return disputes_call_at(&vote->hang->waits->disputes, member, dispute->number);
-    struct state_call *finalize = ARENA_NEW(&vote->hang->findings->arena, struct state_call);
-    finalize->call = CALL_Finalize;
-    finalize->site = member->rank->summary->finalize_site;
-    return finalize;
+    return rank_reached_finalize(member->rank)
+               ? finalize_call(member->rank, &vote->hang->findings->arena)
+               : NULL;
 }
 
 static bool party_key(struct vote *vote, const struct job_member *member, uint64_t *key)
@@ -35,6 +35,19 @@ static bool party_key(struct vote *vote, const struct job_member *member, uint64
     return call != NULL;
 }
 
+/* Past the histories that can be afforded, the same call site is taken for the same path. */
+static const struct stack *stack_of(struct vote *vote, const struct party *party,
+                                    const struct rank *rank, const struct state_call *call)
+{
+    if (!call || !call->path)
+        return NULL;
+    if (rank == party->rank || rank_history_if_few(rank, &vote->hang->waits->disputes.fetched))
+        return rank_path(rank, call->path);
+    bool is_alike =
+        party->call && rank_place(rank, call->site) == rank_place(party->rank, party->call->site);
+    return is_alike ? rank_path(party->rank, party->call->path) : NULL;
+}
+
 static void add_to_row(struct vote *vote, const struct party *party,
                        const struct job_member *member)
 {
@@ -47,12 +60,18 @@ static void add_to_row(struct vote *vote, const struct party *party,
     call = call ? call : party->call;
     const struct place *place = call ? rank_user_place(rank, call->site)
                                      : rank_user_place(member->rank, member->record->last_site);
+    const struct stack *stack = stack_of(vote, party, rank, call);
+    place = stack_user_place(stack) ? stack_user_place(stack) : place;
 
     uint64_t key = hash_mix((uintptr_t)party, (uintptr_t)place_source(place));
+    STACK_FOR_EACH_CALLER (i, stack)
+        key = hash_mix(key, (uintptr_t)stack->frames[i]->source);
     key = hash_mix(key, (uintptr_t)member->rank->world);
     struct row *row = map_record(&vote->rows, key, &vote->hang->findings->arena, sizeof *row);
     if (!row->party)
-        *row = (struct row){ .party = party, .rank = member->rank, .call = call, .place = place };
+        *row = (struct row){
+            .party = party, .rank = member->rank, .call = call, .place = place, .stack = stack
+        };
     rankset_add(&row->ranks, member->rank->number);
 }
 
