@@ -65,3 +65,11 @@ enum library_role library_role(const char *path)
             return LIBRARIES[i].role;
     return LIBRARY_OTHER;
 }
+
+bool library_has_pool(const char *path)
+{
+    return library_name_matches(
+        "libgomp* libomp.so* libomp-* libiomp* libnvomp* libcraymp* libtbb* "
+        "lib*openblas* libblas.so* libblis* libmkl_*",
+        path);
+}

@@ -25,6 +25,10 @@ enum library_role {
 
 enum library_role library_role(const char *path);
 
+/* An OpenMP run-time, a BLAS or the like, whose threads work only when another thread tells them
+ * to. */
+bool library_has_pool(const char *path);
+
 /* Whether one of the blank-separated patterns fits. `*` stands for any text, and a pattern without
  * a slash is for the base name. */
 bool library_name_matches(const char *patterns, const char *path);

@@ -65,7 +65,7 @@ struct state_watch {
     uint32_t look_tick;
     uint32_t retired;
     uint32_t threads;         /* alive at the look, without ours */
-    uint32_t program_threads; /* of them, those not known to be MPI's own; 0: unknown */
+    uint32_t program_threads; /* of them, those neither MPI's own nor idle in a pool; 0: unknown */
 
     /* From <mpiwhy.h>. */
     int64_t step;
@@ -89,10 +89,11 @@ enum state_activity {
 
 enum state_stack_flag {
     STATE_STACK_MAIN = 1 << 0,            /* the process's first thread */
-    STATE_STACK_MPI_OWN = 1 << 1,         /* MPI made it inside MPI_Init */
+    STATE_STACK_MPI_OWN = 1 << 1,         /* MPI made it */
     STATE_STACK_UNINTERRUPTIBLE = 1 << 2, /* state D, which mostly means storage */
     STATE_STACK_TIMED = 1 << 3,           /* its wait for another thread has a time limit */
     STATE_STACK_STANDARD_INPUT = 1 << 4,  /* `file` is its descriptor 0 */
+    STATE_STACK_IDLE = 1 << 5, /* asleep in an OpenMP or BLAS pool since the previous look */
 };
 
 /* One thread at the latest look. Threads that have called MPI come first, then the program's

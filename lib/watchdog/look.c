@@ -64,6 +64,15 @@ static void measure_cpu(struct state_stack *thread)
     }
 }
 
+/* Threads are seen one after another. One that has run may have woken one that was seen before. */
+static bool has_not_run(pid_t tid)
+{
+    for (size_t i = 0; i < meter_count; i++)
+        if (meters[i].tid == tid)
+            return meters[i].cpu_ns && meters[i].cpu_ns == task_cpu_ns(tid);
+    return false;
+}
+
 static const struct state_stack *find_previous(uint32_t tid)
 {
     for (size_t i = 0; i < previous.count; i++)
@@ -139,6 +148,8 @@ static bool look_at(pid_t tid, const struct state *state, thread_stack_patience 
         thread->flags |= STATE_STACK_MAIN;
     if (!has_called_mpi(state, thread->tid) && origin_is_mpi(thread, status.birth))
         thread->flags |= STATE_STACK_MPI_OWN;
+    if (origin_waits_in_pool(thread) && !call_stack_is_open(tid) && has_not_run(tid))
+        thread->flags |= STATE_STACK_IDLE;
     return true;
 }
 
@@ -209,7 +220,7 @@ void look_save(const struct look *look, struct state *state)
     uint32_t program_threads = (uint32_t)look->unseen;
 
     for (size_t i = 0; i < look->count; i++)
-        program_threads += !(look->threads[i].flags & STATE_STACK_MPI_OWN);
+        program_threads += !(look->threads[i].flags & (STATE_STACK_MPI_OWN | STATE_STACK_IDLE));
     state->watch.threads = (uint32_t)(look->count + look->unseen);
     state->watch.program_threads = program_threads;
     state->watch.wakeup = look->wakeup;

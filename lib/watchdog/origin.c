@@ -59,15 +59,21 @@ bool origin_is_ours(uint32_t tid)
     return (pid_t)tid == task_self();
 }
 
-static bool is_in_library(uint64_t address, unsigned roles)
+static bool find_library(uint64_t address, char path[IMAGE_PATH_MAX])
 {
     const struct image *image = image_at(address);
-    char path[IMAGE_PATH_MAX];
 
     if (!image || image->is_executable)
         return false;
     image_path(image, path);
-    return library_role(path) & roles;
+    return true;
+}
+
+static bool is_in_library(uint64_t address, unsigned roles)
+{
+    char path[IMAGE_PATH_MAX];
+
+    return find_library(address, path) && (library_role(path) & roles);
 }
 
 /* By the function that it started in, which is the outermost above libc's. */
@@ -85,10 +91,22 @@ bool origin_is_mpi(const struct state_stack *thread, uint64_t birth)
 {
     size_t count = atomic_load(&newborn_count);
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !had_company; i++)
         if (newborn[i].tid == (pid_t)thread->tid && newborn[i].birth == birth)
-            return !had_company || started_in_mpi(thread);
-    return false;
+            return true;
+    return started_in_mpi(thread);
+}
+
+bool origin_waits_in_pool(const struct state_stack *thread)
+{
+    char path[IMAGE_PATH_MAX];
+    size_t at = 0;
+
+    if (thread->activity != STATE_ACTIVITY_WAITING || (thread->flags & STATE_STACK_TIMED))
+        return false;
+    while (at < thread->depth && is_in_library(thread->frames[at], LIBRARY_LIBC))
+        at++;
+    return at < thread->depth && find_library(thread->frames[at], path) && library_has_pool(path);
 }
 
 bool origin_is_runtime(uint64_t address)
