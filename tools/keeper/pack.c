@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 /* What every reader needs is smaller, and is quicker to read as it is. */
-enum { DEFLATE_ABOVE = 8192, ALIGNMENT = 8, TRIES = 3 };
+enum { DEFLATE_ABOVE = 8192, ALIGNMENT = 8, TRIES = 3, PATHS_ALWAYS_KEPT = 512 };
 
 static void *extend(struct pack *pack, size_t length)
 {
@@ -42,6 +42,38 @@ static bool take_snapshot(struct pack *snapshot, struct state_section *directory
                length);
     }
     return moment_of(state) == before;
+}
+
+#define ENTRIES(member) ((__typeof__(&state->member[0]))(copy + directory[SECTION_##member].offset))
+
+/* A large program has thousands of paths to its collectives. Once a rank has ended well, those that
+ * nothing else on record refers to are zeroed, and so deflate to next to nothing. */
+static void drop_old_paths(char *copy, const struct state_section *directory,
+                           const struct state *state)
+{
+    uint32_t count = directory[SECTION_paths].count;
+    if (count <= PATHS_ALWAYS_KEPT || state->summary.stage != STATE_FINALIZED || state->end.how ||
+        state->end.code || (state->end.flags & STATE_END_NOT_EXITED))
+        return;
+
+    struct state_path *paths = (void *)(copy + directory[SECTION_paths].offset);
+    bool *needed = xcalloc(STATE_PATHS, sizeof *needed),
+         *calls_on = xcalloc(STATE_PATHS, sizeof *calls_on);
+    for (uint32_t i = 0; i < directory[SECTION_collectives].count; i++)
+        needed[ENTRIES(collectives)[i].path] = true;
+    for (uint32_t i = 0; i < directory[SECTION_requests].count; i++)
+        needed[ENTRIES(requests)[i].call.path] = true;
+    for (uint32_t i = 0; i < directory[SECTION_teams].count; i++)
+        needed[ENTRIES(teams)[i].path] = needed[ENTRIES(teams)[i].last_path] = true;
+    for (uint32_t i = count; i-- > 0;) {
+        calls_on[paths[i].parent] = true;
+        if (needed[i] || (!paths[i].count && !calls_on[i]))
+            needed[paths[i].parent] = true;
+        else
+            paths[i] = (struct state_path){ 0 };
+    }
+    free(needed);
+    free(calls_on);
 }
 
 static void add_section(struct pack *pack, struct state_section *section, const char *entries)
@@ -82,6 +114,8 @@ struct state_header *pack_add(struct pack *pack, const struct state *state)
     struct state_watch *watch = (void *)(snapshot.bytes.items + directory[SECTION_watch].offset);
     if (!is_still)
         watch->flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
+
+    drop_old_paths(snapshot.bytes.items, directory, state);
 
     ARRAY_PUSH(&pack->starts, start);
     extend(pack, sizeof state->header + sizeof directory);

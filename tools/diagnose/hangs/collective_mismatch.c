@@ -316,8 +316,8 @@ static bool is_passed_by(const struct vote *vote, const struct parting *parting)
     if (!parting->kind || vote->tie || many->call->call != CALL_Finalize ||
         !stack_user_place(many->stack))
         return false;
-    const struct place *call = few->stack->frames[stack_parts_at(few->stack, many->stack)];
-    const struct place *end = many->stack->frames[stack_parts_at(many->stack, few->stack)];
+    const struct place *call = parting_place(few, many);
+    const struct place *end = parting_place(many, few);
     return call->function == end->function && call->line && call->line < end->line;
 }
 

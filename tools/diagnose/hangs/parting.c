@@ -99,6 +99,20 @@ static void find_rounds(const struct steps *x, const struct steps *y, struct par
     }
 }
 
+/* The other route of y's that shares most callers with `step`. */
+static struct step nearest_step(const struct steps *y, const struct step *step)
+{
+    struct step nearest = { .call = step->call };
+    for (size_t i = 0; i < y->routes.count; i++) {
+        const struct step *other = &((const struct route_count *)y->routes.entries[i].value)->step;
+        if (other->stack && !same_route(other, step) &&
+            (!nearest.stack || stack_parts_at(step->stack, other->stack) <
+                                   stack_parts_at(step->stack, nearest.stack)))
+            nearest = *other;
+    }
+    return nearest;
+}
+
 /* Goes back from the fault, with x's calls set against y's earlier ones, until the two are in step.
  * The counts reach further back than the rings, and say which calls may be the extra ones. */
 static struct parting find_extra_before(const struct steps *x, const struct steps *y,
@@ -129,7 +143,7 @@ static struct parting find_extra_before(const struct steps *x, const struct step
         return none;
     found.number = found.is_old ? most->latest : mine + 1;
     found.steps[0] = found.is_old ? most->step : *steps_at(x, mine + 1);
-    found.steps[1] = found.is_old ? *steps_at(y, y->end - 1) : *steps_at(y, mine + 1);
+    found.steps[1] = found.is_old ? nearest_step(y, &most->step) : *steps_at(y, mine + 1);
     return found;
 }
 
@@ -203,8 +217,7 @@ static bool goes_round_again(const struct steps *x, const struct step *theirs, u
     return then > left && is_known_turn;
 }
 
-/* Where `step` parts from `other`. Accepts a step without a stack. */
-static const struct place *parting_place(const struct step *step, const struct step *other)
+const struct place *parting_place(const struct step *step, const struct step *other)
 {
     return stack_user_place(step->stack)
                ? step->stack->frames[stack_parts_at(step->stack, other->stack)]->source
@@ -285,7 +298,8 @@ static struct parting compare_ranks(const struct rank *const ranks[2], uint64_t 
 static bool tell_the_same(const struct parting *a, const struct parting *b)
 {
     return a->kind == b->kind && a->side == b->side && a->count == b->count &&
-           a->steps[0].route == b->steps[0].route && a->steps[1].route == b->steps[1].route;
+           a->steps[a->side].route == b->steps[a->side].route &&
+           (a->is_old || a->steps[!a->side].route == b->steps[!a->side].route);
 }
 
 /* What is said of a group must hold for each member. In a large one, some are tried from end to

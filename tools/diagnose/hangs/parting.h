@@ -24,7 +24,7 @@ struct parting {
     uint64_t number;      /* of the collective at which they parted */
     struct step steps[2]; /* of each group there */
     /* The parting is older than the rings. `number` is then that of the latest extra call, and the
-     * other group's step is the one at the fault. */
+     * other group's step is the one most like it. */
     bool is_old;
     bool is_alone;      /* the other group has never made the extra call */
     bool is_usual;      /* both have made it at this point before */
@@ -35,6 +35,9 @@ struct parting {
 /* Compares the vote's two parties; PARTING_NONE if there are more. Group 0 is the one to speak of:
  * the smaller, or the one whose doing it is. If the paths settle a tie, the vote is changed. */
 struct parting parting_find(struct vote *vote);
+
+/* The line at which `step` parts from `other`; NULL if it has none. */
+const struct place *parting_place(const struct step *step, const struct step *other);
 
 /* The members did not merely make different calls: one group's later calls met the wrong ones. */
 static inline bool parting_is_shift(const struct parting *parting)

@@ -56,6 +56,10 @@ void parting_show(const struct parting *parting, const struct vote *vote, struct
         int world = group->rank->world->index;
         if (parting->is_old && side != parting->side)
             continue;
+        if (side == parting->side)
+            finding_add_site(finding, &(struct finding_site){
+                                          world, group->ranks, call,
+                                          parting_place(step, &parting->steps[!side]), NULL });
         finding_add_site(finding,
                          &(struct finding_site){ world, group->ranks, call,
                                                  stack_user_place(step->stack), step->stack });
