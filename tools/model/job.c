@@ -100,6 +100,27 @@ const struct stack *rank_path(const struct rank *rank, uint16_t path)
     return count ? source->stack(source, rank, addresses, count) : NULL;
 }
 
+static bool agrees(const struct stack **found, const struct stack *stack)
+{
+    *found = *found ? *found : stack;
+    return place_source(stack_user_place(*found)) == place_source(stack_user_place(stack));
+}
+
+const struct stack *rank_path_to_site(const struct rank *rank, uint64_t site, uint64_t bytes)
+{
+    const struct rank_history *history = rank_history(rank);
+    const struct call_list *ring = &history->threads[0];
+    const struct stack *found = NULL;
+    for (const struct state_call *call = ring->calls; call < ring->calls + ring->count; call++)
+        if (call->site == site && call->bytes == bytes &&
+            !agrees(&found, rank_path(rank, call->path)))
+            return NULL;
+    for (size_t i = found ? history->path_count : 1; i < history->path_count; i++)
+        if (history->paths[i].address == site && !agrees(&found, rank_path(rank, (uint16_t)i)))
+            return NULL;
+    return stack_user_place(found) ? found : NULL;
+}
+
 bool rank_read_io(const struct rank *rank, struct state_io *io)
 {
     struct job_source *source = rank->world->job->source;

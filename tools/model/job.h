@@ -233,6 +233,10 @@ const struct rank_history *rank_history_if_few(const struct rank *rank, struct m
  * NULL if it is not known. It fetches the rank's history. */
 const struct stack *rank_path(const struct rank *rank, uint16_t path);
 
+/* For a record that has only a call's site and amount: the path of the rank's recent calls like it,
+ * or else of all calls from there. NULL unless those have one place in the user's own code. */
+const struct stack *rank_path_to_site(const struct rank *rank, uint64_t site, uint64_t bytes);
+
 /* For a pass over many ranks: this keeps nothing, and returns false if there is nothing to be had.
  */
 bool rank_read_io(const struct rank *rank, struct state_io *io);
