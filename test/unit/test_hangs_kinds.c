@@ -66,7 +66,7 @@ START_TEST(a_last_collective_that_one_rank_left_out_is_found_at_the_end)
         builder_finalize(built, rank);
     }
     ASSERT_VERDICT("collective-mismatch 1 certain");
-    ASSERT_SAYS("rank 1 called MPI_Finalize where 2 other ranks called MPI_Bcast");
+    ASSERT_SAYS("rank 1 called MPI_Finalize where the other 2 ranks called MPI_Bcast");
     ck_assert_ptr_null(findings_certain_hang(verdict_all()));
 }
 END_TEST

@@ -326,10 +326,7 @@ static bool is_passed_by(const struct vote *vote, const struct parting *parting)
 static void report_unmatched(struct hang *hang, const struct wait *wait, const struct need *need)
 {
     uint64_t number = need->call->collective.number;
-    struct dispute dispute = { .team = job_find_team(hang->job, need->call->team),
-                               .kind = DISPUTE_MISSING,
-                               .agreed = number - 1,
-                               .number = number };
+    struct dispute dispute = dispute_of_absence(hang->job, need->call);
     struct vote vote = { .hang = hang, .dispute = &dispute };
     vote_take(&vote);
     struct parting parting = parting_find(&vote);

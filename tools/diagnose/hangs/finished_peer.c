@@ -1,6 +1,6 @@
 #include "base/human.h"
 #include "base/text.h"
-#include "diagnose/hangs/kinds.h"
+#include "diagnose/hangs/parting.h"
 #include "model/rank_facts.h"
 
 enum { WAITS_SHOWN = 2 };
@@ -118,6 +118,9 @@ void finished_peer_report(struct hang *hang)
                         ? job_words(hang->job, "%s still waits", describe_rank(first->rank))
                         : job_words(hang->job, "%s ranks still wait", human_count(waiters).text),
                     finding->ranks.count == 1 ? "it" : "them");
+    if (first->need_count == 1)
+        parting_note_finished(hang, &hang->waits->needs.items[first->first_need], finding);
+    finalizer_note(hang, finding);
     if (hang->waits->list.count > 1)
         hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);

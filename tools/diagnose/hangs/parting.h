@@ -36,6 +36,17 @@ struct parting {
  * the smaller, or the one whose doing it is. If the paths settle a tie, the vote is changed. */
 struct parting parting_find(struct vote *vote);
 
+/* What to vote on for a collective that some members have not entered. Its team may be NULL. */
+static inline struct dispute dispute_of_absence(const struct job *job,
+                                                const struct state_call *call)
+{
+    uint64_t number = call->collective.number;
+    return (struct dispute){ .team = job_find_team(job, call->team),
+                             .kind = DISPUTE_MISSING,
+                             .agreed = number - 1,
+                             .number = number };
+}
+
 /* The line at which `step` parts from `other`; NULL if it has none. */
 const struct place *parting_place(const struct step *step, const struct step *other);
 
@@ -49,6 +60,10 @@ static inline bool parting_is_shift(const struct parting *parting)
  */
 bool parting_sum_up(const struct parting *parting, const struct vote *vote,
                     struct finding *finding);
+
+/* For a finding that blames ranks in MPI_Finalize: says so if they left the loop that `need` is in.
+ */
+void parting_note_finished(struct hang *hang, const struct need *need, struct finding *finding);
 
 /* Adds the two paths as sites and as evidence. */
 void parting_show(const struct parting *parting, const struct vote *vote, struct finding *finding);

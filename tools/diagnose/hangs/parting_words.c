@@ -159,3 +159,26 @@ bool parting_sum_up(const struct parting *parting, const struct vote *vote, stru
     finding_hint(finding, "%s", NO_SKIPPING);
     return true;
 }
+
+void parting_note_finished(struct hang *hang, const struct need *need, struct finding *finding)
+{
+    struct dispute dispute = dispute_of_absence(hang->job, need->call);
+    if (need->kind != NEED_MEMBERS || !need->call->path || !dispute.team)
+        return;
+    struct vote vote = { .hang = hang, .dispute = &dispute };
+    vote_take(&vote);
+    struct parting parting = parting_find(&vote);
+    int side = parting.side;
+    const struct step *end = &parting.steps[!side];
+    if (parting.kind == PARTING_AGAIN && end->call->call == CALL_Finalize &&
+        stack_user_place(end->stack) &&
+        parting.groups[!side]->size == (size_t)finding->ranks.count) {
+        finding_rule(finding, "uneven-loop");
+        finding_summary(finding,
+                        "%s left the loop at least a round early, or skipped a call in it, and "
+                        "reached MPI_Finalize while %s went round again, to %s",
+                        finding_who(finding), say_party(&vote, parting.groups[side]),
+                        say_step(hang->job, &parting, side));
+    }
+    vote_free(&vote);
+}
