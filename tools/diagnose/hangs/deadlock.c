@@ -245,6 +245,7 @@ void deadlock_report(struct hang *hang)
                                cycle.steps.items[i].need->call);
     if (!causes_recognise(finding, &hang->job->ranks[first], ""))
         advise(hang, finding, &cycle);
+    finalizer_note(hang, finding);
     ARRAY_FREE(&cycle.steps);
     hang_add_bystanders(hang, finding);
     hang_note_doubt(hang, finding);

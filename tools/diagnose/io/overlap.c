@@ -170,6 +170,12 @@ static void show_writes(struct finding *finding, const io_writes *writes)
         finding_evidence(finding, "and %s more", human_count(writes->count - WRITES_SHOWN).text);
 }
 
+static bool is_by_hdf5(const struct io_write *write)
+{
+    const struct place *place = rank_place(write->run->rank, write->run->extent.site);
+    return place && place->package && strcmp(place->package, "HDF5") == 0;
+}
+
 static void describe(struct finding *finding, const struct io_file *file, struct overlaps *overlaps)
 {
     const char *name = text_basename(file->path);
@@ -197,6 +203,10 @@ static void describe(struct finding *finding, const struct io_file *file, struct
         finding_hint(finding,
                      "the file keeps whichever write came last. Let one rank write it, put "
                      "the rank's number in its name, or use MPI-IO.");
+    else if (is_by_hdf5(&overlaps->writes.items[0]))
+        finding_hint(finding, "the file keeps whichever write came last. In HDF5 all ranks must "
+                              "create every dataset and attribute together, with the same name and "
+                              "shape, and then each write a part of its own.");
     else
         finding_hint(finding,
                      "the file keeps whichever write came last. Check how each rank works out "

@@ -43,9 +43,15 @@ void writes_list(struct io_open *open, size_t *budget, io_writes *writes)
 struct io_caller write_caller(const struct io_write *write)
 {
     const struct io_run *run = write->run;
+    const struct place *place = rank_user_place(run->rank, run->extent.site);
+    bool is_in_library = run->extent.call && (!place || place->package);
+    const struct stack *stack =
+        is_in_library && run->rank->index < JOB_HISTORIES_MAX
+            ? rank_path_to_site(run->rank, run->extent.site, (uint64_t)run->extent.length)
+            : NULL;
 
     return (struct io_caller){ run->rank, run->extent.call ? call_name(run->extent.call) : "open",
-                               rank_user_place(run->rank, run->extent.site) };
+                               stack ? stack_user_place(stack) : place };
 }
 
 static bool is_later(uint32_t count, uint32_t than)
