@@ -32,7 +32,7 @@ CORE = [
          "bridge_without_root", "MPI_ROOT"),
     Hang("collectives:one_step_fewer", 3, "finished-peer", [1], "sum"),
     Hang("collectives:small_broadcast_first", 2, "deadlock", [0, 1], "broadcast_then_send",
-         "MPI_Bcast may wait", strict=True),
+         "MPI may hold", strict=True),
     Hang("messages:old_stray_tag", 2, "message-mismatch", [0, 1], "old_stray_tag",
          "waits for tag 42 from rank 0, which sent tag 41"),
     Hang("messages:small_sends_first", 3, "deadlock", [0, 1, 2], "send_first",
