@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,130 +14,13 @@
 #include "format/process.h"
 #include "load/load.h"
 #include "model/events.h"
-#include "record/store/say.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "support/folders.h"
+#include "support/stores.h"
 #include "unit.h"
 
-enum { MARK = 0x5eed, WRITERS = 4, EVENTS_EACH = 200 };
-
-static const enum link_storage MODES[] = { LINK_MAP, LINK_COPY };
-
-static char root[PATH_MAX / 2];
-
-/* Each test works in a directory of its own, where the file "said" is standard error. */
-static void launch_as(const char *rank, const char *size)
-{
-    snprintf(root, sizeof root, "%s", unit_make_directory());
-    ck_assert_int_eq(chdir(root), 0);
-    ck_assert_ptr_nonnull(freopen("said", "w", stderr));
-    clearenv();
-    setenv("PMI_JOBID", root, 1);
-    setenv("PMI_RANK", rank, 1);
-    setenv("PMI_SIZE", size, 1);
-}
-
-static struct state *open_in(const char *directory, enum link_storage storage)
-{
-    return store_open(directory, storage, folder_keeper());
-}
-
-static struct state *open_as_rank_0(enum link_storage storage)
-{
-    launch_as("0", "2");
-    return open_in("logs", storage);
-}
-
-/* The one path under the test's directory that matches. */
-static const char *only(const char *pattern)
-{
-    static char path[PATH_MAX];
-    glob_t found;
-
-    snprintf(path, sizeof path, "%s/%s", root, pattern);
-    ck_assert_msg(glob(path, 0, NULL, &found) == 0 && found.gl_pathc == 1, "not one %s", pattern);
-    snprintf(path, sizeof path, "%s", found.gl_pathv[0]);
-    globfree(&found);
-    return path;
-}
-
-/* As merge would find it now. It lasts until the next call. */
-static const struct rank *stored(const char *pattern, int rank)
-{
-    static struct job *job;
-    struct strbuf error = { 0 };
-    const char *path = only(pattern);
-
-    job_destroy(job);
-    job = load_job(&(struct load_request){ .paths = &path, .path_count = 1 }, &error);
-    ck_assert_msg(job, "%s", strbuf_text(&error));
-    ck_assert_uint_eq(job->problem_count, 0);
-    return &job->worlds.items[0]->ranks[rank];
-}
-
-/* An end that the keeper stores at once, and that gives the rank a log. */
-static void abort_and_finish(struct state *state)
-{
-    struct event event;
-
-    event_begin(&event, EVENT_abort);
-    log_append(&event);
-    state->end.how = STATE_END_ABORT;
-    store_finish();
-}
-
-static size_t read_into(const char *path, void *buffer, size_t size)
-{
-    int fd = open(path, O_RDONLY);
-    ck_assert_msg(fd >= 0, "cannot open %s", path);
-    ssize_t length = read(fd, buffer, size);
-    ck_assert_int_ge(length, 0);
-    close(fd);
-    return (size_t)length;
-}
-
-static char *text_of(const char *path)
-{
-    static char text[STATE_FIRST_EVENT_BYTES + STATE_LATEST_EVENT_BYTES];
-    text[read_into(path, text, sizeof text - 1)] = '\0';
-    return text;
-}
-
-static size_t count_matches(const char *pattern)
-{
-    glob_t found;
-    size_t count = glob(pattern, GLOB_BRACE, NULL, &found) == 0 ? found.gl_pathc : 0;
-    globfree(&found);
-    return count;
-}
-
-static void log_number(enum event_kind kind, int64_t number)
-{
-    struct event event;
-    event_begin(&event, kind);
-    event_add_int(&event, FIELD_count, number);
-    log_append(&event);
-}
-
-static void assert_said_once(const char *reason)
-{
-    const char *said = text_of("said");
-    ck_assert_msg(strstr(said, reason), "said: %s", said);
-    ck_assert_str_eq(strchr(said, '\n'), "\n");
-}
-
-static void run_in_child(void (*action)(void), int expected_status)
-{
-    pid_t child = fork();
-    if (child == 0) {
-        action();
-        _exit(0);
-    }
-    int status;
-    ck_assert_int_eq(waitpid(child, &status, 0), child);
-    ck_assert_int_eq(status, expected_status);
-}
+enum { MARK = 0x5eed };
 
 START_TEST(record_and_log_reach_private_files)
 {
@@ -194,15 +76,6 @@ static void record_and_get_killed(void)
     state->summary.mpi_size = MARK;
     log_number(EVENT_suspended, 1);
     raise(SIGKILL);
-}
-
-/* The keeper's last act is to give back the room that it had reserved. */
-static void await_last_copy(void)
-{
-    for (struct stat status; count_matches("logs/*/*.record") != 1 ||
-                             stat(only("logs/*/*.record"), &status) != 0 || !status.st_size ||
-                             status.st_size > 8192;)
-        usleep(1000);
 }
 
 START_TEST(killed_rank_loses_nothing_and_is_not_overwritten)
@@ -414,129 +287,6 @@ START_TEST(forked_child_leaves_the_record_alone)
 }
 END_TEST
 
-static void *log_many(void *kind)
-{
-    for (int i = 0; i < EVENTS_EACH; i++)
-        log_number(*(enum event_kind *)kind, i);
-    return NULL;
-}
-
-START_TEST(threads_lose_and_mix_no_lines)
-{
-    struct state *state = open_as_rank_0(MODES[_i]);
-    static enum event_kind kinds[WRITERS] = { EVENT_spawn, EVENT_spawning, EVENT_suspended,
-                                              EVENT_sockets };
-    pthread_t threads[WRITERS];
-
-    for (int i = 0; i < WRITERS; i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, log_many, &kinds[i]), 0);
-    for (int i = 0; i < WRITERS; i++)
-        pthread_join(threads[i], NULL);
-    abort_and_finish(state);
-
-    const struct rank *rank = stored("logs", 0);
-    int next[EVENT_KINDS] = { 0 };
-    ck_assert_uint_eq(rank->event_count, WRITERS * EVENTS_EACH + 1);
-    for (const struct job_event *event = rank->events; event < rank->events + rank->event_count - 1;
-         event++)
-        ck_assert_int_eq(job_event_int(event, FIELD_count, -1), next[event->kind]++);
-}
-END_TEST
-
-START_TEST(a_long_life_keeps_its_first_and_latest_events_and_all_definitions)
-{
-    enum { EVENTS = 50000 };
-    struct state *state = open_as_rank_0(MODES[_i]);
-
-    for (int i = 0; i < EVENTS; i++) {
-        log_number(i == EVENTS / 2 ? EVENT_script : EVENT_stall, i);
-        if (i % 10000 == 0)
-            store_finish();
-    }
-    abort_and_finish(state);
-
-    const char *log = text_of(only("logs/*/rank-0.log"));
-    ck_assert_ptr_nonnull(strstr(strstr(log, " stall count=0\n"), " script count=25000\n"));
-    ck_assert_ptr_null(strstr(log, " stall count=25001\n"));
-    for (int alone = 0; alone < 2; alone++) {
-        const struct rank *rank = stored(alone ? "logs/*/rank-0.log" : "logs", 0);
-        const struct job_event *last = &rank->events[rank->event_count - 1];
-        ck_assert_int_eq(last->kind, EVENT_abort);
-        ck_assert_int_eq(job_event_int(last - 5000, FIELD_count, 0), EVENTS - 5000);
-        ck_assert_uint_eq(rank->summary->gaps, alone ? 0 : STATE_GAP_EVENTS);
-    }
-}
-END_TEST
-
-START_TEST(repeats_are_counted)
-{
-    struct state *state = open_as_rank_0(LINK_MAP);
-    int logged = 0;
-
-    for (int i = 0; i < 1000; i++) {
-        struct event event;
-        if (log_begin_counted(&event, EVENT_spawn, 0xabc)) {
-            log_append(&event);
-            logged++;
-        }
-    }
-    abort_and_finish(state);
-    store_finish();
-
-    ck_assert_int_eq(logged, 10);
-    const char *last =
-        strstr(text_of(only("logs/*/rank-0.log")), " spawn repeat-key=0xabc repeat=512");
-    ck_assert_str_eq(strstr(last, " repeats "), " repeats repeat-key=0xabc repeat=1000\n");
-}
-END_TEST
-
-static void say_as_another_rank(void)
-{
-    setenv("PMI_RANK", "1", 1);
-    open_in("logs", LINK_MAP);
-    say_once("stall", "first");
-    store_finish();
-}
-
-START_TEST(one_rank_speaks_for_the_world)
-{
-    launch_as("0", "2");
-    run_in_child(say_as_another_rank, 0);
-    await_last_copy();
-    open_in("logs", LINK_MAP);
-    say_once("stall", "second");
-    store_finish();
-    ck_assert_str_eq(text_of("said"), "mpiwhy: first\n");
-}
-END_TEST
-
-START_TEST(file_in_the_place_of_standard_error_is_left_alone)
-{
-    open_as_rank_0(LINK_MAP);
-    int original = dup(STDERR_FILENO);
-    ck_assert_ptr_nonnull(freopen("data", "w", stderr));
-    say_line("heard");
-    store_finish();
-    ck_assert_str_eq(text_of("data"), "");
-
-    dup2(original, STDERR_FILENO);
-    store_tick();
-    ck_assert_str_eq(text_of("said"), "mpiwhy: heard\n");
-}
-END_TEST
-
-START_TEST(closed_standard_error_raises_no_signal)
-{
-    int ends[2];
-    ck_assert_int_eq(pipe(ends), 0);
-    close(ends[0]);
-    dup2(ends[1], STDERR_FILENO);
-    errno = EDOM;
-    say_line("unheard");
-    ck_assert_int_eq(errno, EDOM);
-}
-END_TEST
-
 void unit_add_tests(TCase *tests)
 {
     int modes = UNIT_COUNT(MODES);
@@ -555,11 +305,4 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, size_limit_raises_no_signal_and_leaves_no_stale_copy, 0, modes);
     tcase_add_test(tests, truncated_record_stays_writable);
     tcase_add_loop_test(tests, forked_child_leaves_the_record_alone, 0, modes);
-    tcase_add_loop_test(tests, threads_lose_and_mix_no_lines, 0, modes);
-    tcase_add_loop_test(tests, a_long_life_keeps_its_first_and_latest_events_and_all_definitions, 0,
-                        modes);
-    tcase_add_test(tests, repeats_are_counted);
-    tcase_add_test(tests, one_rank_speaks_for_the_world);
-    tcase_add_test(tests, file_in_the_place_of_standard_error_is_left_alone);
-    tcase_add_test(tests, closed_standard_error_raises_no_signal);
 }

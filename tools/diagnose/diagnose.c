@@ -150,6 +150,7 @@ void diagnose(const struct job *job, struct findings *findings)
     diagnose_imbalance(job, findings);
     put_in_order(findings, !explained || died_in_dispute(&hang));
     reason_lead(job, findings);
+    limits_add_evidence(job, findings);
 
     if (waits.reading == READING_PROVEN && !all_waits_are_stuck(&hang))
         hang_solve(&hang, READING_LIKELY);

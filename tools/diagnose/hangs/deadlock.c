@@ -121,7 +121,7 @@ static bool note_lock(struct finding *finding, const struct cycle *cycle)
                 lock.call = CALL_Win_lock_all;
             finding_evidence(finding, "%s took that lock%s and has not released it",
                              describe_rank(holder), place_at(rank_user_place(holder, lock.site)));
-            hang_add_call_site(finding, holder, &lock);
+            finding_site_of_call(finding, holder, &lock);
             finding_rule(finding, "window-lock");
             return true;
         }
@@ -241,8 +241,8 @@ void deadlock_report(struct hang *hang)
     describe_cycle(hang, finding, &cycle);
     for (size_t i = 0; i < cycle.steps.count; i++)
         if (cycle.steps.items[i].need->call != cycle.steps.items[i].wait->call)
-            hang_add_call_site(finding, cycle.steps.items[i].wait->rank,
-                               cycle.steps.items[i].need->call);
+            finding_site_of_call(finding, cycle.steps.items[i].wait->rank,
+                                 cycle.steps.items[i].need->call);
     if (!causes_recognise(finding, &hang->job->ranks[first], ""))
         advise(hang, finding, &cycle);
     finalizer_note(hang, finding);

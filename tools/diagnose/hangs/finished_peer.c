@@ -68,7 +68,7 @@ static void describe_finished(struct hang *hang, struct finding *finding, const 
                                       place_at(rank_call_place(rank, last)))
                           : "");
     if (last && !finalize_place(rank))
-        hang_add_call_site(finding, rank, last);
+        finding_site_of_call(finding, rank, last);
     finding_hint(finding, "%s", hint_for(rank, wait_place(first)));
 }
 
@@ -87,7 +87,7 @@ static size_t describe_waits(struct hang *hang, struct finding *finding)
             hang_add_wait_site(finding, wait);
             bool is_new_place = finding->sites.count > sites;
             if (need->call != wait->call)
-                hang_add_call_site(finding, wait->rank, need->call);
+                finding_site_of_call(finding, wait->rank, need->call);
             if (waiters++ == 0 || (is_new_place && finding->evidence.count <= WAITS_SHOWN)) {
                 finding_evidence(finding, "%s", say_wait(hang, wait, need));
                 noted = noted || near_miss_note(hang, finding, wait, need);

@@ -72,12 +72,6 @@ const struct place *wait_place(const struct wait *wait)
     return rank_call_place(wait->rank, wait->call);
 }
 
-void hang_add_call_site(struct finding *finding, const struct rank *rank,
-                        const struct state_call *call)
-{
-    finding_site_of_call(finding, rank, call);
-}
-
 void hang_add_wait_site(struct finding *finding, const struct wait *wait)
 {
     finding_site_of_call(finding, wait->rank, wait->call);

@@ -45,8 +45,6 @@ struct finding *hang_finding(struct hang *hang, enum finding_kind kind, enum lay
 /* The user's place of a wait, which its stack may know better. NULL if unknown. */
 const struct place *wait_place(const struct wait *wait);
 
-void hang_add_call_site(struct finding *finding, const struct rank *rank,
-                        const struct state_call *call);
 void hang_add_wait_site(struct finding *finding, const struct wait *wait);
 
 /* The receive behind a NEED_MESSAGE. */

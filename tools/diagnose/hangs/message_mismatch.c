@@ -289,7 +289,7 @@ static void report(struct search *search)
         if (pair->receive)
             hang_add_wait_site(finding, pair->receiving);
         if (!pair->receive || pair->receive->call != pair->receiving->call)
-            hang_add_call_site(finding, pair->receiver, pair->posting->call);
+            finding_site_of_call(finding, pair->receiver, pair->posting->call);
         if (i >= PAIRS_SHOWN)
             continue;
         struct origin origin = origin_find(pair->message);

@@ -44,7 +44,7 @@ static bool note_unstarted(struct hang *hang, struct finding *finding, const str
                          place_at(rank_user_place(peer, request->call.site)),
                          request->status == STATE_REQUEST_UNSTARTED ? "never started"
                                                                     : "not started again");
-        hang_add_call_site(finding, peer, &request->call);
+        finding_site_of_call(finding, peer, &request->call);
         finding_rule(finding, "not-started");
         finding_hint(finding, "a persistent request does nothing until MPI_Start, and needs a new "
                               "start after each completion; MPI_Wait on it returns at once.");
@@ -67,7 +67,7 @@ static bool note_taken(struct hang *hang, struct finding *finding, const struct 
                      "have taken it",
                      describe_rank(thief->match->from), describe_call(wait->rank, thief->call),
                      place_at(rank_user_place(wait->rank, thief->call->site)));
-    hang_add_call_site(finding, wait->rank, thief->call);
+    finding_site_of_call(finding, wait->rank, thief->call);
     finding_rule(finding, "wildcard");
     finding_hint(finding, "a wildcard receive takes the first message that fits. Give it a tag or "
                           "a communicator of its own.");
@@ -85,7 +85,7 @@ static bool note_claimed(struct hang *hang, struct finding *finding, const struc
     finding_evidence(finding, "%s has claimed such a message with %s%s, and has not received it",
                      describe_rank(peer), call_name(probe->call),
                      place_at(rank_user_place(peer, probe->site)));
-    hang_add_call_site(finding, peer, probe);
+    finding_site_of_call(finding, peer, probe);
     finding_rule(finding, "claimed");
     finding_hint(finding, "a matched probe does not complete the send. Call MPI_Mrecv or "
                           "MPI_Imrecv before any call that waits for the sender.");

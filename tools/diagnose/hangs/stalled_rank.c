@@ -197,7 +197,7 @@ static void add_site(struct finding *finding, const struct rank *rank)
     if (place)
         finding_site_in(finding, rank, NULL, place);
     else if (rank->thread_count > 0 && !rank->stale)
-        hang_add_call_site(finding, rank, &rank->threads[0].call);
+        finding_site_of_call(finding, rank, &rank->threads[0].call);
 }
 
 bool stalled_rank_report(struct hang *hang, enum suspects suspects)

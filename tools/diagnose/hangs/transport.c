@@ -135,7 +135,7 @@ static bool report_finalize(struct hang *hang)
         finding_blame(finding, rank);
         struct state_call finalize = { .site = rank->summary->finalize_site,
                                        .call = CALL_Finalize };
-        hang_add_call_site(finding, rank, &finalize);
+        finding_site_of_call(finding, rank, &finalize);
         if (!finding->hint && left_open(rank))
             finding_hint(finding, "%s must %s before MPI_Finalize.", describe_rank(rank),
                          left_open(rank));

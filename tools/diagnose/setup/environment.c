@@ -269,7 +269,6 @@ static void check_locked_memory(const struct hosts *hosts, struct findings *find
 
 void diagnose_environment(const struct job *job, struct findings *findings)
 {
-    limits_add_evidence(job, findings);
     struct hosts hosts;
     hosts_gather(&hosts, job);
     if (hosts.list.count > 0) {

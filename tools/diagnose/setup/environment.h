@@ -8,7 +8,7 @@
 /* Call after the deaths and hangs have been found. */
 void diagnose_environment(const struct job *job, struct findings *findings);
 
-/* Adds a line to the gravest finding for each table that was full on a rank of its world. */
+/* Adds a line to the first finding for each table that was full on a rank of its world. */
 void limits_add_evidence(const struct job *job, struct findings *findings);
 
 #endif

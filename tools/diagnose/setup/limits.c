@@ -19,10 +19,7 @@ static const struct {
 
 void limits_add_evidence(const struct job *job, struct findings *findings)
 {
-    struct finding *finding = NULL;
-    for (size_t i = 0; i < findings->list.count; i++)
-        if (!finding || findings->list.items[i]->severity < finding->severity)
-            finding = findings->list.items[i];
+    struct finding *finding = findings->list.count ? findings->list.items[0] : NULL;
     for (size_t i = 0; finding && i < COUNT_OF(LIMITS); i++) {
         struct rankset ranks = { 0 };
         JOB_FOR_EACH_RANK (rank, job)
