@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -26,7 +25,7 @@ static _Alignas(64) char child_stacks[2][CHILD_STACK_BYTES];
 
 /* The keeper gets the socket as its standard input, and closes whatever else it inherits. Of the
  * environment it needs only the path on which its libraries may be. */
-static int become_keeper(void *argument)
+__attribute__((no_sanitize("thread"))) static int become_keeper(void *argument)
 {
     static const char PATH[] = "LD_LIBRARY_PATH=";
     struct start *start = argument;
@@ -48,8 +47,8 @@ static int start_and_leave(void *argument)
 {
     struct start *start = argument;
 
-    if (clone(become_keeper, child_stacks[1] + CHILD_STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD,
-              start) < 0)
+    if (libc.clone(become_keeper, child_stacks[1] + CHILD_STACK_BYTES,
+                   CLONE_VM | CLONE_VFORK | SIGCHLD, start) < 0)
         start->error = errno;
     return 0;
 }
@@ -63,8 +62,8 @@ static int start_keeper(const char *program, int listener)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t child =
-        clone(start_and_leave, child_stacks[0] + CHILD_STACK_BYTES, CLONE_VM | CLONE_VFORK, &start);
+    pid_t child = libc.clone(start_and_leave, child_stacks[0] + CHILD_STACK_BYTES,
+                             CLONE_VM | CLONE_VFORK, &start);
     if (child < 0)
         start.error = errno;
     else
