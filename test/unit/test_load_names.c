@@ -70,7 +70,7 @@ START_TEST(code_has_an_owner)
 
 #define MINE(name, number)                                                                         \
     {                                                                                              \
-        .object = "/home/a/solver", .function = name, .file = "a.c", .line = number                \
+        .object = "/home/a/solver", .function = (name), .file = "a.c", .line = (number)            \
     }
 #define SCRIPT(path, name)                                                                         \
     {                                                                                              \

@@ -109,6 +109,7 @@ int main(int argc, char **argv)
     if (is("before-init"))
         crash();
     if (is("exit-in-early-handler")) {
+        /* NOLINTNEXTLINE(bugprone-signal-handler): programs do this */
         signal(SIGSEGV, exit);
         crash();
     }

@@ -38,6 +38,7 @@ static void note(int number)
     mask_inside = bits(&mask);
     on_own_stack = here > own_stack && here < own_stack + sizeof own_stack;
     near_caller = here < caller && here > caller - 65536;
+    /* NOLINTNEXTLINE(bugprone-signal-handler): programs do this */
     depth = on_own_stack ? 0 : backtrace(frames, 64);
     if (number == SIGSEGV)
         siglongjmp(recovery, 1);

@@ -123,6 +123,7 @@ static void requests_cycle(void)
 #define TIMES_8(calls) TIMES_2(TIMES_2(TIMES_2(calls)))
 #define TIMES_2048(calls) TIMES_2(TIMES_2(TIMES_8(TIMES_8(TIMES_8(calls)))))
 
+/* NOLINTNEXTLINE(readability-function-size): each statement is a site */
 static void sites(void)
 {
     TIMES_2048(
