@@ -74,11 +74,11 @@ START_TEST(code_has_an_owner)
     }
 #define SCRIPT(path, name)                                                                         \
     {                                                                                              \
-        .file = path, .function = name, .line = 1                                                  \
+        .file = (path), .function = (name), .line = 1                                              \
     }
 #define IN(path, name)                                                                             \
     {                                                                                              \
-        .object = path, .function = name                                                           \
+        .object = (path), .function = (name)                                                       \
     }
 #define PACKAGES "/usr/lib/python3/dist-packages/"
 
