@@ -10,6 +10,7 @@ import pytest
 
 from harness import words
 from harness.deaths import alone, first_problem, marked_line, no_grace
+from harness.tool import wait_until
 
 DIE = "deaths/die.c"
 HANDLERS = "deaths/handlers.c"
@@ -95,6 +96,7 @@ def small_cgroup():
         (group / limits[0]).write_text("128M")
         yield ["sh", "-c", f'echo $$ >{group}/cgroup.procs; exec "$@"', "sh"]
     finally:
+        wait_until(lambda: not (group / "cgroup.procs").read_text(), lambda: "a keeper lives on")
         group.rmdir()
 
 

@@ -104,7 +104,9 @@ def test_json(job):
     assert (cause["kind"], cause["ranks"]) == ("deadlock", [0, 1, 2, 3, 4])
     assert cause["sites"][0] == {
         "ranks": "0-4", "call": "MPI_Recv", "function": "receive_halo", "file": "hostile_ring.c",
-        "line": line_of(SOURCE, "MPI_Recv("), "path": str(PROGRAMS / SOURCE)}
+        "line": line_of(SOURCE, "MPI_Recv("), "path": str(PROGRAMS / SOURCE),
+        "callers": [{"function": "main", "file": "hostile_ring.c", "path": str(PROGRAMS / SOURCE),
+                     "line": line_of(SOURCE, "    receive_halo(")}]}
     assert [(group["ranks"], group["call"]) for group in report["activity"]] == [
         ("0-3", "MPI_Recv"), ("4", "MPI_Recv"), ("5", "MPI_Barrier")]
     assert HOSTILE in report["activity"][0]["waits"]

@@ -58,7 +58,7 @@ def test_top_follows_a_job_into_a_deadlock(terminal, start, mpi, tmp_path):
     assert once.returncode == 0 and once.stdout.count("calls/s") == 1 and "\033" not in once.stdout
 
     (job.cwd / "hang").touch()
-    terminal.shows(r"has made no progress for .*\nerror: deadlock: .*\[application, certain\]")
+    terminal.shows(r"has made no progress for .*\nerror: deadlock: [^[]*\[application, certain\]")
     terminal.shows(r"^2 +0 +[\d.]+ s +in MPI_Barrier at hostile_ring.c:\d+")
 
     terminal.tmux("resize-window", "-x", "60", "-y", "10")

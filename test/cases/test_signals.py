@@ -1,5 +1,6 @@
 """The program's signals are as without us, and every end by a signal or a status is named."""
 
+import re
 import signal
 
 import pytest
@@ -132,4 +133,5 @@ def test_lammps_with_a_mistake_in_its_input(start, openmpi, tmp_path):
     (tmp_path / "input").write_text("units nonsense\n")
     finding = first_problem(start(openmpi, 2, "lmp", "-in", tmp_path / "input",
                                   mpirun=no_grace(openmpi)))
-    assert finding["kind"] == "failed-exit" and "status 1 in LAMMPS_NS::Error" in finding["summary"]
+    assert finding["kind"] == "failed-exit"
+    assert re.search('"ERROR: Illegal units.* status 1 in LAMMPS_NS::Update', finding["summary"])

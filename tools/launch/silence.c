@@ -161,9 +161,10 @@ void silence_remark(const struct plan *plan, const struct sighting *sighting, do
 void silence_explain(const struct plan *plan, const struct sighting *sighting, int status,
                      const char *unreadable)
 {
+    if ((unreadable || sighting->had_logs) && explain_by_directory("no logs", plan->options.dir))
+        return;
     if (unreadable) {
-        if (!explain_by_directory("no logs", plan->options.dir))
-            say("%s", unreadable);
+        say("%s", unreadable);
     } else if (sighting->had_logs) {
         say("no logs: the job's folder in %s is missing: it was deleted or moved while the job ran",
             plan->options.dir);

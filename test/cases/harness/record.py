@@ -1,5 +1,6 @@
 """A host's file, read as mpiwhy(5) describes it and independently of the tool."""
 
+import contextlib
 import struct
 import zlib
 from collections import namedtuple
@@ -39,7 +40,8 @@ def _events(file, start, header):
 def records(path):
     """{rank: (header, the text of its events)}, from each rank's newest whole record."""
     found, start = {}, 0
-    with open(path, "rb", buffering=0) as file:
+    # A network file system drops a file that its keeper has just replaced.
+    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
         while len(data := _read(file, start, HEADER.size)) == HEADER.size and data[:8] == MAGIC:
             header = Header(*HEADER.unpack(data))
             known = found.get(header.rank)

@@ -97,8 +97,12 @@ static bool note_buffering(struct hang *hang, struct finding *finding, const str
 static bool note_loose_collective(struct finding *finding, const struct cycle *cycle)
 {
     for (size_t i = 0; i < cycle->steps.count; i++) {
-        const struct step *step = &cycle->steps.items[i];
-        if (step->need->kind != NEED_MEMBERS || step->need->state[READING_LIKELY] == NEED_SURE)
+        const struct need *need = cycle->steps.items[i].need;
+        if (need->kind != NEED_MEMBERS)
+            continue;
+        bool is_held_by_us =
+            (need->call->flags & STATE_CALL_STRICT) && !call_has(need->call->call, CALL_NEEDS_ALL);
+        if (need->state[READING_LIKELY] == NEED_SURE && !is_held_by_us)
             continue;
         finding_rule(finding, "blocking-collective");
         return true;
