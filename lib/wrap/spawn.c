@@ -1,4 +1,7 @@
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/textbuf.h"
 #include "options/options.h"
@@ -8,7 +11,7 @@
 #include "wrap/collectives.h"
 #include "wrap/communicators.h"
 
-/* Open MPI 4 reads no more of an info's value. */
+/* Open MPI 5 reads no more of an info's value. */
 enum { ENVIRONMENT_MAX = 4096 };
 
 /* Only the root's arguments count: elsewhere `command` is NULL. */
@@ -41,31 +44,39 @@ static void append_event(const struct event *event, struct frame *frame)
     frame_returned(frame);
 }
 
+/* The program's own value stays. No line straddles the place where Open MPI 4 cuts the text. */
 static void add_variable(struct textbuf *text, const char *name, const char *value)
 {
-    if (!value)
+    const char *theirs = strstr(text->bytes, name);
+
+    if (!value || (theirs && theirs[strlen(name)] == '='))
         return;
-    textbuf_add(text, text->length ? "\n" : "");
+    textbuf_add(text, "\n");
+    if (text->length + strlen(name) + strlen(value) + 1 >= MPI_MAX_INFO_VAL)
+        while (text->length < MPI_MAX_INFO_VAL)
+            textbuf_add(text, "\n");
     textbuf_add(text, name);
     textbuf_add(text, "=");
     textbuf_add(text, value);
 }
 
+/* First those that only we can give: Open MPI 4 itself hands on what mpirun was given. */
 static void add_our_variables(struct textbuf *text, uint64_t intercommunicator)
 {
+    char parent[sizeof "0123456789abcdef:0123456789abcdef"];
+
+    snprintf(parent, sizeof parent, "%" PRIx64 ":%" PRIx64, store_identity()->world,
+             intercommunicator);
+    add_variable(text, IDENTITY_PARENT_VARIABLE, parent);
+    add_variable(text, OPTIONS_JOB_VARIABLE, store_identity()->job);
+    add_variable(text, OPTIONS[OPTION_DIR].variable, store_directory());
     add_variable(text, "LD_PRELOAD", getenv("LD_PRELOAD"));
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (OPTIONS[id].takers & FOR_RANKS)
-            add_variable(text, OPTIONS[id].variable,
-                         id == OPTION_DIR ? store_directory() : getenv(OPTIONS[id].variable));
-    add_variable(text, OPTIONS_JOB_VARIABLE, store_identity()->job);
-    add_variable(text, IDENTITY_PARENT_VARIABLE, "");
-    textbuf_add_digits(text, store_identity()->world, 16, 1);
-    textbuf_add(text, ":");
-    textbuf_add_digits(text, intercommunicator, 16, 1);
+            add_variable(text, OPTIONS[id].variable, getenv(OPTIONS[id].variable));
 }
 
-/* A copy of `given` with our variables under Open MPI's key "env", ahead of the program's own. */
+/* A copy of `given` with our variables under Open MPI's key "env", after the program's own. */
 static MPI_Info with_our_variables(MPI_Info given, uint64_t intercommunicator,
                                    int (*set)(MPI_Info, const char *, const char *))
 {
@@ -77,12 +88,9 @@ static MPI_Info with_our_variables(MPI_Info given, uint64_t intercommunicator,
     if ((given == MPI_INFO_NULL ? mpi.Info_create(&info) : mpi.Info_dup(given, &info)) !=
         MPI_SUCCESS)
         return MPI_INFO_NULL;
-    add_our_variables(&text, intercommunicator);
     mpi.Info_get(info, "env", MPI_MAX_INFO_VAL, theirs, &found);
-    if (found) {
-        textbuf_add(&text, "\n");
-        textbuf_add(&text, theirs);
-    }
+    textbuf_add(&text, found ? theirs : "");
+    add_our_variables(&text, intercommunicator);
     if (!text.cut)
         set(info, "env", variables);
     return info;
