@@ -134,7 +134,8 @@ def test_the_file_is_the_cause_of_a_death(start, mpi, scenario, kind, layer, wor
     finding = ended(job)[0]
     assert (finding["kind"], finding["layer"]) == (kind, layer), job.text_report()
     assert words in finding["summary"]
-    assert "went on" not in evidence(finding) and "/input" not in evidence(finding)
+    assert "went on" not in evidence(finding)
+    assert ("past the end" in finding["summary"] + evidence(finding)) == (kind == "short-read")
 
 
 @pytest.mark.long
