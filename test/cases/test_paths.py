@@ -26,6 +26,7 @@ PARTINGS = [
     long("root_prints_before_an_exchange", 3, [0], ONE_MORE),
     long("root_prints_at_the_end", 3, [0], ONE_MORE),
     long("converges_later", 3, [1], "rank 1 went round a loop once more"),
+    long("root_sends_twice_over", 2, [0], "rank 0 went round a loop once more"),
     long("root_takes_turns", 3, [1], "rank 1 called MPI_Barrier where.*collective #5 "),
 ]
 

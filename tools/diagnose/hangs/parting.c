@@ -128,6 +128,10 @@ static struct parting find_extra_before(const struct steps *x, const struct step
     const struct step *earlier = steps_at(y, number - lag);
     if (!is_extra_too && !(earlier ? correspond(x, now, y, earlier) : surplus(x, y, now) < 0))
         return none;
+    /* Like calls from branches of their own may have been meant for each other. */
+    if (is_extra_too && earlier && !route_of(x, earlier) &&
+        same_arguments(steps_at(x, number - lag), earlier))
+        return none;
 
     uint64_t mine = number - 1, theirs = mine - lag;
     for (; mine > theirs && steps_at(x, mine) && (!theirs || steps_at(y, theirs)); mine--) {

@@ -145,6 +145,18 @@ static void root_takes_turns(void)
     dot();
 }
 
+static void root_sends_twice_over(void)
+{
+    for (int round = 0, value = 0; rank == 0 && round < 2; round++) {
+        MPI_Bcast(&value, 1, MPI_INT, 0, WORLD); /* @ root_sends_twice_over */
+        MPI_Bcast(&round, 1, MPI_INT, 0, WORLD);
+    }
+    if (rank != 0) {
+        MPI_Bcast(&(int){ 0 }, 1, MPI_INT, 0, WORLD);
+        MPI_Bcast(&(int){ 1 }, 1, MPI_INT, 0, WORLD);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -158,6 +170,7 @@ int main(int argc, char **argv)
         SCENARIO(converges_later),
         SCENARIO(worker_strays),
         SCENARIO(root_takes_turns),
+        SCENARIO(root_sends_twice_over),
         { 0 },
     };
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, scenarios);
