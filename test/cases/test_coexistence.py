@@ -75,6 +75,7 @@ def test_program_built_with_address_sanitizer(mpi, start):
     assert "Sanitizer" not in job.stderr
 
 
+@pytest.mark.long
 def test_valgrind_finds_no_fault_in_the_preload(mpi, start):
     require("valgrind")
     job = start(mpi, 1, "valgrind", "--quiet", "--read-inline-info=no", "--fullpath-after=",

@@ -177,6 +177,7 @@ def test_job_outlives_the_process_that_reads_its_logs(start):
     assert job.wait() == 3
 
 
+@pytest.mark.long
 def test_job_without_logs_is_remarked_on_but_never_ended(start):
     job = start.command(TOOL, "run", "--timeout=1", "--kill=timeout", "--", "sh", "-c",
                         "until test -e go; do sleep 0.1; done")

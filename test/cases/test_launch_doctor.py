@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 from harness import TOOL, require
 
 
@@ -79,6 +81,7 @@ def test_probe_names_one_address_on_every_host(start, openmpi, two_hosts):
     assert status == 1 and "btl_tcp_if_exclude" in output and "virbr0" in output, output
 
 
+@pytest.mark.long
 def test_probe_names_hosts_whose_firewall_lets_only_the_launcher_through(start, openmpi, two_hosts):
     require("nft")
     rules = ("add table inet wall; add chain inet wall in { type filter hook input priority 0; }; "
@@ -88,6 +91,7 @@ def test_probe_names_hosts_whose_firewall_lets_only_the_launcher_through(start, 
     assert status == 1 and all(word in output for word in ("alpha", "beta", "[network")), output
 
 
+@pytest.mark.long
 def test_probe_gives_up_on_a_launcher_that_never_starts_it(start, mpi):
     status, output = doctor(start, mpi, "--timeout=0.1s", "--", "sh", "-c", "sleep 600")
     assert status == 1 and "the probe did not finish" in output

@@ -88,6 +88,7 @@ def test_slow_job_is_reported_but_not_ended_by_kill_certain(start, mpi):
     assert job.wait() == 0, job.describe()
 
 
+@pytest.mark.long
 def test_kill_timeout_ends_a_job_with_a_stopped_rank(start, mpi):
     job = start(mpi, 2, mpi.compile("launch/held.c"), "go", mode="run",
                 options=["--kill=timeout", "--timeout=2s"])

@@ -108,6 +108,7 @@ def test_ranks_stuck_in_init_and_finalize_are_watched(openmpi, start):
     assert "main" in functions(wait_for_stall(in_finalize, "MPI_Finalize").of("thread")[0])
 
 
+@pytest.mark.long
 def test_time_spent_suspended_is_no_stall(mpi, start):
     program = mpi.compile("stack/annotated.c")
     job = start(mpi, 1, program, "hang", env={"MPIWHY_TIMEOUT": "5s"})

@@ -160,18 +160,12 @@ static void root_sends_twice_over(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(root_prints_a_norm),
-        SCENARIO(root_printed_long_ago),
-        SCENARIO(root_prints_every_step),
-        SCENARIO(root_prints_before_an_exchange),
-        SCENARIO(root_prints_at_the_end),
-        SCENARIO(empty_rank_skips_a_sum),
-        SCENARIO(converges_sooner),
-        SCENARIO(converges_later),
-        SCENARIO(worker_strays),
-        SCENARIO(root_takes_turns),
-        SCENARIO(root_sends_twice_over),
-        { 0 },
+        SCENARIO(root_prints_a_norm),     SCENARIO(root_printed_long_ago),
+        SCENARIO(root_prints_every_step), SCENARIO(root_prints_before_an_exchange),
+        SCENARIO(root_prints_at_the_end), SCENARIO(empty_rank_skips_a_sum),
+        SCENARIO(converges_sooner),       SCENARIO(converges_later),
+        SCENARIO(worker_strays),          SCENARIO(root_takes_turns),
+        SCENARIO(root_sends_twice_over),  { 0 },
     };
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, scenarios);
 }

@@ -1,4 +1,4 @@
-/* Both ranks wait to receive beside an OpenMP pool. With "busy", a task on rank 0 is yet to send. */
+/* Both ranks wait to receive beside an OpenMP pool. With "busy", a task is yet to send. */
 #include <mpi.h>
 #include <omp.h>
 #include <string.h>
