@@ -124,16 +124,31 @@ static void forgive(struct loss *loss, enum io_check why)
     losses_count--;
 }
 
-/* Its own threads write outside any call. */
-static bool is_from_mpi(const struct libc_call *call)
+static bool find_calling_library(const struct libc_call *call, char path[IMAGE_PATH_MAX])
 {
     const struct image *image = image_at((uintptr_t)call->caller);
-    char path[IMAGE_PATH_MAX];
 
     if (!image || image->is_executable)
         return false;
     image_path(image, path);
-    return library_role(path) & (LIBRARIES_INSIDE_MPI | LIBRARY_MPIWHY);
+    return true;
+}
+
+/* Its own threads write outside any call. */
+static bool is_from_mpi(const struct libc_call *call)
+{
+    char path[IMAGE_PATH_MAX];
+
+    return find_calling_library(call, path) &&
+           (library_role(path) & (LIBRARIES_INSIDE_MPI | LIBRARY_MPIWHY));
+}
+
+/* That is no sign that the program has noticed. */
+static bool is_undone_by_library(const struct libc_call *call)
+{
+    char path[IMAGE_PATH_MAX];
+
+    return find_calling_library(call, path) && library_undoes_writes(path);
 }
 
 static struct loss *begin(const struct libc_call *call, const struct descriptor *file)
@@ -301,7 +316,7 @@ static void judge(const void *argument)
         refuse(loss, refusal_of(call->action), error);
     else if (call->action != LIBC_SYNC && loss->refusal <= REFUSED_DATA)
         loss->refusal = REFUSED_NOTHING;
-    if (call->action == LIBC_RESIZE && !error)
+    if (call->action == LIBC_RESIZE && !error && !is_undone_by_library(call))
         judge_resize(loss, call->offset);
     forgive_if_whole(loss);
 }
@@ -390,7 +405,8 @@ static void judge_move(const void *argument)
     if (replaced && replaced != moved)
         forgive(replaced, IO_CHECK_RETRY);
     if (moved && call->action == LIBC_REMOVE) {
-        forgive(moved, IO_CHECK_REMOVED);
+        if (!is_undone_by_library(call))
+            forgive(moved, IO_CHECK_REMOVED);
     } else if (moved && look_by_name(call->new_folder, call->new_path, &file)) {
         moved->file = file;
         if (moved->refusal == REFUSED_RENAME)

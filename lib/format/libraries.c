@@ -73,3 +73,8 @@ bool library_has_pool(const char *path)
         "lib*openblas* libblas.so* libblis* libmkl_*",
         path);
 }
+
+bool library_undoes_writes(const char *path)
+{
+    return library_name_matches("libhdf5* libnetcdf*", path);
+}

@@ -29,6 +29,9 @@ enum library_role library_role(const char *path);
  * to. */
 bool library_has_pool(const char *path);
 
+/* A library of files that removes one, or cuts it back, by itself after a write has failed. */
+bool library_undoes_writes(const char *path);
+
 /* Whether one of the blank-separated patterns fits. `*` stands for any text, and a pattern without
  * a slash is for the base name. */
 bool library_name_matches(const char *patterns, const char *path);

@@ -1,6 +1,7 @@
 """Files that are written without MPI-IO: see programs/io/ordinary.c."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -119,6 +120,15 @@ def test_each_language_has_its_line(start, openmpi, python, source):
                            env={"MPIWHY_TIMEOUT": "60s"}))
     assert finding["summary"].endswith("written to out: the disk is full")
     assert lines(finding) == {line_of(source, "the write")}
+
+
+@pytest.mark.long
+def test_a_file_that_a_library_cuts_back_is_still_lost(start, openmpi, python):
+    if subprocess.run([python, "-c", "import h5py"], capture_output=True).returncode:
+        pytest.skip("h5py is not installed")
+    finding, = ended(start(openmpi, 1, python, PROGRAMS / "io/undone.py", prefix=with_small_disk(),
+                           env={"MPIWHY_TIMEOUT": "60s"}))
+    assert finding["summary"].endswith("written to out: the disk is full")
 
 
 @pytest.mark.parametrize("scenario, kind, layer, words", [

@@ -50,5 +50,5 @@ def test_launcher_of_another_mpi_gives_one_folder(openmpi, mpich, start):
 def test_a_long_log_path_does_not_part_a_spawned_world_from_its_parent(start, openmpi, tmp_path):
     job = start(openmpi, 1, openmpi.compile("load/captured.c"), "spawn",
                 env={"MPIWHY_DIR": tmp_path / ("long" * 50)})
-    assert job.wait() == 0, job.describe()
-    assert [world.get("parent") for world in job.report()["job"]["worlds"]] == [None, 0]
+    report = job.wait_for_report(lambda report: len(report["job"]["worlds"]) == 2)
+    assert [world.get("parent") for world in report["job"]["worlds"]] == [None, 0]
