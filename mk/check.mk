@@ -17,12 +17,13 @@ $(UNIT_SUPPORT_ARCHIVE): $(call objects,$(wildcard test/unit/support/*.c) \
 $(call objects,test/unit/support/unoptimised.c): ALL_CFLAGS += -O0
 .SECONDARY: $(call objects,$(UNIT_SOURCES) test/unit/main.c)
 
+UNIT_LIBS = -Wl,--start-group $(filter %.a,$^) -Wl,--end-group \
+	$(LDLIBS) $(CHECK_LIBS) $(TOOL_LIBS) $(GUEST_LIBS)
+
 $(BUILD)/test/test_%: $(call objects,test/unit/test_%.c test/unit/main.c) \
 		$(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(GUEST_ARCHIVE) | $(KEEPER)
 	$(if $(CHECK_LIBS),,$(error Check is missing: run "make deps"))
-	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) \
-		-Wl,--start-group $(filter %.a,$^) -Wl,--end-group \
-		$(LDLIBS) $(CHECK_LIBS) $(TOOL_LIBS) $(GUEST_LIBS) -o $@
+	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) $(UNIT_LIBS) -o $@
 
 .PHONY: check check-unit check-asan check-tsan check-cases check-mpi
 check: ## run all tests

@@ -3,9 +3,9 @@
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= host state log
 
-$(BUILD)/fuzz-%: test/fuzz/target.c $(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE)
-	$(call show,LINK) $(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -Itest/unit -DTARGET=damage_$* $^ \
-		$(CHECK_LIBS) $(TOOL_LIBS) -o $@
+$(BUILD)/fuzz-%: test/fuzz/target.c $(UNIT_SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(GUEST_ARCHIVE)
+	$(call show,LINK) $(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -Itest/unit -DTARGET=damage_$* $< \
+		$(UNIT_LIBS) -o $@
 
 .PHONY: fuzz
 fuzz: ## fuzz the readers for FUZZ_SECONDS each (needs clang and its runtime)
