@@ -1,6 +1,7 @@
 #include "options/options.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,14 @@ static bool set_path(char *path, const char *text)
     if (length == 0 || length >= sizeof(option_path))
         return false;
     stpcpy(stpcpy(path, home), text);
+    return true;
+}
+
+static bool set_line(char *line, const char *text)
+{
+    if (!*text || strlen(text) >= sizeof(option_line))
+        return false;
+    stpcpy(line, word_parse(text, OPTIONS_NONE) == 0 ? "" : text);
     return true;
 }
 
@@ -58,8 +67,12 @@ bool options_set(struct options *options, enum option_id id, const char *text)
             return false;
         *(option_duration *)member = milliseconds;
         return true;
+    case OPTION_IS_age:
+        return age_parse(text, member);
     case OPTION_IS_path:
         return set_path(member, text);
+    case OPTION_IS_line:
+        return set_line(member, text);
     default:
         *(option_text *)member = text;
         return true;
@@ -83,8 +96,12 @@ const char *options_get(const struct options *options, enum option_id id, char r
     case OPTION_IS_duration:
         snprintf(room, OPTION_ROOM, "%ums", *(const option_duration *)member);
         return room;
+    case OPTION_IS_age:
+        snprintf(room, OPTION_ROOM, "%" PRIu64 "ms", *(const option_age *)member);
+        return room;
     case OPTION_IS_path:
-        return member;
+    case OPTION_IS_line:
+        return *(const char *)member ? member : OPTIONS_NONE;
     default:
         return *(const option_text *)member ? *(const option_text *)member : "";
     }
@@ -95,6 +112,8 @@ const char *option_expects(enum option_id id, char room[OPTION_ROOM])
     static const char *const by_type[] = {
         [OPTION_IS_boolean] = "yes or no",
         [OPTION_IS_duration] = "a duration from 0.1s to 24 days (90, 1.5m, 01:30:00) or never",
+        [OPTION_IS_age] = "a duration of up to 100 years (12h, 30d, 2w)",
+        [OPTION_IS_line] = "a text of 1 to 2047 bytes",
         [OPTION_IS_path] = "a path of 1 to 3071 bytes",
         [OPTION_IS_ranks] = "ranks such as 3 or 0-3,7",
     };

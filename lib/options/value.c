@@ -9,6 +9,7 @@ enum { VALUE_SIZE = 64 };
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
+#define YEAR (365 * DAY)
 
 static const char BLANKS[] = " \t\r\n";
 static const char DIGITS[] = "0123456789";
@@ -17,6 +18,9 @@ static const struct unit {
     const char *names;
     double milliseconds;
 } UNITS[] = {
+    { "y|yr|year|years", YEAR },
+    { "mo|month|months", 30 * DAY },
+    { "w|wk|week|weeks", 7 * DAY },
     { "d|day|days", DAY },
     { "h|hr|hrs|hour|hours", HOUR },
     { "m|min|mins|minute|minutes", MINUTE },
@@ -105,7 +109,7 @@ static double take_unit(const char **cursor)
 
 static bool parse_with_units(const char *text, double *total)
 {
-    double previous_unit = 2 * DAY;
+    double previous_unit = 2 * YEAR;
     *total = 0;
     for (const char *at = text; *at; at += strspn(at, BLANKS)) {
         bool first = at == text;
@@ -142,17 +146,24 @@ static bool parse_clock(const char *at, double *total)
     return at[-1] == '\0';
 }
 
-bool duration_parse(const char *text, uint32_t *milliseconds)
+bool age_parse(const char *text, uint64_t *milliseconds)
 {
     char value[VALUE_SIZE];
-    double total = DURATION_MAX_MS;
-    if (!normalise(text, value))
+    double total;
+    if (!normalise(text, value) ||
+        !(strchr(value, ':') ? parse_clock(value, &total) : parse_with_units(value, &total)) ||
+        total > 100 * YEAR)
         return false;
-    if (word_parse(value, "never|off|none|inf|infinite|unlimited") < 0 &&
-        !(strchr(value, ':') ? parse_clock(value, &total) : parse_with_units(value, &total)))
+    *milliseconds = (uint64_t)(total * 2 + 1) / 2; /* rounds without libm */
+    return true;
+}
+
+bool duration_parse(const char *text, uint32_t *milliseconds)
+{
+    uint64_t total = DURATION_MAX_MS;
+    if (word_parse(text, "never|off|none|inf|infinite|unlimited") < 0 &&
+        (!age_parse(text, &total) || total > DURATION_MAX_MS))
         return false;
-    if (total > DURATION_MAX_MS)
-        return false;
-    *milliseconds = (uint32_t)(total * 2 + 1) / 2; /* rounds without libm */
+    *milliseconds = (uint32_t)total;
     return true;
 }

@@ -12,6 +12,9 @@
  * or "never", which is DURATION_MAX_MS. Anything longer than that is refused. */
 bool duration_parse(const char *text, uint32_t *milliseconds);
 
+/* The same forms, and 2w or 1y, up to 100 years. There is no "never". */
+bool age_parse(const char *text, uint64_t *milliseconds);
+
 /* yes, y, true, on, 1 and their opposites. */
 bool boolean_parse(const char *text, bool *value);
 

@@ -47,9 +47,9 @@ def test_manuals_list_the_variables_that_run_passes_on():
     passed = set(re.findall(r"^(MPIWHY_\w+)=", mpiwhy("run", "env").stdout, re.MULTILINE))
     library = re.findall(r"^\.TP\n\.B (MPIWHY_\w+)", (ROOT / "man/mpiwhy.7.in").read_text(),
                          re.MULTILINE)
-    tool = re.search(r"^\.It Ev (MPIWHY_.*)", (ROOT / "man/mpiwhy.1").read_text(), re.MULTILINE)
+    tool = re.findall(r"^\.It Ev (MPIWHY_.*)", (ROOT / "man/mpiwhy.1").read_text(), re.MULTILINE)
     assert set(library) == passed | {"MPIWHY_PARENT"}
-    assert set(tool[1].split(" , ")) == passed - {"MPIWHY_JOB"}
+    assert set(" , ".join(tool).split(" , ")) == passed - {"MPIWHY_JOB"}
 
 
 @pytest.mark.parametrize("words", [
@@ -73,7 +73,7 @@ def test_merge_takes_options_in_any_usual_spelling(words, tmp_path):
     ("run --dir=", "is not a path"),
     ("run -np 4", "no option -np;"),
     ("top --interval=0", "--interval takes a duration"),
-    ("exec --kill=timeout", "no option --kill"),
+    ("exec --fail-on-error", "no option --fail-on-error"),
     ("lib", "takes no arguments"),
     ("rnu", "no command rnu"),
 ])

@@ -51,6 +51,15 @@ START_TEST(bad_duration_is_refused)
     ck_assert_uint_eq(milliseconds, 7);
 }
 
+START_TEST(age_may_be_zero_or_long)
+{
+    uint64_t milliseconds = 7;
+    ck_assert(age_parse("0", &milliseconds) && milliseconds == 0);
+    ck_assert(age_parse("90 Days", &milliseconds) && milliseconds == 90 * UINT64_C(86400000));
+    ck_assert(age_parse("2w1d", &milliseconds) && milliseconds == 15 * UINT64_C(86400000));
+    ck_assert(!age_parse("never", &milliseconds) && !age_parse("101y", &milliseconds));
+}
+
 START_TEST(yes_and_no_are_read_as_typed)
 {
     bool value = false;
@@ -138,6 +147,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, duration_is_read_as_typed, 0, UNIT_COUNT(DURATIONS));
     tcase_add_loop_test(tests, bad_duration_is_refused, 0, UNIT_COUNT(NOT_DURATIONS));
+    tcase_add_test(tests, age_may_be_zero_or_long);
     tcase_add_test(tests, yes_and_no_are_read_as_typed);
     tcase_add_test(tests, variables_are_applied);
     tcase_add_test(tests, bad_variable_warns_and_keeps_the_default);

@@ -16,8 +16,9 @@ static bool takes(const struct command *command, enum option_id id)
 static const char *name_of(enum option_id id)
 {
     static char names[OPTION_COUNT][NAME_SIZE];
-    for (size_t i = 0; OPTIONS[id].id[i] && i + 1 < NAME_SIZE; i++)
-        names[id][i] = (char)(OPTIONS[id].id[i] == '_' ? '-' : tolower(OPTIONS[id].id[i]));
+    const char *word = OPTIONS[id].id;
+    for (size_t i = 0; word[i] && !text_starts_with(word + i, "_OF_") && i + 1 < NAME_SIZE; i++)
+        names[id][i] = (char)(word[i] == '_' ? '-' : tolower(word[i]));
     return names[id];
 }
 
