@@ -82,16 +82,16 @@ static void put_escaped(struct event *event, char byte)
 }
 
 /* Writes " key=" if `needed` more bytes fit after it. The last field is kept for CUT_MARK. */
-static bool begin_field(struct event *event, enum field key, size_t needed)
+static bool begin_field(struct event *event, const char *name, size_t needed)
 {
-    size_t length = strlen(field_name(key));
+    size_t length = strlen(name);
     if (event->field_count >= EVENT_FIELDS_MAX - 1 || room(event) < length + 2 + needed) {
         event->cut = true;
         return false;
     }
     event->field_count++;
     put(event, " ", 1);
-    put(event, field_name(key), length);
+    put(event, name, length);
     put(event, "=", 1);
     return true;
 }
@@ -112,7 +112,12 @@ void event_add_text(struct event *event, enum field key, const char *value)
 
 void event_add_text_n(struct event *event, enum field key, const char *value, size_t limit)
 {
-    if (!value || !begin_field(event, key, strlen("\"\"")))
+    event_add_named(event, field_name(key), value, limit);
+}
+
+void event_add_named(struct event *event, const char *name, const char *value, size_t limit)
+{
+    if (!value || !begin_field(event, name, strlen("\"\"")))
         return;
     size_t length = strnlen(value, limit);
     if (length <= room(event) && !needs_quotes(value, length)) {
@@ -132,7 +137,7 @@ void event_add_int(struct event *event, enum field key, int64_t value)
     char buffer[TEXTBUF_NUMBER_MAX];
     struct textbuf number = textbuf_on(buffer, sizeof buffer);
     textbuf_add_int(&number, value);
-    if (begin_field(event, key, number.length))
+    if (begin_field(event, field_name(key), number.length))
         put(event, buffer, number.length);
 }
 
@@ -149,7 +154,7 @@ void event_add_addresses(struct event *event, enum field key, const uint64_t *ad
         struct textbuf number = textbuf_on(buffer, sizeof buffer);
         textbuf_add(&number, i ? ",0x" : "0x");
         textbuf_add_digits(&number, addresses[i], 16, 1);
-        if (i ? room(event) < number.length : !begin_field(event, key, number.length)) {
+        if (i ? room(event) < number.length : !begin_field(event, field_name(key), number.length)) {
             event->cut = true;
             return;
         }

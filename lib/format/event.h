@@ -61,6 +61,8 @@ void event_begin(struct event *event, enum event_kind kind);
 void event_add_text(struct event *event, enum field key, const char *value);
 /* As event_add_text, for a value that ends at a NUL or after `limit` bytes. */
 void event_add_text_n(struct event *event, enum field key, const char *value, size_t limit);
+/* The same for a field that events.table cannot list. The name has letters, digits, '_' and '-'. */
+void event_add_named(struct event *event, const char *name, const char *value, size_t limit);
 void event_add_int(struct event *event, enum field key, int64_t value);
 void event_add_hex(struct event *event, enum field key, uint64_t value);
 /* An empty list adds nothing. */

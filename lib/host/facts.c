@@ -2,6 +2,7 @@
 
 #include "format/fs_type.h"
 #include "format/libraries.h"
+#include "host/variables.h"
 #include "options/launch.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
@@ -9,6 +10,7 @@
 #include "stack/objects.h"
 #include "stack/stack.h"
 #include "system/keep_errno.h"
+#include "system/kernel_file.h"
 
 #include <link.h>
 #include <sched.h>
@@ -16,7 +18,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -25,11 +30,28 @@
 
 enum { VALUE_MAX = 200 };
 
+static const char SHM_FOLDER[] = "/dev/shm";
+
+static const char *container_kind(void)
+{
+    static const char *const signs[][2] = {
+        { "/.singularity.d", "Apptainer" },
+        { "/run/.containerenv", "Podman" },
+        { "/.dockerenv", "Docker" },
+    };
+    for (size_t i = 0; i < LENGTH(signs); i++)
+        if (access(signs[i][0], F_OK) == 0)
+            return signs[i][1];
+    return getenv("KUBERNETES_SERVICE_HOST") ? "Kubernetes" : NULL;
+}
+
 static void log_host(void)
 {
     struct event event;
     struct utsname names;
     struct sysinfo system;
+    struct statfs shm;
+    int64_t ptrace_scope = kernel_file_number("/proc/sys/kernel/yama", "ptrace_scope");
 
     event_begin(&event, EVENT_host);
     if (uname(&names) == 0) {
@@ -39,6 +61,13 @@ static void log_host(void)
     event_add_int(&event, FIELD_cpus, get_nprocs());
     if (sysinfo(&system) == 0)
         event_add_int(&event, FIELD_memory, (int64_t)system.totalram * system.mem_unit);
+    if (statfs(SHM_FOLDER, &shm) == 0)
+        event_add_int(&event, FIELD_shm, (int64_t)shm.f_blocks * shm.f_bsize);
+    if (ptrace_scope > 0)
+        event_add_int(&event, FIELD_ptrace_scope, ptrace_scope);
+    if (prctl(PR_GET_SECCOMP) > 0)
+        event_add_int(&event, FIELD_seccomp, 1);
+    event_add_text(&event, FIELD_container, container_kind());
     log_append(&event);
 }
 
@@ -51,6 +80,7 @@ static void log_limits(void)
         { FIELD_stack, RLIMIT_STACK },     { FIELD_memory, RLIMIT_AS },
         { FIELD_locked, RLIMIT_MEMLOCK },  { FIELD_files, RLIMIT_NOFILE },
         { FIELD_file_size, RLIMIT_FSIZE }, { FIELD_cpu_seconds, RLIMIT_CPU },
+        { FIELD_processes, RLIMIT_NPROC },
     };
     struct event event;
 
@@ -82,15 +112,11 @@ static void log_batch_job(void)
     }
 }
 
-/* Only these: the rest of the environment may hold secrets. */
 static void log_variables(void)
 {
-    static const enum field names[] = { FIELDS_OF_variables };
     struct event event;
 
-    event_begin(&event, EVENT_variables);
-    for (size_t i = 0; i < LENGTH(names); i++)
-        event_add_text_n(&event, names[i], getenv(field_name(names[i])), VALUE_MAX);
+    variables_describe((const char *const *)environ, &event);
     if (event.field_count > 0)
         log_append(&event);
 }
@@ -150,6 +176,9 @@ static void log_binding(void)
     struct event event;
     event_begin(&event, EVENT_binding);
     event_add_text(&event, FIELD_cpus, list + 1);
+    struct stat tasks; /* which has a link for each thread, and two of its own */
+    if (stat("/proc/self/task", &tasks) == 0)
+        event_add_int(&event, FIELD_threads, (int64_t)tasks.st_nlink - 2);
     log_append(&event);
 }
 

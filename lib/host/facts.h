@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* Before PMPI_Init, once the log is open: the host, its interfaces, the limits, the batch job and
- * a fixed list of variables. */
+ * the settings in the environment. */
 void facts_log_start(void);
 
 /* After PMPI_Init. `version` is MPI_Get_library_version's text and `path` the library's file. */
