@@ -2,12 +2,12 @@
 
 #if defined(__x86_64__)
 
-#include <libunwind.h>
 #include <string.h>
 #include <ucontext.h>
 
 #include "stack/image.h"
 
+enum { PROGRAM_COUNTER = 16 };
 enum { PROLOGUE_BYTES = 64, CALL_BYTES_MAX = 7, SCAN_BYTES_MAX = 256 * 1024 };
 
 static const unsigned char endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
@@ -22,8 +22,8 @@ struct registers arch_registers_at(uint64_t pc, uint64_t sp)
 {
     struct registers registers = { .pc = pc, .sp = sp };
 
-    set(&registers, UNW_X86_64_RIP, pc);
-    set(&registers, UNW_X86_64_RSP, sp);
+    set(&registers, PROGRAM_COUNTER, pc);
+    set(&registers, ARCH_STACK_POINTER, sp);
     return registers;
 }
 
@@ -98,8 +98,8 @@ bool arch_undo_wild_call(struct registers *registers)
         return false;
     registers->pc = address - 1;
     registers->sp += 8;
-    set(registers, UNW_X86_64_RIP, registers->pc);
-    set(registers, UNW_X86_64_RSP, registers->sp);
+    set(registers, PROGRAM_COUNTER, registers->pc);
+    set(registers, ARCH_STACK_POINTER, registers->sp);
     return true;
 }
 
@@ -175,7 +175,7 @@ bool arch_find_frame_pointer(struct registers *registers, uint64_t function,
             break;
     }
     if (found)
-        set(registers, UNW_X86_64_RBP, found - 8);
+        set(registers, ARCH_FRAME_POINTER, found - 8);
     return found != 0;
 }
 

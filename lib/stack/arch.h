@@ -8,9 +8,9 @@
 
 #include "stack/peek.h"
 
-enum { ARCH_REGISTERS = 17, ARCH_FRAME_POINTER = 6 };
+enum { ARCH_REGISTERS = 17, ARCH_FRAME_POINTER = 6, ARCH_STACK_POINTER = 7 };
 
-/* Numbered as libunwind does. */
+/* Numbered as in DWARF. */
 struct registers {
     uint64_t pc, sp;
     uint64_t values[ARCH_REGISTERS];

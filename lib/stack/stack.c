@@ -7,25 +7,14 @@
 #include "stack/frames.h"
 #include "stack/image.h"
 #include "stack/python.h"
-#include "stack/unwinder.h"
 #include "system/keep_errno.h"
-
-static void init_once(void)
-{
-    uint64_t frames[STACK_MAX_FRAMES];
-
-    unwinder_init();
-    /* libunwind sets itself up, and has its calls bound, on first use: not in a handler, then. */
-    frames_of_self(frames);
-    python_init();
-}
 
 void stack_init(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     KEEP_ERRNO;
 
-    pthread_once(&once, init_once);
+    pthread_once(&once, python_init);
 }
 
 static size_t count_own_frames(const uint64_t *frames, size_t count)

@@ -2,23 +2,10 @@
 
 #include <string.h>
 
+#include "stack/cfi.h"
 #include "stack/image.h"
 
-/* Exported for those who bring their own tables, as perf does, but declared in no header. */
-#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int search_unwind_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
-                        unw_proc_info_t *info, int need_unwind_info, void *context);
-
-/* .eh_frame_hdr in the one encoding that linkers write. Pairs of 32-bit offsets follow. */
-struct unwind_index {
-    unsigned char format[4];
-    int32_t frames;
-    uint32_t count;
-};
-
-static const unsigned char index_format[] = { 1, 0x1b, 0x03, 0x3b };
-
-static unw_addr_space_t _Atomic own_space;
+enum { UNTABLED_FRAME_BYTES_MAX = 16 * 1024 };
 
 /* A step from a made-up stack and frame pointer, through memory in which each word holds its own
  * address plus MADE_UP_LOAD, shows how a frame is laid out. */
@@ -26,93 +13,116 @@ static unw_addr_space_t _Atomic own_space;
 #define MADE_UP_FP (UINT64_C(4) << 59)
 #define MADE_UP_LOAD (UINT64_C(8) << 59)
 
-static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
-                          int need_unwind_info, void *context)
-{
-    struct unwinder *unwinder = context;
-    const struct image *image = image_at(address);
-    struct unwind_index index;
-
-    if (!image || !peek_cached(&unwinder->cache, image->unwind_index, &index, sizeof index) ||
-        memcmp(index.format, index_format, sizeof index_format) != 0)
-        return -UNW_ENOINFO;
-    unw_dyn_info_t table = {
-        .start_ip = image->start,
-        .end_ip = image->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = { .segbase = image->unwind_index,
-                   .table_data = image->unwind_index + sizeof index,
-                   .table_len = index.count },
-    };
-    int status = search_unwind_table(space, address, &table, info, need_unwind_info, context);
-    if (status == 0)
-        unwinder->function = info->start_ip;
-    return status;
-}
-
-static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *context)
-{
-    (void)space;
-    (void)info;
-    (void)context;
-}
-
-static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *list, void *context)
-{
-    (void)space;
-    (void)list;
-    (void)context;
-    return -UNW_ENOINFO;
-}
-
-static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                      void *context)
+static bool read_word(void *context, uint64_t address, uint64_t *value)
 {
     struct unwinder *unwinder = context;
 
-    (void)space;
-    if (!write && unwinder->registers.sp == MADE_UP_SP && address >= MADE_UP_SP / 2) {
+    if (unwinder->registers.sp == MADE_UP_SP && address >= MADE_UP_SP / 2) {
         *value = address + MADE_UP_LOAD;
-        return 0;
+        return true;
     }
-    return !write && peek_cached(&unwinder->cache, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+    return peek_cached(&unwinder->cache, address, value, sizeof *value);
 }
 
-static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
-                      void *context)
+static bool read_register(void *context, uint64_t number, uint64_t *value)
 {
     struct unwinder *unwinder = context;
 
-    (void)space;
-    if (write || (unsigned)number >= ARCH_REGISTERS || !(unwinder->registers.known >> number & 1)) {
+    if (number >= ARCH_REGISTERS || !(unwinder->registers.known >> number & 1)) {
         unwinder->lacks_register = true;
-        return -UNW_EBADREG;
+        return false;
     }
     *value = unwinder->registers.values[number];
-    return 0;
+    return true;
 }
 
-void unwinder_init(void)
+static bool evaluate(struct unwinder *unwinder, uint64_t expression, uint64_t *value)
 {
-    unw_accessors_t accessors = {
-        .find_proc_info = find_proc_info,
-        .put_unwind_info = put_unwind_info,
-        .get_dyn_info_list_addr = get_dyn_info_list_addr,
-        .access_mem = access_mem,
-        .access_reg = access_reg,
-    };
-    unw_addr_space_t space = own_space ? NULL : unw_create_addr_space(&accessors, 0);
+    const struct cfi_source source = { read_register, read_word, unwinder };
 
-    if (space) {
-        /* A cache would need a lock, and would go stale when a library is unloaded. */
-        unw_set_caching_policy(space, UNW_CACHE_NONE);
-        own_space = space;
+    return cfi_evaluate(expression, &source, &unwinder->cache, value);
+}
+
+/* What the caller had in a register, given the end of this frame. */
+static bool recover(struct unwinder *unwinder, const struct cfi_row *row, uint64_t number,
+                    uint64_t end, uint64_t *value)
+{
+    uint64_t operand = (uint64_t)row->rules[number].operand;
+
+    *value = end;
+    switch (row->rules[number].way) {
+    case CFI_SAME:
+        return number == ARCH_STACK_POINTER || read_register(unwinder, number, value);
+    case CFI_AT_OFFSET:
+        return read_word(unwinder, end + operand, value);
+    case CFI_IS_OFFSET:
+        *value += operand;
+        return true;
+    case CFI_IN_REGISTER:
+        return read_register(unwinder, operand, value);
+    case CFI_AT_EXPRESSION:
+        return evaluate(unwinder, operand, value) && read_word(unwinder, *value, value);
+    case CFI_IS_EXPRESSION:
+        return evaluate(unwinder, operand, value);
+    default:
+        return false;
     }
 }
 
-static bool place_cursor(struct unwinder *unwinder)
+static bool step_by_table(struct unwinder *unwinder, const struct cfi_frame *frame)
 {
-    return unw_init_remote(&unwinder->cursor, own_space, unwinder) == 0;
+    const struct cfi_row *row = &frame->row;
+    uint64_t end = 0, pc, sp;
+
+    unwinder->lacks_register = false;
+    if (row->end_expression ? !evaluate(unwinder, row->end_expression, &end)
+                            : !read_register(unwinder, row->end_register, &end))
+        return false;
+    end += row->end_expression ? 0 : (uint64_t)row->end_offset;
+    if (!recover(unwinder, row, frame->return_register, end, &pc) ||
+        !recover(unwinder, row, ARCH_STACK_POINTER, end, &sp) ||
+        (pc == unwinder->registers.pc && sp == unwinder->registers.sp))
+        return false;
+
+    struct registers caller = arch_registers_at(pc, sp);
+
+    for (uint64_t i = 0; i < ARCH_REGISTERS; i++)
+        if (!(caller.known >> i & 1) && recover(unwinder, row, i, end, &caller.values[i]))
+            caller.known |= UINT64_C(1) << i;
+    unwinder->registers = caller;
+    return true;
+}
+
+static bool step_after_search(struct unwinder *unwinder, const struct cfi_frame *frame)
+{
+    if (!unwinder->lacks_register)
+        return false;
+    unwinder->searched = true;
+    unwinder->registers = arch_registers_at(unwinder->address, unwinder->sp);
+    return arch_find_frame_pointer(&unwinder->registers, frame->function, &unwinder->cache) &&
+           step_by_table(unwinder, frame);
+}
+
+/* For code with no table. What looks like a frame pointer there may be anything. */
+static bool step_by_frame_pointer(struct unwinder *unwinder)
+{
+    uint64_t fp, outer_fp, pc;
+
+    if (!read_register(unwinder, ARCH_FRAME_POINTER, &fp) ||
+        fp - unwinder->sp > UNTABLED_FRAME_BYTES_MAX || !read_word(unwinder, fp, &outer_fp) ||
+        !read_word(unwinder, fp + 8, &pc) || !image_is_code(pc))
+        return false;
+    unwinder->registers = arch_registers_at(pc, fp + 16);
+    unwinder->registers.values[ARCH_FRAME_POINTER] = outer_fp;
+    unwinder->registers.known |= 1U << ARCH_FRAME_POINTER;
+    return true;
+}
+
+static bool find_frame(struct unwinder *unwinder, struct cfi_frame *frame)
+{
+    const struct image *image = image_at(unwinder->address);
+
+    return image && cfi_find(image->unwind_index, unwinder->address, &unwinder->cache, frame);
 }
 
 bool unwinder_start(struct unwinder *unwinder, const struct registers *registers)
@@ -122,41 +132,22 @@ bool unwinder_start(struct unwinder *unwinder, const struct registers *registers
     unwinder->address = registers->pc;
     unwinder->sp = registers->sp;
     unwinder->searched = false;
-    return own_space && registers->known && place_cursor(unwinder);
-}
-
-static bool step_cursor(struct unwinder *unwinder)
-{
-    unwinder->function = 0;
-    unwinder->lacks_register = false;
-    return unw_step(&unwinder->cursor) > 0;
-}
-
-static bool step_after_search(struct unwinder *unwinder)
-{
-    if (!unwinder->lacks_register || !unwinder->function)
-        return false;
-    unwinder->searched = true;
-    unwinder->registers = arch_registers_at(unwinder->address, unwinder->sp);
-    return arch_find_frame_pointer(&unwinder->registers, unwinder->function, &unwinder->cache) &&
-           place_cursor(unwinder) && step_cursor(unwinder);
+    return registers->known;
 }
 
 bool unwinder_step(struct unwinder *unwinder)
 {
-    unw_word_t pc, sp;
+    struct cfi_frame frame;
+    bool has_table = find_frame(unwinder, &frame);
+    bool stepped = has_table
+                       ? step_by_table(unwinder, &frame) || step_after_search(unwinder, &frame)
+                       : step_by_frame_pointer(unwinder);
 
-    if (!step_cursor(unwinder) && !step_after_search(unwinder))
-        return false;
-    if (unw_get_reg(&unwinder->cursor, UNW_REG_IP, &pc) != 0 ||
-        unw_get_reg(&unwinder->cursor, UNW_REG_SP, &sp) != 0 || pc == 0)
-        return false;
-    /* With no table libunwind follows frame pointers, which may be anything. */
-    if (!unwinder->function && !image_is_code(pc))
+    if (!stepped || unwinder->registers.pc == 0)
         return false;
     /* A frame that a signal interrupted made no call. */
-    unwinder->address = unw_is_signal_frame(&unwinder->cursor) > 0 ? pc : pc - 1;
-    unwinder->sp = sp;
+    unwinder->address = unwinder->registers.pc - !(has_table && frame.is_signal);
+    unwinder->sp = unwinder->registers.sp;
     return true;
 }
 
@@ -169,14 +160,15 @@ struct frame_layout unwinder_frame_layout(uint64_t address)
 {
     struct registers registers = arch_registers_at(address, MADE_UP_SP);
     struct unwinder unwinder;
-    unw_word_t pc, end, fp;
+    struct cfi_frame frame;
+    uint64_t end, fp;
 
     registers.values[ARCH_FRAME_POINTER] = MADE_UP_FP;
     registers.known |= registers.known ? 1U << ARCH_FRAME_POINTER : 0;
-    if (!unwinder_start(&unwinder, &registers) || !step_cursor(&unwinder) || !unwinder.function ||
-        unw_get_reg(&unwinder.cursor, UNW_REG_IP, &pc) != 0 ||
-        unw_get_reg(&unwinder.cursor, UNW_REG_SP, &end) != 0 ||
-        unw_get_reg(&unwinder.cursor, ARCH_FRAME_POINTER, &fp) != 0 || pc != end - 8 + MADE_UP_LOAD)
+    if (!unwinder_start(&unwinder, &registers) || !find_frame(&unwinder, &frame) ||
+        !step_by_table(&unwinder, &frame) || !read_register(&unwinder, ARCH_STACK_POINTER, &end) ||
+        !read_register(&unwinder, ARCH_FRAME_POINTER, &fp) ||
+        unwinder.registers.pc != end - 8 + MADE_UP_LOAD)
         return (struct frame_layout){ 0 };
 
     enum frame_base base = is_near(end, MADE_UP_SP)                  ? FRAME_FROM_SP

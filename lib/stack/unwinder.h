@@ -1,10 +1,8 @@
-/* Steps through a stack in this process. libunwind is driven as if the process were another, since
- * its local mode takes the loader's lock and faults on a bad stack. Async-signal-safe after
- * unwinder_init(). May change errno. */
+/* Steps through a stack in this process. Unlike the unwinders of libraries, it takes no lock and
+ * does not fault on a bad stack. Async-signal-safe. May change errno. */
 #ifndef MPIWHY_STACK_UNWINDER_H
 #define MPIWHY_STACK_UNWINDER_H
 
-#include <libunwind.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,14 +14,10 @@ struct unwinder {
     uint64_t sp;
     bool searched; /* a step needed a frame pointer that the registers did not give */
 
-    uint64_t function; /* the latest that libunwind looked up */
     bool lacks_register;
     struct registers registers;
-    unw_cursor_t cursor;
     struct peek_cache cache;
 };
-
-void unwinder_init(void);
 
 /* Both return false when there is no such frame. The stack must not change meanwhile. */
 bool unwinder_start(struct unwinder *unwinder, const struct registers *registers);
