@@ -36,8 +36,8 @@ $(BUILD)/obj/lib/front/actions.o $(BUILD)/obj/lib/front/threads.o: GUEST_CFLAGS 
 $(BUILD)/obj/lib/front/throws.o $(BUILD)/obj/lib/front/allocations.o: GUEST_CFLAGS += -O2
 
 # Binding a symbol late takes more room than a program's alternate signal stack may have.
-$(LIBRARY): $(call objects,$(wildcard lib/front/*.c) lib/format/libraries.c) \
-		lib/front/libmpiwhy.map
+$(LIBRARY): $(call objects,$(wildcard lib/front/*.c lib/options/*.c) \
+		lib/format/libraries.c lib/format/textbuf.c) lib/front/libmpiwhy.map
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
 		-Wl,--version-script=$(filter %.map,$^) $(filter %.o,$^) -ldl -o $@
 

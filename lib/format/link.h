@@ -33,7 +33,8 @@ struct link_notice {
 
 struct link {
     /* From the rank. */
-    char directory[PATH_MAX];
+    char directory[PATH_MAX]; /* it may hold placeholders */
+    char support_group[256];
     enum link_storage storage;
     bool job_is_given;
     atomic_bool has_lost_record; /* its file was truncated */

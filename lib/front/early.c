@@ -18,6 +18,7 @@
 #include "front/front.h"
 #include "front/threads.h"
 #include "options/launch.h"
+#include "options/off.h"
 
 enum {
     RECORDING_STACK_BYTES = 1024 * 1024,
@@ -160,10 +161,20 @@ static void on_process_exit(int status, void *unused)
     early_exiting(status);
 }
 
+/* Asked only where it matters, so that a job's shells and tools never read the site file. */
+static bool is_off(void)
+{
+    static _Atomic enum { UNKNOWN, OFF, ON } known;
+
+    if (known == UNKNOWN)
+        known = off_for_this_process() ? OFF : ON;
+    return known == OFF;
+}
+
 bool early_may_become_rank(void)
 {
     int saved_errno = errno;
-    bool may = PMPI_Initialized || launch_find();
+    bool may = (PMPI_Initialized || launch_find()) && !is_off();
 
     errno = saved_errno;
     return may;
@@ -174,7 +185,7 @@ __attribute__((constructor)) static void watch_from_the_start(void)
     int saved_errno = errno;
 
     /* Another library's constructor may have called MPI already. */
-    if (PMPI_Initialized && launch_find() && !front_backend()) {
+    if (PMPI_Initialized && launch_find() && !front_backend() && !is_off()) {
         actions_watch(observe, true);
         on_exit(on_process_exit, NULL);
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "format/textbuf.h"
+#include "options/site_file.h"
 #include "options/value.h"
 
 /* clang-format off */
@@ -83,6 +84,7 @@ const char *options_get(const struct options *options, enum option_id id, char r
 {
     const void *member = (const char *)options + OPTIONS[id].offset;
     const char *word = OPTIONS[id].value;
+    uint32_t milliseconds;
     switch (OPTIONS[id].type) {
     case OPTION_IS_flag:
     case OPTION_IS_boolean:
@@ -94,7 +96,9 @@ const char *options_get(const struct options *options, enum option_id id, char r
         snprintf(room, OPTION_ROOM, "%.*s", (int)strcspn(word, "|"), word);
         return room;
     case OPTION_IS_duration:
-        snprintf(room, OPTION_ROOM, "%ums", *(const option_duration *)member);
+        milliseconds = *(const option_duration *)member;
+        snprintf(room, OPTION_ROOM, milliseconds % 1000 ? "%ums" : "%us",
+                 milliseconds % 1000 ? milliseconds : milliseconds / 1000);
         return room;
     case OPTION_IS_age:
         snprintf(room, OPTION_ROOM, "%" PRIu64 "ms", *(const option_age *)member);
@@ -133,25 +137,29 @@ void options_init(struct options *options)
             options_set(options, id, OPTIONS[id].fallback);
 }
 
-static void warn_of_value(enum option_id id, const char *text, options_warn_fn *warn, void *context)
+static void apply_variable(struct options *options, enum option_id id, options_warn_fn *warn,
+                           void *context)
 {
-    int saved_errno = errno;
-    char message[256], room[OPTION_ROOM];
-    snprintf(message, sizeof message, "%s=\"%.40s\" is not %s; using %s", OPTIONS[id].variable,
-             text, option_expects(id, room), OPTIONS[id].fallback);
+    const char *text = getenv(OPTIONS[id].variable);
+    if (!text || !*text || options_set(options, id, text) || !warn)
+        return;
+    char message[256], room[OPTION_ROOM], kept_room[OPTION_ROOM];
+    snprintf(message, sizeof message, "%s=\"%.40s\" is not %s; using %.80s", OPTIONS[id].variable,
+             text, option_expects(id, room), options_get(options, id, kept_room));
     for (char *at = message; *at; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
     warn(message, context);
-    errno = saved_errno;
 }
 
 void options_from_environment(struct options *options, options_warn_fn *warn, void *context)
 {
+    int saved_errno = errno;
     options_init(options);
-    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const char *text = OPTIONS[id].takers & FOR_RANKS ? getenv(OPTIONS[id].variable) : NULL;
-        if (text && *text && !options_set(options, id, text) && warn)
-            warn_of_value(id, text, warn, context);
-    }
+    apply_variable(options, OPTION_CONFIG, warn, context);
+    site_file_apply(options, warn, context);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if ((OPTIONS[id].takers & FOR_RANKS) && id != OPTION_CONFIG)
+            apply_variable(options, id, warn, context);
+    errno = saved_errno;
 }

@@ -12,7 +12,8 @@
 /* ID, member, type, short flag, value (a choice lists its words), default, who takes it, help */
 /* clang-format off */
 #define OPTION_LIST(X) \
-    X(DIR, dir, path, 0, "DIR", "mpiwhy-logs", FOR_RANKS | FOR_DOCTOR, "where logs go") \
+    X(DIR, dir, path, 0, "DIR", "mpiwhy-logs", FOR_RANKS | FOR_DOCTOR, \
+      "where logs go; it may hold {user}, {job} and {date}") \
     X(TIMEOUT, timeout_ms, duration, 0, "DURATION", "60s", FOR_RANKS | FOR_DOCTOR, \
       "how long without progress is a stall: 90, 1.5m, 01:30:00") \
     X(STATE, state, choice, 0, "auto|mapped|buffered", "auto", FOR_RANKS, \
@@ -153,8 +154,8 @@ typedef void options_warn_fn(const char *message, void *context);
 
 void options_init(struct options *options);
 
-/* Sets the defaults, then applies the variables. An empty one counts as unset; a bad one keeps
- * the default and is reported to warn, which may be NULL. */
+/* Sets the defaults, then applies the site file, then the variables. An empty value counts as
+ * unset; a bad one changes nothing and is reported to warn, which may be NULL. */
 void options_from_environment(struct options *options, options_warn_fn *warn, void *context);
 
 /* Returns false, and changes nothing, when text is not what option_expects() describes. */

@@ -61,13 +61,15 @@ static void start_recording(bool is_in_handler)
 
     options_from_environment(&rank_options, NULL, NULL);
     caller_init();
+    store_share_with(rank_options.support_group);
 
     struct state *state = store_open(
         rank_options.dir, is_in_handler ? LINK_COPY : storages[rank_options.state], NULL);
 
     facts_log_start();
     /* Again, now that there is a keeper to choose the rank that speaks. */
-    options_from_environment(&rank_options, warn_of_option, &warnings);
+    if (!store_identity()->spawned)
+        options_from_environment(&rank_options, warn_of_option, &warnings);
     state->summary.strict = recorder.strict = rank_options.strict;
     recorder_start(state);
     if (rank_options.last_words)

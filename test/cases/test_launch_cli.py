@@ -101,7 +101,7 @@ def test_exec_keeps_other_preloads_and_prefers_options_to_variables():
 
 def test_run_warns_once_of_a_bad_variable_and_passes_the_default_on():
     result = mpiwhy("run", "printenv", "MPIWHY_TIMEOUT", env=os.environ | {"MPIWHY_TIMEOUT": "x"})
-    assert result.stdout == "60000ms\n" and result.stderr.count('MPIWHY_TIMEOUT="x"') == 1
+    assert result.stdout == "60s\n" and result.stderr.count('MPIWHY_TIMEOUT="x"') == 1
 
 
 def test_run_leaves_input_output_and_status_to_the_job():

@@ -155,3 +155,9 @@ void say(const char *format, ...)
     fputs(arena_printf(&arena, "mpiwhy: %s\n", text_safe(&arena, message)), stderr);
     arena_free(&arena);
 }
+
+void say_warning(const char *message, void *context)
+{
+    (void)context;
+    say("%s", message);
+}

@@ -30,4 +30,7 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Prints "mpiwhy: " and one line of safe text on standard error, in one write. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* The same, as an options_warn_fn. */
+void say_warning(const char *message, void *context);
+
 #endif

@@ -14,8 +14,9 @@ enum { EXIT_USAGE = 2, FLAGS_GO_ON = -1 };
 
 /* A command line, once it has been checked. */
 struct flags {
+    const struct command *command;
     const char *given[OPTION_COUNT];    /* as typed, or NULL */
-    struct options options;             /* the defaults, then the variables, then `given` */
+    struct options options;             /* the site file, the variables, then `given` */
     struct rankset ranks[OPTION_COUNT]; /* for options of that type, which add up */
     char **operands;                    /* the rest of argv */
     size_t operand_count;

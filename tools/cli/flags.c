@@ -120,7 +120,10 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
     struct option longs[OPTION_COUNT + 2] = { 0 };
     char letters[2 * OPTION_COUNT + 3];
     describe_options(command, longs, letters);
-    options_from_environment(&flags->options, NULL, NULL);
+    flags->command = command;
+    /* A command that starts a job leaves the warnings to that job. */
+    bool starts_job = !command->takes || (command->takes & (FOR_RANKS | FOR_DOCTOR | FOR_LIB));
+    options_from_environment(&flags->options, starts_job ? NULL : say_warning, NULL);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (command->presets[id])
             take_value(flags, command, id, command->presets[id]);
@@ -153,6 +156,8 @@ struct load_request flags_load_request(const struct flags *flags)
         .paths = flags->operand_count ? (const char *const *)flags->operands : &usual,
         .path_count = flags->operand_count ? flags->operand_count : 1,
         .job = flags->options.job,
+        .every_user = flags->operand_count || flags->options.job ||
+                      (flags->command->takes & (FOR_JOBS | FOR_CLEAN)),
     };
 }
 

@@ -13,11 +13,6 @@
 
 enum { CLASHES_MAX = 10000, KEEPERS_MAX = 4096 };
 
-static int open_folder(const struct folder *folder)
-{
-    return open(folder->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 static int close_after(int descriptor, int result)
 {
     int error = errno;
@@ -27,12 +22,30 @@ static int close_after(int descriptor, int result)
     return result;
 }
 
+/* The directory's owner may have put a folder of their own in its place. */
+static int open_folder(const struct folder *folder)
+{
+    struct stat status;
+    int at = open(folder->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (at < 0 || (fstat(at, &status) == 0 && status.st_uid == folder->owner))
+        return at;
+    errno = ENOENT;
+    return close_after(at, -1);
+}
+
 /* O_NONBLOCK, lest someone has put a FIFO there. */
 int folder_open(const struct folder *folder, const char *name, int flags)
 {
     int at = open_folder(folder);
-    flags |= O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    return at < 0 ? -1 : close_after(at, openat(at, name, flags, 0600));
+    if (at < 0)
+        return -1;
+    mode_t mode = folder->sharing.has_group && !folder->sharing.error ? 0640 : 0600;
+    int file = openat(at, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode);
+
+    if (file >= 0 && (flags & O_CREAT))
+        fchmod(file, mode);
+    return close_after(at, file);
 }
 
 void folder_remove(const struct folder *folder, const char *name)
@@ -91,9 +104,8 @@ static int create_host_file(struct folder *folder, const struct state_header *ra
         int file = folder_open(folder, folder->host_file, O_WRONLY | O_CREAT | O_EXCL);
         if (file >= 0)
             return close_after(file, 0);
-        /* A link or a file in the folder's place is a clash too. */
         if (errno != EEXIST)
-            return errno == ENOTDIR || errno == ELOOP ? EEXIST : errno;
+            return errno;
         if (holds_other_launch(folder, rank))
             break;
     }
@@ -114,8 +126,8 @@ int folder_create(struct folder *folder, const char *directory, const struct sta
         if (snprintf(folder->path, sizeof folder->path, "%s/%.56s.%016" PRIx64 "%s", directory,
                      rank->job, rank->world, suffix) >= (int)sizeof folder->path)
             return ENAMETOOLONG;
-        bool exists = mkdir(folder->path, 0700) == 0 || errno == EEXIST;
-        error = exists ? create_host_file(folder, rank) : errno;
+        error = log_directory_make_folder(folder->path, &folder->sharing, &folder->owner);
+        error = error ? error : create_host_file(folder, rank);
     }
     return error;
 }

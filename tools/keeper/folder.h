@@ -5,12 +5,14 @@
  * becomes JOB.N. The host's file is host-NAME.record, or host-NAME.N.record beside another
  * keeper's.
  *
- * Folders have mode 0700 and files 0600, and no symbolic link is followed below the directory.
+ * Whatever the umask, only the owner and the support group may read them. A folder that anyone else
+ * could have written in counts as a clash, and no symbolic link is followed below the directory.
  * Functions that return int return 0 or an errno value.
  */
 #ifndef MPIWHY_KEEPER_FOLDER_H
 #define MPIWHY_KEEPER_FOLDER_H
 
+#include "base/log_directory.h"
 #include "format/state.h"
 
 #include <limits.h>
@@ -20,6 +22,8 @@ struct folder {
     char job[STATE_NAME];
     uint64_t world;
     char host_file[NAME_MAX + 1];
+    uid_t owner;
+    struct sharing sharing; /* set before folder_create */
 };
 
 /* Makes the folder for the rank's world, and an empty host's file in it. */

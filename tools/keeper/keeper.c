@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/map.h"
 #include "format/fs_type.h"
 #include "keeper/writer.h"
@@ -44,16 +43,36 @@ static void tell_fault(struct keeper *keeper, const char *what, const char *reas
     free(text);
 }
 
+static bool is_first_to_raise(struct keeper *keeper, const char *topic);
+
+static void tell_of_sharing(struct keeper *keeper)
+{
+    const struct sharing *sharing = &keeper->writer.folder.sharing;
+    const char *group = keeper->ranks.items[0].link->support_group;
+    char line[LINK_TEXT];
+
+    if (!*group || (sharing->has_group && !sharing->error) || !is_first_to_raise(keeper, "group"))
+        return;
+    char *text = xasprintf("the logs stay private: the group %s cannot be let in: %s", group,
+                           sharing->error ? strerror(sharing->error) : "there is no such group");
+    link_make_line(line, text);
+    kept_ranks_tell(&keeper->ranks, line);
+    free(text);
+}
+
 static int make_folder(struct keeper *keeper, struct folder *folder, const struct state *record)
 {
     const struct link *link = keeper->ranks.items[0].link;
     struct statfs status;
-    int error = file_make_directories(link->directory);
+    char directory[PATH_MAX];
 
-    if (error || statfs(link->directory, &status) != 0)
+    sharing_find(&folder->sharing, link->support_group);
+    int error =
+        log_directory_make(link->directory, record->header.job, &folder->sharing, directory);
+    if (error || statfs(directory, &status) != 0)
         return error ? error : errno;
     keeper->file_system = (long)status.f_type;
-    return folder_create(folder, link->directory, &record->header, link->job_is_given);
+    return folder_create(folder, directory, &record->header, link->job_is_given);
 }
 
 /* Also when MPI_Init has told the ranks of another world than their launcher did. */
@@ -75,6 +94,7 @@ static int provide_folder(struct keeper *keeper)
     }
     *old = new;
     keeper->has_folder = true;
+    tell_of_sharing(keeper);
     return error;
 }
 

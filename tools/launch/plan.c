@@ -1,18 +1,13 @@
 #include "launch/launcher.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "launch/path.h"
-
-static void warn(const char *message, void *context)
-{
-    (void)context;
-    say("%s", message);
-}
 
 void plan_init(struct plan *plan, char *const *argv, const char *const given[OPTION_COUNT])
 {
@@ -21,7 +16,9 @@ void plan_init(struct plan *plan, char *const *argv, const char *const given[OPT
         words_add(&plan->command, *argv++);
     plan->launcher = launcher_find(&plan->command);
     exports_adopt(&plan->command, plan->launcher);
-    options_from_environment(&plan->options, warn, NULL);
+    if (given[OPTION_CONFIG])
+        setenv(OPTIONS[OPTION_CONFIG].variable, given[OPTION_CONFIG], 1);
+    options_from_environment(&plan->options, say_warning, NULL);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (given[id])
             options_set(&plan->options, id, given[id]);
@@ -47,6 +44,10 @@ bool plan_prepare(struct plan *plan)
 
     /* Ranks may start in another directory. */
     options_set(&plan->options, OPTION_DIR, path_absolute(plan->options.dir));
+
+    /* The ranks get every setting, so they need not read the site file or complain of it again. */
+    options_set(&plan->options, OPTION_CONFIG, OPTIONS_NONE);
+    plan->options.disable = false;
 
     make_job_id(plan);
     variable_set(&names, OPTIONS_JOB_VARIABLE, plan->job);

@@ -29,6 +29,7 @@ static struct {
     pid_t process;
     struct identity identity;
     char directory[PATH_MAX], keeper[PATH_MAX];
+    const char *support_group;
     struct join join;
     struct link *link; /* NULL without a keeper */
     struct state *state;
@@ -170,6 +171,9 @@ static struct state *join(enum link_storage storage)
     }
     describe(&segment->state);
     memcpy(segment->link.directory, store.directory, strlen(store.directory));
+    if (store.support_group)
+        strncpy(segment->link.support_group, store.support_group,
+                sizeof segment->link.support_group - 1);
     segment->link.storage = storage;
     segment->link.job_is_given = store.identity.job_given;
     segment->link.stays_in_memory = storage == LINK_COPY;
@@ -200,6 +204,11 @@ static void detach_in_child(void)
     KEEP_ERRNO;
 
     detach_record();
+}
+
+void store_share_with(const char *group)
+{
+    store.support_group = group;
 }
 
 struct state *store_open(const char *directory, enum link_storage storage, const char *keeper)

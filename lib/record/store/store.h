@@ -15,6 +15,9 @@
 #include "format/link.h"
 #include "record/store/identity.h"
 
+/* Before store_open: lets this group read the files. The name must last. */
+void store_share_with(const char *group);
+
 /* Call once, before PMPI_Init. `keeper` is the program's path, or NULL for the one beside this
  * library. Returns an empty record, whose address stays writable whatever happens to the file. Its
  * contents are not as safe: they turn to zeros when the file is truncated and in a forked child, so

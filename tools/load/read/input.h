@@ -12,6 +12,8 @@ struct load_request {
     size_t path_count;
     /* A job's id or its folder's name; NULL for the newest. Its spawned worlds come with it. */
     const char *job;
+    /* Other users' jobs in a shared tree count too, where they may be read. */
+    bool every_user;
     /* Optional. Called on the caller's thread, some times a second, and last with done == total. */
     void (*progress)(size_t done, size_t total, void *context);
     void *context;
