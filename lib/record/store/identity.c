@@ -51,13 +51,16 @@ static const char *option_value(const char arguments[COMMAND_BYTES], const char 
 /* The last resort. Launches that it cannot tell apart are kept apart as clashes. */
 static void batch_keys(struct keys *keys)
 {
-    add_text(&keys->launch, getenv("PMI_JOBID"));
-    add_text(&keys->launch, getenv("PMI_KVSNAME"));
+    static const char *const LAUNCH_IDS[] = { "PMI_JOBID", "PMI_KVSNAME", "FLUX_JOB_ID",
+                                              "ALPS_APP_ID", "MPIRUN_ID" };
+    for (size_t i = 0; i < sizeof LAUNCH_IDS / sizeof *LAUNCH_IDS; i++)
+        add_text(&keys->launch, getenv(LAUNCH_IDS[i]));
     for (const struct batch_system *system = batch_systems(); system->name; system++)
         add_text(&keys->launch, getenv(system->id));
 }
 
-/* Hydra tells a rank no job id, but its proxy's arguments name mpiexec's port and the world. */
+/* MPICH's Hydra tells a rank no job id, but its proxy's arguments name mpiexec's port and the
+ * world. Intel's proxy has neither, and sets variables. Only the nearest proxy is this rank's. */
 static void hydra_keys(struct keys *keys)
 {
     long pid = getppid();
@@ -72,9 +75,13 @@ static void hydra_keys(struct keys *keys)
             add_text(&keys->world, group);
             return;
         }
+        if (strcmp(basename(text), "hydra_pmi_proxy") == 0)
+            break;
         kernel_file_read(folder, "status", text, sizeof text);
         pid = kernel_text_number(text, "\nPPid:");
     }
+    add_text(&keys->launch, getenv("I_MPI_HYDRA_UUID"));
+    add_text(&keys->world, getenv("HYDRA_BSTRAP_PGID"));
     batch_keys(keys);
 }
 
