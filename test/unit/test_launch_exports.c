@@ -35,10 +35,12 @@ static void make_commands(void)
     setenv("PATH", directory, 1);
     setenv("HOME", directory, 1);
     unsetenv("SLURM_EXPORT_ENV");
+    unsetenv("SRUN_EXPORT_ENV");
     unsetenv("OMPI_MCA_mca_base_env_list");
 }
 
-static void assert_rewritten(const char *before, const char *after)
+/* Returns whether the launcher itself gets the preload. */
+static bool assert_rewritten(const char *before, const char *after)
 {
     struct words command = words_split(before, " ");
     struct words names = words_split("LD_PRELOAD MPIWHY_DIR", " ");
@@ -46,6 +48,7 @@ static void assert_rewritten(const char *before, const char *after)
     setenv("LD_PRELOAD", LIB, 1);
     setenv("MPIWHY_DIR", "/d", 1);
     exports_add(&command, launcher, &names);
+    bool is_preloaded = getenv("LD_PRELOAD");
     unsetenv("LD_PRELOAD");
 
     struct strbuf line = { 0 };
@@ -53,6 +56,7 @@ static void assert_rewritten(const char *before, const char *after)
         strbuf_printf(&line, "%s%s", i ? " " : "", command.items[i]);
     ck_assert_str_eq(strbuf_text(&line), after);
     strbuf_free(&line);
+    return is_preloaded;
 }
 
 static const char *const COMMANDS[][2] = {
@@ -75,6 +79,27 @@ static const char *const COMMANDS[][2] = {
     { "srun -J app --export=NONE app", "srun -J app --export=" NAMES " app" },
     { "srun --export A,LD_PRELOAD=a.so app",
       "srun --export " NAMES ",A,LD_PRELOAD=a.so:" LIB " app" },
+    { "srun --qos time --export=NONE app", "srun --qos time --export=" NAMES " app" },
+    { "srun -lq time -n2 --exp NONE app", "srun -lq time -n2 --exp " NAMES " app" },
+    { "srun -qtime -Kq app --export=csv", "srun -qtime -Kq app --export=csv" },
+    { "srun --bcast app --export=csv", "srun --bcast app --export=csv" },
+    { "srun -D sub ./there --export=csv", "srun -D sub ./there --export=csv" },
+    { "srun -l -- ./there --export=csv", "srun -l -- ./there --export=csv" },
+    { "srun --comment --export=csv app", "srun --comment --export=csv app" },
+    { "srun --plugin a.img --plugin-flag --export=A app",
+      "srun --plugin a.img --plugin-flag --export=" NAMES ",A app" },
+    { "srun --plugin-flag app --export=csv", "srun --plugin-flag app --export=csv" },
+    { "srun -n1 : -J env --export=NONE app", "srun -n1 : -J env --export=" NAMES " app" },
+    { "srun -x LD_PRELOAD=host app", "srun -x LD_PRELOAD=host app" },
+    { "srun --export", "srun --export" },
+    { "time env SRUN_EXPORT_ENV=NONE srun app", "time env SRUN_EXPORT_ENV=" NAMES " srun app" },
+    { "mpirun --wdir env -x LD_PRELOAD=a.so app",
+      "mpirun -x MPIWHY_DIR=/d --wdir env -x LD_PRELOAD=a.so:" LIB " app" },
+    { "mpirun --mca mca_base_env_list A=1 --mca mca_base_env_list_delimiter + app",
+      "mpirun --mca mca_base_env_list LD_PRELOAD+MPIWHY_DIR+A=1 --mca mca_base_env_list_delimiter "
+      "+ app" },
+    { "mpiexec -iface env -env=LD_PRELOAD a.so app",
+      "mpiexec " GENV " -iface env -env=LD_PRELOAD a.so:" LIB " app" },
     { "mpirun.other -n 2 app", "mpirun.other -n 2 app" },
 };
 
@@ -93,12 +118,29 @@ START_TEST(list_in_open_mpi_s_file_is_extended_in_place_of_dash_x)
     ck_assert_str_eq(getenv("OMPI_MCA_mca_base_env_list"), "LD_PRELOAD;MPIWHY_DIR;A=1");
 }
 
-START_TEST(sbatch_s_empty_list_is_extended)
+static const char *const LISTS[][4] = {
+    { "srun app", "SLURM_EXPORT_ENV", "NONE", NAMES },
+    { "srun app", "SRUN_EXPORT_ENV", "A,LD_PRELOAD=a.so", NAMES ",A,LD_PRELOAD=a.so:" LIB },
+    { "srun app", "SRUN_EXPORT_ENV", "A=1,all", "A=1,all" },
+    { "app", "SRUN_EXPORT_ENV", "NONE", NAMES },
+    { "mpirun app", "OMPI_MCA_mca_base_env_list", "LD_PRELOAD=a.so",
+      "LD_PRELOAD;MPIWHY_DIR;LD_PRELOAD=a.so:" LIB },
+};
+
+START_TEST(list_in_a_variable_is_extended)
 {
     make_commands();
-    setenv("SLURM_EXPORT_ENV", "NONE", 1);
-    assert_rewritten("srun app", "srun app");
-    ck_assert_str_eq(getenv("SLURM_EXPORT_ENV"), NAMES);
+    setenv(LISTS[_i][1], LISTS[_i][2], 1);
+    assert_rewritten(LISTS[_i][0], LISTS[_i][0]);
+    ck_assert_str_eq(getenv(LISTS[_i][1]), LISTS[_i][3]);
+}
+
+START_TEST(preload_beside_all_is_not_pushed_out)
+{
+    make_commands();
+    ck_assert(assert_rewritten("srun --export=ALL app", "srun --export=ALL app"));
+    ck_assert(!assert_rewritten("srun --export=ALL,LD_PRELOAD=a.so app",
+                                "srun --export=ALL,LD_PRELOAD=a.so:" LIB " app"));
 }
 
 START_TEST(settings_in_the_launcher_s_options_are_adopted)
@@ -120,7 +162,8 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, command_passes_the_variables_on, 0, UNIT_COUNT(COMMANDS));
     tcase_add_test(tests, list_in_open_mpi_s_file_is_extended_in_place_of_dash_x);
-    tcase_add_test(tests, sbatch_s_empty_list_is_extended);
+    tcase_add_loop_test(tests, list_in_a_variable_is_extended, 0, UNIT_COUNT(LISTS));
+    tcase_add_test(tests, preload_beside_all_is_not_pushed_out);
     tcase_add_test(tests, settings_in_the_launcher_s_options_are_adopted);
     tcase_add_test(tests, library_is_preloaded_once_and_last);
 }

@@ -19,7 +19,7 @@ const struct command run_command = {
     "record a job, watch it, and print its report",
     "Usage: mpiwhy run [OPTION...] -- LAUNCHER [ARGUMENT...]\n"
     "Records a job, watches it, and prints its report on standard error. LAUNCHER is the mpirun\n"
-    "of Open MPI or MPICH, or Slurm's srun; with any other, see `mpiwhy exec`.\n",
+    "of Open MPI, MPICH or Intel MPI, or Slurm's srun; with any other, see `mpiwhy exec`.\n",
     "Exits with the launcher's status, or 124 if it ended the job.\n"
     "Example: mpiwhy run --kill=certain -- mpirun -np 512 ./solver\n",
     FOR_RANKS | FOR_RUN,

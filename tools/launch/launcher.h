@@ -16,16 +16,20 @@ struct launcher {
 /* May run the launcher with --version. */
 struct launcher launcher_find(const struct words *command);
 
-/* Where the launcher's options that start at `from` end: the place of the program, or of the next
- * ":", or command->count. Launchers have too many options to list, so the program is the first
- * word that names an executable and is not the value of an option that might do so too. */
-size_t launcher_options_end(const struct words *command, size_t from);
+struct launcher_option {
+    const char *name; /* in full, without dashes */
+    char **value;     /* the word with its first value, if it takes one; a second follows that */
+    size_t offset;    /* of the value in that word */
+};
+
+/* Reads the option at `*at`, and moves past its values. False where the options end: `*at` is then
+ * the place of the program, or of the next ":", or command->count. */
+bool launcher_read_option(const struct words *command, enum launcher_kind kind, size_t *at,
+                          struct launcher_option *option);
+size_t launcher_options_end(const struct words *command, enum launcher_kind kind, size_t from);
 
 /* The place after the next ":" from `from` on, or 0 if there is none. */
 size_t launcher_next_part(const struct words *command, size_t from);
-
-/* Whether `word` is one of the blank-separated options `names`, with one dash or two. */
-bool launcher_is_option(const char *word, const char *names);
 
 /* Moves into this process's environment the values that the launcher's own options give to
  * MPIWHY_* variables, so that the tool and the ranks agree on them. */

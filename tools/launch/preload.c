@@ -44,7 +44,7 @@ bool preload_set(struct words *names)
 
 const char *preload_entry(void)
 {
-    const char *list = variable_or("LD_PRELOAD", "");
+    const char *list = variable_or("LD_PRELOAD", PRELOAD_NAME);
     const char *colon = strrchr(list, ':');
     return colon ? colon + 1 : list;
 }

@@ -56,11 +56,11 @@ void sighting_update(struct sighting *sighting, pid_t supervisor)
 static const char *find_program(const struct plan *plan, struct program *program)
 {
     const struct words *command = &plan->command;
-    bool known = plan->launcher.kind != LAUNCHER_UNKNOWN;
-    size_t first = known ? launcher_options_end(command, plan->launcher.at + 1) : 0;
+    enum launcher_kind kind = plan->launcher.kind;
+    size_t first = kind ? launcher_options_end(command, kind, plan->launcher.at + 1) : 0;
     if (first == command->count)
         return NULL;
-    for (size_t at = first; at < command->count; at = launcher_options_end(command, at + 1)) {
+    for (size_t at = first; at < command->count; at++) {
         *program = program_inspect(command->items[at]);
         if (program->kind == PROGRAM_UNRECORDABLE || program->kind == PROGRAM_LINKS_MPI)
             return command->items[at];
