@@ -16,7 +16,8 @@ show = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-4s %s\n' $(1) $@;)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 SHARED_SOURCES := $(wildcard lib/options/*.c lib/format/*.c)
-GUEST_SOURCES := $(filter-out lib/front/% lib/wrap/%,$(wildcard lib/*/*.c lib/*/*/*.c))
+GUEST_SOURCES := $(filter-out lib/front/% lib/wrap/% lib/portable/% lib/static/%, \
+	$(wildcard lib/*/*.c lib/*/*/*.c))
 TOOL_SOURCES := $(filter-out %/main.c,$(wildcard tools/*/*.c tools/*/*/*.c))
 GUEST_OBJECTS := $(call objects,$(GUEST_SOURCES))
 TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES) $(SHARED_SOURCES))
@@ -60,5 +61,5 @@ distclean: clean ## also remove what configure wrote
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
-include mk/check.mk mk/bench.mk mk/fuzz.mk mk/install.mk mk/lint.mk
+include mk/portable.mk mk/check.mk mk/bench.mk mk/fuzz.mk mk/install.mk mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

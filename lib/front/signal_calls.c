@@ -1,10 +1,14 @@
 /* libc's calls that show or set what becomes of a signal, and those that start a thread. libc does
  * the work, so that flags, masks and errors are its own. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <gnu/libc-version.h>
+#include <string.h>
 
 #include "front/actions.h"
 #include "front/front.h"
 #include "front/next.h"
+#include "front/scope.h"
 #include "front/threads.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-inconsistent-*)
@@ -120,10 +124,28 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return next()->pthread_create(thread, attributes, run, argument);
 }
 
+/* Before glibc 2.28 the name is some other library's, whose results we cannot read. */
+static int create_foreign_thread(pthread_t *thread, int (*run)(void *), void *argument,
+                                 const void *caller)
+{
+    enum { THREAD_ERROR = 2 };
+    __typeof__(next()->thrd_create) create = next()->thrd_create;
+    void *library = create ? NULL : scope_defining("thrd_create", caller);
+
+    if (library) {
+        *(void **)&create = dlsym(library, "thrd_create");
+        dlclose(library);
+    }
+    return create ? create(thread, run, argument) : THREAD_ERROR;
+}
+
 /* The result of `run` stays in its register, whatever its type. */
 EXPORTED int thrd_create(pthread_t *thread, int (*run)(void *), void *argument);
 int thrd_create(pthread_t *thread, int (*run)(void *), void *argument)
 {
+    if (strverscmp(gnu_get_libc_version(), "2.28") < 0)
+        return create_foreign_thread(thread, run, argument, __builtin_return_address(0));
+
     void *prepared = prepare(NULL, (void *(*)(void *))(void (*)(void))run, argument);
 
     if (prepared &&
