@@ -188,6 +188,7 @@ START_TEST(a_copy_without_a_lock_is_waited_for_until_it_is_overdue)
 {
     start_job(1);
     states[0]->header.flags |= STATE_COPY;
+    states[0]->header.lock = 0;
     states[0]->header.period_ms = 1000;
     states[0]->header.copied_ms = (time(NULL) + 1) * INT64_C(1000);
     states[0]->watch.flags |= STATE_WATCH_QUIET;

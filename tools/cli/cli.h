@@ -35,7 +35,7 @@ struct command {
 };
 
 extern const struct command run_command, exec_command, lib_command, merge_command, top_command,
-    doctor_command, demo_command;
+    doctor_command, demo_command, jobs_command, clean_command;
 
 /* Returns FLAGS_GO_ON, or the exit status once it has printed the help or said what is wrong. */
 int flags_parse(struct flags *flags, const struct command *command, int argc, char **argv);
@@ -43,6 +43,24 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
 /* For the logs that the operands name; without any, the directory that ranks would use. */
 struct load_request flags_load_request(const struct flags *flags);
 struct render_options flags_render_options(const struct flags *flags);
+
+/* A path without its placeholders and what follows them. The caller frees it. */
+char *flags_fixed_part(const char *path);
+
+/* That long ago, in seconds since 1970. */
+double flags_moment(option_age age);
+
+/* Of --output; NULL for standard output. */
+const char *output_path(const struct flags *flags);
+
+/* The options, with `format` set by the output's suffix unless it was given. */
+struct options output_choose_format(const struct flags *flags, enum option_id format);
+
+/* False once it has said what went wrong. */
+bool output_write(const struct flags *flags, const struct strbuf *text);
+
+/* Makes a slow request show how far it has got, if standard error is a terminal. */
+void output_show_progress(struct load_request *request);
 
 /* The terminal on standard output as a full screen. It is given back as it was found, also when
  * the user interrupts or suspends the program. screen_open fails if it cannot be drawn on. */

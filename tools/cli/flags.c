@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "options/directory.h"
 
 enum { FIRST_CODE = 256, NAME_SIZE = 32, HELP_COLUMN = 28 };
 
@@ -161,9 +162,24 @@ struct load_request flags_load_request(const struct flags *flags)
     };
 }
 
+char *flags_fixed_part(const char *path)
+{
+    size_t length = directory_fixed_length(path);
+    return length ? xasprintf("%.*s", (int)length, path) : xstrdup(".");
+}
+
+double flags_moment(option_age age)
+{
+    struct timespec now = { 0 };
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9 - (double)age / 1000;
+}
+
 struct render_options flags_render_options(const struct flags *flags)
 {
     struct render_options options = render_options_for(stdout);
+    if (output_path(flags))
+        options = (struct render_options){ .unicode = options.unicode };
     if (flags->options.color != WHEN_AUTO)
         options.colour = flags->options.color == WHEN_ALWAYS;
     return options;

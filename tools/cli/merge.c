@@ -1,51 +1,20 @@
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "diagnose/diagnose.h"
 #include "model/job.h"
 #include "render/text/text.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { EXIT_ERROR_FOUND = 1, EXIT_NO_REPORT = 2, MOST_RECENT_RANKS = 1024 };
 
 /* In the order of --format's words. */
 static renderer *const RENDERERS[] = { render_text, render_json, render_html, render_dot };
 
-static const char *output_of(const struct flags *flags)
-{
-    const char *path = flags->options.output;
-    return path && strcmp(path, "-") != 0 ? path : NULL;
-}
-
-static renderer *renderer_of(const struct flags *flags)
-{
-    struct options options = flags->options;
-    const char *dot = options.output ? strrchr(text_basename(options.output), '.') : NULL;
-    if (dot && !flags->given[OPTION_FORMAT])
-        options_set(&options, OPTION_FORMAT, dot + 1);
-    return RENDERERS[options.format];
-}
-
-static void show_progress(size_t done, size_t total, void *started)
-{
-    static bool shown;
-    bool is_slow = done < total && clock_seconds() - *(double *)started > 1;
-    if (is_slow)
-        fprintf(stderr, "\rmpiwhy: reading the logs, %zu%%\033[K", 100 * done / total);
-    else if (shown)
-        fputs("\r\033[K", stderr);
-    shown = is_slow;
-}
-
 static struct job *load(const struct flags *flags)
 {
     struct load_request request = flags_load_request(flags);
-    request.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    request.context = &(double){ clock_seconds() };
+    output_show_progress(&request);
     struct strbuf error = { 0 };
     struct job *job = load_job(&request, &error);
     if (!job)
@@ -67,25 +36,9 @@ static bool job_has_any(const struct job *job, const struct rankset *ranks)
     return false;
 }
 
-static bool write_out(const struct flags *flags, const struct strbuf *text)
-{
-    const char *path = output_of(flags);
-    FILE *stream = path ? fopen(path, "we") : stdout;
-    bool written = stream && fputs(strbuf_text(text), stream) >= 0 && fflush(stream) == 0;
-    if (stream && path && fclose(stream) != 0)
-        written = false;
-    if (!written)
-        say("cannot write %s: %s", path ? path : "the report", strerror(errno));
-    return written;
-}
-
 static struct render_options options_of(const struct flags *flags)
 {
     struct render_options options = flags_render_options(flags);
-    if (output_of(flags)) {
-        options.colour = flags->options.color == WHEN_ALWAYS;
-        options.width = 0;
-    }
     options.all = flags->options.all;
     options.all_frames = flags->options.all_frames;
     options.timeline = flags->options.timeline;
@@ -105,8 +58,9 @@ static int report(const struct flags *flags)
         struct render_options options = options_of(flags);
         struct strbuf text = { 0 };
         diagnose(job, &findings);
-        renderer_of(flags)(job, &findings, &options, &text);
-        if (write_out(flags, &text))
+        RENDERERS[output_choose_format(flags, OPTION_FORMAT).format](job, &findings, &options,
+                                                                     &text);
+        if (output_write(flags, &text))
             status = findings_count(&findings, SEVERITY_ERROR) ? EXIT_ERROR_FOUND : EXIT_SUCCESS;
         strbuf_free(&text);
         findings_free(&findings);
@@ -136,7 +90,7 @@ static int list_jobs(const struct flags *flags)
     page_table(&(struct page){ &text, &options }, 0, &table);
     if (count == 0)
         say("no job has logs in %s", request.paths[0]);
-    bool listed = count > 0 && write_out(flags, &text);
+    bool listed = count > 0 && output_write(flags, &text);
     strbuf_free(&text);
     table_free(&table);
     arena_free(&arena);

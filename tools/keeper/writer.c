@@ -29,8 +29,10 @@ struct state *writer_map(struct writer *writer, const struct state *empty, int64
 {
     if (writer->has_copies)
         return NULL;
-    if (writer->file < 0)
+    if (writer->file < 0) {
         writer->file = folder_open(&writer->folder, writer->folder.host_file, O_RDWR);
+        writer->lock = file_lock_take(writer->file);
+    }
     *offset = (int64_t)writer->mapped * STATE_BYTES;
 
     struct state *record = MAP_FAILED;
@@ -42,6 +44,7 @@ struct state *writer_map(struct writer *writer, const struct state *empty, int64
     }
     madvise(record, STATE_BYTES, MADV_RANDOM);
     record->header = empty->header;
+    record->header.lock = writer->lock;
     memset(record->header.magic, 0, sizeof record->header.magic);
     memcpy(record->header.job, writer->folder.job, sizeof record->header.job);
     state_describe(record);

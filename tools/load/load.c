@@ -11,8 +11,7 @@ struct job *load_job(const struct load_request *request, struct strbuf *error)
     return assemble_job(&input, JOB_UNKNOWN, NULL, request, error);
 }
 
-static struct job_summary summarize(const struct catalog *catalog, const struct catalog_world *root,
-                                    struct arena *arena)
+static struct job_summary summarize(const struct catalog_world *root, struct arena *arena)
 {
     char *log = xasprintf("%s/rank-%d.log", root->folder, root->witness.number);
     struct rank_input witness = root->witness;
@@ -21,11 +20,10 @@ static struct job_summary summarize(const struct catalog *catalog, const struct 
         .id = arena_strdup(arena, root->origin.job),
         .program = rank_log_program(&witness, arena),
         .size = root->origin.size,
+        .has_spawned = root->family.count > 1,
         .started = root->origin.started_ms / 1000,
     };
     free(log);
-    for (size_t i = 0; i < catalog->worlds.count; i++)
-        summary.has_spawned |= catalog->worlds.items[i]->parent == root;
     return summary;
 }
 
@@ -39,7 +37,7 @@ size_t load_list_jobs(const struct load_request *request, struct arena *arena,
     for (size_t i = catalog.worlds.count; i-- > 0;) {
         const struct catalog_world *world = catalog.worlds.items[i];
         if (world->named && !world->parent)
-            (*jobs)[count++] = summarize(&catalog, world, arena);
+            (*jobs)[count++] = summarize(world, arena);
     }
     catalog_free(&catalog);
     return count;

@@ -135,7 +135,7 @@ static void follow_job(struct watcher *watcher, const struct catalog *catalog,
         return;
 
     job_input_free(&watcher->listing);
-    listing_make(&watcher->listing, catalog, root);
+    listing_make(&watcher->listing, root);
     size_t states = count_states(&watcher->listing);
     spread_sample(watcher, states);
     watcher->family = family;

@@ -1,17 +1,23 @@
 #include "load/find/catalog.h"
 
+#include "base/log_directory.h"
 #include "base/text.h"
 #include "load/read/host_file.h"
 #include "load/read/log_file.h"
+#include "options/directory.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* Deep enough for gathered/host/mpiwhy-logs/JOB.WORLD. */
-enum { DEPTH_MAX = 3, PROBES_MAX = 32 };
+/* Deep enough for a site's cluster/user/year/month/day/job/JOB.WORLD. */
+enum { DEPTH_MAX = 8, PROBES_MAX = 32 };
+
+/* How far apart the ranks of one launch may seem to start: by two hosts' clocks, and by one. */
+enum { HOSTS_APART_MS = 15 * 3600 * 1000, ONE_RANK_APART_MS = 60 * 1000 };
 
 /* The `start` line of a log may come after blank lines, but within this many bytes. */
 enum { START_BYTES = 2 * EVENT_LINE_MAX };
@@ -20,6 +26,7 @@ struct folder {
     const char *path;
     int depth;
     bool named;
+    struct stat status;
 };
 
 struct scan {
@@ -37,12 +44,23 @@ static void add_problem(struct catalog *catalog, const char *path, const char *t
     ARRAY_PUSH(&catalog->problems, problem);
 }
 
-/* The folder's own name, also when it was given as "." or through a link. */
-static bool parse_real_name(const char *folder, struct folder_name *name)
+bool folder_real_name_parse(const char *folder, struct folder_name *name)
 {
     char real[PATH_MAX];
     return folder_name_parse(text_basename(folder), name) ||
            (realpath(folder, real) && folder_name_parse(text_basename(real), name));
+}
+
+uint64_t file_identity(const struct stat *status)
+{
+    return hash_mix(hash_mix(0, status->st_dev), status->st_ino);
+}
+
+static bool is_same_launch(const struct origin *a, const struct origin *b)
+{
+    int64_t apart = llabs(a->started_ms - b->started_ms);
+    return !a->started_ms || !b->started_ms ||
+           apart <= (a->rank == b->rank ? ONE_RANK_APART_MS : HOSTS_APART_MS);
 }
 
 static void add_part(struct scan *scan, const struct origin *origin, struct folder folder,
@@ -50,13 +68,21 @@ static void add_part(struct scan *scan, const struct origin *origin, struct fold
 {
     struct catalog *catalog = scan->catalog;
     struct folder_name name = { 0 };
-    parse_real_name(folder.path, &name);
+    folder_real_name_parse(folder.path, &name);
     uint64_t key = hash_mix(hash_text(origin->world, origin->job), (uint64_t)name.clash);
     struct catalog_world *world = map_get(&catalog->by_key, key);
+    while (world && !is_same_launch(&world->origin, origin))
+        world = world->next_of_same_key;
     if (!world) {
         world = ARENA_NEW(&catalog->arena, struct catalog_world);
-        *world = (struct catalog_world){ .key = key, .origin = *origin, .folder = folder.path };
-        world->witness = scan->witness;
+        *world = (struct catalog_world){
+            .key = key,
+            .origin = *origin,
+            .folder = folder.path,
+            .witness = scan->witness,
+            .owner = folder.status.st_uid,
+            .next_of_same_key = map_get(&catalog->by_key, key),
+        };
         map_put(&catalog->by_key, key, world);
         ARRAY_PUSH(&catalog->worlds, world);
     }
@@ -111,7 +137,8 @@ static void scan_file(struct scan *scan, const char *path)
         add_problem(scan->catalog, path, is_compressed ? COMPRESSED_COMPLAINT : complaint.text);
         return;
     }
-    struct folder folder = { parent_of(&scan->catalog->arena, path), 0, true };
+    struct folder folder = { parent_of(&scan->catalog->arena, path), .named = true };
+    stat(folder.path, &folder.status);
     add_part(scan, &origin, folder,
              (struct catalog_part){ path, .log_rank = is_state ? -1 : origin.rank });
 }
@@ -127,7 +154,7 @@ static void queue_subfolder(struct scan *scan, struct folder folder, const struc
 {
     bool may_be_folder =
         entry->d_type == DT_DIR || entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-    if (!may_be_folder || entry->d_name[0] == '.' || folder.depth == DEPTH_MAX ||
+    if (!may_be_folder || entry->d_name[0] == '.' || folder.depth >= DEPTH_MAX ||
         !may_hold_job(entry->d_name, scan->job))
         return;
     folder.path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, entry->d_name);
@@ -166,28 +193,28 @@ static void probe_entry(struct scan *scan, struct folder folder, const char *nam
     verdict->found = true;
 }
 
-static bool first_visit(struct scan *scan, DIR *listing)
+static bool first_visit(struct scan *scan, DIR *listing, struct stat *status)
 {
-    struct stat status;
-    if (fstat(dirfd(listing), &status) != 0)
-        return true;
     size_t visited = scan->visited.count;
-    return map_number(&scan->visited, hash_mix(hash_mix(0, status.st_dev), status.st_ino)) ==
-           visited;
+    return fstat(dirfd(listing), status) != 0 ||
+           map_number(&scan->visited, file_identity(status)) == visited;
 }
 
 static void scan_folder(struct scan *scan, struct folder folder)
 {
-    DIR *listing = opendir(folder.path);
+    bool follows = !scan->catalog->skips_links || folder.depth == 0;
+    int descriptor =
+        open(folder.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW));
+    DIR *listing = descriptor < 0 ? NULL : fdopendir(descriptor);
     if (!listing) {
-        struct folder_name name;
-        if (folder.named && (folder.depth == 0 || folder_name_parse(folder.path, &name)))
+        scan->catalog->closed_folders += folder.named && folder.depth > 0 && errno == EACCES;
+        if (folder.named && folder.depth == 0)
             add_problem(scan->catalog, folder.path,
                         arena_printf(&scan->catalog->arena, "cannot be read: %s", strerror(errno)));
         return;
     }
     struct verdict verdict = { 0 };
-    bool wanted = first_visit(scan, listing);
+    bool wanted = first_visit(scan, listing, &folder.status);
     for (const struct dirent *entry = NULL; wanted && (entry = readdir(listing));) {
         struct rank_file_name name;
         if (rank_file_name_parse(entry->d_name, &name) ||
@@ -200,7 +227,9 @@ static void scan_folder(struct scan *scan, struct folder folder)
     closedir(listing);
     if (verdict.found)
         add_part(scan, &verdict.origin, folder,
-                 (struct catalog_part){ folder.path, .is_folder = true });
+                 (struct catalog_part){ folder.path, .is_folder = true,
+                                        .depth = folder.named ? folder.depth : 0,
+                                        .identity = file_identity(&folder.status) });
     else if (verdict.failed_path && folder.named)
         add_problem(scan->catalog, verdict.failed_path, verdict.failure.text);
 }
@@ -225,7 +254,7 @@ static void scan_beside(struct scan *scan, const char *folder)
         const char *parent = plain ? parent_of(&scan->catalog->arena, folder)
                                    : arena_printf(&scan->catalog->arena, "%s/..", folder);
         scan->job = world->origin.job;
-        ARRAY_PUSH(&scan->queue, (struct folder){ parent, DEPTH_MAX - 1, false });
+        ARRAY_PUSH(&scan->queue, (struct folder){ parent, .depth = DEPTH_MAX - 1 });
         scan_queue(scan);
     }
     scan->job = asked;
@@ -239,6 +268,24 @@ static const char *without_end_slashes(struct arena *arena, const char *path)
     return arena_printf(arena, "%.*s", (int)length, path);
 }
 
+static int count_components(const char *path)
+{
+    int count = 0;
+    for (; *path; path++)
+        count += *path != '/' && (path[1] == '/' || !path[1]);
+    return count;
+}
+
+static void queue_directories(struct scan *scan, const char *pattern, bool every_user)
+{
+    log_directories found = { 0 };
+    int depth = count_components(pattern + directory_fixed_length(pattern));
+    log_directory_find(pattern, scan->job, every_user, &scan->catalog->arena, &found);
+    for (size_t i = 0; i < found.count; i++)
+        ARRAY_PUSH(&scan->queue, (struct folder){ found.items[i], depth, .named = true });
+    ARRAY_FREE(&found);
+}
+
 void catalog_scan(struct catalog *catalog, const struct load_request *request)
 {
     catalog->job = request->job ? without_end_slashes(&catalog->arena, request->job) : NULL;
@@ -247,10 +294,12 @@ void catalog_scan(struct catalog *catalog, const struct load_request *request)
     for (size_t i = 0; i < request->path_count; i++) {
         const char *path = without_end_slashes(&catalog->arena, request->paths[i]);
         struct stat status;
-        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+        if (path[directory_fixed_length(path)]) {
+            queue_directories(&scan, path, request->every_user);
+        } else if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
             scan_file(&scan, path);
         } else {
-            ARRAY_PUSH(&scan.queue, (struct folder){ path, 0, true });
+            ARRAY_PUSH(&scan.queue, (struct folder){ path, .named = true });
             ARRAY_PUSH(&folders, path);
         }
     }
@@ -266,8 +315,10 @@ void catalog_scan(struct catalog *catalog, const struct load_request *request)
 
 void catalog_free(struct catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->worlds.count; i++)
+    for (size_t i = 0; i < catalog->worlds.count; i++) {
         ARRAY_FREE(&catalog->worlds.items[i]->parts);
+        ARRAY_FREE(&catalog->worlds.items[i]->family);
+    }
     ARRAY_FREE(&catalog->worlds);
     ARRAY_FREE(&catalog->problems);
     map_free(&catalog->by_key);

@@ -170,27 +170,15 @@ static void add_world(struct job_input *input, const struct catalog_world *world
     map_free(&listing.by_number);
 }
 
-void listing_make(struct job_input *input, const struct catalog *catalog,
-                  const struct catalog_world *root)
+void listing_make(struct job_input *input, const struct catalog_world *root)
 {
     input->id = arena_strdup(&input->arena, root->origin.job);
-    for (size_t i = 0; i < catalog->problems.count; i++)
-        add_problem(input, catalog->problems.items[i].path, catalog->problems.items[i].text,
-                    LEFT_OUT);
-
-    ARRAY(const struct catalog_world *) family = { 0 };
-    ARRAY_PUSH(&family, root);
     add_world(input, root, -1);
-    for (size_t parent = 0; parent < family.count; parent++) {
-        for (size_t i = 0; i < catalog->worlds.count; i++) {
-            const struct catalog_world *world = catalog->worlds.items[i];
-            if (world->parent == family.items[parent]) {
-                ARRAY_PUSH(&family, world);
-                add_world(input, world, (int)parent);
-            }
-        }
+    for (size_t i = 1, parent = 0; i < root->family.count; i++) {
+        while (root->family.items[parent] != root->family.items[i]->parent)
+            parent++;
+        add_world(input, root->family.items[i], (int)parent);
     }
-    ARRAY_FREE(&family);
 }
 
 bool listing_find(struct job_input *input, const struct load_request *request, struct strbuf *error)
@@ -198,8 +186,11 @@ bool listing_find(struct job_input *input, const struct load_request *request, s
     struct catalog catalog = { 0 };
     catalog_scan(&catalog, request);
     const struct catalog_world *root = catalog_pick(&catalog, request, error);
+    for (size_t i = 0; root && i < catalog.problems.count; i++)
+        add_problem(input, catalog.problems.items[i].path, catalog.problems.items[i].text,
+                    LEFT_OUT);
     if (root)
-        listing_make(input, &catalog, root);
+        listing_make(input, root);
     catalog_free(&catalog);
     return input->worlds.count > 0;
 }

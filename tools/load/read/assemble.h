@@ -12,6 +12,7 @@ enum job_presence {
     JOB_AT_REST,  /* the files cannot change, so they are read once */
     JOB_UNKNOWN,  /* worth waiting for a copy to be renewed, where nothing else tells */
     JOB_FOLLOWED, /* it is read again and again, and taken to run while its copies are recent */
+    JOB_GLANCED,  /* the same, but one of many: no copy is waited for */
     JOB_ENDED,
     JOB_SUCCEEDED, /* ... so a copy that shows a rank waiting is out of date */
 };

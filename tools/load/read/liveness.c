@@ -149,7 +149,7 @@ static void check_copies(struct check *check, struct rank *ranks, size_t count,
                          enum job_presence presence)
 {
     double period = 0;
-    bool is_running = presence == JOB_FOLLOWED;
+    bool is_running = presence == JOB_FOLLOWED || presence == JOB_GLANCED;
     check->waiting.count = 0;
     for (struct rank *rank = ranks; rank < ranks + count; rank++) {
         const struct pulse *pulse = &rank->details->pulse;
@@ -161,7 +161,8 @@ static void check_copies(struct check *check, struct rank *ranks, size_t count,
         }
     }
     bool must_wait = presence == JOB_UNKNOWN && !is_running;
-    is_running |= await_copies(check, must_wait ? 1.5 * period : JOB_SILENT_SECONDS);
+    if (presence != JOB_GLANCED)
+        is_running |= await_copies(check, must_wait ? 1.5 * period : JOB_SILENT_SECONDS);
     for (size_t i = 0; is_running && presence < JOB_ENDED && i < check->waiting.count; i++) {
         struct rank *rank = check->waiting.items[i];
         rank->life = RANK_ALIVE;

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,18 +12,21 @@ enum { TEMPLATE_ARGUMENTS_SHOWN = 24, MANGLED_MAX = 2048 };
 
 typedef char *demangler(const char *mangled, char *buffer, size_t *length, int *status);
 
+static demangler *loaded_demangler;
+
 /* Loaded on demand, so that the tool needs no C++ runtime to build or to start. */
+static void load_demangler(void)
+{
+    void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    void *address = runtime ? dlsym(runtime, "__cxa_demangle") : NULL;
+    memcpy(&loaded_demangler, &address, sizeof loaded_demangler);
+}
+
 static demangler *find_demangler(void)
 {
-    static demangler *function;
-    static bool searched;
-    if (!searched) {
-        searched = true;
-        void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-        void *address = runtime ? dlsym(runtime, "__cxa_demangle") : NULL;
-        memcpy(&function, &address, sizeof function);
-    }
-    return function;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_demangler);
+    return loaded_demangler;
 }
 
 /* The length of the bracketed group that `text` starts with, or 0 if it never closes. */

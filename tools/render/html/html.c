@@ -13,13 +13,7 @@ enum {
 
 static void write_head(struct strbuf *out, const struct job *job, const struct overview *overview)
 {
-    markup(out,
-           "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
-           "<meta http-equiv=Content-Security-Policy "
-           "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-           "<meta name=viewport content='width=device-width'>\n<title>mpiwhy: job %s</title>\n",
-           job->id);
-    html_style(out);
+    markup_start(out, job_words(job, "job %s", job->id));
     markup(out, "<header><h1>%s</h1><p class=aside>", overview->headline);
     struct tm calendar;
     char started[64];
@@ -31,15 +25,6 @@ static void write_head(struct strbuf *out, const struct job *job, const struct o
     markup(out, "mpiwhy %s</p></header>\n", MPIWHY_VERSION);
 }
 
-static void write_table(struct strbuf *out, const char *id, const char *title, struct table *table)
-{
-    if (table->rows.count > 0) {
-        markup_section(out, id, title, NULL);
-        markup_table(out, table);
-        markup(out, "</section>\n");
-    }
-}
-
 static void write_ranks(struct strbuf *out, const struct job *job, const struct finding *cause,
                         const struct render_options *options)
 {
@@ -47,7 +32,7 @@ static void write_ranks(struct strbuf *out, const struct job *job, const struct 
     activities_build(&activities, job, options->ranks);
     struct table table = { 0 };
     section_activities(&table, &activities, cause, ACTIVITY_ROWS);
-    write_table(out, "ranks", "What the ranks are doing", &table);
+    markup_titled_table(out, "ranks", "What the ranks are doing", &table);
     html_hosts(out, job, &activities, cause);
     html_stacks(out, job, options->ranks, cause);
     html_last_calls(out, job, &activities, cause, options->recent);
@@ -61,7 +46,7 @@ static void write_events(struct strbuf *out, const struct job *job,
     timeline_build(&timeline, job, options->ranks, options->timeline);
     struct table table = { 0 };
     section_events(&table, &timeline, options->timeline ? TIMELINE_ROWS : EVENT_ROWS);
-    write_table(out, "events", "Events", &table);
+    markup_titled_table(out, "events", "Events", &table);
     timeline_free(&timeline);
 }
 
@@ -93,7 +78,7 @@ void render_html(const struct job *job, const struct findings *findings,
 
     struct table problems = { 0 };
     section_problems(&problems, job, PROBLEM_ROWS);
-    write_table(out, "problems", "Trouble with the logs", &problems);
+    markup_titled_table(out, "problems", "Trouble with the logs", &problems);
     if (findings->io_checks)
         markup(out, "<footer><p class=aside>%s</p></footer>\n", findings->io_checks);
     markup(out, "</html>\n");

@@ -36,4 +36,15 @@ void markup_section(struct strbuf *out, const char *id, const char *title, const
 /* Empties the table. */
 void markup_table(struct strbuf *out, struct table *table);
 
+/* The same in a section of its own, unless it is empty. */
+void markup_titled_table(struct strbuf *out, const char *id, const char *title,
+                         struct table *table);
+
+/* All that comes before a page's content. */
+void markup_start(struct strbuf *out, const char *title);
+
+/* A row of a <div class=bars>. `length` is from 0 to 1. */
+void markup_bar(struct strbuf *out, const char *label, double length, const char *value,
+                const char *aside);
+
 #endif

@@ -72,3 +72,32 @@ void markup_section(struct strbuf *out, const char *id, const char *title, const
     if (explanation)
         markup(out, "<p class=aside>%s</p>\n", explanation);
 }
+
+void markup_titled_table(struct strbuf *out, const char *id, const char *title, struct table *table)
+{
+    if (table->rows.count > 0) {
+        markup_section(out, id, title, NULL);
+        markup_table(out, table);
+        markup(out, "</section>\n");
+    }
+}
+
+void markup_start(struct strbuf *out, const char *title)
+{
+    markup(out,
+           "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
+           "<meta http-equiv=Content-Security-Policy "
+           "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+           "<meta name=viewport content='width=device-width'>\n<title>mpiwhy: %s</title>\n",
+           title);
+    html_style(out);
+}
+
+void markup_bar(struct strbuf *out, const char *label, double length, const char *value,
+                const char *aside)
+{
+    markup(out,
+           "<div class=label>%s</div><div><i class=lost style='width:%.1f%%'></i></div>"
+           "<div class='label number'>%s</div><div class=aside>%s</div>\n",
+           label, 100 * length, value, aside);
+}

@@ -74,7 +74,14 @@ static const char pictures[] =
     ".lane b,.lane small{display:block}.lane small{color:var(--faint);font-size:11px}\n"
     ".lane .current{background:var(--mark);border-color:var(--error)}\n";
 
+static const char plots[] =
+    ".bars{display:grid;grid-template-columns:24% minmax(0,1fr) 9ch 22%;gap:3px 12px;"
+    "align-items:center;margin:8px 0}.bars i{display:block;height:14px;min-width:1px}\n"
+    ".columns{display:flex;gap:2px;height:160px;border-block:1px solid var(--rule)}\n"
+    ".columns div{flex:1;display:flex;flex-direction:column;justify-content:flex-end}\n"
+    "#jobs td:not(:last-child){white-space:nowrap}#jobs td{font-size:12px;padding-right:10px}\n";
+
 void html_style(struct strbuf *out)
 {
-    strbuf_printf(out, "<style>\n%s%s%s</style>\n", page, findings, pictures);
+    strbuf_printf(out, "<style>\n%s%s%s%s</style>\n", page, findings, pictures, plots);
 }
