@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cli/cli.h"
 #include "launch/supervisor.h"
 
@@ -5,6 +7,14 @@ static int run(const struct flags *flags)
 {
     struct plan plan;
     plan_init(&plan, flags->operands, flags->given);
+    if (plan.options.disable) {
+        /* The ranks may get the preload in some other way. */
+        struct words names = { 0 };
+        variable_set(&names, OPTIONS[OPTION_DISABLE].variable, "yes");
+        exports_add(&plan.command, plan.launcher, &names);
+        execvp(plan.command.items[0], plan.command.items);
+        return exec_failure(plan.command.items[0]);
+    }
     if (!plan_prepare(&plan))
         return EXIT_USAGE;
     struct outcome outcome = supervise(&plan);

@@ -64,8 +64,9 @@ struct plan {
     char job[32];
 };
 
-/* Starts a plan for this command line. The options come from the environment, then from what the
- * launcher is told to export, then from the texts in `given` that are not NULL. */
+/* Starts a plan for this command line. The options come from the site file and the environment,
+ * then from what the launcher is told to export, then from the texts in `given` that are not NULL.
+ */
 void plan_init(struct plan *plan, char *const *argv, const char *const given[OPTION_COUNT]);
 
 /* Gives the job an id, and puts the preload and the options into this process's environment and

@@ -12,8 +12,10 @@
 #include "base/text.h"
 #include "format/libraries.h"
 #include "launch/launcher.h"
+#include "launch/path.h"
 #include "launch/processes.h"
 #include "launch/program.h"
+#include "options/off.h"
 
 #define USE_EXEC "put `mpiwhy exec --` directly before the program"
 
@@ -67,6 +69,19 @@ static const char *find_program(const struct plan *plan, struct program *program
     }
     *program = program_inspect(command->items[first]);
     return command->items[first];
+}
+
+/* The pattern may name the program, a link to it, or the script that it runs. */
+static bool is_excluded(const struct plan *plan, const struct sighting *sighting)
+{
+    const char *patterns = plan->options.exclude;
+    bool is = *sighting->program && off_excludes(patterns, sighting->program);
+    for (size_t at = 0; *patterns && !is && at < plan->command.count; at++) {
+        const char *word = plan->command.items[at];
+        is = off_excludes(patterns, word) ||
+             off_excludes(patterns, path_resolved(path_of_program(word)));
+    }
+    return is;
 }
 
 /* Only a real write meets a full disk, a quota or a limit on file size. */
@@ -150,6 +165,8 @@ static void explain(const struct plan *plan, const struct sighting *sighting, in
 
 void silence_remark(const struct plan *plan, const struct sighting *sighting, double seconds)
 {
+    if (is_excluded(plan, sighting))
+        return;
     if (*sighting->program && !sighting->preloaded)
         say("the job is not being watched: the preload was not passed on to %s", sighting->program);
     else
@@ -168,7 +185,7 @@ void silence_explain(const struct plan *plan, const struct sighting *sighting, i
     } else if (sighting->had_logs) {
         say("no logs: the job's folder in %s is missing: it was deleted or moved while the job ran",
             plan->options.dir);
-    } else {
+    } else if (!is_excluded(plan, sighting)) {
         advise_on_launcher(plan);
         explain(plan, sighting, status);
     }

@@ -31,6 +31,14 @@ enum place_binary {
     BINARY_MISSING,
 };
 
+enum { SOURCE_CONTEXT = 2, SOURCE_LINES = 2 * SOURCE_CONTEXT + 1 };
+
+/* Lines of source, as safe text. The place's own line is lines[SOURCE_CONTEXT]. */
+struct source_quote {
+    const char *lines[SOURCE_LINES]; /* NULL before the start and past the end of the file */
+    bool edited;                     /* the file changed after the job started */
+};
+
 struct place {
     const char *object;       /* path of the binary; NULL for a script or an address in no object */
     uint64_t offset;          /* the address as addr2line takes it */
@@ -44,6 +52,8 @@ struct place {
     const char *package;
     enum place_language language;
     enum place_binary binary;
+    /* For a job from a bundle, whose source files are not to be looked for; else NULL. */
+    const struct source_quote *quote;
     /* Set by places_intern: one pointer for all places that read the same, such as two calls on
      * one line, or the copies of an unrolled loop. Fold ranks by it. */
     const struct place *source;

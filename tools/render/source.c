@@ -47,6 +47,10 @@ static const char *readable_line(const char *line, size_t length, struct arena *
 bool source_quote(const struct place *place, time_t job_started, struct arena *arena,
                   struct source_quote *quote)
 {
+    if (place && place->quote) {
+        *quote = *place->quote;
+        return quote->lines[SOURCE_CONTEXT] != NULL;
+    }
     struct stat status;
     if (!place || !place->file || place->line <= 0 || !is_source_name(place->file) ||
         stat(place->file, &status) != 0 || !S_ISREG(status.st_mode) ||

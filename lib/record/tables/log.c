@@ -7,8 +7,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "format/secrets.h"
 #include "record/tables/growth.h"
 #include "system/futex.h"
+#include "system/kernel_file.h"
 
 enum { FIRST_BYTES = 32 * 1024, REPEATS_MAX = 256 };
 
@@ -27,8 +29,25 @@ static struct repeat {
     _Atomic uint64_t logged;
 } repeats[REPEATS_MAX];
 
+/* Only the rank knows them, and an error message may repeat one. */
+static struct secrets secrets;
+
+static void learn_secrets(void)
+{
+    static char command[sizeof secrets.values];
+
+    secrets_from_environment(&secrets, environ);
+    if (kernel_file_read("/proc/self", "cmdline", command, sizeof command)) {
+        size_t length = sizeof command;
+        while (length > 1 && !command[length - 2])
+            length--;
+        secrets_from_command(&secrets, command, length);
+    }
+}
+
 void log_start(struct state *state)
 {
+    learn_secrets();
     events.process = getpid();
     events.state = state;
 }
@@ -101,6 +120,7 @@ void log_append(const struct event *event)
     size_t length = event_format(event, log_now(), line);
     sigset_t blocked, before;
 
+    secrets_mask_events(&secrets, line, length, false);
     /* No handler may wait for the lock of its own thread. SIGBUS mends a truncated record. */
     sigfillset(&blocked);
     sigdelset(&blocked, SIGBUS);

@@ -21,6 +21,11 @@ struct map *on_demand_renamed(struct job_source *source)
     return &((struct on_demand *)source)->renamed;
 }
 
+struct symbols *on_demand_symbols(struct job_source *source)
+{
+    return ((struct on_demand *)source)->symbols;
+}
+
 /* The file may have been replaced or damaged since it was loaded. */
 static bool reopen(struct on_demand *self, const struct rank *rank)
 {

@@ -72,6 +72,9 @@ struct rank rank_without_files(int number);
 /* The path of the program that the rank ran, as safe text; "" if it is not named. */
 const char *rank_log_program(const struct rank_input *input, struct arena *arena);
 
+/* What resolves the addresses of the job that has this source. */
+struct symbols *on_demand_symbols(struct job_source *source);
+
 /* The rest is shared by the reader's own parts. */
 
 /* A safe, shared copy of at most `limit` bytes. */

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "load/symbols/binary.h"
 #include "load/symbols/names.h"
 
@@ -26,6 +27,8 @@ struct symbols {
     struct map objects;
     size_t open_binaries;
     ARRAY(char *) folders;
+    bool is_sealed;
+    struct map quotes; /* by file and line */
 };
 
 struct symbols *symbols_create(void)
@@ -34,6 +37,23 @@ struct symbols *symbols_create(void)
     pthread_mutex_init(&symbols->lock, NULL);
     symbols->places = places_create();
     return symbols_hold(symbols);
+}
+
+struct symbols *symbols_create_sealed(void)
+{
+    struct symbols *symbols = symbols_create();
+    symbols->is_sealed = true;
+    return symbols;
+}
+
+/* The same for a path and its safe form, which is all that a bundle has. */
+static uint64_t key_of_path(uint64_t key, const char *path)
+{
+    struct strbuf safe = { 0 };
+    text_add_safe(&safe, path, strlen(path));
+    key = hash_text(key, strbuf_text(&safe));
+    strbuf_free(&safe);
+    return key;
 }
 
 struct symbols *symbols_hold(struct symbols *symbols)
@@ -53,6 +73,7 @@ void symbols_release(struct symbols *symbols)
     }
     places_destroy(symbols->places);
     map_free(&symbols->objects);
+    map_free(&symbols->quotes);
     ARRAY_FREE(&symbols->folders);
     arena_free(&symbols->arena);
     pthread_mutex_destroy(&symbols->lock);
@@ -73,7 +94,7 @@ void symbols_add_folder(struct symbols *symbols, const char *folder)
 struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
                                       const char *build_id)
 {
-    uint64_t key = hash_text(hash_text(0, path), build_id);
+    uint64_t key = key_of_path(hash_text(0, build_id), path);
     pthread_mutex_lock(&symbols->lock);
     struct symbols_object *object =
         map_record(&symbols->objects, key, &symbols->arena, sizeof *object);
@@ -89,7 +110,7 @@ static void open_object(struct symbols *symbols, struct symbols_object *object)
 {
     object->opened = true;
     object->binary.status = BINARY_MISSING;
-    if (symbols->open_binaries < OPEN_BINARIES_MAX)
+    if (!symbols->is_sealed && symbols->open_binaries < OPEN_BINARIES_MAX)
         object->binary = binary_open(object->path, object->build_id, symbols->folders.items,
                                      symbols->folders.count);
     symbols->open_binaries += object->binary.module != NULL;
@@ -100,7 +121,7 @@ void symbols_list_lost(struct symbols *symbols,
                        void *context)
 {
     pthread_mutex_lock(&symbols->lock);
-    for (size_t i = 0; i < symbols->objects.count; i++) {
+    for (size_t i = 0; !symbols->is_sealed && i < symbols->objects.count; i++) {
         struct symbols_object *object = symbols->objects.entries[i].value;
         if (owner_of_object(object->path) != OWNER_USER)
             continue;
@@ -142,12 +163,22 @@ static enum place_language name_function(const struct source_frame *frame, const
     return language;
 }
 
+static const struct place *intern(struct symbols *symbols, struct place place)
+{
+    static const struct source_quote none;
+    if (symbols->is_sealed && place.file) {
+        place.quote = map_get(&symbols->quotes, key_of_path((uint64_t)place.line, place.file));
+        place.quote = place.quote ? place.quote : &none;
+    }
+    return places_intern(symbols->places, &place);
+}
+
 static const struct place *intern_owned(struct symbols *symbols, struct place place)
 {
     struct strbuf package = { 0 };
     owner_name_package(&place, &package);
     place.package = package.text;
-    const struct place *interned = places_intern(symbols->places, &place);
+    const struct place *interned = intern(symbols, place);
     strbuf_free(&package);
     return interned;
 }
@@ -229,6 +260,43 @@ void symbols_define(struct symbols *symbols, struct symbols_object *object, stru
     object->opened = true;
     map_put(&object->places, place.offset, (void *)interned);
     pthread_mutex_unlock(&symbols->lock);
+}
+
+void symbols_list_places(struct symbols *symbols,
+                         void (*tell)(const char *path, const char *build_id,
+                                      const struct place *place, void *context),
+                         void *context)
+{
+    pthread_mutex_lock(&symbols->lock);
+    for (size_t i = 0; i < symbols->objects.count; i++) {
+        const struct symbols_object *object = symbols->objects.entries[i].value;
+        const char *path = text_safe(&symbols->arena, object->path);
+        for (size_t k = 0; k < object->places.count; k++)
+            tell(path, object->build_id, object->places.entries[k].value, context);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+}
+
+void symbols_restore_quote(struct symbols *symbols, const char *file, int line,
+                           const struct source_quote *quote)
+{
+    struct source_quote *copy = arena_copy(&symbols->arena, quote, 1, sizeof *quote);
+    for (size_t i = 0; i < SOURCE_LINES; i++)
+        copy->lines[i] = quote->lines[i] ? text_safe(&symbols->arena, quote->lines[i]) : NULL;
+    map_put(&symbols->quotes, key_of_path((uint64_t)line, file), copy);
+}
+
+void symbols_restore(struct symbols *symbols, struct symbols_object *object,
+                     const struct place *frames, size_t count)
+{
+    const struct place *inner = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct place place = frames[i];
+        place.object = object->path;
+        place.inlined_into = inner;
+        inner = intern(symbols, place);
+    }
+    map_put(&object->places, frames->offset, (void *)inner);
 }
 
 const struct stack *symbols_stack(struct symbols *symbols, const struct place *const *frames,

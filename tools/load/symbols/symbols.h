@@ -9,6 +9,8 @@ struct symbols_object;
 
 /* The places and stacks that it returns last until its last holder releases it. */
 struct symbols *symbols_create(void);
+/* One that opens no file, and knows only what symbols_restore gives it. */
+struct symbols *symbols_create_sealed(void);
 struct symbols *symbols_hold(struct symbols *symbols);
 void symbols_release(struct symbols *symbols);
 
@@ -30,6 +32,19 @@ const struct place *symbols_resolve(struct symbols *symbols, struct symbols_obje
 
 /* Says what `place.offset` in `object` stands for, so that no binary is needed. */
 void symbols_define(struct symbols *symbols, struct symbols_object *object, struct place place);
+
+/* Calls `tell` for each place in a binary that has been resolved, binary after binary. */
+void symbols_list_places(struct symbols *symbols,
+                         void (*tell)(const char *path, const char *build_id,
+                                      const struct place *place, void *context),
+                         void *context);
+
+/* These give back what was listed elsewhere, before any other thread calls. Quotes go first.
+ * `frames` are the real function, then those inlined into it. */
+void symbols_restore_quote(struct symbols *symbols, const char *file, int line,
+                           const struct source_quote *quote);
+void symbols_restore(struct symbols *symbols, struct symbols_object *object,
+                     const struct place *frames, size_t count);
 
 /* For a place that is in no binary, such as a line of Python. Its owner is filled in. */
 const struct place *symbols_intern(struct symbols *symbols, struct place place);
