@@ -76,7 +76,13 @@ static void add_our_variables(struct textbuf *text, uint64_t intercommunicator)
             add_variable(text, OPTIONS[id].variable, getenv(OPTIONS[id].variable));
 }
 
-/* A copy of `given` with our variables under Open MPI's key "env", after the program's own. */
+/* Open MPI 5, the first with sessions, prints a warning for the older key. */
+static const char *key_of_variables(void)
+{
+    return library.next[EXPORT_Session_init][PREFIX_PMPI] ? "PMIX_ENVAR" : "env";
+}
+
+/* A copy of `given` with our variables under Open MPI's key, after the program's own. */
 static MPI_Info with_our_variables(MPI_Info given, uint64_t intercommunicator,
                                    int (*set)(MPI_Info, const char *, const char *))
 {
@@ -88,11 +94,11 @@ static MPI_Info with_our_variables(MPI_Info given, uint64_t intercommunicator,
     if ((given == MPI_INFO_NULL ? mpi.Info_create(&info) : mpi.Info_dup(given, &info)) !=
         MPI_SUCCESS)
         return MPI_INFO_NULL;
-    mpi.Info_get(info, "env", MPI_MAX_INFO_VAL, theirs, &found);
+    mpi.Info_get(info, key_of_variables(), MPI_MAX_INFO_VAL, theirs, &found);
     textbuf_add(&text, found ? theirs : "");
     add_our_variables(&text, intercommunicator);
     if (!text.cut)
-        set(info, "env", variables);
+        set(info, key_of_variables(), variables);
     return info;
 }
 
@@ -110,9 +116,11 @@ static void free_infos(struct spawn *spawn)
 static void replace_infos(struct frame *frame, int count, const MPI_Info **infos)
 {
     struct spawn *spawn = spawn_of(frame);
-    int (*set)(MPI_Info, const char *, const char *);
+    int (*set)(MPI_Info, const char *, const char *) = NULL;
 
+#ifdef OPEN_MPI
     *(void **)&set = library.find_function("ompi_info_set");
+#endif
     spawn->infos = set ? calloc((size_t)count, sizeof(MPI_Info)) : NULL;
     while (spawn->infos && spawn->info_count < count) {
         MPI_Info given = (*infos)[spawn->info_count];
