@@ -49,7 +49,7 @@ dnl A back end needs only mpi.h. Asking the preprocessor where that is works wit
 dnl whereas the options that print a wrapper's flags differ.
 mpiwhy_try_wrapper() {
     AC_MSG_CHECKING([which MPI $1 belongs to])
-    printf '%s\n' '@%:@include <mpi.h>' '@%:@if defined MPI_ABI_VERSION' \
+    printf '%s\n' '@%:@include <mpi.h>' '@%:@if defined MPI_ABI_VERSION' 'mpiwhy_family abi' \
         '@%:@elif defined OPEN_MPI' 'mpiwhy_family openmpi' \
         '@%:@elif defined MPICH' 'mpiwhy_family mpich' '@%:@endif' >conftest.c
     $1 -E conftest.c >conftest.i 2>&AS_MESSAGE_LOG_FD ||
@@ -67,7 +67,7 @@ mpiwhy_try_wrapper() {
 
 BACKENDS=
 if test -n "$MPICC" && ! mpiwhy_try_wrapper "$MPICC"; then
-    AC_MSG_ERROR([MPICC=$MPICC does not run, or is of neither Open MPI nor the MPICH family])
+    AC_MSG_ERROR([MPICC=$MPICC does not run, or is of neither Open MPI, the MPICH family nor the standard ABI])
 fi
 for wrapper in `echo "$wrappers" | tr , ' '`; do
     if command -v "$wrapper" >/dev/null; then
@@ -85,9 +85,13 @@ if test -n "$missing"; then
 "make deps" installs them on Debian and Ubuntu, and lists them elsewhere.])
 fi
 
+dnl The standard fixes this ABI, so its back end needs no MPI's header.
+case " $BACKENDS " in *" abi "*) ;; *) BACKENDS="$BACKENDS abi" ;; esac
+
 AC_SUBST([BACKENDS])
 AC_SUBST([MPICC_openmpi])
 AC_SUBST([MPICC_mpich])
+AC_SUBST([MPICC_abi])
 AC_SUBST([MPI_CFLAGS_openmpi])
 AC_SUBST([MPI_CFLAGS_mpich])
 AC_CONFIG_FILES([config.mk])

@@ -147,6 +147,19 @@ void ending_finalized(void)
     errno = saved_errno;
 }
 
+void ending_resume(void)
+{
+    if (ending_lock()) {
+        ending.finalized = false;
+        if (ending.how == STATE_END_FINALIZED) {
+            ending_set_how(STATE_END_NONE);
+            ending.end->flags = 0;
+            ending.end->ended_ns = 0;
+        }
+        ending_unlock();
+    }
+}
+
 /* A rank that waits after an exception may never get to say so itself. */
 static void follow_words(uint64_t idle_ticks)
 {

@@ -48,4 +48,7 @@ void ending_finalizing(void);
 /* After PMPI_Finalize. */
 void ending_finalized(void);
 
+/* Takes that back, for a process that starts MPI again. */
+void ending_resume(void);
+
 #endif

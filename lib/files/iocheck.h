@@ -75,6 +75,8 @@ struct io_opening {
 
 /* `state` is where to keep files and extents; it may turn to zeros at any time. */
 void iocheck_init(struct state *state, int rank, bool threaded);
+/* As `threaded`, for the files that are opened from now on. */
+void iocheck_expect_threads(void);
 
 /* After a successful open. Returns NULL when out of memory. */
 struct iocheck_file *iocheck_open(const struct io_opening *opening);

@@ -18,6 +18,11 @@ void iocheck_init(struct state *state, int rank, bool threaded)
     report_init(rank);
 }
 
+void iocheck_expect_threads(void)
+{
+    locks = true;
+}
+
 struct iocheck_file *iocheck_open(const struct io_opening *opening)
 {
     struct iocheck_file *file = calloc(1, sizeof *file);

@@ -59,7 +59,7 @@ static bool find_mark(struct state_io_mark *mark)
     const struct state *state = recorder.state;
     const struct state_call *call = &state->rings[state->threads[0].current % STATE_FIRST_RING];
 
-    *mark = (struct state_io_mark){ .world = call->call == CALL_Finalize };
+    *mark = (struct state_io_mark){ .world = call_kind(call->call) == CALL_KIND_FINALIZE };
     if (mark->world || call_kind(call->call) == CALL_KIND_INIT)
         return true;
     mark->comm = (uint32_t)(call->team ^ call->team >> 32);

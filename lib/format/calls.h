@@ -25,8 +25,9 @@ enum call_kind {
     CALL_KIND_WINDOW,  /* makes, ends or synchronises a window */
     CALL_KIND_ACCESS,  /* moves data through a window */
     CALL_KIND_FILE,
-    CALL_KIND_OTHER, /* can wait, on nothing that we can name */
-    CALL_KIND_LOCAL, /* followed for our bookkeeping, and never recorded */
+    CALL_KIND_PARTITIONED, /* makes a partitioned send or receive */
+    CALL_KIND_OTHER,       /* can wait, on nothing that we can name */
+    CALL_KIND_LOCAL,       /* followed for our bookkeeping, and never recorded */
 };
 
 enum call_trait {
@@ -88,6 +89,11 @@ static inline bool call_has_path(enum call_kind kind, unsigned traits)
 {
     return (traits & CALL_COLLECTIVE) || kind == CALL_KIND_COMM || kind == CALL_KIND_CONNECT ||
            kind == CALL_KIND_FILE || kind == CALL_KIND_FINALIZE;
+}
+
+static inline bool call_is_from_group(uint32_t call)
+{
+    return call == CALL_Comm_create_from_group || call == CALL_Intercomm_create_from_groups;
 }
 
 static inline bool call_spawns(uint32_t call)

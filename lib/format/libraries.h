@@ -9,7 +9,7 @@ enum library_role {
     LIBRARY_OTHER = 0,
     LIBRARY_MPIWHY = 1 << 0,
     LIBRARY_MPI = 1 << 1,            /* holds an MPI's C interface */
-    LIBRARY_MPI_ABI = 1 << 2,        /* the same in the standard ABI, which has no back end */
+    LIBRARY_MPI_ABI = 1 << 2,        /* the same in the standard ABI */
     LIBRARY_BINDING = 1 << 3,        /* Fortran's or C++'s: its caller is the program */
     LIBRARY_PYTHON_BINDING = 1 << 4, /* mpi4py */
     LIBRARY_COMPONENT = 1 << 5,      /* a part of an MPI that may itself call MPI */

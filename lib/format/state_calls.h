@@ -45,14 +45,15 @@ static inline int32_t peer_foreign(int32_t rank)
 enum state_call_flag {
     /* A poll that found nothing. One entry stands for all its repeats, and `tick` is the latest. */
     STATE_CALL_FRUITLESS = 1 << 0,
-    STATE_CALL_FAILED = 1 << 1,       /* it returned an error */
-    STATE_CALL_STRICT = 1 << 2,       /* strict mode made it synchronous */
-    STATE_CALL_SAME_BYTES = 1 << 3,   /* a collective in which all members' `bytes` must agree */
-    STATE_CALL_SIDES_DIFFER = 1 << 4, /* ... and it receives another amount than it sends */
-    STATE_CALL_RESUMED = 1 << 5,      /* a copy, made when a callback's own MPI call returned */
-    STATE_CALL_EXCLUSIVE = 1 << 6,    /* MPI_LOCK_EXCLUSIVE */
-    STATE_CALL_ASSERTED = 1 << 7,     /* a window call with an assertion: it may not synchronise */
-    STATE_CALL_WILDCARD = 1 << 8,     /* it returned, and `peer` and `tag` are now what matched */
+    STATE_CALL_FAILED = 1 << 1,        /* it returned an error */
+    STATE_CALL_STRICT = 1 << 2,        /* strict mode made it synchronous */
+    STATE_CALL_SAME_BYTES = 1 << 3,    /* a collective in which all members' `bytes` must agree */
+    STATE_CALL_SIDES_DIFFER = 1 << 4,  /* ... and it receives another amount than it sends */
+    STATE_CALL_RESUMED = 1 << 5,       /* a copy, made when a callback's own MPI call returned */
+    STATE_CALL_EXCLUSIVE = 1 << 6,     /* MPI_LOCK_EXCLUSIVE */
+    STATE_CALL_ASSERTED = 1 << 7,      /* a window call with an assertion: it may not synchronise */
+    STATE_CALL_WILDCARD = 1 << 8,      /* it returned, and `peer` and `tag` are now what matched */
+    STATE_CALL_BESIDE_OTHERS = 1 << 9, /* starts or ends one use of MPI while another is open */
 };
 
 /* For MPI_Start of a persistent collective, see the request. */
@@ -74,6 +75,15 @@ struct state_call_wait {
     uint64_t repeats; /* of a fruitless poll */
 };
 
+/* Sends and receives with one envelope are paired in the order in which they were made. The call's
+ * `count` is that of its partitions. */
+struct state_call_partitions {
+    uint32_t earlier; /* requests that the rank had made with this envelope and direction */
+    uint32_t starts;  /* it wraps */
+    uint32_t ready;   /* of a send: the partitions marked ready since the latest start */
+    uint32_t first_unready;
+};
+
 struct state_call {
     uint64_t site;
     uint64_t team; /* 0: none, or not on record */
@@ -91,6 +101,7 @@ struct state_call {
         struct state_call_collective collective; /* with CALL_COLLECTIVE */
         struct state_call_receive receive;       /* in CALL_KIND_SENDRECV */
         struct state_call_wait wait;             /* in CALL_KIND_WAIT, and with CALL_POLL */
+        struct state_call_partitions partitions; /* in CALL_KIND_PARTITIONED */
     };
 };
 
@@ -195,7 +206,9 @@ struct state_team {
     uint16_t last_call BOUND(call);
     uint16_t last_path;
     uint16_t path; /* by which it was made */
-    uint16_t reserved[5];
+    uint16_t reserved;
+    int32_t first_member;       /* in the world, of a communicator from a group that has a step */
+    int32_t member_step;        /* from each member to the next; 0 if that is uneven or unknown */
     char name[STATE_TEAM_NAME]; /* from MPI_Comm_set_name, or the end of a file's name */
 };
 
@@ -261,7 +274,7 @@ enum state_gap {
     STATE_GAP_TEAMS = 1 << 3,    /* a team was lost altogether */
     STATE_GAP_SITES = 1 << 4,
     STATE_GAP_EPOCHS = 1 << 5,
-    STATE_GAP_UNKNOWN_TEAM = 1 << 6, /* calls on a team that we did not see made: sessions */
+    STATE_GAP_UNKNOWN_TEAM = 1 << 6, /* calls on a team that we did not see made */
     STATE_GAP_TALLIES = 1 << 7,      /* an error or a freed request left a message's fate unknown */
     STATE_GAP_EVENTS = 1 << 8,       /* events between the first and the latest were dropped */
 };
@@ -285,6 +298,10 @@ struct state_summary {
     uint64_t spilled_progress; /* of the threads that have no slot */
     uint64_t full_tables;      /* a bit for the id of each section that has passed its limit */
     uint64_t reserved[2];
+    uint64_t session_site; /* where the oldest session that is still open was begun; or 0 */
+    uint16_t init_call BOUND(call);     /* that started MPI */
+    uint16_t finalize_call BOUND(call); /* that ended it, or is still owed */
+    uint32_t sessions;                  /* that are open */
 };
 
 #endif

@@ -36,11 +36,26 @@ static void say_unrecorded(const char *why, const char *detail)
         dprintf(STDERR_FILENO, "mpiwhy: this job is not recorded: %s %s\n", why, detail);
 }
 
+/* Some MPIs gave that name to libraries that follow drafts of the ABI, with other values. */
+static bool has_standard_abi(void)
+{
+    int (*version_of_mpi)(int *, int *) = (int (*)(int *, int *))scope_function("PMPI_Get_version");
+    int (*version_of_abi)(int *, int *) =
+        (int (*)(int *, int *))scope_function("PMPI_Abi_get_version");
+    int mpi = 0, abi = 0, minor;
+
+    if (version_of_mpi && version_of_abi) {
+        version_of_mpi(&mpi, &minor);
+        version_of_abi(&abi, &minor);
+    }
+    return mpi >= 5 && abi == 1;
+}
+
 /* Each symbol is one that the family's mpi.h makes every program able to name. */
 static const char *find_family(void)
 {
     if (library_role(host.mpi_path) == LIBRARY_MPI_ABI)
-        return NULL;
+        return has_standard_abi() ? "abi" : NULL;
     if (scope_object("ompi_mpi_comm_world"))
         return "openmpi";
     return scope_function("MPIR_Dup_fn") ? "mpich" : NULL;

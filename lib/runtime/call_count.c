@@ -4,7 +4,7 @@
 
 static bool tidies_up(uint32_t call)
 {
-    return call == CALL_Finalize || call == CALL_Abort || call == CALL_Comm_free ||
+    return call_kind(call) == CALL_KIND_FINALIZE || call == CALL_Abort || call == CALL_Comm_free ||
            call == CALL_Win_free || call == CALL_File_close || call == CALL_Request_free ||
            call == CALL_Cancel;
 }

@@ -88,6 +88,10 @@ static void add_arguments(struct textbuf *text, const struct state_call *call)
         add_counted(text, call->count, " request");
         return;
     }
+    if (kind == CALL_KIND_PARTITIONED) {
+        add_counted(text, call->count, " partition");
+        add_envelope(text, call->call == CALL_Psend_init ? "to " : "from ", call->peer, call->tag);
+    }
     add_data(text, call);
     if (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV)
         add_envelope(text, "to ", call->peer, call->tag);

@@ -109,6 +109,14 @@ void watchdog_prepare(struct state *state, uint32_t timeout_ms)
     publish();
 }
 
+void watchdog_resume(void)
+{
+    atomic_fetch_and(&orders, ~(unsigned)WATCHDOG_STOP);
+    loop.tick = loop.pause.start = tick_now();
+    set_flags(STATE_WATCH_STOPPED, false);
+    publish();
+}
+
 static void sample_calls(struct state *state)
 {
     bool is_in_mpi = false;

@@ -11,6 +11,8 @@
 
 /* Before the watchdog is started. */
 void watchdog_prepare(struct state *state, uint32_t timeout_ms);
+/* Likewise, for a new thread after one that was stopped. */
+void watchdog_resume(void);
 
 /* For the watchdog: sleeps for a tick and does what is due. False when it is to end. */
 bool watchdog_round(void);

@@ -164,6 +164,17 @@ void watch_stop(void)
     }
 }
 
+void watch_resume(void)
+{
+    KEEP_ERRNO;
+
+    if (!atomic_exchange(&watch.has_ended, 0))
+        return;
+    watchdog_resume();
+    if (start_thread() == 0)
+        watch.process = getpid();
+}
+
 void watch_set_phase(const char *name, long long step)
 {
     static atomic_flag is_busy = ATOMIC_FLAG_INIT;

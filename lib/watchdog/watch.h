@@ -15,6 +15,9 @@ void watch_init_done(void);
  * must stay mapped. Harmless when there is no watchdog. */
 void watch_stop(void);
 
+/* After watch_stop(), for a process that starts MPI again. */
+void watch_resume(void);
+
 /* The calls of <mpiwhy.h>. Any thread may make them at any time, also before watch_start(). */
 void watch_set_phase(const char *name, long long step);
 double watch_set_timeout(double seconds);

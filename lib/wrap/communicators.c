@@ -1,6 +1,11 @@
 #include "wrap/communicators.h"
 
+#include <stdio.h>
+#include <string.h>
+
+#include "format/fnv.h"
 #include "system/keep_errno.h"
+#include "wrap/errors.h"
 #include "wrap/members.h"
 
 /* Past this many steps of searching for members, some tens of milliseconds, teams are told apart
@@ -41,6 +46,7 @@ void comms_start(const struct frame *frame, uint64_t parent_id)
     uint64_t self_id = team_mix(~team_world->id, ~(uint64_t)team_world->facts.rank);
     MPI_Comm parent = MPI_COMM_NULL;
 
+    team_bind(team_world, HANDLE_KEY(MPI_COMM_WORLD));
     comm_register(frame, MPI_COMM_SELF,
                   (struct state_team){ .id = self_id, .flags = STATE_TEAM_SELF });
     mpi.Comm_get_parent(&parent);
@@ -101,9 +107,14 @@ void comm_merged(struct frame *frame, const MPI_Comm *made)
         comm_register(frame, *made, team_child_facts(frame->team));
 }
 
-/* Of their ranks in the world, or in `foreign` unless that is 0. Sets `outside` if a member is not
- * in there. */
-static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside)
+struct survey {
+    uint64_t hash;
+    bool has_outsider;
+    int first, step; /* the step is 0 unless it is the same between all members */
+};
+
+/* Of their ranks in the world, or in `foreign` unless that is 0. */
+static struct survey survey_members(MPI_Group members, MPI_Group foreign)
 {
     MPI_Group within = foreign ? foreign : members_of_world();
     int size = 0, searched = 1;
@@ -113,7 +124,9 @@ static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside
 
     int first = members_translate(members, 0, within);
     int last = members_translate(members, size - 1, within);
-    uint64_t hash = team_mix((uint64_t)size, (uint64_t)last);
+    struct survey survey = { .hash = team_mix((uint64_t)size, (uint64_t)last),
+                             .first = first,
+                             .step = size > 1 ? (last - first) / (size - 1) : 1 };
     int64_t searches = 0;
 
     for (int64_t i = 0, step = 1; i < size; i += step) {
@@ -121,19 +134,21 @@ static uint64_t hash_members(MPI_Group members, MPI_Group foreign, bool *outside
         int rank = members_translate_near(members, (int)i, within, guess, &searches);
 
         searches += foreign != 0; /* which MPICH must search too */
-        *outside |= rank == MPI_UNDEFINED;
-        hash = team_mix(hash, (uint64_t)rank);
+        survey.has_outsider |= rank == MPI_UNDEFINED;
+        survey.hash = team_mix(survey.hash, (uint64_t)rank);
+        if (survey.has_outsider || step > 1 || rank != first + i * survey.step)
+            survey.step = 0;
         if (step == 1 && searches * searched > SEARCH_STEPS_MAX) {
             recorder_gap(STATE_GAP_TEAMS);
             step += size / SAMPLES;
         }
     }
-    return hash;
+    return survey;
 }
 
-/* How many times `key` has come before. When the table is full every new key counts 0: the members
- * still agree, but two of their communicators may share an id. */
-static uint64_t count_occurrence(uint64_t key)
+/* When the table is full every new key counts 0: the members still agree, but two of their
+ * communicators may share an id. */
+uint64_t count_occurrence(uint64_t key)
 {
     static struct {
         uint64_t key;
@@ -157,7 +172,6 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
     KEEP_ERRNO;
     struct team *parent = team_of(frame, HANDLE_KEY(comm));
     struct state_team facts = team_child_facts(parent);
-    bool outside = false;
     MPI_Group all = 0;
 
     frame->team = &team_unknown;
@@ -168,7 +182,7 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
         if (facts.flags & STATE_TEAM_FOREIGN)
             mpi.Comm_group(comm, &all);
 
-        uint64_t key = team_mix(parent->id + (uint64_t)tag, hash_members(members, all, &outside));
+        uint64_t key = team_mix(parent->id + (uint64_t)tag, survey_members(members, all).hash);
 
         if (all)
             mpi.Group_free(&all);
@@ -176,6 +190,62 @@ void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, in
         facts.id = team_mix(key, count_occurrence(key));
         facts.flags &= ~STATE_TEAM_LIKE_WORLD;
         frame_collective(frame, team_make(frame, facts, NULL), 0);
+    }
+}
+
+/* Two that are being made at once may differ in nothing else. A long tag keeps its end. */
+static void name_by_tag(struct team *team, const char *tag)
+{
+    const size_t room = STATE_TEAM_NAME - sizeof "communicator \"...\"";
+    size_t length = strlen(tag), cut = length > room + 3 ? length - room : 0;
+    char name[STATE_TEAM_NAME];
+
+    snprintf(name, sizeof name, "communicator \"%s%s\"", cut ? "..." : "", tag + cut);
+    if (length > 0 && team != &team_unknown)
+        team_set_name(team, name);
+}
+
+void comm_from_group(struct frame *frame, MPI_Group members, const char *tag)
+{
+    KEEP_ERRNO;
+    struct state_team facts = { .kind = STATE_TEAM_COMM, .rank = MPI_UNDEFINED };
+
+    frame->team = &team_unknown;
+    if (tag && members_are_plausible(members))
+        mpi.Group_rank(members, &facts.rank);
+    if (facts.rank == MPI_UNDEFINED)
+        return;
+
+    struct survey survey = survey_members(members, 0);
+    uint64_t key = team_mix(fnv_add(team_world->id + frame->id, tag, strlen(tag)), survey.hash);
+
+    mpi.Group_size(members, &facts.size);
+    facts.id = team_mix(key, count_occurrence(key));
+    facts.first_member = survey.first;
+    facts.member_step = survey.step;
+    if (survey.has_outsider)
+        facts.flags = STATE_TEAM_FOREIGN | STATE_TEAM_UNJOINED;
+    else if (survey.step == 1 && facts.size == team_world->facts.size)
+        facts.flags = STATE_TEAM_LIKE_WORLD;
+    frame_collective(
+        frame, team_make(frame, facts, facts.flags == STATE_TEAM_LIKE_WORLD ? team_world : NULL),
+        0);
+    name_by_tag(frame->team, tag);
+}
+
+void comm_groups_bridged(struct frame *frame, const MPI_Comm *made)
+{
+    comm_bridged(frame, made);
+    team_drop(frame->team);
+}
+
+void comm_without_parent(struct frame *frame, const MPI_Comm *made)
+{
+    KEEP_ERRNO;
+
+    if (was_made(frame, made)) {
+        errors_watch_comm(*made);
+        library_find_built_in_requests(*made);
     }
 }
 
@@ -193,10 +263,11 @@ static uint64_t hash_side(MPI_Comm comm, int (*members_of)(MPI_Comm, MPI_Group *
 
     members_of(comm, &members);
 
-    uint64_t hash = hash_members(members, 0, foreign);
+    struct survey survey = survey_members(members, 0);
 
     mpi.Group_free(&members);
-    return hash;
+    *foreign |= survey.has_outsider;
+    return survey.hash;
 }
 
 void comm_bridged(struct frame *frame, const MPI_Comm *made)

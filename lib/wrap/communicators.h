@@ -5,7 +5,8 @@
 
 #include "wrap/teams.h"
 
-/* Records MPI_COMM_SELF, and the parent of a spawned world; `parent_id` is 0 if it is not known. */
+/* After MPI_Init: records its communicators, and the parent of a spawned world. `parent_id` is 0 if
+ * it is not known. */
 void comms_start(const struct frame *frame, uint64_t parent_id);
 
 /* Adds the rank and the sizes to `facts`, and puts the communicator on record. */
@@ -20,6 +21,15 @@ void comm_merged(struct frame *frame, const MPI_Comm *made);
 /* MPI_Comm_create_group: the members, the tag and a count of its own, as the others never call. */
 void comm_from_members(struct frame *frame, MPI_Comm comm, MPI_Group members, int tag);
 void comm_from_members_made(struct frame *frame, const MPI_Comm *made);
+
+/* The calls that make a communicator from a group: likewise, with the string as the tag. */
+void comm_from_group(struct frame *frame, MPI_Group members, const char *tag);
+void comm_groups_bridged(struct frame *frame, const MPI_Comm *made);
+/* Does for it what MPI_COMM_WORLD would have passed on. */
+void comm_without_parent(struct frame *frame, const MPI_Comm *made);
+
+/* How many times `key` has come before. */
+uint64_t count_occurrence(uint64_t key);
 
 /* MPI_Intercomm_create: the two teams in either order, and a count for that pair. */
 void comm_bridged(struct frame *frame, const MPI_Comm *made);

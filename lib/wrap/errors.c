@@ -9,6 +9,7 @@
 #include "stack/stack.h"
 #include "system/keep_errno.h"
 #include "watchdog/call_text.h"
+#include "wrap/sessions.h"
 
 /* Of the call that the thread was in at that count of progress. */
 static _Thread_local struct {
@@ -26,9 +27,10 @@ static bool is_known_code(int code)
 {
     int *last = NULL, found = 0;
 
-    if (LIBRARY_IS_MPICH || (code >= 0 && code <= MPI_ERR_LASTCODE))
+    if (library_is_mpich || (code >= 0 && code <= MPI_ERR_LASTCODE))
         return true;
-    mpi.Comm_get_attr(MPI_COMM_WORLD, MPI_LASTUSEDCODE, &last, &found);
+    if (sessions_have_world())
+        mpi.Comm_get_attr(MPI_COMM_WORLD, MPI_LASTUSEDCODE, &last, &found);
     return found && code >= 0 && code <= *last;
 }
 

@@ -6,17 +6,17 @@
 #include "format/calls.h"
 #include "wrap/library.h"
 
-#ifdef OPEN_MPI
-enum { LIBRARY_IS_MPICH = false };
-#else
-enum { LIBRARY_IS_MPICH = true };
-#endif
-
-/* After MPI_Init, and before MPI is finalized. */
+/* Once MPI has started, and before it is finalized. */
 void errors_start(void);
 void errors_stop(void);
+/* After MPI has ended, and taken our handlers with it. */
+void errors_forget(void);
 
-/* A new communicator inherits its handler; a new window does not. */
+/* After MPI_Init. */
+void errors_watch_world(void);
+
+/* A communicator that has a parent inherits its handler; one from a group and a window do not. */
+void errors_watch_comm(MPI_Comm comm);
 void errors_watch_window(MPI_Win win);
 
 /* Hooks for setting and getting a handler. */

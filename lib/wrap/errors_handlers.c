@@ -1,5 +1,6 @@
 /* The handlers that stand in for MPI's: see wrap/errors.h. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "wrap/errors.h"
 #include "wrap/teams.h"
@@ -24,8 +25,10 @@ static bool self_is_unset, world_is_unset;
  * directly keeps its message as it would have been. */
 #ifdef OPEN_MPI
 #define NAME_OF_FUNCTION(arguments) va_arg(arguments, const char *)
+#define FIND_HANDLER(name) library.find_function(name)
 #else
 #define NAME_OF_FUNCTION(arguments) NULL
+#define FIND_HANDLER(name) NULL
 #endif
 
 /* With threads, MPICH 4.0 fails an assertion if a handler makes nearly any call but this one. */
@@ -59,8 +62,8 @@ static void end_through_self(int code)
             return;                                                                                \
         errors_record_fatal(*code, function);                                                      \
         *(void **)&end =                                                                           \
-            library.find_function(action == FATAL ? "ompi_mpi_errors_are_fatal_" #kind "_handler"  \
-                                                  : "ompi_mpi_errors_abort_" #kind "_handler");    \
+            FIND_HANDLER(action == FATAL ? "ompi_mpi_errors_are_fatal_" #kind "_handler"           \
+                                         : "ompi_mpi_errors_abort_" #kind "_handler");             \
         if (end)                                                                                   \
             end(object, code, function, NULL);                                                     \
         end_through_self(*code);                                                                   \
@@ -119,24 +122,21 @@ static void on_error_by_default(MPI_Comm *comm, int *code, ...)
 }
 
 /* The launcher may have been told to start with another handler than MPI_ERRORS_ARE_FATAL. */
-static void watch_comm(MPI_Comm comm)
+void errors_watch_comm(MPI_Comm comm)
 {
     enum action action = comm == MPI_COMM_NULL ? ACTIONS : action_of(real, handler_of(comm));
 
-    if (action < ACTIONS)
+    if (started && action < ACTIONS)
         mpi.Comm_set_errhandler(comm, for_comm[action]);
 }
 
 static void watch_default(void)
 {
-    int version = 0, subversion = 0;
-
-    mpi.Get_version(&version, &subversion);
-    tries_self_first = version * 10 + subversion >= 41; /* MPICH 4.2 is the first of MPI 4.1 */
+    self_is_unset = false;
     if (handler_of(MPI_COMM_WORLD) != MPI_ERRORS_ARE_FATAL ||
         handler_of(MPI_COMM_SELF) != MPI_ERRORS_ARE_FATAL) {
-        watch_comm(MPI_COMM_WORLD);
-        watch_comm(MPI_COMM_SELF);
+        errors_watch_comm(MPI_COMM_WORLD);
+        errors_watch_comm(MPI_COMM_SELF);
     } else if (mpi.Comm_create_errhandler(on_error_by_default, &for_default) == MPI_SUCCESS) {
         self_is_unset = world_is_unset = true;
         mpi.Comm_set_errhandler(tries_self_first ? MPI_COMM_SELF : MPI_COMM_WORLD, for_default);
@@ -145,16 +145,22 @@ static void watch_default(void)
 
 void errors_start(void)
 {
-    MPI_Comm parent = MPI_COMM_NULL;
+    int version = 0, subversion = 0;
 
+    mpi.Get_version(&version, &subversion);
+    /* MPICH 4.2 is the first of MPI 4.1. Before it, a session too sets up MPI_COMM_SELF. */
+    tries_self_first = library_is_mpich && version * 10 + subversion >= 41;
+    self_is_unset = library_is_mpich && !tries_self_first;
     real[FATAL] = MPI_ERRORS_ARE_FATAL;
     /* The header that we were built with may be older than MPI_ERRORS_ABORT. */
 #ifdef OPEN_MPI
     real[ABORT] = library.find_object("ompi_mpi_errors_abort");
-    real[RETURN] = MPI_ERRORS_RETURN;
+#elif defined MPI_ABI_VERSION
+    real[ABORT] = MPI_ERRORS_ABORT;
 #else
     real[ABORT] = (MPI_Errhandler)0x54000003;
 #endif
+    real[RETURN] = library_is_mpich ? 0 : MPI_ERRORS_RETURN;
     for (enum action action = FATAL; action < ACTIONS; action++) {
         if (real[action]) {
             create_for_comm(action);
@@ -162,14 +168,20 @@ void errors_start(void)
         }
     }
     started = true;
-    if (LIBRARY_IS_MPICH) {
+}
+
+void errors_watch_world(void)
+{
+    MPI_Comm parent = MPI_COMM_NULL;
+
+    if (library_is_mpich) {
         watch_default();
         return;
     }
     mpi.Comm_get_parent(&parent);
-    watch_comm(MPI_COMM_WORLD);
-    watch_comm(MPI_COMM_SELF);
-    watch_comm(parent);
+    errors_watch_comm(MPI_COMM_WORLD);
+    errors_watch_comm(MPI_COMM_SELF);
+    errors_watch_comm(parent);
 }
 
 /* Objects that have the handler keep it, so its value is still needed. */
@@ -192,9 +204,18 @@ void errors_stop(void)
     }
 }
 
+void errors_forget(void)
+{
+    started = false;
+    for_default = 0;
+    memset(for_comm, 0, sizeof for_comm);
+    memset(for_win, 0, sizeof for_win);
+    memset(for_file, 0, sizeof for_file);
+}
+
 void errors_watch_window(MPI_Win win)
 {
-    if (started && !LIBRARY_IS_MPICH)
+    if (started && !library_is_mpich)
         mpi.Win_set_errhandler(win, for_win[FATAL]);
 }
 
@@ -222,7 +243,7 @@ void errors_substitute_file(MPI_File file, MPI_Errhandler *handler)
 {
     enum action action = action_of(real, *handler);
 
-    if (!started || action >= RETURN || (LIBRARY_IS_MPICH && file == MPI_FILE_NULL))
+    if (!started || action >= RETURN || (library_is_mpich && file == MPI_FILE_NULL))
         return;
     if (!for_file[action])
         create_for_file(action);

@@ -44,11 +44,13 @@ static bool is_sized_alike(uint8_t code)
     return code >= TYPE_FIRST_NAMED && !strstr(name, "LONG") && !strstr(name, "WCHAR");
 }
 
-/* Spares the common case a call into MPI. Each ABI fixes these fields. */
+/* Spares the common case a call into MPI. Each family's own ABI fixes these fields. */
 static bool says_bytes(const MPI_Status *status, int64_t bytes)
 {
 #ifdef OPEN_MPI
     return status->_ucount == (size_t)bytes;
+#elif defined MPI_ABI_VERSION
+    return (void)status, (void)bytes, false;
 #else
     return status->count_lo == bytes && status->count_hi_and_cancelled == 0;
 #endif

@@ -233,10 +233,8 @@ struct layout file_view_layout(MPI_File file, int64_t displacement, int64_t unit
     struct layout layout = file_type_layout(filetype);
     int64_t size = layout.element.size;
 
-#ifdef OPEN_MPI
-    if (size > INT_MAX)
+    if (size > INT_MAX && !library_is_mpich)
         return layout;
-#endif
     if (!layout_is_known(&layout) || (layout_is_dense(&layout) && layout.element.offset == 0))
         return layout;
     if (unit <= 0 || size < unit || displacement < 0 ||

@@ -12,6 +12,7 @@ enum { OWNER_BITS = 10, TOOLS_MAX = 8 };
 
 struct library_functions mpi;
 struct backend_host library;
+bool library_is_mpich;
 
 static const void *own_objects[TOOLS_MAX + 2];
 static size_t own_object_count;
@@ -34,6 +35,38 @@ static bool find_objects(void)
 static bool find_objects(void)
 {
     return true;
+}
+#endif
+
+#ifdef MPI_ABI_VERSION
+MPI_Request built_in_send, built_in_receive;
+
+void library_find_built_in_requests(MPI_Comm comm)
+{
+    static bool has_asked;
+    MPI_Request sends[2] = { MPI_REQUEST_NULL, MPI_REQUEST_NULL };
+    MPI_Request receives[2] = { MPI_REQUEST_NULL, MPI_REQUEST_NULL };
+
+    if (has_asked)
+        return;
+    has_asked = true;
+    for (int i = 0; i < 2; i++) {
+        mpi.Isend(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &sends[i]);
+        mpi.Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &receives[i]);
+    }
+    if (sends[0] == sends[1] && sends[0] != MPI_REQUEST_NULL)
+        built_in_send = sends[0];
+    if (receives[0] == receives[1] && receives[0] != MPI_REQUEST_NULL)
+        built_in_receive = receives[0];
+    for (int i = 0; i < 2; i++) {
+        mpi.Wait(&sends[i], MPI_STATUS_IGNORE);
+        mpi.Wait(&receives[i], MPI_STATUS_IGNORE);
+    }
+}
+#else
+void library_find_built_in_requests(MPI_Comm comm)
+{
+    (void)comm;
 }
 #endif
 
@@ -61,6 +94,7 @@ bool library_open(const struct backend_host *host)
     int lacking = 0;
 
     library = *host;
+    library_is_mpich = !library.find_object("ompi_mpi_comm_world");
 #define FIND_FUNCTION(Name)                                                                        \
     lacking += !(*(void **)&mpi.Name = library.find_function("PMPI_" #Name));
     LIBRARY_FUNCTIONS(FIND_FUNCTION)

@@ -6,8 +6,14 @@
 #include <mpi.h>
 #include <stdbool.h>
 
+#include "format/state_calls.h"
 #include "front/backend.h"
 #include "system/hints.h"
+
+/* The header that we are built with may be older than the MPI that we meet. */
+#if MPI_VERSION < 4 && !defined MPI_SESSION_NULL
+typedef MPI_Comm MPI_Session;
+#endif
 
 /* clang-format off */
 #define LIBRARY_FUNCTIONS(X)                                                                       \
@@ -23,7 +29,7 @@
     X(File_create_errhandler) X(File_set_errhandler) X(File_get_errhandler) X(File_call_errhandler)\
     X(File_get_position) X(Get_elements_x) X(Type_get_envelope) X(Type_get_contents)               \
     X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_free) X(File_get_byte_offset)            \
-    X(Type_size_x) X(Type_get_name) X(Ibarrier) X(Test)
+    X(Type_size_x) X(Type_get_name) X(Ibarrier) X(Test) X(Isend) X(Irecv)
 /* clang-format on */
 
 #define LIBRARY_FUNCTION(Name) __typeof__(PMPI_##Name) *(Name);
@@ -59,6 +65,9 @@ extern HIDDEN struct library_objects library_objects;
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)library_objects.global)
 #endif
 
+/* Whether the code behind the ABI is of the MPICH family, and not Open MPI. */
+extern HIDDEN bool library_is_mpich;
+
 /* False if the MPI lacks something that we need. */
 bool library_open(const struct backend_host *host);
 
@@ -83,7 +92,7 @@ static inline bool library_owns(const void *address)
  * ours must not see it. `null` is the null handle of the kind that is wanted. */
 static inline bool handle_is_plausible(uint64_t handle, uint64_t null)
 {
-#ifndef OPEN_MPI
+#if !defined OPEN_MPI && !defined MPI_ABI_VERSION
     const uint32_t object_kind = 0x3c000000, storage = 0xc0000000;
 
     if (((handle ^ null) & object_kind) || !(handle & storage))
@@ -92,11 +101,24 @@ static inline bool handle_is_plausible(uint64_t handle, uint64_t null)
     return handle && handle != null;
 }
 
+/* A tag to receive, as the record has it. */
+static inline int recorded_tag(int tag)
+{
+    return tag == MPI_ANY_TAG ? TAG_ANY : tag == TAG_ANY ? MPI_ANY_TAG : tag;
+}
+
+/* The standard ABI hides which handles are built in, so they are found by asking for them twice.
+ * Any communicator will do, and no message is sent. */
+void library_find_built_in_requests(MPI_Comm comm);
+extern HIDDEN MPI_Request built_in_send, built_in_receive;
+
 /* A handle that MPI is known to give to any number of requests that are complete at once. */
 static inline bool request_is_built_in(MPI_Request request)
 {
 #ifdef OPEN_MPI
     return request == library_objects.ompi_request_empty;
+#elif defined MPI_ABI_VERSION
+    return request == built_in_send || request == built_in_receive;
 #else
     return (uint32_t)request >> 30 == 1; /* the kind of handle that is built in */
 #endif

@@ -15,6 +15,9 @@ int wrap_Init(struct entry_point entry_point, int *argc, char ***argv);
 int wrap_Init_thread(struct entry_point entry_point, int *argc, char ***argv, int required,
                      int *provided);
 int wrap_Finalize(struct entry_point entry_point);
+int wrap_Session_init(struct entry_point entry_point, MPI_Info info, MPI_Errhandler handler,
+                      MPI_Session *session);
+int wrap_Session_finalize(struct entry_point entry_point, MPI_Session *session);
 int wrap_Abort(struct entry_point entry_point, MPI_Comm comm, int code);
 
 #endif

@@ -5,8 +5,6 @@
 #include "wrap/teams.h"
 #include "wrap/types.h"
 
-_Static_assert(MPI_ANY_TAG == TAG_ANY, "tags are recorded as they are given");
-
 static inline bool is_wildcard(int32_t peer, int32_t tag)
 {
     return peer == PEER_ANY || (tag == TAG_ANY && peer != PEER_NONE);

@@ -173,7 +173,7 @@ static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type,
 static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype type, int source,
                                  int tag, MPI_Comm comm)
 {
-    const struct state_call *call = RARELY(source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG)
+    const struct state_call *call = RARELY(source == MPI_ANY_SOURCE || tag == TAG_ANY)
                                         ? NULL
                                         : quick_message(quick, count, type, source, tag, comm);
 

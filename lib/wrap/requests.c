@@ -1,5 +1,7 @@
 #include "wrap/requests.h"
 
+#include "wrap/partitions.h"
+
 uint32_t requests_needing_status;
 MPI_Request request_shared_by_sends;
 
@@ -12,11 +14,20 @@ static void set_flags(struct request *request, unsigned flags)
     keep_order();
 }
 
+/* Every other persistent request sends, receives or is a collective. */
+static bool is_partitioned(const struct request *request)
+{
+    return (request->flags & ~(REQUEST_SETTLED | REQUEST_CANCELLED)) == REQUEST_PERSISTENT;
+}
+
 static void discard(struct request *request)
 {
     bool holds_team = request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE);
+    bool has_partitions = is_partitioned(request);
 
     set_flags(request, 0);
+    if (has_partitions)
+        partitions_detach(request);
     if (holds_team)
         team_drop(request->subject);
     request_leave_list(request);
@@ -75,6 +86,8 @@ static void describe(struct frame *frame, struct request *request)
         team_hold_members(request->subject = frame->team);
     } else if (receives) {
         recorder_gap(STATE_GAP_TALLIES); /* MPICH leaves the status of MPI_Isendrecv empty */
+    } else if (frame->kind == CALL_KIND_PARTITIONED) {
+        partitions_attach(request);
     } else if (frame->completion) {
         flags = REQUEST_FOLLOWED;
         request->subject = frame->completion;
@@ -224,6 +237,8 @@ static void start(struct request *request)
         tally_add(&request->tallies->sent, call->team, call->tag);
     if ((request->flags & REQUEST_COLLECTIVE) && request->subject != &team_unknown)
         team_collective(request->subject, call, 0);
+    if (RARELY(is_partitioned(request)))
+        partitions_start(request);
     request->flags &= (uint8_t)~REQUEST_SETTLED;
     request_activate(request);
 }

@@ -5,6 +5,7 @@
 #include "stack/stack.h"
 #include "wrap/errors.h"
 #include "wrap/members.h"
+#include "wrap/sessions.h"
 
 /* Numberings are even, which leaves peer_key a bit, and far apart, which spreads them over the
  * cache of peers. They come round again after 2^31 communicators. */
@@ -41,27 +42,36 @@ static void release_members(struct team *team)
         mpi.Group_free(&members);
 }
 
-void teams_start(uint64_t world_key)
+void teams_start(uint64_t world_key, int rank, int size)
 {
     struct state_team facts = { .id = team_mix(world_key, STATE_TEAM_WORLD),
                                 .kind = STATE_TEAM_COMM,
-                                .flags = STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD };
-
-    mpi.Comm_rank(MPI_COMM_WORLD, &facts.rank);
-    mpi.Comm_size(MPI_COMM_WORLD, &facts.size);
-
+                                .flags = STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD,
+                                .rank = rank,
+                                .size = size };
     struct team *world = team_create(&facts);
 
     if (!world)
         return;
     world->numbering = NUMBERING_WORLD;
-    team_bind(world, HANDLE_KEY(MPI_COMM_WORLD));
     team_world = world;
 }
 
-void teams_stop(void)
+void teams_release_world(void)
 {
     release_members(team_world);
+}
+
+void teams_forget_handles(void)
+{
+    for (size_t i = 0; i < 1 << HANDLE_BUCKET_BITS; i++) {
+        for (struct team *team; (team = (struct team *)teams_by_handle.buckets[i]);) {
+            handle_remove(&teams_by_handle, &team->link);
+            team->members = 0;
+            if (team != team_world)
+                team_drop(team);
+        }
+    }
 }
 
 struct team *team_not_found(const struct frame *frame, uint64_t handle)
@@ -224,12 +234,9 @@ void team_hold_members(struct team *team)
 
 MPI_Group members_of_world(void)
 {
-    MPI_Group members = kept_members(team_world);
-
-    if (!members && team_world != &team_unknown &&
-        mpi.Comm_group(MPI_COMM_WORLD, &members) == MPI_SUCCESS)
-        team_world->members = HANDLE_KEY(members);
-    return members;
+    if (!team_world->members && team_world != &team_unknown)
+        team_world->members = HANDLE_KEY(sessions_make_world_group());
+    return kept_members(team_world);
 }
 
 /* One rank at a time, and only when it is used. */

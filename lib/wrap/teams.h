@@ -18,10 +18,12 @@ extern HIDDEN struct known_peer peer_cache[PEER_CACHE_SIZE];
 extern HIDDEN struct team team_unknown;
 extern HIDDEN struct team *team_world;
 
-/* Makes MPI_COMM_WORLD, which every other id descends from. */
-void teams_start(uint64_t world_key);
-/* Before MPI is finalized, gives back the MPI_Group handles that we hold. */
-void teams_stop(void);
+/* Makes the world, which every other id descends from. Only MPI_Init gives it a handle. */
+void teams_start(uint64_t world_key, int rank, int size);
+/* Before a session or MPI is finalized, gives back the group that we may hold of it. */
+void teams_release_world(void);
+/* For a process that starts MPI again: what the program had not freed is gone. */
+void teams_forget_handles(void);
 
 struct team *team_not_found(const struct frame *frame, uint64_t handle);
 

@@ -57,16 +57,10 @@ static void check_other_collectives(const struct frame *frame)
     }
 }
 
-/* A session has a level of its own, and its communicators are not on record. */
-static bool has_sessions(void)
-{
-    return recorder.state->summary.gaps & STATE_GAP_UNKNOWN_TEAM;
-}
-
 void thread_level_check(const struct frame *frame)
 {
     /* A thread that watches over the others may end the job. */
-    if (level != STATE_MULTIPLE && frame->kind != CALL_KIND_ABORT && !has_sessions())
+    if (level != STATE_MULTIPLE && frame->kind != CALL_KIND_ABORT)
         check_one_at_a_time(frame);
     else if (frame->kind == CALL_KIND_COLLECTIVE)
         check_other_collectives(frame);
@@ -77,7 +71,7 @@ void thread_level_check_end(const struct frame *frame)
     for (uint32_t slot = 0; slot < state_count(recorder.state, SECTION_threads); slot++) {
         const struct state_call *other = call_of_other(frame, slot);
 
-        if (other && level == STATE_MULTIPLE && !has_sessions())
+        if (other && level == STATE_MULTIPLE)
             report(frame, "finalize-beside-call", other);
     }
 }

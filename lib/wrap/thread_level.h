@@ -4,7 +4,7 @@
 
 #include "wrap/frame.h"
 
-/* After MPI_Init, which `frame` is. */
+/* After MPI_Init or MPI_Session_init, which `frame` is. */
 void thread_level_start(const struct frame *frame);
 
 /* Just before the real call, once a second thread has called MPI. While editing. */

@@ -32,6 +32,12 @@ static void forget(MPI_Datatype type)
     type_shape_forget(type);
 }
 
+void types_forget_all(void)
+{
+    for (size_t i = 0; i < 1 << TYPE_CACHE_BITS; i++)
+        forget(type_cache[i].type);
+}
+
 /* Before, since another thread may get the handle at once. And after, since a callback in the call
  * may have used the type one last time. */
 int wrap_Type_free(struct entry_point entry_point, MPI_Datatype *type)

@@ -19,6 +19,8 @@ extern HIDDEN struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 void type_learn(struct type_facts *facts, MPI_Datatype type);
 /* Forgets the type, since its handle will be used again. */
 int wrap_Type_free(struct entry_point entry_point, MPI_Datatype *type);
+/* For a process that starts MPI again. */
+void types_forget_all(void);
 
 /* Where the type's facts are if they are known. */
 static inline struct type_facts *type_cached(MPI_Datatype type)

@@ -181,17 +181,6 @@ def test_mpi_4_is_recorded_where_it_exists_and_stays_absent_elsewhere(start, eac
     assert calls["Isendrecv"] == ("isendrecv" in bare.stdout)
 
 
-def test_sessions_and_partitioned_messages_run_and_prove_nothing(start, each_mpi, tmp_path):
-    program = each_mpi.compile("wrappers/unrecorded.c")
-    if "Session_init" not in exported(program, "--undefined-only"):
-        pytest.skip("this MPI has no sessions")
-    job = start(each_mpi, 2, program, tmp_path / "go")
-    job.wait_until(lambda: re.search(r" stall .*call=MPI_Wait", job.log(0)))
-    assert not any(finding["certain"] for finding in job.report().problems)
-    (tmp_path / "go").touch()
-    assert all(state["gaps"] for state in finish(each_mpi, job))
-
-
 @pytest.fixture
 def foreign_program(tmp_path):
     source = PROGRAMS / "wrappers/foreign_mpi.c"

@@ -60,6 +60,7 @@ static void diagnose_waits(struct hang *hang, bool explained)
 
     collective_mismatch_report(hang);
     if (stuck) {
+        partitions_report(hang);
         message_mismatch_report(hang);
         finished_peer_report(hang);
         deadlock_report(hang);

@@ -25,7 +25,9 @@ static void check_launcher_family(struct doctor *doctor, const char *name, const
 {
     struct words command = words_split(doctor_launcher(), " \t");
     enum launcher_kind kind = launcher_find(&command).kind;
-    if (kind != (strcmp(family, "openmpi") == 0 ? LAUNCHER_HYDRA : LAUNCHER_OPEN_MPI))
+    /* The standard ABI does not tell whose launcher it needs. */
+    if (strcmp(family, "abi") == 0 ||
+        kind != (strcmp(family, "openmpi") == 0 ? LAUNCHER_HYDRA : LAUNCHER_OPEN_MPI))
         return;
     struct finding *finding = doctor_add(doctor, SEVERITY_WARNING);
     finding_summary(finding, "%s and %s belong to different MPIs", doctor_launcher(), name);
@@ -50,9 +52,8 @@ static bool check_libraries(struct doctor *doctor, const char *name, const struc
     } else {
         finding_summary(finding, "%s uses an MPI for which this mpiwhy has no back end", name);
         finding_hint(finding, "%s",
-                     family
-                         ? "build mpiwhy with `make MPICC=` and the path of that MPI's mpicc."
-                         : "only Open MPI and the MPICH family, in their own ABIs, are recorded.");
+                     family ? "build mpiwhy with `make MPICC=` and the path of that MPI's mpicc."
+                            : "only Open MPI, the MPICH family and the standard ABI are recorded.");
     }
     return false;
 }

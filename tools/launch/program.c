@@ -24,7 +24,8 @@ static void read_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
-        if (!name || !strcasestr(name, "mpi_init") || strcasestr(name, "initialized"))
+        if (!name || !(strcasestr(name, "mpi_init") || strcasestr(name, "mpi_session_init")) ||
+            strcasestr(name, "initialized"))
             continue;
         if (symbol.st_shndx == SHN_UNDEF)
             facts->imports_init = true;
@@ -86,7 +87,7 @@ static struct elf_facts facts_of(const char *path)
 
 const char *mpi_library_family(const char *path)
 {
-    return library_role(path) == LIBRARY_MPI_ABI ? NULL : facts_of(path).family;
+    return library_role(path) == LIBRARY_MPI_ABI ? "abi" : facts_of(path).family;
 }
 
 /* Returns the first library that is missing, or NULL.

@@ -155,6 +155,12 @@ static void add_arguments(const struct rank *rank, const struct state_call *call
         add_amount(call, arguments);
         add_envelope(rank, call->team, "from", call->peer, call->tag, arguments);
         break;
+    case CALL_KIND_PARTITIONED:
+        strbuf_printf(arguments, "%s in %s partition%s", human_bytes(call->bytes).text,
+                      human_count(call->count).text, human_plural(call->count));
+        add_envelope(rank, call->team, call->call == CALL_Psend_init ? "to" : "from", call->peer,
+                     call->tag, arguments);
+        break;
     case CALL_KIND_WAIT:
         if (call->count > 1)
             strbuf_printf(arguments, "%" PRIu32 " requests", call->count);

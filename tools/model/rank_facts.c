@@ -67,3 +67,14 @@ const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid
             return &rank->threads[i];
     return NULL;
 }
+
+const char *rank_init_name(const struct rank *rank)
+{
+    return call_name(rank->summary->init_call == CALL_Session_init ? CALL_Session_init : CALL_Init);
+}
+
+const char *rank_finalize_name(const struct rank *rank)
+{
+    bool is_session = rank->summary->finalize_call == CALL_Session_finalize;
+    return call_name(is_session ? CALL_Session_finalize : CALL_Finalize);
+}

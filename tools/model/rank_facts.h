@@ -13,6 +13,10 @@ bool rank_uses_open_mpi(const struct rank *rank);
 /* It has entered MPI_Init, and has not left it. */
 bool rank_is_starting(const struct rank *rank);
 
+/* "MPI_Init" and "MPI_Finalize", unless it is a session that starts MPI or is the last to end. */
+const char *rank_init_name(const struct rank *rank);
+const char *rank_finalize_name(const struct rank *rank);
+
 /* NULL if it has not called MPI. */
 const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid);
 

@@ -53,7 +53,8 @@ bool thread_is_blocked(const struct rank_thread *thread)
 {
     enum call_kind kind = call_kind(thread->call.call);
     return thread->phase == STATE_INSIDE && !call_has(thread->call.call, CALL_POLL) &&
-           kind != CALL_KIND_INIT && kind != CALL_KIND_FINALIZE;
+           ((kind != CALL_KIND_INIT && kind != CALL_KIND_FINALIZE) ||
+            (thread->call.flags & STATE_CALL_BESIDE_OTHERS));
 }
 
 size_t thread_waits(const struct rank_thread *thread, const struct state_call **calls)

@@ -23,9 +23,10 @@ static void add_operation(struct awaited *awaited, const struct state_call *call
 {
     enum call_kind kind = call_kind(call->call);
     struct awaited_item item = { AWAITED_MESSAGE, call->peer, call->tag, call, request };
-    if (kind == CALL_KIND_RECEIVE || kind == CALL_KIND_PROBE) {
+    if (kind == CALL_KIND_RECEIVE || kind == CALL_KIND_PROBE || call->call == CALL_Precv_init) {
         add_message(awaited, item);
-    } else if (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV) {
+    } else if (kind == CALL_KIND_SEND || kind == CALL_KIND_SENDRECV ||
+               call->call == CALL_Psend_init) {
         if (kind == CALL_KIND_SENDRECV)
             add_message(awaited, (struct awaited_item){ AWAITED_MESSAGE, call->receive.peer,
                                                         call->receive.tag, call, request });

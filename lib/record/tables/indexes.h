@@ -26,6 +26,7 @@ struct request {
     void *subject;
     struct request *started_before; /* by the same MPI_Startall */
     int started_at;                 /* its index there */
+    uint32_t partition_count;
 };
 
 struct indexes {

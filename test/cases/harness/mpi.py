@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ class Mpi:
     family: str  # "openmpi" or "mpich"
     bin: Path
     suffix: str = ""
+    wrapper_suffix: str = ""  # "_abi" builds for the standard ABI
 
     @property
     def is_system(self):
@@ -53,7 +55,7 @@ class Mpi:
     def compile(self, source, *flags):
         """Builds a program under programs/ (or at an absolute path), once; returns the binary."""
         source = PROGRAMS / source
-        wrapper = self.command(WRAPPERS[source.suffix])
+        wrapper = self.command(WRAPPERS[source.suffix] + self.wrapper_suffix)
         require(wrapper)
         command = [wrapper, "-g", "-pthread", f"-I{ROOT}/include", f"-I{PROGRAMS}", str(source),
                    *map(str, flags)]
@@ -80,7 +82,7 @@ def _build(command, binary):
 
 def _identify(directory):
     version = subprocess.run([directory / "mpirun", "--version"], capture_output=True, text=True)
-    return Mpi("mpich" if "HYDRA" in version.stdout else "openmpi", directory)
+    return Mpi("mpich" if re.search("HYDRA|Intel", version.stdout) else "openmpi", directory)
 
 
 @functools.cache

@@ -95,7 +95,9 @@ const char *death_when(const struct rank *rank)
 {
     if (rank->end->flags & STATE_END_BEFORE_INIT)
         return ", before MPI_Init";
-    return rank->end->flags & STATE_END_AFTER_FINALIZE ? ", after MPI_Finalize" : "";
+    if (rank->end->flags & STATE_END_AFTER_FINALIZE)
+        return job_words(rank->world->job, ", after %s", rank_finalize_name(rank));
+    return "";
 }
 
 const char *death_signal(const struct finding *finding, int signal)

@@ -1,4 +1,5 @@
 #include "diagnose/deaths/death.h"
+#include "model/describe.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
 
@@ -21,6 +22,18 @@ static const char *advice(const struct rank *rank, const struct place *place)
     }
 }
 
+static void note_sessions(struct finding *finding, const struct rank *rank)
+{
+    const struct place *begun = rank_user_place(rank, rank->summary->session_site);
+    uint32_t others = rank->summary->sessions - 1;
+
+    finding_evidence(finding, "the session from MPI_Session_init%s was still open%s",
+                     place_at(begun),
+                     others ? job_words(rank->world->job, ", and %u more", others) : "");
+    if (begun)
+        finding_site_in(finding, rank, "MPI_Session_init", begun);
+}
+
 struct finding *no_finalize_explain(const struct death *death, struct findings *findings)
 {
     const struct rank *rank = death->rank;
@@ -29,9 +42,9 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
     bool at_exit = place && place == exit_place && place->line;
     struct finding *finding = death_finding(death, findings, KIND_NO_FINALIZE, LAYER_APPLICATION);
 
-    finding_summary(finding, "%s exited with status %d%s without calling MPI_Finalize",
-                    finding_who(finding), rank->end->code & 0xff,
-                    at_exit ? death_where(finding, place) : "");
+    finding_summary(finding, "%s exited with status %d%s without calling %s", finding_who(finding),
+                    rank->end->code & 0xff, at_exit ? death_where(finding, place) : "",
+                    rank_finalize_name(rank));
     finding_evidence(finding, "the exit came %s", death_last_call(finding, rank));
     death_add_prior_error(finding, rank);
     const struct job_event *fault = rank_last_event(rank, EVENT_fault);
@@ -41,6 +54,11 @@ struct finding *no_finalize_explain(const struct death *death, struct findings *
                          death_where(finding, event_place(fault)));
     if (rank->end->code == 0)
         finding_evidence(finding, "the launcher may report success all the same");
-    finding_hint(finding, "%s", advice(rank, place));
+    if (rank->summary->sessions)
+        note_sessions(finding, rank);
+    if (rank->summary->finalize_call == CALL_Session_finalize)
+        finding_rule(finding, "session");
+    else
+        finding_hint(finding, "%s", advice(rank, place));
     return finding;
 }

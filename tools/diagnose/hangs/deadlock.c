@@ -147,6 +147,14 @@ static bool note_local_causes(struct hang *hang, struct finding *finding, const 
     return false;
 }
 
+static bool all_make_from_group(const struct cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->steps.count; i++)
+        if (!call_is_from_group(cycle->steps.items[i].need->call->call))
+            return false;
+    return true;
+}
+
 static void advise(struct hang *hang, struct finding *finding, const struct cycle *cycle)
 {
     if (note_local_causes(hang, finding, cycle) || note_lock(finding, cycle) ||
@@ -155,6 +163,8 @@ static void advise(struct hang *hang, struct finding *finding, const struct cycl
     size_t count = cycle->steps.count;
     if (count == 1 && count_steps(cycle, NEED_MESSAGE) + count_steps(cycle, NEED_RECEIVER) == 1)
         finding_rule(finding, "self");
+    else if (all_make_from_group(cycle))
+        finding_rule(finding, "from-group");
     else if (count_steps(cycle, NEED_MEMBERS) == count)
         finding_rule(finding, "collective-order");
     else if (count_steps(cycle, NEED_POST) + count_steps(cycle, NEED_COMPLETE) > 0)

@@ -38,8 +38,10 @@ static const char *hint_for(const struct rank *finished, const struct place *wai
     if (language == LANGUAGE_FORTRAN)
         return "look for a branch, a shorter loop or an error path that takes only some ranks to "
                "MPI_Finalize. To stop on an error, call MPI_Abort, not MPI_Finalize and STOP.";
-    return "look for a branch, a shorter loop or an error path that takes only some ranks to "
-           "MPI_Finalize. To stop on an error, call MPI_Abort.";
+    return job_words(finished->world->job,
+                     "look for a branch, a shorter loop or an error path that takes only some "
+                     "ranks to %s. To stop on an error, call MPI_Abort.",
+                     rank_finalize_name(finished));
 }
 
 static struct finding *blame_finished(struct hang *hang, const bool *awaited)
@@ -52,17 +54,21 @@ static struct finding *blame_finished(struct hang *hang, const bool *awaited)
             finding = hang_finding(hang, KIND_FINISHED_PEER, LAYER_APPLICATION, rank);
         finding_blame(finding, rank);
         if (finalize_place(rank))
-            finding_site_in(finding, rank, "MPI_Finalize", finalize_place(rank));
+            finding_site_in(finding, rank, rank_finalize_name(rank), finalize_place(rank));
     }
     return finding;
 }
 
+static const struct rank *first_blamed(const struct hang *hang, const struct finding *finding)
+{
+    return &hang->job->worlds.items[finding->world]->ranks[rankset_first(&finding->ranks)];
+}
+
 static void describe_finished(struct hang *hang, struct finding *finding, const struct wait *first)
 {
-    const struct world *world = hang->job->worlds.items[finding->world];
-    const struct rank *rank = &world->ranks[rankset_first(&finding->ranks)];
+    const struct rank *rank = first_blamed(hang, finding);
     const struct state_call *last = last_call(rank);
-    finding_evidence(finding, "%s called MPI_Finalize%s%s", describe_rank(rank),
+    finding_evidence(finding, "%s called %s%s%s", describe_rank(rank), rank_finalize_name(rank),
                      finalize_place(rank) ? place_at(finalize_place(rank)) : " on its way out",
                      last ? job_words(hang->job, ", after %s%s", describe_call(rank, last),
                                       place_at(rank_call_place(rank, last)))
@@ -113,7 +119,8 @@ void finished_peer_report(struct hang *hang)
 
     describe_finished(hang, finding, first);
     size_t waiters = describe_waits(hang, finding);
-    finding_summary(finding, "%s reached MPI_Finalize while %s for %s", finding_who(finding),
+    finding_summary(finding, "%s reached %s while %s for %s", finding_who(finding),
+                    rank_finalize_name(first_blamed(hang, finding)),
                     waiters == 1
                         ? job_words(hang->job, "%s still waits", describe_rank(first->rank))
                         : job_words(hang->job, "%s ranks still wait", human_count(waiters).text),

@@ -1,4 +1,4 @@
-/* The kinds of hang, in their order of precedence. The first four report the roots of the solved
+/* The kinds of hang, in their order of precedence. The first five report the roots of the solved
  * graph that an earlier kind has not explained. */
 #ifndef MPIWHY_DIAGNOSE_HANGS_KINDS_H
 #define MPIWHY_DIAGNOSE_HANGS_KINDS_H
@@ -7,6 +7,7 @@
 
 /* Reports every dispute, whether or not it holds ranks up. */
 void collective_mismatch_report(struct hang *hang);
+void partitions_report(struct hang *hang);
 void message_mismatch_report(struct hang *hang);
 void finished_peer_report(struct hang *hang);
 void deadlock_report(struct hang *hang);

@@ -1,5 +1,6 @@
 #include "base/human.h"
 #include "diagnose/hangs/kinds.h"
+#include "model/rank_facts.h"
 
 #include <string.h>
 
@@ -145,8 +146,8 @@ static void report_requests(struct hang *hang)
     if (!finding)
         return;
     finding_rule(finding, "request-left");
-    finding_summary(finding, "%s request%s never completed before MPI_Finalize",
-                    human_count(total).text, total == 1 ? " was" : "s were");
+    finding_summary(finding, "%s request%s never completed before %s", human_count(total).text,
+                    total == 1 ? " was" : "s were", rank_finalize_name(hang->job->ranks));
     if (!harmful) {
         finding->severity = SEVERITY_NOTE;
         finding_hint(finding,

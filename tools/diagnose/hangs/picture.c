@@ -1,4 +1,5 @@
 #include "diagnose/hangs/kinds.h"
+#include "model/rank_facts.h"
 
 /* A set node is drawn as edges to at most SET_GROUPS_MAX groups. Words cost a pass over the ranks,
  * so only the first groups get them. */
@@ -42,10 +43,10 @@ static uint32_t place_idle_rank(struct canvas *canvas, const struct rank *rank)
     switch (rank->status) {
     case STATUS_FINALIZING:
     case STATUS_FINISHED:
-        return join_group(canvas, rank, STATUS_FINISHED, call_name(CALL_Finalize),
+        return join_group(canvas, rank, STATUS_FINISHED, rank_finalize_name(rank),
                           rank_user_place(rank, rank->summary->finalize_site));
     case STATUS_STARTING:
-        return join_group(canvas, rank, STATUS_INSIDE, call_name(CALL_Init), NULL);
+        return join_group(canvas, rank, STATUS_INSIDE, rank_init_name(rank), NULL);
     case STATUS_OUTSIDE:
         return join_group(canvas, rank, STATUS_OUTSIDE, NULL,
                           thread ? stack_user_place(thread->stack) : NULL);

@@ -35,7 +35,12 @@ static const char *say_members(struct hang *hang, const struct wait *wait, const
         return job_words(hang->job, "%s to complete", which);
     if (map_get(&hang->waits->dispute_nodes, need->on))
         return job_words(hang->job, "%s, which the members do not agree on", which);
-    if (call->call == CALL_Comm_create_group || call->call == CALL_Intercomm_create)
+    const struct state_team *record = rank_find_team(wait->rank, call->team);
+    if (call->call == CALL_Comm_create_from_group && record && record->member_step)
+        return job_words(hang->job, "%s to make %s too", say_node(hang, need->on),
+                         record->name[0] ? record->name : "that communicator");
+    if (call->call == CALL_Comm_create_group || call->call == CALL_Intercomm_create ||
+        call_is_from_group(call->call))
         return job_words(hang->job, "the same call from some of %s", say_node(hang, need->on));
     return job_words(hang->job, "%s to join %s", say_node(hang, need->on), which);
 }
@@ -64,6 +69,8 @@ const char *say_need(struct hang *hang, const struct wait *wait, const struct ne
         return job_words(hang->job, "the data of a message from %s with %s%s",
                          say_node(hang, need->on), describe_tag(call->tag).text,
                          describe_on(rank, call->team));
+    case NEED_PARTITIONS:
+        return say_partitions(hang, rank, call);
     case NEED_MEMBERS:
         return say_members(hang, wait, need);
     case NEED_LOCK:

@@ -7,6 +7,10 @@
 /* What follows "waits for": "a message from rank 2 with tag 6". */
 const char *say_need(struct hang *hang, const struct wait *wait, const struct need *need);
 
+/* The same for a partitioned request. */
+const char *say_partitions(struct hang *hang, const struct rank *rank,
+                           const struct state_call *call);
+
 /* "rank 0 waits in MPI_Waitany at main.c:15 for a message from rank 2 with tag 6 (MPI_Irecv at
  * main.c:13)". */
 const char *say_wait(struct hang *hang, const struct wait *wait, const struct need *need);

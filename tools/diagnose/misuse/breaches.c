@@ -32,6 +32,8 @@ static const struct rule {
       "" },
     { "buffers-aliased", SEVERITY_WARNING, false, false, "gave", "",
       " the same memory to send from and to receive into" },
+    { "partition-ready-twice", SEVERITY_ERROR, false, true, "marked a partition ready again in",
+      ", with no new start of its", "" },
 };
 
 static const char *level_text(const struct rank *rank)
@@ -62,8 +64,7 @@ static const char *add_event(struct finding *finding, const struct rule *rule,
                      rule->is_about_level ? level_text(rank) : "");
 }
 
-/* Not if the program itself gave up, or was ended from outside. */
-static bool may_explain(const struct findings *findings)
+bool breach_may_explain(const struct findings *findings)
 {
     for (size_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = findings->list.items[i];
@@ -104,7 +105,7 @@ void breaches_report(const struct job *job, struct findings *findings)
     for (const struct rule *rule = RULES; rule < RULES + sizeof RULES / sizeof *RULES; rule++) {
         if (rule->is_about_level && is_level_told)
             continue;
-        bool explains = rule->upsets_mpi && may_explain(findings);
+        bool explains = rule->upsets_mpi && breach_may_explain(findings);
         struct finding *finding = report(job, rule, findings);
         is_level_told |= finding && rule->is_about_level;
         if (finding && explains)

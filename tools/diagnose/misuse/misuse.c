@@ -56,6 +56,7 @@ void diagnose_misuse(const struct job *job, struct findings *findings)
     leaks_report(job, findings);
     breaches_report(job, findings);
     signatures_report(job, findings);
+    partition_sizes_report(job, findings);
     accesses_report(job, findings);
     livelock_report(job, findings);
 }

@@ -12,6 +12,7 @@ void diagnose_misuse(const struct job *job, struct findings *findings);
 /* Its parts. */
 void breaches_report(const struct job *job, struct findings *findings);
 void signatures_report(const struct job *job, struct findings *findings);
+void partition_sizes_report(const struct job *job, struct findings *findings);
 void accesses_report(const struct job *job, struct findings *findings);
 void leaks_report(const struct job *job, struct findings *findings);
 void livelock_report(const struct job *job, struct findings *findings);
@@ -19,6 +20,10 @@ void livelock_report(const struct job *job, struct findings *findings);
 /* A certain finding of kind `misuse`, in the world of `rank`. */
 struct finding *misuse_add(struct findings *findings, const struct rank *rank, const char *rule,
                            enum severity severity);
+
+/* Whether the first error is one that a breach can lead to. Not if the program itself gave up, or
+ * was ended from outside. */
+bool breach_may_explain(const struct findings *findings);
 
 /* The finding explains those before it: they now follow from it. */
 void misuse_put_first(struct finding *finding);

@@ -43,6 +43,8 @@ static void add_operation(struct waits *waits, const struct rank *rank,
         needs_add_unproven(waits, call, NEED_STORAGE, NEED_MET, NO_NODE);
     else if (kind == CALL_KIND_CLAIMED)
         needs_add_claimed(waits, rank, call);
+    else if (kind == CALL_KIND_PARTITIONED)
+        needs_add_partitions(waits, rank, call);
     else if (call->call == CALL_Buffer_detach)
         needs_add_buffered(waits, rank);
     else
@@ -96,6 +98,7 @@ void waits_build(struct waits *waits, const struct job *job)
     ledger_open(&waits->ledger, job);
     JOB_FOR_EACH_RANK (rank, job)
         matching_assign(&waits->ledger, rank);
+    partitions_index(waits);
     disputes_find(&waits->disputes, job);
     ARRAY_RESERVE(&waits->list, 1);
     for (uint32_t i = 0; i < job->rank_count; i++)

@@ -26,12 +26,26 @@ static struct seats seats_of(const struct job_team *team, enum side side)
                            side == SIDE_A ? team->size[0] : team_size(team) };
 }
 
-/* A member with no record of the team can be named if it has no record of anything. */
+/* Of a communicator from a group whose members are evenly spread; otherwise NULL. */
+static const struct rank *rank_by_step(const struct job_team *team, int seat)
+{
+    const struct state_team *record = team->first->record;
+    const struct world *world = team->first->rank->world;
+    int64_t number = record->first_member + (int64_t)seat * record->member_step;
+    return record->member_step && number >= 0 && number < world->size ? &world->ranks[number]
+                                                                      : NULL;
+}
+
+/* A member with no record of the team can be named if it has no record of anything, or if it is
+ * known and has lost no team. */
 static uint32_t seat_node(const struct waits *waits, const struct job_team *team, int seat)
 {
     const struct job_member *member = team_member(team, seat);
     if (member->rank)
         return member->rank->index;
+    const struct rank *known = rank_by_step(team, seat);
+    if (known && !known->summary->teams_forgotten && !(known->summary->gaps & STATE_GAP_TEAMS))
+        return known->index;
     const struct world *world = team->first->rank->world;
     if (!(team->first->record->flags & (STATE_TEAM_WORLD | STATE_TEAM_LIKE_WORLD)) ||
         seat >= world->size)
@@ -210,7 +224,9 @@ static void add_arrived(struct waits *waits, const struct rank *rank, const stru
                         const struct job_team *team, uint32_t members)
 {
     bool unnamed = call->call == CALL_Intercomm_create ||
-                   (call->call == CALL_Comm_create_group && !team->complete);
+                   call->call == CALL_Intercomm_create_from_groups ||
+                   ((call->call == CALL_Comm_create_group || call_is_from_group(call->call)) &&
+                    !team->complete);
     uint32_t strangers = unnamed ? strangers_node(waits, rank->world, call->call) : NO_NODE;
     struct need *need = strangers == NO_NODE
                             ? needs_add(waits, call, NEED_MEMBERS, NEED_MET, members)
@@ -271,6 +287,20 @@ static bool may_be_moving_data(const struct rank *rank, const struct state_call 
            (has_no_recorded_amount(call->call) && team_size(team) > 2);
 }
 
+/* Whether some rank has ended its use of MPI and still lives, so that it may start a session. */
+static bool any_may_start_again(struct waits *waits)
+{
+    size_t answer = false;
+    uint64_t key = set_key(SET_RESTARTERS, 0, 0);
+    if (map_get_index(&waits->sets, key, &answer))
+        return answer;
+    JOB_FOR_EACH_RANK (rank, waits->job)
+        answer |= rank->status == STATUS_FINALIZING ||
+                  (rank->status == STATUS_FINISHED && (rank->end->flags & STATE_END_NOT_EXITED));
+    map_put_index(&waits->sets, key, answer);
+    return answer;
+}
+
 void needs_add_collective(struct waits *waits, const struct rank *rank,
                           const struct state_call *call)
 {
@@ -301,6 +331,7 @@ void needs_add_collective(struct waits *waits, const struct rank *rank,
     struct need *need = needs_add(waits, call, NEED_MEMBERS, NEED_DOUBTFUL, on);
     need->guard = members;
     bool meets_no_data = jammed && dispute->out_of_step && call_has(call->call, CALL_NEEDS_ALL);
-    if (may_be_busy(rank, call) || (!meets_no_data && may_be_moving_data(rank, call, team)))
+    if (may_be_busy(rank, call) || (!meets_no_data && may_be_moving_data(rank, call, team)) ||
+        (call_is_from_group(call->call) && any_may_start_again(waits)))
         need->state[READING_PROVEN] = NEED_UNKNOWN;
 }

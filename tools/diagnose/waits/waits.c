@@ -136,5 +136,6 @@ void waits_free(struct waits *waits)
     ARRAY_FREE(&waits->needs);
     map_free(&waits->sets);
     map_free(&waits->dispute_nodes);
+    map_free(&waits->partitioned);
     arena_free(&waits->arena);
 }

@@ -21,7 +21,8 @@ enum reading {
 enum need_kind {
     NEED_MESSAGE,
     NEED_RECEIVER,
-    NEED_CLAIMED, /* the data of a message that a matched probe has claimed */
+    NEED_CLAIMED,    /* the data of a message that a matched probe has claimed */
+    NEED_PARTITIONS, /* either end of a partitioned message */
     NEED_MEMBERS,
     NEED_LOCK,
     NEED_POST,
@@ -75,6 +76,7 @@ struct waits {
     size_t set_edges;
     struct map sets;          /* a builder's key to its node */
     struct map dispute_nodes; /* a node that is never free, to its struct dispute */
+    struct map partitioned;   /* each such request, by its rank, envelope and order */
     struct arena arena;
 };
 
