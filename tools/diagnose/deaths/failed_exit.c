@@ -73,9 +73,9 @@ static void add_other_exits(struct finding *finding, const struct rank *first)
                          how_in_words(finding, rank));
     }
     if (shown.count)
-        finding_summary(finding, "%s failed after MPI_Finalize; rank %d exited with status %d%s",
-                        finding_who(finding), first->number, status_of(first),
-                        how_in_words(finding, first));
+        finding_summary(finding, "%s failed after %s; rank %d exited with status %d%s",
+                        finding_who(finding), rank_finalize_name(first), first->number,
+                        status_of(first), how_in_words(finding, first));
     map_free(&shown);
 }
 
@@ -96,10 +96,11 @@ static void report_world(const struct world *world, struct findings *findings)
 
     /* Any other error, such as a failed write, may be why the program gave up. */
     finding->follows = true;
-    finding_summary(finding, "%s exited with status %d%s, after MPI_Finalize", finding_who(finding),
-                    status_of(rank), how_in_words(finding, rank));
+    finding_summary(finding, "%s exited with status %d%s, after %s", finding_who(finding),
+                    status_of(rank), how_in_words(finding, rank), rank_finalize_name(rank));
     if (finalized && !exit_place(rank))
-        finding_evidence(finding, "it had called MPI_Finalize%s", death_where(finding, finalized));
+        finding_evidence(finding, "it had called %s%s", rank_finalize_name(rank),
+                         death_where(finding, finalized));
     if (rank->end->request.signal)
         finding_evidence(finding, "before that, it had handled %s",
                          death_signal(finding, rank->end->request.signal));

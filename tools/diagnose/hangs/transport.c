@@ -1,6 +1,7 @@
 #include "diagnose/hangs/kinds.h"
 #include "diagnose/io/io.h"
 #include "diagnose/network/network.h"
+#include "model/rank_facts.h"
 
 enum { WAITS_SHOWN = 3 };
 
@@ -134,16 +135,19 @@ static bool report_finalize(struct hang *hang)
             finding = hang_finding(hang, KIND_TRANSPORT, LAYER_UNKNOWN, rank);
         finding_blame(finding, rank);
         struct state_call finalize = { .site = rank->summary->finalize_site,
-                                       .call = CALL_Finalize };
+                                       .call = rank->summary->finalize_call
+                                                   ? rank->summary->finalize_call
+                                                   : CALL_Finalize };
         finding_site_of_call(finding, rank, &finalize);
         if (!finding->hint && left_open(rank))
-            finding_hint(finding, "%s must %s before MPI_Finalize.", describe_rank(rank),
-                         left_open(rank));
+            finding_hint(finding, "%s must %s before %s.", describe_rank(rank), left_open(rank),
+                         rank_finalize_name(rank));
     }
     if (!finding)
         return false;
     finding_rule(finding, "finalize");
-    finding_summary(finding, "all ranks have called MPI_Finalize, and it does not return");
+    finding_summary(finding, "all ranks have called %s, and it does not return",
+                    rank_finalize_name(hang->job->ranks));
     network_explain(hang->job, finding);
     return true;
 }
