@@ -12,9 +12,10 @@
 #include "front/front.h"
 #include "front/scope.h"
 #include "options/launch.h"
+#include "options/off.h"
 
 static pthread_mutex_t connecting = PTHREAD_MUTEX_INITIALIZER;
-static bool connected;
+static bool connected, is_off;
 static struct backend_host host = { .find_function = scope_function,
                                     .find_object = scope_object,
                                     .signals = &front_signals,
@@ -32,7 +33,7 @@ static void say_unrecorded(const char *why, const char *detail)
 {
     const struct launch_source *launcher = launch_find();
 
-    if (!launcher || launch_count(launcher->rank) == 0)
+    if (!is_off && (!launcher || launch_count(launcher->rank) == 0))
         dprintf(STDERR_FILENO, "mpiwhy: this job is not recorded: %s %s\n", why, detail);
 }
 
@@ -127,7 +128,7 @@ static bool connect_to_mpi(const char *called)
 
     host.mpi_path = scope_file(in_mpi ? in_mpi : scope_function(called));
     weak_unbind_lacking(&host);
-    __atomic_store_n(&backend, load_backend(), __ATOMIC_RELEASE);
+    __atomic_store_n(&backend, is_off ? NULL : load_backend(), __ATOMIC_RELEASE);
     api_backend_loaded();
     for (int call = 0; call < EXPORT_COUNT; call++)
         for (int prefix = 0; prefix < PREFIX_COUNT; prefix++)
@@ -141,8 +142,10 @@ mpi_function front_connect(enum export_id call, enum name_prefix prefix)
     int saved_errno = errno;
 
     pthread_mutex_lock(&connecting);
-    if (!connected)
+    if (!connected) {
+        is_off = off_for_this_process();
         connected = connect_to_mpi(called);
+    }
     if (!connected)
         say_unrecorded("no MPI library is loaded to take the call of", called);
 

@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Deep enough for a site's cluster/user/year/month/day/job/JOB.WORLD. */
 enum { DEPTH_MAX = 8, PROBES_MAX = 32 };
@@ -32,6 +33,7 @@ struct folder {
 struct scan {
     struct catalog *catalog;
     const char *job;
+    bool every_user;
     struct rank_input witness; /* the file last probed with success */
     ARRAY(struct folder) queue;
     struct map visited; /* by device and inode */
@@ -150,6 +152,14 @@ static bool may_hold_job(const char *name, const char *job)
     return !job || !folder_name_parse(name, &parsed) || strncmp(name, job, parsed.job_length) == 0;
 }
 
+/* In a sticky folder anyone may have put a job, or a link to one. */
+static bool is_strangers(const struct scan *scan, mode_t parent_mode, const char *path)
+{
+    struct stat status;
+    return (parent_mode & S_ISVTX) && lstat(path, &status) == 0 && status.st_uid != 0 &&
+           status.st_uid != geteuid() && (!scan->every_user || S_ISLNK(status.st_mode));
+}
+
 static void queue_subfolder(struct scan *scan, struct folder folder, const struct dirent *entry)
 {
     bool may_be_folder =
@@ -159,7 +169,8 @@ static void queue_subfolder(struct scan *scan, struct folder folder, const struc
         return;
     folder.path = arena_printf(&scan->catalog->arena, "%s/%s", folder.path, entry->d_name);
     folder.depth++;
-    ARRAY_PUSH(&scan->queue, folder);
+    if (!is_strangers(scan, folder.status.st_mode, folder.path))
+        ARRAY_PUSH(&scan->queue, folder);
 }
 
 /* What a few of a folder's files say. A stray file from another job must not decide. */
@@ -276,11 +287,11 @@ static int count_components(const char *path)
     return count;
 }
 
-static void queue_directories(struct scan *scan, const char *pattern, bool every_user)
+static void queue_directories(struct scan *scan, const char *pattern)
 {
     log_directories found = { 0 };
     int depth = count_components(pattern + directory_fixed_length(pattern));
-    log_directory_find(pattern, scan->job, every_user, &scan->catalog->arena, &found);
+    log_directory_find(pattern, scan->job, scan->every_user, &scan->catalog->arena, &found);
     for (size_t i = 0; i < found.count; i++)
         ARRAY_PUSH(&scan->queue, (struct folder){ found.items[i], depth, .named = true });
     ARRAY_FREE(&found);
@@ -290,12 +301,13 @@ void catalog_scan(struct catalog *catalog, const struct load_request *request)
 {
     catalog->job = request->job ? without_end_slashes(&catalog->arena, request->job) : NULL;
     struct scan scan = { catalog, .job = catalog->job ? text_basename(catalog->job) : NULL };
+    scan.every_user = request->every_user;
     ARRAY(const char *) folders = { 0 };
     for (size_t i = 0; i < request->path_count; i++) {
         const char *path = without_end_slashes(&catalog->arena, request->paths[i]);
         struct stat status;
         if (path[directory_fixed_length(path)]) {
-            queue_directories(&scan, path, request->every_user);
+            queue_directories(&scan, path);
         } else if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)) {
             scan_file(&scan, path);
         } else {
