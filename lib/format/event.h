@@ -24,7 +24,7 @@ enum event_class {
     CLASS_REPORT,     /* for a person to read: the rank gets a rank-N.log */
     CLASS_DEFINITION, /* says what addresses mean, so it is never overwritten */
     CLASS_FACT,       /* about the host or the program: many ranks log the same line */
-    CLASS_DETAIL,     /* spells out the record at a stall, so a large job's are not read */
+    CLASS_DETAIL,     /* spells out the record at a stall, so it is read only on demand */
     CLASS_MINOR,      /* always read; like a fact or a detail, shown only in the whole timeline */
 };
 
@@ -107,11 +107,18 @@ void event_reader_init(struct event_reader *reader, char *text, size_t length);
 /* `line` is valid only after EVENT_OK. */
 enum event_status event_read(struct event_reader *reader, struct event_line *line);
 
+/* A line of `length` bytes, judged without parsing it. `kind` is pointed past its times, unless the
+ * class is CLASS_OTHER. */
+enum event_class event_class_of_line(const char *line, size_t length, const char **kind);
+
 const char *event_find(const struct event_field *fields, size_t count, enum field key);
 /* Each returns `fallback`, or no addresses, when the text is NULL or not of that type. */
 int64_t event_to_int(const char *text, int64_t fallback);
 uint64_t event_to_hex(const char *text, uint64_t fallback);
 size_t event_to_addresses(const char *text, uint64_t *addresses, size_t capacity);
+
+/* Returns the byte after the number, or NULL. */
+const char *event_scan_hex(const char *text, uint64_t *value);
 
 /* For a line, or anything else with `fields` and a `field_count`. An absent text is NULL. */
 #define event_get_text(line, key) event_find((line)->fields, (line)->field_count, key)

@@ -101,7 +101,7 @@ static bool take_value(char **at, const char **value)
 {
     *value = *at;
     if (**at != '"') {
-        *at += strcspn(*at, " ");
+        *at = strchrnul(*at, ' ');
         return true;
     }
     char *decoded = (*at)++;
@@ -163,6 +163,22 @@ enum event_status event_read(struct event_reader *reader, struct event_line *lin
     return EVENT_END;
 }
 
+/* The byte after the first blank, or NULL. */
+static const char *next_word(const char *text, const char *end)
+{
+    const char *blank = text ? memchr(text, ' ', (size_t)(end - text)) : NULL;
+    return blank ? blank + 1 : NULL;
+}
+
+enum event_class event_class_of_line(const char *line, size_t length, const char **kind)
+{
+    const char *end = line + length;
+    *kind = next_word(next_word(line, end), end);
+    const char *fields = next_word(*kind, end);
+    return fields ? event_class(event_kind_named(*kind, (size_t)(fields - *kind) - 1))
+                  : CLASS_OTHER;
+}
+
 const char *event_find(const struct event_field *fields, size_t count, enum field key)
 {
     const char *name = field_name(key);
@@ -187,8 +203,7 @@ int64_t event_to_int(const char *text, int64_t fallback)
     return value;
 }
 
-/* Returns the byte after the number, or NULL. */
-static const char *scan_hex(const char *text, uint64_t *value)
+const char *event_scan_hex(const char *text, uint64_t *value)
 {
     if (!text || text[0] != '0' || text[1] != 'x')
         return NULL;
@@ -202,14 +217,14 @@ static const char *scan_hex(const char *text, uint64_t *value)
 uint64_t event_to_hex(const char *text, uint64_t fallback)
 {
     uint64_t value;
-    const char *rest = scan_hex(text, &value);
+    const char *rest = event_scan_hex(text, &value);
     return rest && *rest == '\0' ? value : fallback;
 }
 
 size_t event_to_addresses(const char *text, uint64_t *addresses, size_t capacity)
 {
     for (size_t count = 0; count < capacity; count++) {
-        text = scan_hex(text, &addresses[count]);
+        text = event_scan_hex(text, &addresses[count]);
         if (text && *text == '\0')
             return count + 1;
         if (!text || *text++ != ',')

@@ -22,13 +22,15 @@
 
 enum {
     STATE_VERSION = 2,
-    STATE_BYTES = 16 * 1024 * 1024, /* a rank's budget: address space, used as its tables grow */
+    STATE_BYTES = 20 * 1024 * 1024, /* a rank's budget: address space, used as its tables grow */
     STATE_NAME = 72,
     STATE_RANKS_MAX = 1 << 21,
 };
 
 /* ONE(id, member, type) and TABLE(id, member, type, entries reserved at the start, most entries).
- * An id is never used again. */
+ * An id is never used again. Only a copy has the last two, which spare a reader of many ranks the
+ * bulk of each: `details` are lines of `first_events`, which has a blank line in the place of each,
+ * and `current_calls` repeats each thread's current entry of `rings`. */
 #define STATE_SECTION_LIST(ONE, TABLE)                                                             \
     ONE(0, summary, struct state_summary)                                                          \
     ONE(1, watch, struct state_watch)                                                              \
@@ -50,7 +52,9 @@ enum {
     TABLE(20, paths, struct state_path, 512, STATE_PATHS)                                          \
     TABLE(25, signatures, struct state_signature, 128, STATE_SIGNATURES)                           \
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
-    TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)
+    TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)                            \
+    TABLE(40, details, char, 1, STATE_DETAIL_BYTES)                                                \
+    TABLE(41, current_calls, struct state_call, 1, STATE_THREADS)
 
 #define STATE_NAME_SECTION(id, member, ...) SECTION_##member,
 enum state_section_index {

@@ -9,7 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STATE_FIRST_EVENT_BYTES = 640 * 1024, STATE_LATEST_EVENT_BYTES = 384 * 1024 };
+enum {
+    STATE_FIRST_EVENT_BYTES = 640 * 1024,
+    STATE_LATEST_EVENT_BYTES = 384 * 1024,
+    STATE_DETAIL_BYTES = 64 * 1024,
+};
 
 struct state_events {
     uint64_t latest_bytes; /* ever put in the ring */

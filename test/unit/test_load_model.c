@@ -243,14 +243,16 @@ START_TEST(without_a_state_the_log_gives_the_stacks)
     ck_assert_uint_eq(load_rank(2)->stack_count, 0);
 }
 
-START_TEST(a_large_job_shares_its_facts_and_drops_its_details)
+START_TEST(facts_are_shared_and_details_fetched_on_demand)
 {
-    builder_destroy(b);
-    b = builder_create(JOB_DETAILED_RANKS + 1);
     for (int rank = 0; rank < 3; rank++) {
         builder_log(b, rank, "ib-port name=a port_rcv_errors=%d", rank / 2);
         builder_log(b, rank, "stall waited-ms=1000");
         builder_log(b, rank, "recent tid=1");
+        builder_log(b, rank, "sockets count=1");
+        builder_log(b, rank, "ib-port name=a port_rcv_errors=5");
+        builder_log(b, rank, "still-stalled waited-ms=2000");
+        builder_log(b, rank, "sockets count=1");
         builder_log(b, rank, "ib-port name=a port_rcv_errors=7");
     }
     const struct rank *ranks = load_rank(0);
@@ -261,6 +263,9 @@ START_TEST(a_large_job_shares_its_facts_and_drops_its_details)
     port = rank_event(&ranks[2], EVENT_ib_port, port);
     ck_assert_int_eq(job_event_int(port, FIELD_port_rcv_errors, -1), 7);
     ck_assert_ptr_null(rank_event(&ranks[2], EVENT_ib_port, port));
+    struct event_list all = rank_all_events(&ranks[2]);
+    ck_assert_uint_eq(all.count, 8);
+    ck_assert_int_eq(all.events[2].kind, EVENT_recent);
 }
 
 START_TEST(names_from_the_job_stay_text)
@@ -290,6 +295,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_ends_of_a_spawn_are_joined_when_only_one_pairing_fits);
     tcase_add_test(tests, counted_events_are_folded);
     tcase_add_test(tests, without_a_state_the_log_gives_the_stacks);
-    tcase_add_test(tests, a_large_job_shares_its_facts_and_drops_its_details);
+    tcase_add_test(tests, facts_are_shared_and_details_fetched_on_demand);
     tcase_add_test(tests, names_from_the_job_stay_text);
 }

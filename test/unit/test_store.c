@@ -232,7 +232,7 @@ START_TEST(size_limit_raises_no_signal_and_leaves_no_stale_copy)
     struct state *state = open_in("logs", MODES[_i]);
     store_finish();
     ck_assert_uint_eq(count_matches("logs/*/*.record"), 1);
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < 1000; i++)
         log_number(EVENT_suspended, i);
     state->end.how = STATE_END_EXIT;
     store_finish();

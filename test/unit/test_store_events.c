@@ -23,7 +23,7 @@ START_TEST(threads_lose_and_mix_no_lines)
 {
     struct state *state = open_as_rank_0(MODES[_i]);
     static enum event_kind kinds[WRITERS] = { EVENT_spawn, EVENT_spawning, EVENT_suspended,
-                                              EVENT_sockets };
+                                              EVENT_port };
     pthread_t threads[WRITERS];
 
     for (int i = 0; i < WRITERS; i++)

@@ -34,15 +34,18 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     if (bytes > OWN_BLOCK_BYTES)
         return add_block(arena, bytes);
 
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!arena->next || bytes > arena->left) {
+    /* A type's size is a multiple of its alignment. */
+    size_t alignment = size % alignof(max_align_t) ? alignof(uint64_t) : alignof(max_align_t);
+    size_t padding = -(uintptr_t)arena->next % alignment;
+    if (!arena->next || padding + bytes > arena->left) {
+        padding = 0;
         arena->left = arena->total < LARGE_ARENA_BYTES ? BLOCK_BYTES : LARGE_BLOCK_BYTES;
         arena->total += arena->left;
         arena->next = add_block(arena, arena->left);
     }
-    char *memory = arena->next;
-    arena->next += bytes;
-    arena->left -= bytes;
+    char *memory = arena->next + padding;
+    arena->next += padding + bytes;
+    arena->left -= padding + bytes;
     return memory;
 }
 

@@ -1,5 +1,5 @@
 /* Many small allocations with one lifetime. A zeroed struct is an empty arena. Memory comes
- * zeroed, is aligned for any type and never moves. One thread at a time. */
+ * zeroed, is aligned for any type of that size and never moves. One thread at a time. */
 #ifndef MPIWHY_BASE_ARENA_H
 #define MPIWHY_BASE_ARENA_H
 

@@ -1,13 +1,14 @@
 #include "keeper/pack.h"
 
 #include "base/alloc.h"
+#include "format/event.h"
 
 #include <string.h>
 #include <time.h>
 #include <zlib.h>
 
-/* What every reader needs is smaller, and is quicker to read as it is. */
-enum { DEFLATE_ABOVE = 8192, ALIGNMENT = 8, TRIES = 3, PATHS_ALWAYS_KEPT = 512 };
+/* What is smaller gains little, and is quicker to read as it is. */
+enum { DEFLATE_ABOVE = 1024, ALIGNMENT = 8, TRIES = 3, PATHS_ALWAYS_KEPT = 512 };
 
 static void *extend(struct pack *pack, size_t length)
 {
@@ -76,21 +77,78 @@ static void drop_old_paths(char *copy, const struct state_section *directory,
     free(calls_on);
 }
 
+static void set_details_apart(struct pack *snapshot, struct state_section *directory)
+{
+    struct state_section *events = &directory[SECTION_first_events];
+    struct state_section *details = &directory[SECTION_details];
+    size_t room = events->count < STATE_DETAIL_BYTES ? events->count : STATE_DETAIL_BYTES;
+
+    details->offset = (uint32_t)snapshot->bytes.count;
+    details->count = 0;
+    char *apart = extend(snapshot, room);
+    char *text = snapshot->bytes.items + events->offset, *end = text + events->count, *kept = text;
+    for (const char *line = text, *kind; line < end;) {
+        const char *newline = memchr(line, '\n', (size_t)(end - line));
+        size_t length = (size_t)((newline ? newline + 1 : end) - line);
+
+        if (newline && details->count + length <= room &&
+            event_class_of_line(line, length, &kind) == CLASS_DETAIL) {
+            memcpy(apart + details->count, line, length);
+            details->count += (uint32_t)length;
+            *kept++ = '\n';
+        } else {
+            kept = (char *)memmove(kept, line, length) + length;
+        }
+        line += length;
+    }
+    events->count = (uint32_t)(kept - text);
+}
+
+static void repeat_current_calls(struct pack *snapshot, struct state_section *directory,
+                                 const struct state *state)
+{
+    uint32_t threads = directory[SECTION_threads].count;
+
+    directory[SECTION_current_calls].offset = (uint32_t)snapshot->bytes.count;
+    directory[SECTION_current_calls].count = threads;
+    struct state_call *calls = extend(snapshot, threads * sizeof *calls);
+    char *copy = snapshot->bytes.items;
+    for (uint32_t i = 0; i < threads; i++) {
+        uint32_t current = ENTRIES(threads)[i].current;
+
+        if (current < state_ring_length(i) &&
+            state_ring_start(i + 1) <= directory[SECTION_rings].count)
+            calls[i] = ENTRIES(rings)[state_ring_start(i) + current];
+    }
+}
+
+/* With fixed codes a small section inflates in half the time. */
+static size_t deflate_into(struct pack *pack, const char *entries, size_t length)
+{
+    enum { LEVEL = 1, WINDOW_BITS = 15, MEMORY_LEVEL = 7 };
+    z_stream stream = { .next_in = (Bytef *)entries, .avail_in = (uInt)length };
+
+    if (deflateInit2(&stream, LEVEL, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL, Z_FIXED) != Z_OK)
+        out_of_memory();
+    stream.avail_out = (uInt)deflateBound(&stream, length);
+    stream.next_out = extend(pack, stream.avail_out);
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return stream.total_out;
+}
+
 static void add_section(struct pack *pack, struct state_section *section, const char *entries)
 {
     size_t start = pack->bytes.count;
-    uLongf length = (uLongf)section->count * section->entry_bytes;
-    uLongf deflated = compressBound(length);
+    size_t length = (size_t)section->count * section->entry_bytes;
 
     section->offset = (uint32_t)(start - pack->starts.items[pack->starts.count - 1]);
     if (length <= DEFLATE_ABOVE) {
         memcpy(extend(pack, length), entries, length);
         return;
     }
-    if (compress2(extend(pack, deflated), &deflated, (const Bytef *)entries, length, 1) != Z_OK)
-        out_of_memory();
-    section->deflated_bytes = (uint32_t)deflated;
-    pack->bytes.count = start + (deflated + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    section->deflated_bytes = (uint32_t)deflate_into(pack, entries, length);
+    pack->bytes.count = start + (section->deflated_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
 static int64_t nanoseconds(clockid_t clock)
@@ -116,6 +174,8 @@ struct state_header *pack_add(struct pack *pack, const struct state *state)
         watch->flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
 
     drop_old_paths(snapshot.bytes.items, directory, state);
+    set_details_apart(&snapshot, directory);
+    repeat_current_calls(&snapshot, directory, state);
 
     ARRAY_PUSH(&pack->starts, start);
     extend(pack, sizeof state->header + sizeof directory);

@@ -227,12 +227,15 @@ static void sample_latest_mover(struct watcher *watcher, const struct job *job)
             (size_t)rank->world->index < watcher->listing.worlds.count &&
             (!latest || rank_sure_idle_seconds(rank) < rank_sure_idle_seconds(latest)))
             latest = rank;
-    const struct rank_input *input = latest ? &latest->details->input : NULL;
-    if (!input || find_sampled(watcher->sample, watcher->sample_count, input))
+    if (!latest)
+        return;
+    struct rank_input input = { latest->number, .state = *latest->details->state };
+    input.log = latest->details->log ? *latest->details->log : input.log;
+    if (find_sampled(watcher->sample, watcher->sample_count, &input))
         return;
     if (watcher->sample_count == WATCHER_SAMPLE_RANKS)
         watcher->sample_count--;
-    add_sampled(watcher, (size_t)latest->world->index, input, NULL);
+    add_sampled(watcher, (size_t)latest->world->index, &input, NULL);
 }
 
 struct job *watcher_load(struct watcher *watcher, enum job_presence presence, struct strbuf *error)

@@ -4,6 +4,7 @@ void job_destroy(struct job *job)
 {
     if (!job)
         return;
+    map_free(&job->source->path_ranks);
     job->source->destroy(job->source);
     free(job->ranks);
     ARRAY_FREE(&job->worlds);
@@ -86,17 +87,26 @@ const struct rank_history *rank_history(const struct rank *rank)
     return source->history(source, rank);
 }
 
+size_t path_addresses(const struct state_path *paths, size_t path_count, uint16_t path,
+                      uint64_t *addresses)
+{
+    size_t count = 0;
+    for (; path && count < STATE_STACK_FRAMES; path = paths[path].parent) {
+        if (path >= path_count || !paths[path].address)
+            return 0;
+        addresses[count++] = paths[path].address;
+    }
+    return count;
+}
+
 const struct stack *rank_path(const struct rank *rank, uint16_t path)
 {
+    if (!path)
+        return NULL;
     struct job_source *source = rank->world->job->source;
-    const struct rank_history *history = path ? rank_history(rank) : NULL;
+    const struct rank_history *history = rank_history(rank);
     uint64_t addresses[STATE_STACK_FRAMES];
-    size_t count = 0;
-    for (; path && count < STATE_STACK_FRAMES; path = history->paths[path].parent) {
-        if (path >= history->path_count || !history->paths[path].address)
-            return NULL;
-        addresses[count++] = history->paths[path].address;
-    }
+    size_t count = path_addresses(history->paths, history->path_count, path, addresses);
     return count ? source->stack(source, rank, addresses, count) : NULL;
 }
 
@@ -119,6 +129,18 @@ const struct stack *rank_path_to_site(const struct rank *rank, uint64_t site, ui
         if (history->paths[i].address == site && !agrees(&found, rank_path(rank, (uint16_t)i)))
             return NULL;
     return stack_user_place(found) ? found : NULL;
+}
+
+struct site_list rank_sites(const struct rank *rank)
+{
+    struct job_source *source = rank->world->job->source;
+    return source->sites(source, rank);
+}
+
+struct event_list rank_all_events(const struct rank *rank)
+{
+    struct job_source *source = rank->world->job->source;
+    return source->events(source, rank);
 }
 
 bool rank_read_io(const struct rank *rank, struct state_io *io)

@@ -18,7 +18,7 @@
 
 #include <stdbool.h>
 
-enum { JOB_RANKS_MAX = STATE_RANKS_MAX, JOB_DETAILED_RANKS = 4096, JOB_HISTORIES_MAX = 512 };
+enum { JOB_RANKS_MAX = STATE_RANKS_MAX, JOB_HISTORIES_MAX = 512 };
 
 struct job;
 struct world;
@@ -26,11 +26,11 @@ struct world;
 /* A line of a log. Counted repeats are folded into the first, except those of `stall` and
  * `wait-ended`, which differ. The fields `site` and `stack` have become the members below. */
 struct job_event {
-    struct event_time time;
+    int64_t elapsed_ms; /* since the rank started */
     enum event_kind kind;
+    uint32_t field_count;
     const char *name; /* of the kind, which may be unknown */
     const struct event_field *fields;
-    size_t field_count;
     uint64_t repeats;          /* at least 1 */
     const struct place *site;  /* NULL if it has none */
     const struct stack *stack; /* likewise */
@@ -44,6 +44,8 @@ struct rank_thread {
     enum status status;
     uint64_t progress;
     struct state_call call; /* that it is in, or last left; call 0 if none */
+    /* The call's path, if no stack shows the thread in it; or NULL. See rank_call_stack. */
+    const struct stack *path;
     /* The fruitless polls that it has made since its last progress, and was still making lately. */
     const struct state_call *polls;
     size_t poll_count;
@@ -80,38 +82,33 @@ struct rank {
     bool moved;   /* its counters differed between two reads */
     bool damaged; /* a record was torn, cut or invalid: it proves nothing */
     /* The last copy of a host that was lost as a whole is older than the rank's end. */
-    bool stale;            /* it may have made further calls */
-    bool unheard;          /* it may even live: the copy has no date, as in format 1 */
-    double unseen_seconds; /* for how much longer it may have lived */
-    const char *host;      /* one pointer for one host; "" if unknown */
+    bool stale;   /* it may have made further calls */
+    bool unheard; /* it may even live: the copy has no date, as in format 1 */
+    bool has_io;
+    float unseen_seconds; /* for how much longer it may have lived */
     int pid;
+    const char *host; /* one pointer for one host; "" if unknown */
     int64_t started_ms;
+    uint64_t calls, bytes; /* over all its sites */
 
-    /* All zeros for RANK_NO_STATE, never NULL. */
+    /* All zeros for RANK_NO_STATE, never NULL. Do not copy them: what most ranks do not need is cut
+     * off. `mpi_rank` is 0, `phase` ends with its text, and `samples` are in the history. */
     const struct state_summary *summary;
     const struct state_watch *watch;
     const struct state_end *end;
 
     const struct rank_thread *threads;
-    size_t thread_count;
     const struct rank_stack *stacks; /* empty if it has progressed since they were taken */
-    size_t stack_count;
     const struct state_request_entry *requests; /* not the free ones; by `order` */
-    size_t request_count;
-    const struct state_peer *peers; /* by peer */
-    size_t peer_count;
-    const struct state_team *teams;
-    size_t team_count;
+    const struct state_peer *peers;             /* by peer */
+    const struct state_team *teams;             /* without an MPI_COMM_SELF that was not used */
     const struct state_epoch *epochs;
-    size_t epoch_count;
-    const struct state_site *sites;
-    size_t site_count;
-    /* Without `start`, `object` and `script`. A job of over JOB_DETAILED_RANKS also lacks the lines
-     * that spell out the state at a stall (`recent`, `thread` and the like), and keeps the facts
-     * logged at the start apart: ranks share those, with the times of any one of them. */
-    const struct job_event *events, *facts;
-    size_t event_count, fact_count;
-    bool has_io;
+    /* Ranks share the facts that they logged at the start, with the times of any one of them. The
+     * other events lack what only rank_all_events has: the lines that spell out the state at a
+     * stall, and all looks at the network but the latest. */
+    const struct job_event *facts, *events;
+    uint32_t thread_count, stack_count, request_count, peer_count, team_count, epoch_count;
+    uint32_t fact_count, event_count;
     struct rank_details *details; /* the loader's own */
 };
 
@@ -219,6 +216,7 @@ struct rank_history {
     size_t path_count;
     const struct state_signature *signatures;
     size_t signature_count;
+    struct state_memory_sample memory_samples[STATE_MEMORY_SAMPLES];
 };
 
 /* Fetched on first use and kept. Never NULL: what cannot be had is empty. For a rank that moves it
@@ -237,9 +235,37 @@ const struct stack *rank_path(const struct rank *rank, uint16_t path);
  * or else of all calls from there. NULL unless those have one place in the user's own code. */
 const struct stack *rank_path_to_site(const struct rank *rank, uint64_t site, uint64_t bytes);
 
+struct site_list {
+    const struct state_site *sites;
+    size_t count;
+};
+
+/* The rank's call sites, which last until those of another rank are asked for. */
+struct site_list rank_sites(const struct rank *rank);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `site` is declared */
+#define RANK_FOR_EACH_SITE(site, rank)                                                             \
+    for (struct site_list left_ = rank_sites(rank); left_.count; left_.count = 0)                  \
+        for (const struct state_site *site = left_.sites; site < left_.sites + left_.count; site++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct event_list {
+    const struct job_event *events;
+    size_t count;
+};
+
+/* Every line of its log but `start`, `object` and `script`, with its own time. Fetched at each
+ * call, and kept. */
+struct event_list rank_all_events(const struct rank *rank);
+
 /* For a pass over many ranks: this keeps nothing, and returns false if there is nothing to be had.
  */
 bool rank_read_io(const struct rank *rank, struct state_io *io);
+
+/* For the loader: a path's addresses, innermost first and at most STATE_STACK_FRAMES. Returns how
+ * many, or 0 if it is broken. */
+size_t path_addresses(const struct state_path *paths, size_t path_count, uint16_t path,
+                      uint64_t *addresses);
 
 /* For the loader: fills in the job's teams. A rank whose record contradicts an earlier rank's is
  * left out of that team, and both are marked damaged. Returns false if teams had to be left out
@@ -248,11 +274,14 @@ bool membership_assemble(struct job *job);
 
 /* The loader's side of the functions above that fetch. They are called on one thread. */
 struct job_source {
+    struct map path_ranks; /* see rank_call_stack */
     const struct place *(*place)(struct job_source *source, const struct rank *rank,
                                  uint64_t address);
     const struct rank_history *(*history)(struct job_source *source, const struct rank *rank);
     const struct stack *(*stack)(struct job_source *source, const struct rank *rank,
                                  const uint64_t *addresses, size_t count);
+    struct site_list (*sites)(struct job_source *source, const struct rank *rank);
+    struct event_list (*events)(struct job_source *source, const struct rank *rank);
     bool (*io)(struct job_source *source, const struct rank *rank, struct state_io *io);
     void (*destroy)(struct job_source *source);
 };

@@ -10,20 +10,18 @@ static double share_of(const struct rank *rank, uint64_t samples)
     return fmin(1, (double)samples / (double)rank->watch->samples);
 }
 
+bool site_is_profiled(const struct state_site *site)
+{
+    enum call_kind kind = call_kind(site->call);
+    return (site->calls || site->samples) && kind != CALL_KIND_INIT && kind != CALL_KIND_FINALIZE;
+}
+
 bool rank_mpi_share(const struct rank *rank, double *share)
 {
     if (rank->watch->samples == 0)
         return false;
     *share = share_of(rank, rank->watch->samples_in_mpi);
     return true;
-}
-
-uint64_t rank_call_count(const struct rank *rank)
-{
-    uint64_t calls = 0;
-    for (size_t i = 0; i < rank->site_count; i++)
-        calls += rank->sites[i].calls;
-    return calls;
 }
 
 /* `mean` is a sum until spread_finish. */
@@ -78,6 +76,8 @@ struct keys {
 static void add_rank(struct profile *profile, struct keys *keys, const struct rank *rank)
 {
     double share;
+    profile->calls += rank->calls;
+    profile->bytes += rank->bytes;
     profile->recorded += rank->life != RANK_NO_STATE;
     if (rank_mpi_share(rank, &share)) {
         profile->ranks++;
@@ -88,14 +88,13 @@ static void add_rank(struct profile *profile, struct keys *keys, const struct ra
             ARRAY_PUSH(&profile->hosts, (struct profile_host){ .name = rank->host });
         spread_add(&profile->hosts.items[host].share, rank, share);
     }
-    for (size_t i = 0; i < rank->site_count; i++) {
-        const struct state_site *site = &rank->sites[i];
-        enum call_kind kind = call_kind(site->call);
-        if ((!site->calls && !site->samples) || kind == CALL_KIND_INIT ||
-            kind == CALL_KIND_FINALIZE)
+}
+
+static void add_sites(struct profile *profile, struct keys *keys, const struct rank *rank)
+{
+    RANK_FOR_EACH_SITE (site, rank) {
+        if (!site_is_profiled(site))
             continue;
-        profile->calls += site->calls;
-        profile->bytes += site->bytes;
         add_site(&profile->by_call, &keys->calls, rank, site, NULL);
         add_site(&profile->by_site, &keys->sites, rank, site, rank_user_place(rank, site->site));
     }
@@ -129,14 +128,18 @@ static void finish_entries(profile_entries *entries, size_t ranks)
     ARRAY_SORT(entries, compare_entries);
 }
 
-void profile_build(struct profile *profile, const struct job *job, const struct world *world,
-                   const struct rankset *only)
+static void build(struct profile *profile, const struct job *job, const struct world *world,
+                  const struct rankset *only, bool with_sites)
 {
     *profile = (struct profile){ 0 };
     struct keys keys = { 0 };
-    JOB_FOR_EACH_RANK_IN (rank, job, only)
-        if (!world || rank->world == world)
-            add_rank(profile, &keys, rank);
+    JOB_FOR_EACH_RANK_IN (rank, job, only) {
+        if (world && rank->world != world)
+            continue;
+        add_rank(profile, &keys, rank);
+        if (with_sites)
+            add_sites(profile, &keys, rank);
+    }
     map_free(&keys.calls);
     map_free(&keys.sites);
     map_free(&keys.hosts);
@@ -149,6 +152,18 @@ void profile_build(struct profile *profile, const struct job *job, const struct 
     for (size_t i = 0; i < profile->hosts.count; i++)
         spread_finish(&profile->hosts.items[i].share, profile->hosts.items[i].share.ranks);
     ARRAY_SORT(&profile->hosts, compare_hosts);
+}
+
+void profile_build(struct profile *profile, const struct job *job, const struct world *world,
+                   const struct rankset *only)
+{
+    build(profile, job, world, only, true);
+}
+
+void profile_build_totals(struct profile *profile, const struct job *job, const struct world *world,
+                          const struct rankset *only)
+{
+    build(profile, job, world, only, false);
 }
 
 void profile_free(struct profile *profile)

@@ -46,11 +46,15 @@ struct profile {
 /* Of one world, or with `world` NULL of all; of the ranks in `only`, or with NULL of all. */
 void profile_build(struct profile *profile, const struct job *job, const struct world *world,
                    const struct rankset *only);
+/* The same without `by_call` and `by_site`, for which every record is read again. */
+void profile_build_totals(struct profile *profile, const struct job *job, const struct world *world,
+                          const struct rankset *only);
 void profile_free(struct profile *profile);
 
 /* False if the rank has no sample. */
 bool rank_mpi_share(const struct rank *rank, double *share);
 
-uint64_t rank_call_count(const struct rank *rank);
+/* It has been used, and is not of MPI_Init or MPI_Finalize. */
+bool site_is_profiled(const struct state_site *site);
 
 #endif

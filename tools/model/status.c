@@ -78,9 +78,10 @@ const struct rank_stack *rank_find_stack(const struct rank *rank, uint32_t tid)
 
 const struct stack *rank_call_stack(const struct rank *rank, const struct state_call *call)
 {
-    const struct stack *stack = NULL;
+    const struct stack *stack = NULL, *path = NULL;
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct rank_thread *thread = &rank->threads[i];
+        path = call == &thread->call ? thread->path : path;
         if (call != &thread->call || thread->phase != STATE_INSIDE)
             continue;
         const struct rank_stack *seen = rank_find_stack(rank, thread->tid);
@@ -88,9 +89,11 @@ const struct stack *rank_call_stack(const struct rank *rank, const struct state_
         if (!stack && thread->tid == (uint32_t)rank->end->tid)
             stack = rank_end_stack(rank);
     }
-    /* Paths are fetched rank by rank, which a large job cannot afford. */
-    if (!stack_user_place(stack) && call->path && rank->world->job->rank_count <= JOB_HISTORIES_MAX)
-        stack = rank_path(rank, call->path);
+    /* The paths of other calls are fetched rank by rank, which only so many can afford. */
+    if (!stack_user_place(stack) && call->path)
+        stack = !path && rank_history_if_few(rank, &rank->world->job->source->path_ranks)
+                    ? rank_path(rank, call->path)
+                    : path;
     if (!stack_user_place(stack))
         return NULL;
 

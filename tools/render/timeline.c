@@ -163,11 +163,13 @@ void timeline_build(struct timeline *timeline, const struct job *job, const stru
         const struct rank *first = map_get(&first_on_host, (uintptr_t)rank->host);
         double start =
             rank->started_ms > 0 ? (double)(rank->started_ms - first->started_ms) / 1000 : 0;
-        for (size_t i = 0; i < rank->event_count; i++) {
-            const struct job_event *event = &rank->events[i];
+        struct event_list list =
+            whole ? rank_all_events(rank) : (struct event_list){ rank->events, rank->event_count };
+        for (size_t i = 0; i < list.count; i++) {
+            const struct job_event *event = &list.events[i];
             if (whole || !is_detail(event))
                 add_event(timeline, whole ? NULL : &keys, rank, event,
-                          start + (double)event->time.elapsed_ms / 1000);
+                          start + (double)event->elapsed_ms / 1000);
         }
     }
     ARRAY_SORT(&timeline->moments, compare_moments);

@@ -22,7 +22,10 @@ struct player {
 /* The address of a call to it: a real line of the generator, in a binary with debug information. */
 uint64_t player_here(const struct player *player);
 
-/* Runs a few steps of a halo exchange, and then hangs. */
+/* Once, before any rank is played. */
+void play_prepare(void);
+
+/* Fills the tables as LAMMPS does on its melt example, and then hangs. */
 void play_calls(const struct player *player);
 
 /* Fills in what the watchdog would, and logs the events that the rank would have. */

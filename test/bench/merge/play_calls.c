@@ -1,5 +1,6 @@
 #include "generate.h"
 
+#include "base/alloc.h"
 #include "format/calls.h"
 #include "format/names.h"
 #include "record/tables/peers.h"
@@ -7,10 +8,15 @@
 #include "record/tables/sites.h"
 #include "record/tables/teams.h"
 
-enum { STEPS = 12, NEIGHBOURS = 4, ROW = 16, HALO_VALUES = 512, LAST_TAG = 9, WORLD_ID = 0x77 };
+enum { ROW = 16, PLANE = 256, HALO_VALUES = 512, LAST_TAG = 9, WORLD_ID = 0x77 };
+
+/* With these a rank has LAMMPS's 49 sites, 85 frames of paths, 79 signatures and full rings. */
+enum { SETUP_SITES = 36, PATHS = 85, SIGNATURES = 79, STEPS = 8, REDUCTIONS = 28 };
+
+static const int DISTANCES[] = { -1, 1, -ROW, ROW, -PLANE, PLANE };
 
 static const struct player *self;
-static struct team *world, *row;
+static struct team *world, *grid;
 
 #define HERE player_here(self)
 
@@ -30,6 +36,7 @@ static struct state_call *enter(enum call_id id, uint64_t site, uint32_t count)
         .type = count ? type_code("MPI_DOUBLE") : TYPE_NONE,
     };
     struct state_site *profile = &recorder.state->sites[thread->slot->site];
+    recorder.state->paths[1 + thread->slot->site].address = site;
     profile->calls++;
     profile->bytes += call->bytes;
     profile->samples++;
@@ -47,6 +54,7 @@ static void leave(void)
 static void enter_collective(enum call_id id, uint64_t site, struct team *team)
 {
     struct state_call *call = enter(id, site, id != CALL_Barrier);
+    call->path = (uint16_t)(1 + recorder_self->slot->site);
     call->op = id == CALL_Allreduce ? OP_FIRST_NAMED : OP_NONE;
     call->flags = call->bytes ? STATE_CALL_SAME_BYTES : 0;
     team_collective(team, call, call->bytes + call->op);
@@ -65,37 +73,48 @@ static struct state_call *enter_message(enum call_id id, uint64_t site, int peer
     return call;
 }
 
-static struct request *post(enum call_id id, uint64_t site, int distance, int tag)
+static int neighbour(int distance)
+{
+    return (self->rank + self->size + distance % self->size) % self->size;
+}
+
+static void exchange(int distance, uint64_t site)
 {
     static uint64_t handle;
-    int peer = (self->rank + self->size + distance % self->size) % self->size;
     struct request *request = request_create();
 
     request_bind(request, ++handle);
-    request->entry->call = *enter_message(id, site, peer, tag);
+    request->entry->call = *enter_message(CALL_Irecv, site, neighbour(-distance), 0);
     request_activate(request);
     leave();
-    return request;
+    enter_message(CALL_Send, site + 1, neighbour(distance), 0);
+    leave();
+    enter(CALL_Wait, site + 2, 0)->count = 1;
+    tally_add(&peers_find(neighbour(-distance))->received, world->id, 0);
+    request_destroy(request);
+    leave();
 }
 
-static void exchange_halos(int step)
+/* Paths through the generator's own lines, and a sample of each site's datatypes. */
+static void fill_paths_and_signatures(void)
 {
-    struct request *requests[2 * NEIGHBOURS];
-    requests[0] = post(CALL_Irecv, HERE, -1, step);
-    requests[1] = post(CALL_Irecv, HERE, 1, step);
-    requests[2] = post(CALL_Irecv, HERE, -ROW, step);
-    requests[3] = post(CALL_Irecv, HERE, ROW, step);
-    requests[4] = post(CALL_Isend, HERE, 1, step);
-    requests[5] = post(CALL_Isend, HERE, -1, step);
-    requests[6] = post(CALL_Isend, HERE, ROW, step);
-    requests[7] = post(CALL_Isend, HERE, -ROW, step);
-    enter(CALL_Waitall, HERE, 0)->count = 2 * NEIGHBOURS;
-    for (int i = 0; i < 2 * NEIGHBOURS; i++) {
-        if (i < NEIGHBOURS)
-            tally_add(&peers_find(requests[i]->entry->call.peer)->received, world->id, step);
-        request_destroy(requests[i]);
-    }
-    leave();
+    struct state *state = self->state;
+    uint64_t here = HERE;
+    for (uint32_t i = 1; i < PATHS; i++)
+        state->paths[i] = (struct state_path){ .address = here + i, .parent = i > 1 };
+    STATE_COUNT(state, paths) = PATHS;
+    for (uint32_t i = 0; i < SIGNATURES; i++)
+        state->signatures[i] = (struct state_signature){
+            .site = here + i % SETUP_SITES,
+            .team = WORLD_ID,
+            .before = i,
+            .hash = state_message_hash(WORLD_ID, (int32_t)i),
+            .peer = PEER_NONE,
+            .call = CALL_Allreduce,
+            .role = STATE_SENDS | STATE_RECEIVES,
+            .elements = { type_code("MPI_DOUBLE") },
+        };
+    STATE_COUNT(state, signatures) = SIGNATURES;
 }
 
 static struct team *make_team(uint64_t id, uint32_t flags, int rank, int size)
@@ -103,7 +122,7 @@ static struct team *make_team(uint64_t id, uint32_t flags, int rank, int size)
     struct state_team facts = { .id = id, .kind = STATE_TEAM_COMM, .flags = flags };
     facts.rank = rank;
     facts.size = size;
-    facts.made_by = flags ? CALL_Init : CALL_Comm_split;
+    facts.made_by = flags ? CALL_Init : CALL_Cart_create;
     facts.site = recorder_self->current->site;
     return team_create(&facts);
 }
@@ -120,17 +139,20 @@ static void start(void)
     make_team(team_mix(~world->id, (uint64_t)rank), STATE_TEAM_SELF, 0, 1);
     leave();
 
-    int first = rank - rank % ROW;
-    enter_collective(CALL_Comm_split, HERE, world);
-    row = make_team(team_mix(world->id, (uint64_t)first), 0, rank - first,
-                    self->size - first < ROW ? self->size - first : ROW);
+    fill_paths_and_signatures();
+    enter_collective(CALL_Cart_create, HERE, world);
+    grid = make_team(team_mix(world->id, 1), 0, rank, self->size);
     leave();
+    for (uint64_t i = 0; i < SETUP_SITES; i++) {
+        enter_collective(CALL_Allreduce, HERE + i, i ? world : grid);
+        leave();
+    }
 }
 
 static void hang(void)
 {
     if (self->shape == SHAPE_CYCLE)
-        enter_message(CALL_Recv, HERE, (self->rank + 1) % self->size, LAST_TAG);
+        enter_message(CALL_Recv, HERE, neighbour(1), LAST_TAG);
     else if (self->shape == SHAPE_WILDCARD)
         enter_message(CALL_Recv, HERE, PEER_ANY, LAST_TAG);
     else if (self->rank == self->size / 3)
@@ -145,11 +167,12 @@ void play_calls(const struct player *player)
     start();
     for (int step = 0; step < STEPS; step++) {
         self->state->watch.tick += 1000 / STATE_TICK_MS;
-        exchange_halos(step);
-        enter_collective(CALL_Allreduce, HERE, row);
-        leave();
-        enter_collective(CALL_Allreduce, HERE, world);
-        leave();
+        for (size_t i = 0; i < COUNT_OF(DISTANCES); i++)
+            exchange(DISTANCES[i], HERE + 3 * (i % 2));
+        for (uint64_t i = 0; i < REDUCTIONS; i++) {
+            enter_collective(CALL_Allreduce, HERE + i % 3, world);
+            leave();
+        }
     }
     hang();
 }

@@ -7,6 +7,7 @@
 #include "stack/objects.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -16,10 +17,11 @@
 enum {
     TICKS_PER_SECOND = 1000 / STATE_TICK_MS,
     TIMEOUT_SECONDS = 60,
-    STALLED_SECONDS = 90,
+    STALLED_SECONDS = 150,
     THREADS = 3, /* the program's, and two of MPI's */
     RECENT_CALLS = 16,
-    INNER_FRAMES = 8,
+    INNER_FRAMES = 6,
+    MPI_OBJECTS = 12,
     OBJECT_BYTES = 4 << 20,
 };
 
@@ -45,8 +47,8 @@ static void begin_with(enum event_kind kind, const struct text_field *fields)
 #define BEGIN_LINE(kind, ...) begin_with(kind, (const struct text_field[]){ __VA_ARGS__, { 0 } })
 
 struct object {
-    uint64_t start;
-    struct event as_object, as_program;
+    uint64_t start, address;
+    struct event as_program;
 };
 
 static void find_object(struct object *object, void (*function)(void))
@@ -56,25 +58,42 @@ static void find_object(struct object *object, void (*function)(void))
     Dl_info found = { 0 };
     dladdr(address, &found);
     object->start = (uintptr_t)found.dli_fbase;
-    event_begin(&object->as_object, EVENT_object);
-    objects_describe(&object->as_object, (uintptr_t)address);
+    object->address = (uintptr_t)address;
     event_begin(&object->as_program, EVENT_program);
     objects_describe(&object->as_program, (uintptr_t)address);
 }
 
-static void log_objects(const struct player *player)
+static struct object objects[2];
+
+void play_prepare(void)
 {
-    struct object objects[2];
     find_object(&objects[0], (void (*)(void))player_here);
     find_object(&objects[1], (void (*)(void))poll);
+}
+
+static void log_objects(const struct player *player)
+{
     event = objects[0].as_program;
     end_line();
-    for (size_t i = 0; i < COUNT_OF(objects); i++) {
-        uint64_t start = objects[i].start + player->shift;
-        event = objects[i].as_object;
+    for (uint64_t i = 0; i < COUNT_OF(objects) + MPI_OBJECTS; i++) {
+        bool is_real = i < COUNT_OF(objects);
+        char path[96], build_id[48];
+        snprintf(path, sizeof path, "/usr/lib/x86_64-linux-gnu/openmpi/lib/openmpi3/mca_part%d.so",
+                 (int)i);
+        snprintf(build_id, sizeof build_id, "%016" PRIx64 "%016" PRIx64 "%08x", hash_mix(1, i),
+                 hash_mix(2, i), (unsigned)hash_mix(3, i));
+        uint64_t start =
+            player->shift + (is_real ? objects[i].start : objects[1].start - i * OBJECT_BYTES);
+        event_begin(&event, EVENT_object);
         event_add_hex(&event, FIELD_start, start);
         event_add_hex(&event, FIELD_end, start + OBJECT_BYTES);
         event_add_hex(&event, FIELD_bias, start);
+        if (is_real) {
+            objects_describe(&event, objects[i].address);
+        } else {
+            event_add_text(&event, FIELD_build_id, build_id);
+            event_add_text(&event, FIELD_path, path);
+        }
         end_line();
     }
 }
@@ -88,7 +107,7 @@ static void log_facts(const struct player *player)
         { EVENT_host,
           { { FIELD_kernel, "6.1.0" },
             { FIELD_machine, "x86_64" },
-            { FIELD_cpus, "64" },
+            { FIELD_cpus, "128" },
             { FIELD_memory, "274877906944" } } },
         { EVENT_limits,
           { { FIELD_stack, "8388608" },
@@ -127,7 +146,7 @@ static void log_facts(const struct player *player)
 }
 
 /* Where a progress engine happens to be differs from rank to rank. */
-static void take_stack(const struct player *player, uint32_t thread, uint64_t site)
+static void take_stack(const struct player *player, uint32_t thread, uint16_t path)
 {
     const uint64_t inner[] = { (uintptr_t)poll, (uintptr_t)sched_yield, (uintptr_t)qsort };
     struct state_stack *stack = &player->state->stacks[thread];
@@ -145,14 +164,12 @@ static void take_stack(const struct player *player, uint32_t thread, uint64_t si
         uint64_t pick = thread == 0 && i < 3 ? chance >> (8 * i) : i;
         stack->frames[stack->depth++] = inner[pick % COUNT_OF(inner)] + pick % 8 + player->shift;
     }
-    if (thread == 0) {
-        stack->frames[stack->depth++] = site;
-        stack->frames[stack->depth++] = player_here(player);
-    }
+    for (; thread == 0 && path; path = player->state->paths[path].parent)
+        stack->frames[stack->depth++] = player->state->paths[path].address;
     stack->steady = (uint16_t)(stack->depth - (thread ? 0 : 3));
 }
 
-static void fill_state(const struct player *player, const struct state_call *stuck)
+static void fill_state(const struct player *player)
 {
     struct state *state = player->state;
     uint32_t tick = state->watch.tick + STALLED_SECONDS * TICKS_PER_SECOND;
@@ -174,10 +191,10 @@ static void fill_state(const struct player *player, const struct state_call *stu
     state->end.clock = hash_text(0, state->header.host);
     state->end.ready_ns = 1;
     state->end.alive_ns = (uint64_t)tick * STATE_TICK_MS * 1000 * 1000;
-    state->end.binding = (struct state_binding){ 1, (uint32_t)state->header.pid % 64 };
+    state->end.binding = (struct state_binding){ 1, (uint32_t)state->header.pid % 128 };
     STATE_COUNT(state, stacks) = THREADS;
     for (uint32_t thread = 0; thread < THREADS; thread++)
-        take_stack(player, thread, stuck->site);
+        take_stack(player, thread, (uint16_t)(1 + state->threads[0].site));
 }
 
 static void end_with_call(const struct state_call *call)
@@ -186,7 +203,7 @@ static void end_with_call(const struct state_call *call)
     snprintf(what, sizeof what, "%s(%u x MPI_DOUBLE, peer %d, tag %d, on MPI_COMM_WORLD)",
              call_name(call->call), call->count, call->peer, call->tag);
     event_add_text(&event, FIELD_what, what);
-    event_add_text(&event, FIELD_at, "exchange_halos+0x1c4 (solver)");
+    event_add_text(&event, FIELD_at, "_ZN6solver9CommBrick12forward_commEi+0x1c4");
     event_add_hex(&event, FIELD_site, call->site);
     end_line();
 }
@@ -214,18 +231,25 @@ static void log_stall(const struct state *state, const struct state_call *stuck)
                             state->stacks[thread].depth);
         end_line();
     }
-    BEGIN_LINE(EVENT_sockets, { FIELD_count, "2" }, { FIELD_troubled, "0" });
-    end_line();
-    BEGIN_LINE(EVENT_port, { FIELD_name, "eth0" }, { FIELD_carrier, "1" }, { FIELD_rx_errors, "0" },
-               { FIELD_tx_errors, "0" }, { FIELD_rx_dropped, "0" }, { FIELD_tx_dropped, "0" });
-    end_line();
+    for (int look = 0; look < 2; look++) {
+        if (look) {
+            BEGIN_LINE(EVENT_still_stalled, { FIELD_waited_ms, "120000" });
+            end_line();
+        }
+        BEGIN_LINE(EVENT_sockets, { FIELD_count, "2" }, { FIELD_troubled, "0" });
+        end_line();
+        BEGIN_LINE(EVENT_port, { FIELD_name, "eth0" }, { FIELD_carrier, "1" },
+                   { FIELD_rx_errors, "0" }, { FIELD_tx_errors, "0" }, { FIELD_rx_dropped, "0" },
+                   { FIELD_tx_dropped, "0" });
+        end_line();
+    }
 }
 
 void play_watchdog(const struct player *player)
 {
     const struct state_call *stuck = &player->state->rings[player->state->threads[0].current];
     log_start(player->state);
-    fill_state(player, stuck);
+    fill_state(player);
     log_facts(player);
     log_stall(player->state, stuck);
 }

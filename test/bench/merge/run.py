@@ -39,7 +39,7 @@ def measure(options, shape, size):
         logs = Path(options.keep or scratch) / f"{shape}-{size}"
         if not logs.exists():
             generator = options.build / "bench/generate"
-            subprocess.run([generator, shape, str(size), logs], check=True)
+            subprocess.run([generator, shape, str(size), logs, "--link-logs"], check=True)
             shutil.copy(generator, logs)
         tool = options.build / "bin/mpiwhy"
         report = subprocess.run([tool, "merge", "--format=json", logs], stdout=subprocess.PIPE)
@@ -52,7 +52,7 @@ def measure(options, shape, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build")
-    parser.add_argument("--dir", help="where the logs go, at 60 KiB a rank (default: TMPDIR)")
+    parser.add_argument("--dir", help="where the logs go, at 14 KiB a rank (default: TMPDIR)")
     parser.add_argument("--keep", metavar="DIR", help="keep the logs there, and use them again")
     parser.add_argument("--ranks", type=int, default=131072)
     parser.add_argument("--runs", type=int, default=5)

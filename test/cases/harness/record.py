@@ -8,7 +8,7 @@ from collections import namedtuple
 MAGIC = b"mpiwhy\x1a\n"
 HEADER = struct.Struct("<8sIIIiiiQQQq72s72sIHHI12sIIIIqQQ")
 SECTION = struct.Struct("<HHIIII")
-FIRST_EVENTS, LATEST_EVENTS = 15, 16
+FIRST_EVENTS, LATEST_EVENTS, DETAILS = 15, 16, 40
 Header = namedtuple("Header", "magic version bytes flags rank size pid world parent_world "
                               "parent_comm started_ms job host directory_offset directory_count "
                               "directory_entry_bytes host_ranks launcher copy_bytes checksum "
@@ -28,13 +28,16 @@ def _is_whole(file, start, header):
 
 def _events(file, start, header):
     """The ring is taken not to have turned."""
-    text = b""
+    text = {DETAILS: b""}
     directory = _read(file, start + header.directory_offset, header.directory_count * SECTION.size)
     for number, _, entry_bytes, count, offset, deflated in SECTION.iter_unpack(directory):
-        if number in (FIRST_EVENTS, LATEST_EVENTS):
+        if number in (FIRST_EVENTS, LATEST_EVENTS, DETAILS):
             data = _read(file, start + offset, deflated or entry_bytes * count)
-            text += zlib.decompress(data) if deflated else data
-    return text.decode(errors="replace")
+            text[number] = zlib.decompress(data) if deflated else data
+    details = iter(text[DETAILS].splitlines(keepends=True))
+    first = b"".join(next(details) if line == b"\n" else line
+                     for line in text[FIRST_EVENTS].splitlines(keepends=True))
+    return (first + text[LATEST_EVENTS]).decode(errors="replace")
 
 
 def records(path):

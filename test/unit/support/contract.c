@@ -72,8 +72,8 @@ static void check_tables(const struct rank *rank)
     }
     for (size_t i = 0; i < rank->epoch_count; i++)
         PROMISE(rank->epochs[i].peer < rank->world->size);
-    for (size_t i = 0; i < rank->site_count; i++)
-        PROMISE(rank->sites[i].peer < rank->world->size);
+    RANK_FOR_EACH_SITE (site, rank)
+        PROMISE(site->peer < rank->world->size);
 }
 
 static void check_texts(const struct rank *rank)
@@ -85,8 +85,10 @@ static void check_texts(const struct rank *rank)
         PROMISE(stack->stack && stack->activity < STATE_ACTIVITIES);
         check_stack(stack->stack);
     }
-    for (size_t i = 0; i < rank->event_count; i++) {
-        const struct job_event *event = &rank->events[i];
+    struct event_list all = rank_all_events(rank);
+    for (size_t i = 0; i < rank->event_count + all.count; i++) {
+        const struct job_event *event =
+            i < all.count ? &all.events[i] : &rank->events[i - all.count];
         PROMISE(is_safe(event->name) && event->repeats >= 1);
         for (size_t field = 0; field < event->field_count; field++)
             PROMISE(is_safe(event->fields[field].key) && is_safe(event->fields[field].value));

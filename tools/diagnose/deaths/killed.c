@@ -87,9 +87,10 @@ static void add_trend(struct finding *finding, const struct rank *rank)
                      human_bytes(memory->resident).text);
     if (memory->sample_count < TREND_POINTS)
         return;
+    const struct state_memory_sample *samples = rank_history(rank)->memory_samples;
     for (uint32_t back = TREND_POINTS - 1; back > 0; back--) {
         const struct state_memory_sample *sample =
-            &memory->samples[(memory->sample_count - 1 - back) % STATE_MEMORY_SAMPLES];
+            &samples[(memory->sample_count - 1 - back) % STATE_MEMORY_SAMPLES];
         finding_evidence(finding, "  %s earlier\t%s",
                          human_duration(seconds_before_end(rank->end, sample->at_ns)).text,
                          human_bytes(sample->resident).text);

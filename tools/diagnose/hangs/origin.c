@@ -26,8 +26,9 @@ static const struct state_site *find_site(const struct message *message)
 {
     const struct state_site *sure = NULL, *possible = NULL;
     size_t sure_count = 0, possible_count = 0;
-    for (size_t i = 0; i < message->from->site_count && !message->unclear; i++) {
-        const struct state_site *site = &message->from->sites[i];
+    if (message->unclear)
+        return NULL;
+    RANK_FOR_EACH_SITE (site, message->from) {
         if (message->tag < site->low_tag || message->tag > site->high_tag)
             continue;
         possible = site;

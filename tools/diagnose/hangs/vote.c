@@ -35,7 +35,8 @@ static bool party_key(struct vote *vote, const struct job_member *member, uint64
     return call != NULL;
 }
 
-/* Past the histories that can be afforded, the same call site is taken for the same path. */
+/* A member that has left the call has its path only in its history. Past the histories that can be
+ * afforded, the same call site is then taken for the same path. */
 static const struct stack *stack_of(struct vote *vote, const struct party *party,
                                     const struct rank *rank, const struct state_call *call)
 {
@@ -43,6 +44,10 @@ static const struct stack *stack_of(struct vote *vote, const struct party *party
         return NULL;
     if (rank == party->rank || rank_history_if_few(rank, &vote->hang->waits->disputes.fetched))
         return rank_path(rank, call->path);
+    const struct stack *at_hand = rank_call_stack(rank, call);
+    const struct stack *first = party->call ? rank_call_stack(party->rank, party->call) : NULL;
+    if (at_hand && !stacks_read_alike(at_hand, first))
+        return at_hand;
     bool is_alike =
         party->call && rank_place(rank, call->site) == rank_place(party->rank, party->call->site);
     return is_alike ? rank_path(party->rank, party->call->path) : NULL;

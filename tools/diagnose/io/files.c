@@ -60,7 +60,7 @@ static void gather_events(struct io_files *files, const struct rank *rank)
         files->bad_handle |= fault.check == IO_CHECK_HANDLE;
         struct io_event found = { { rank, fault.call, place },
                                   fault,
-                                  event->time.elapsed_ms - fault.age_ms };
+                                  event->elapsed_ms - fault.age_ms };
         if (!fault.ordinary) {
             struct io_file *file = file_named(files, rank, fault.path);
             ARRAY_PUSH(&file->events, found);

@@ -18,9 +18,9 @@ static uint64_t count_rounds(const struct rank *rank, const struct job_event *lo
                              const struct state_call *call)
 {
     uint64_t before = (uint64_t)job_event_int(loop, FIELD_calls_before, 0);
-    for (size_t i = 0; i < rank->site_count; i++)
-        if (rank->sites[i].site == call->site && rank->sites[i].call == call->call)
-            return rank->sites[i].calls > before ? rank->sites[i].calls - before : 0;
+    RANK_FOR_EACH_SITE (site, rank)
+        if (site->site == call->site && site->call == call->call)
+            return site->calls > before ? site->calls - before : 0;
     return 0;
 }
 

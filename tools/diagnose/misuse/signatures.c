@@ -143,8 +143,8 @@ static void check_pair(struct comparison *comparison, struct end from, struct en
 /* A message that is cancelled or refused takes no place in the order, though its sample has one. */
 static bool keeps_order(const struct rank *rank)
 {
-    for (size_t i = 0; i < rank->site_count; i++)
-        if (rank->sites[i].call == CALL_Cancel)
+    RANK_FOR_EACH_SITE (site, rank)
+        if (site->call == CALL_Cancel)
             return false;
     return !rank_event(rank, EVENT_mpi_error, NULL);
 }

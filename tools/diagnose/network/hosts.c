@@ -21,7 +21,7 @@ void hosts_gather(struct hosts *hosts, const struct job *job)
         map_put_index(&hosts->by_name, (uintptr_t)rank->host, index);
         struct host *host = &hosts->list.items[index];
         host->rank_count++;
-        if (host->rank->event_count == 0)
+        if (host->rank->fact_count == 0)
             host->rank = rank;
     }
 }

@@ -29,7 +29,7 @@ static const struct job_event *latest_look(const struct rank *rank)
 {
     const struct job_event *look = rank_last_event(rank, EVENT_sockets);
     int64_t progress_ms = (int64_t)rank->watch->progress_tick * STATE_TICK_MS;
-    return look && look->time.elapsed_ms >= progress_ms ? look : NULL;
+    return look && look->elapsed_ms >= progress_ms ? look : NULL;
 }
 
 #define LOOK_FOR_EACH(event, rank, look, kind)                                                     \

@@ -32,10 +32,10 @@ static void split_ranks(const struct world *world, const struct profile *all, st
 
 static bool rank_calls_from(const struct rank *rank, const struct profile_entry *entry)
 {
-    for (size_t i = 0; entry->place && i < rank->site_count; i++) {
-        if (rank->sites[i].call != entry->call)
+    RANK_FOR_EACH_SITE (site, rank) {
+        if (!entry->place || site->call != entry->call)
             continue;
-        const struct place *place = rank_user_place(rank, rank->sites[i].site);
+        const struct place *place = rank_user_place(rank, site->site);
         if (place && place->source == entry->place->source)
             return true;
     }
@@ -94,7 +94,7 @@ static void report(const struct world *world, const struct profile *all, struct 
     split_ranks(world, all, &finding->ranks, &others);
 
     struct profile busy, waiting;
-    profile_build(&busy, world->job, world, &finding->ranks);
+    profile_build_totals(&busy, world->job, world, &finding->ranks);
     profile_build(&waiting, world->job, world, &others);
     finding_summary(
         finding, "the others wait for %s: they spent %.0f%% of their time in MPI, against %.0f%%",
@@ -123,7 +123,7 @@ void diagnose_imbalance(const struct job *job, struct findings *findings)
         return;
     for (size_t i = 0; i < job->worlds.count; i++) {
         struct profile all;
-        profile_build(&all, job, job->worlds.items[i], NULL);
+        profile_build_totals(&all, job, job->worlds.items[i], NULL);
         if (all.ranks > 1 && all.seconds >= SHORTEST_RUN_SECONDS &&
             all.share.mean - all.share.least > fmax(SMALLEST_LOSS, sampling_noise(&all)))
             report(job->worlds.items[i], &all, findings);

@@ -201,9 +201,9 @@ static void guess_from_history(struct workbench *bench, const struct rank *from,
         for (size_t i = history->threads[slot].count; i-- > 0;)
             guess_send(bench, &history->threads[slot].calls[i], to);
     guess_from_current(bench, from, to);
-    for (size_t i = 0; i < from->site_count; i++)
-        if (from->sites[i].low_tag == from->sites[i].high_tag)
-            guess(bench, from->sites[i].team, from->sites[i].low_tag);
+    RANK_FOR_EACH_SITE (site, from)
+        if (site->low_tag == site->high_tag)
+            guess(bench, site->team, site->low_tag);
 }
 
 static bool try_guesses(struct workbench *bench, const struct channel *channel,

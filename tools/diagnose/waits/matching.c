@@ -2,10 +2,10 @@
 
 static bool may_have_sent_tag(const struct rank *rank, int32_t tag)
 {
-    for (size_t i = 0; i < rank->site_count; i++)
-        if (rank->sites[i].low_tag <= tag && tag <= rank->sites[i].high_tag)
+    RANK_FOR_EACH_SITE (site, rank)
+        if (site->low_tag <= tag && tag <= site->high_tag)
             return true;
-    return tag == TAG_ANY || rank->site_count == 0 || (rank->summary->gaps & STATE_GAP_SITES);
+    return tag == TAG_ANY || rank_sites(rank).count == 0 || (rank->summary->gaps & STATE_GAP_SITES);
 }
 
 static bool could_take(const struct posting *posting, const struct message *message)

@@ -59,11 +59,11 @@ struct partitions_lack partitions_find_lack(const struct waits *waits, const str
 static bool has_freed_none(const struct rank *rank, uint16_t made_by)
 {
     uint64_t made = 0, kept = 0;
-    for (size_t i = 0; i < rank->site_count; i++)
-        made += rank->sites[i].call == made_by ? rank->sites[i].calls : 0;
+    RANK_FOR_EACH_SITE (site, rank)
+        made += site->call == made_by ? site->calls : 0;
     for (size_t i = 0; i < rank->request_count; i++)
         kept += rank->requests[i].call.call == made_by;
-    return made == kept && rank->site_count > 0 && !(rank->summary->gaps & STATE_GAP_SITES);
+    return made == kept && rank_sites(rank).count > 0 && !(rank->summary->gaps & STATE_GAP_SITES);
 }
 
 void needs_add_partitions(struct waits *waits, const struct rank *rank,

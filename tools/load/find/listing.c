@@ -138,11 +138,13 @@ static void add_folder(struct listing *listing, const char *folder)
         bool is_plain = rank_file_name_parse(entry->d_name, &name);
         if (!is_plain && !rank_file_name_is_compressed(entry->d_name))
             continue;
-        char *path = arena_printf(&listing->input->arena, "%s/%s", folder, entry->d_name);
+        struct job_input *input = listing->input;
+        char *path = arena_printf(is_plain && !name.is_state ? &input->log_paths : &input->arena,
+                                  "%s/%s", folder, entry->d_name);
         if (is_plain)
             add_file(listing, path, name);
         else
-            add_problem(listing->input, path, COMPRESSED_COMPLAINT, LEFT_OUT);
+            add_problem(input, path, COMPRESSED_COMPLAINT, LEFT_OUT);
     }
     closedir(entries);
 }

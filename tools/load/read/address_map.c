@@ -21,9 +21,9 @@ static struct location locate(const struct address_map *map, uint64_t address)
 {
     for (size_t i = map->mapping_count; i-- > 0;) {
         const struct mapping *mapping = &map->mappings[i];
-        if (address >= mapping->start && address < mapping->end)
-            return (struct location){ .object = mapping->object,
-                                      .offset = address - mapping->bias };
+        uint64_t offset = address - mapping->bias - ((uint64_t)map->pages[i] << MAPPING_PAGE_SHIFT);
+        if (offset - mapping->start < mapping->end - mapping->start)
+            return (struct location){ .object = mapping->object, .offset = offset };
     }
     struct script_line key = { .address = address };
     const struct script_line *line =

@@ -25,7 +25,7 @@ struct reading {
     ARRAY(struct step) steps;
     struct rank *ranks;
     struct reader *readers;
-    struct arena arena;
+    struct arena arena, notes;
 };
 
 void job_input_free(struct job_input *input)
@@ -35,6 +35,7 @@ void job_input_free(struct job_input *input)
     ARRAY_FREE(&input->worlds);
     ARRAY_FREE(&input->problems);
     arena_free(&input->arena);
+    arena_free(&input->log_paths);
 }
 
 /* The ranks of a file are read one after another, so that it is opened once. */
@@ -65,10 +66,10 @@ static void read_all(struct reading *reading, struct symbols *symbols)
     size_t workers = parallel_workers(reading->count);
     reading->readers = xcalloc(workers, sizeof *reading->readers);
     for (size_t i = 0; i < workers; i++)
-        reader_init(&reading->readers[i], symbols, reading->count <= JOB_DETAILED_RANKS);
+        reader_init(&reading->readers[i], symbols);
     parallel_run(reading->count, workers, read_rank, reading);
     for (size_t i = 0; i < workers; i++)
-        reader_finish(&reading->readers[i], &reading->arena);
+        reader_finish(&reading->readers[i], &reading->arena, &reading->notes);
     free(reading->readers);
     report_progress(reading, reading->count);
 }
@@ -85,6 +86,7 @@ static void read_job(struct reading *reading, enum job_presence presence, struct
     reading->ranks = xcalloc(reading->count, sizeof *reading->ranks);
     for (int attempt = 0; attempt < READINGS_MAX; attempt++) {
         arena_free(&reading->arena);
+        arena_free(&reading->notes);
         double started = clock_seconds();
         read_all(reading, symbols);
         if (liveness_check(reading->ranks, reading->count, presence, clock_seconds() - started))
@@ -113,7 +115,7 @@ static int vote_on_size(const struct rank *ranks, size_t count)
     for (const struct rank *rank = ranks; rank < ranks + count; rank++) {
         if (has_files(rank) && rank->number >= seen)
             seen = rank->number + 1;
-        int claimed = rank->details->size;
+        int claimed = rank->details->notes->size;
         size_t earlier = 0;
         if (!claimed)
             continue;
@@ -131,13 +133,14 @@ static int vote_on_size(const struct rank *ranks, size_t count)
 /* Returns false for a rank that has no place in a world of this size. */
 static bool admit_rank(struct job *job, const struct rank *rank, int size)
 {
-    const struct rank_details *details = rank->details;
-    const struct rank_input *input = &details->input;
+    const struct rank_notes *notes = rank->details->notes;
+    const struct rank_input *input = notes->input;
+    rank->details->notes = NULL;
     /* A rank that runs while it is read is bound to look torn now and then. */
-    if (!rank->moved && !(rank->stale && details->is_whole))
-        add_problem(job, input->state.path, details->state_problem);
-    add_problem(job, input->log.path, details->log_problem);
-    bool fits = rank->number < size && (!details->size || details->size == size);
+    if (!rank->moved && !(rank->stale && notes->is_whole))
+        add_problem(job, input->state.path, notes->state_problem);
+    add_problem(job, input->log.path, notes->log_problem);
+    bool fits = rank->number < size && (!notes->size || notes->size == size);
     if (!fits && has_files(rank))
         add_problem(job, rank->life == RANK_NO_STATE ? input->log.path : input->state.path,
                     arena_printf(&job->arena, "does not fit a world of %d; it was left out", size));
@@ -263,6 +266,7 @@ struct job *assemble_job(struct job_input *input, enum job_presence presence,
     seat_ranks(job, &reading, make_worlds(job, &reading));
     sum_up_ranks(job);
     ARRAY_FREE(&reading.steps);
+    arena_free(&reading.notes);
     arena_adopt(&job->arena, &reading.arena);
     arena_adopt(&job->arena, &input->arena);
     job_input_free(input);

@@ -29,7 +29,8 @@ struct job_input {
     const char *id;
     ARRAY(struct world_input) worlds; /* the launched one first */
     ARRAY(struct job_problem) problems;
-    struct arena arena; /* for the strings of all these */
+    struct arena arena;     /* for the strings of all these; the job takes it over */
+    struct arena log_paths; /* ... but not this one */
 };
 
 void job_input_free(struct job_input *input);

@@ -132,8 +132,6 @@ static void rename_in_rank(const struct bridges *bridges, const struct rank *ran
     }
     for (size_t i = 0; i < rank->request_count; i++)
         rename_id(renamed, &rank->requests[i].call.team);
-    for (size_t i = 0; i < rank->site_count; i++)
-        rename_id(renamed, &rank->sites[i].team);
     for (size_t i = 0; i < rank->epoch_count; i++)
         rename_id(renamed, &rank->epochs[i].window);
 }

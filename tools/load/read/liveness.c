@@ -30,7 +30,7 @@ static void pause_briefly(struct check *check)
 
 static bool read_pulse(struct state_file *file, const struct rank *rank, struct pulse *pulse)
 {
-    bool is_read = state_file_open(file, &rank->details->input.state, rank->number);
+    bool is_read = state_file_open(file, rank->details->state, rank->number);
     if (is_read)
         *pulse = state_file_pulse(file);
     return is_read;
@@ -39,7 +39,7 @@ static bool read_pulse(struct state_file *file, const struct rank *rank, struct 
 /* Returns whether the rank has shown life since its last reading. */
 static bool reread(struct check *check, struct rank *rank, struct state_file *file)
 {
-    struct pulse *before = &rank->details->pulse;
+    struct pulse *before = &rank->details->notes->pulse;
     struct pulse now;
     if (!read_pulse(file, rank, &now))
         return false;
@@ -99,7 +99,7 @@ static bool living_live_on(struct check *check, struct rank *ranks, size_t count
 {
     check->waiting.count = 0;
     for (size_t i = 0; i < count && check->waiting.count < SAMPLE_RANKS; i++) {
-        if (ranks[i].life == RANK_ALIVE && !ranks[i].details->pulse.copy) {
+        if (ranks[i].life == RANK_ALIVE && !ranks[i].details->notes->pulse.copy) {
             reread(check, &ranks[i], check->files[0]);
             ARRAY_PUSH(&check->waiting, &ranks[i]);
         }
@@ -113,7 +113,7 @@ static bool check_mapped(struct check *check, struct rank *ranks, size_t count,
 {
     check->waiting.count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct pulse *pulse = &ranks[i].details->pulse;
+        const struct pulse *pulse = &ranks[i].details->notes->pulse;
         if (ranks[i].life != RANK_NO_STATE && !pulse->ended && !pulse->silent && !pulse->copy)
             ARRAY_PUSH(&check->waiting, &ranks[i]);
     }
@@ -134,10 +134,10 @@ static bool await_copies(struct check *check, double seconds)
             pause_briefly(check);
         for (size_t i = 0; i < sampled; i++) {
             const struct rank *rank = check->waiting.items[i * count / sampled];
-            struct pulse now = rank->details->pulse;
+            struct pulse now = rank->details->notes->pulse;
             read_pulse(check->files[0], rank, &now);
             check->some_ended |= now.copy == COPY_NONE || now.copy == COPY_LAST;
-            if (check->some_ended || now.heartbeat != rank->details->pulse.heartbeat)
+            if (check->some_ended || now.heartbeat != rank->details->notes->pulse.heartbeat)
                 return !check->some_ended;
         }
     }
@@ -152,7 +152,7 @@ static void check_copies(struct check *check, struct rank *ranks, size_t count,
     bool is_running = presence == JOB_FOLLOWED || presence == JOB_GLANCED;
     check->waiting.count = 0;
     for (struct rank *rank = ranks; rank < ranks + count; rank++) {
-        const struct pulse *pulse = &rank->details->pulse;
+        const struct pulse *pulse = &rank->details->notes->pulse;
         rank->stale |= pulse->copy && presence == JOB_SUCCEEDED;
         if (pulse->copy && pulse->copy != COPY_LAST) {
             ARRAY_PUSH(&check->waiting, rank);
@@ -166,7 +166,7 @@ static void check_copies(struct check *check, struct rank *ranks, size_t count,
     for (size_t i = 0; is_running && presence < JOB_ENDED && i < check->waiting.count; i++) {
         struct rank *rank = check->waiting.items[i];
         rank->life = RANK_ALIVE;
-        rank->moved = rank->stale || rank->details->pulse.copy == COPY_OVERDUE;
+        rank->moved = rank->stale || rank->details->notes->pulse.copy == COPY_OVERDUE;
         rank->stale = false;
         rank->unseen_seconds = 0;
     }

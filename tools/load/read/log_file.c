@@ -32,18 +32,38 @@ bool log_file_open(struct log_file *file, const struct input *input, size_t want
                                                   : "is not an mpiwhy log, or is cut short");
 }
 
-bool log_file_from_record(struct log_file *file, struct state_file *record)
+/* Puts a detail in the place of each blank line. Returns the end of the text. */
+static char *join_details(char *text, const struct state *state, size_t first, size_t details)
+{
+    const char *detail = state->details, *end = detail + details;
+    for (const char *line = state->first_events; line < state->first_events + first;) {
+        const char *newline = memchr(line, '\n', (size_t)(state->first_events + first - line));
+        const char *next = newline ? newline + 1 : state->first_events + first;
+        const char *detail_end =
+            newline == line ? memchr(detail, '\n', (size_t)(end - detail)) : NULL;
+        if (detail_end) {
+            text = mempcpy(text, detail, (size_t)(detail_end - detail));
+            detail = detail_end + 1;
+        }
+        text = mempcpy(text, line, (size_t)(next - line));
+        line = next;
+    }
+    return text;
+}
+
+bool log_file_from_record(struct log_file *file, struct state_file *record, bool details)
 {
     const struct state *state = record->state;
     size_t first = state_file_read(record, SECTION_first_events);
     size_t latest = state_file_read(record, SECTION_latest_events);
 
     file->malformed = file->cut_line = file->joined_line = 0;
-    ARRAY_RESERVE(&file->text, first + latest);
-    memcpy(file->text.items, state->first_events, first);
-    file->text.count =
-        first + state_events_unroll(state->latest_events, latest, state->events.latest_bytes,
-                                    file->text.items + first);
+    size_t apart = details ? state_file_read(record, SECTION_details) : 0;
+    char *text = ARRAY_RESERVE(&file->text, first + apart + latest);
+    char *end =
+        apart ? join_details(text, state, first, apart) : mempcpy(text, state->first_events, first);
+    end += state_events_unroll(state->latest_events, latest, state->events.latest_bytes, end);
+    file->text.count = (size_t)(end - text);
     event_reader_init(&file->lines, file->text.items, file->text.count);
     return first > 0;
 }
@@ -79,22 +99,17 @@ bool log_file_is_whole(const struct log_file *file, struct complaint *complaint)
            complain(complaint, "is cut short in its last line, line %zu", file->cut_line);
 }
 
-/* The byte after the first `byte`, or NULL. */
-static const char *after(const char *text, const char *end, char byte)
+struct log_peek log_file_peek(struct log_file *file)
 {
-    const char *found = text ? memchr(text, byte, (size_t)(end - text)) : NULL;
-    return found ? found + 1 : NULL;
-}
-
-struct log_peek log_file_peek(const struct log_file *file)
-{
-    const char *end = after(file->lines.next, file->lines.end, '\n');
-    const char *kind = end ? after(after(file->lines.next, end, ' '), end, ' ') : NULL;
-    const char *fields = after(kind, end, ' ');
-    if (!fields)
-        return (struct log_peek){ CLASS_OTHER, NULL, 0 };
-    return (struct log_peek){ event_class(event_kind_named(kind, (size_t)(fields - kind) - 1)),
-                              kind, (size_t)(end - kind) };
+    struct event_reader *lines = &file->lines;
+    for (; lines->next < lines->end && *lines->next == '\n'; lines->next++)
+        lines->line_number++;
+    const char *newline = memchr(lines->next, '\n', (size_t)(lines->end - lines->next));
+    struct log_peek peek = { CLASS_OTHER };
+    if (newline)
+        peek.class = event_class_of_line(lines->next, (size_t)(newline - lines->next), &peek.text);
+    peek.length = peek.text ? (size_t)(newline + 1 - peek.text) : 0;
+    return peek;
 }
 
 void log_file_skip(struct log_file *file, struct log_peek peek)

@@ -7,10 +7,11 @@
 
 struct on_demand {
     struct job_source source;
-    struct symbols *symbols;
-    struct map renamed, stacks;
-    struct arena arena;
-    struct state_file *file;
+    struct reader reader;
+    struct state_file *file; /* the reader's */
+    struct map renamed;
+    const struct rank *sites_of;
+    ARRAY(struct state_site) sites;
     struct state_call calls[STATE_COLLECTIVES];
 };
 
@@ -23,15 +24,15 @@ struct map *on_demand_renamed(struct job_source *source)
 
 struct symbols *on_demand_symbols(struct job_source *source)
 {
-    return ((struct on_demand *)source)->symbols;
+    return ((struct on_demand *)source)->reader.symbols;
 }
 
 /* The file may have been replaced or damaged since it was loaded. */
 static bool reopen(struct on_demand *self, const struct rank *rank)
 {
     return rank->life != RANK_NO_STATE &&
-           state_file_open(self->file, &rank->details->input.state, rank->number) &&
-           origin_is(&self->file->origin, rank->details->world, rank->number, &self->file->damage);
+           state_file_open(self->file, rank->details->state, rank->number) &&
+           origin_is(&self->file->origin, rank->world->key, rank->number, &self->file->damage);
 }
 
 static bool is_editing(const struct state *state, size_t first_slot, size_t end_slot)
@@ -62,7 +63,7 @@ static struct call_list read_ring(struct on_demand *self, const struct rank *ran
 
 static struct call_list keep(struct on_demand *self, struct call_list list)
 {
-    list.calls = arena_copy(&self->arena, list.calls, list.count, sizeof *list.calls);
+    list.calls = arena_copy(&self->reader.arena, list.calls, list.count, sizeof *list.calls);
     return list;
 }
 
@@ -70,11 +71,17 @@ static const struct state_checkpoints *read_checkpoints(struct on_demand *self,
                                                         const struct rank *rank)
 {
     struct state_checkpoints *checkpoints =
-        ARENA_ARRAY(&self->arena, struct state_checkpoints, rank->team_count);
+        ARENA_ARRAY(&self->reader.arena, struct state_checkpoints, rank->team_count);
+    const struct state *state = self->file->state;
     size_t count = state_file_read(self->file, SECTION_checkpoints);
-    for (size_t i = 0; i < rank->team_count; i++)
-        if (rank->details->team_slots[i] < count)
-            checkpoints[i] = self->file->state->checkpoints[rank->details->team_slots[i]];
+    size_t teams = state_file_read(self->file, SECTION_teams);
+    struct map slots = { 0 };
+    for (size_t slot = 0; slot < count && slot < teams; slot++)
+        map_put_index(&slots, bridges_id(&self->renamed, state->teams[slot].id), slot);
+    for (size_t i = 0, slot; i < rank->team_count; i++)
+        if (map_get_index(&slots, rank->teams[i].id, &slot))
+            checkpoints[i] = state->checkpoints[slot];
+    map_free(&slots);
     return checkpoints;
 }
 
@@ -83,7 +90,8 @@ static void read_signatures(struct on_demand *self, const struct rank *rank,
 {
     struct state_check check = { .world_size = rank->world->size };
     size_t count = state_file_read(self->file, SECTION_signatures);
-    struct state_signature *signatures = ARENA_ARRAY(&self->arena, struct state_signature, count);
+    struct state_signature *signatures =
+        ARENA_ARRAY(&self->reader.arena, struct state_signature, count);
     for (size_t i = 0; i < count; i++) {
         struct state_signature *signature = &self->file->state->signatures[i];
         signature->team = bridges_id(&self->renamed, signature->team);
@@ -103,7 +111,7 @@ static const struct rank_history *fetch_history(struct job_source *source, const
     if (!reopen(self, rank))
         return &empty;
 
-    struct rank_history *history = ARENA_NEW(&self->arena, struct rank_history);
+    struct rank_history *history = ARENA_NEW(&self->reader.arena, struct rank_history);
     struct state *state = self->file->state;
     size_t threads = STATE_COUNT(state, threads),
            rings = state_file_read(self->file, SECTION_rings);
@@ -121,10 +129,37 @@ static const struct rank_history *fetch_history(struct job_source *source, const
     history->checkpoints = read_checkpoints(self, rank);
     history->path_count = state_file_read(self->file, SECTION_paths);
     history->paths =
-        arena_copy(&self->arena, state->paths, history->path_count, sizeof *state->paths);
+        arena_copy(&self->reader.arena, state->paths, history->path_count, sizeof *state->paths);
     read_signatures(self, rank, history);
+    memcpy(history->memory_samples, state->end.memory.samples, sizeof history->memory_samples);
     rank->details->history = history;
     return history;
+}
+
+static struct site_list fetch_sites(struct job_source *source, const struct rank *rank)
+{
+    struct on_demand *self = (struct on_demand *)source;
+    if (rank != self->sites_of) {
+        struct state_check check = { .world_size = rank->world->size };
+        size_t count = reopen(self, rank) ? state_file_read(self->file, SECTION_sites) : 0;
+        self->sites_of = rank;
+        self->sites.count = 0;
+        for (size_t i = 0; i < count; i++) {
+            struct state_site *site = &self->file->state->sites[i];
+            site->team = bridges_id(&self->renamed, site->team);
+            if (check_site(&check, site))
+                ARRAY_PUSH(&self->sites, *site);
+        }
+    }
+    return (struct site_list){ self->sites.items, self->sites.count };
+}
+
+static struct event_list fetch_events(struct job_source *source, const struct rank *rank)
+{
+    struct on_demand *self = (struct on_demand *)source;
+    if (rank->has_log && (rank->details->log || reopen(self, rank)))
+        return rank_log_read_all(&self->reader, rank);
+    return (struct event_list){ rank->events, rank->event_count };
 }
 
 static bool fetch_io(struct job_source *source, const struct rank *rank, struct state_io *io)
@@ -151,25 +186,24 @@ static const struct place *fetch_place(struct job_source *source, const struct r
 {
     static const struct address_map nothing;
     return address_map_place(rank->details ? &rank->details->addresses : &nothing,
-                             ((struct on_demand *)source)->symbols, address);
+                             ((struct on_demand *)source)->reader.symbols, address);
 }
 
 static const struct stack *fetch_stack(struct job_source *source, const struct rank *rank,
                                        const uint64_t *addresses, size_t count)
 {
-    struct on_demand *self = (struct on_demand *)source;
-    return address_map_stack(&rank->details->addresses, self->symbols, &self->stacks, addresses,
-                             count);
+    return reader_stack(&((struct on_demand *)source)->reader, rank, addresses, count);
 }
 
 static void destroy(struct job_source *source)
 {
     struct on_demand *self = (struct on_demand *)source;
-    symbols_release(self->symbols);
+    struct arena fetched = { 0 };
+    reader_finish(&self->reader, &fetched, &fetched);
+    arena_free(&fetched);
+    symbols_release(self->reader.symbols);
     map_free(&self->renamed);
-    map_free(&self->stacks);
-    arena_free(&self->arena);
-    state_file_destroy(self->file);
+    ARRAY_FREE(&self->sites);
     free(self);
 }
 
@@ -180,10 +214,12 @@ struct job_source *on_demand_create(struct symbols *symbols)
         .place = fetch_place,
         .history = fetch_history,
         .stack = fetch_stack,
+        .sites = fetch_sites,
+        .events = fetch_events,
         .io = fetch_io,
         .destroy = destroy,
     };
-    self->symbols = symbols;
-    self->file = state_file_create();
+    reader_init(&self->reader, symbols);
+    self->file = self->reader.file;
     return &self->source;
 }

@@ -17,14 +17,23 @@ struct unresolved {
     size_t first_frame, depth;
 };
 
+enum wanted {
+    WANTS_LEAST,
+    WANTS_THREADS, /* which say where a rank was in a pause that has ended */
+    WANTS_ALL,
+};
+
 struct log_scratch {
     struct log_file file;
     ARRAY(struct job_event) events;
     ARRAY(struct unresolved) unresolved;
     ARRAY(uint64_t) frames;
     ARRAY(struct mapping) mappings;
+    ARRAY(uint32_t) pages;
     ARRAY(struct script_line) scripts;
-    bool in_stall;
+    size_t referred_to; /* events up to here have their index noted */
+    bool in_stall, takes_stacks;
+    enum wanted wanted;
     struct map repeated; /* from repeat-key to event */
     ARRAY(const struct job_event *) facts;
     struct map fact_lines, fact_lists; /* of all ranks so far */
@@ -45,29 +54,63 @@ void log_scratch_destroy(struct log_scratch *scratch)
     ARRAY_FREE(&scratch->unresolved);
     ARRAY_FREE(&scratch->frames);
     ARRAY_FREE(&scratch->mappings);
+    ARRAY_FREE(&scratch->pages);
     ARRAY_FREE(&scratch->scripts);
     map_free(&scratch->repeated);
     free(scratch);
 }
 
-static void add_object(struct reader *reader, const struct event_line *line)
+static void add_mapping(struct log_scratch *log, uint64_t start, uint64_t end, uint64_t bias,
+                        struct symbols_object *object)
+{
+    uint32_t page = (uint32_t)(bias >> MAPPING_PAGE_SHIFT);
+    if (log->mappings.count == MAPPINGS_MAX)
+        return;
+    ARRAY_PUSH(&log->pages, page);
+    ARRAY_PUSH(&log->mappings,
+               (struct mapping){ start - bias, (end > start ? end : start) - bias,
+                                 bias - ((uint64_t)page << MAPPING_PAGE_SHIFT), object });
+}
+
+static struct symbols_object *add_object(struct reader *reader, const struct event_line *line)
 {
     const char *path = event_get_text(line, FIELD_path);
     const char *build_id = event_get_text(line, FIELD_build_id);
     if (!path || reader->log->mappings.count == MAPPINGS_MAX)
-        return;
+        return NULL;
     if (!build_id || build_id[strspn(build_id, "0123456789abcdefABCDEF")])
         build_id = "";
-    void **object = map_slot(&reader->objects, hash_text(hash_text(0, path), build_id));
-    if (!*object)
-        *object = symbols_object(reader->symbols, path, build_id);
-    struct mapping mapping = {
-        .start = event_get_hex(line, FIELD_start, 0),
-        .end = event_get_hex(line, FIELD_end, 0),
-        .bias = event_get_hex(line, FIELD_bias, 0),
-        .object = *object,
-    };
-    ARRAY_PUSH(&reader->log->mappings, mapping);
+    struct symbols_object *object = symbols_object(reader->symbols, path, build_id);
+    add_mapping(reader->log, event_get_hex(line, FIELD_start, 0), event_get_hex(line, FIELD_end, 0),
+                event_get_hex(line, FIELD_bias, 0), object);
+    return object;
+}
+
+/* The text past `before` and a number; NULL if it has neither, or is NULL. */
+static const char *take_hex(const char *text, const char *before, uint64_t *value)
+{
+    size_t length = strlen(before);
+    return text && strncmp(text, before, length) == 0 ? event_scan_hex(text + length, value) : NULL;
+}
+
+/* The ranks' lines for one object differ only in their addresses, so the rest is parsed once. */
+static bool take_object(struct reader *reader, struct log_peek peek)
+{
+    uint64_t start = 0, end = 0, bias = 0;
+    const char *rest = take_hex(peek.text, "object start=", &start);
+    rest = take_hex(take_hex(rest, " end=", &end), " bias=", &bias);
+    if (!rest)
+        return false;
+    void **known =
+        map_slot(&reader->objects, hash_bytes(0, rest, (size_t)(peek.text + peek.length - rest)));
+    struct event_line line;
+    if (*known) {
+        add_mapping(reader->log, start, end, bias, *known);
+        log_file_skip(&reader->log->file, peek);
+    } else if (log_file_read_one(&reader->log->file, &line)) {
+        *known = add_object(reader, &line);
+    }
+    return true;
 }
 
 static void add_script(struct reader *reader, const struct event_line *line)
@@ -115,8 +158,10 @@ static void take_addresses(struct log_scratch *log, struct event_line *line)
         remove_field(line, FIELD_site);
     if (later.depth)
         remove_field(line, FIELD_stack);
-    if (later.site || later.depth)
+    if (later.site || later.depth) {
         ARRAY_PUSH(&log->unresolved, later);
+        log->referred_to = later.event + 1;
+    }
 }
 
 static void demangle_exception(struct reader *reader, struct event_line *line)
@@ -171,6 +216,7 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64
     if (line->kind == EVENT_repeats)
         return true;
     map_put_index(&log->repeated, key, log->events.count);
+    log->referred_to = log->events.count + 1;
     return false;
 }
 
@@ -178,11 +224,11 @@ static struct job_event make_event(struct reader *reader, const struct event_lin
                                    uint64_t repeats)
 {
     return (struct job_event){
-        .time = line->time,
+        .elapsed_ms = line->time.elapsed_ms,
         .kind = line->kind,
         .name = reader_text(reader, line->name, EVENT_LINE_MAX),
         .fields = share_fields(reader, line),
-        .field_count = line->field_count,
+        .field_count = (uint32_t)line->field_count,
         .repeats = repeats,
     };
 }
@@ -209,20 +255,41 @@ static void take_stack(struct reader *reader, struct rank *rank, const struct ev
         stacks[rank->stack_count++] = stack;
 }
 
+static bool is_wanted(const struct log_scratch *log, enum event_kind kind)
+{
+    return log->wanted == WANTS_ALL || (log->wanted == WANTS_THREADS && kind == EVENT_thread) ||
+           (event_class(kind) != CLASS_DETAIL && kind != EVENT_still_stalled);
+}
+
+/* A look at the network makes the one before it history, if nothing else has happened since. */
+static void drop_latest_look(struct log_scratch *log)
+{
+    for (size_t i = log->events.count; i-- > 0;) {
+        enum event_kind kind = log->events.items[i].kind;
+        if (i >= log->referred_to && kind == EVENT_sockets)
+            log->events.count = i;
+        if (kind != EVENT_socket && kind != EVENT_port && kind != EVENT_ib_port)
+            return;
+    }
+}
+
 static void add_line(struct reader *reader, struct rank *rank, struct event_line *line)
 {
+    struct log_scratch *log = reader->log;
     uint64_t repeats = 1;
-    if (rank->life == RANK_NO_STATE)
+    if (log->takes_stacks)
         take_stack(reader, rank, line);
+    if (line->kind == EVENT_sockets && log->wanted != WANTS_ALL)
+        drop_latest_look(log);
     if (line->kind == EVENT_object) {
         add_object(reader, line);
     } else if (line->kind == EVENT_script) {
         add_script(reader, line);
-    } else if (!fold_repeat(reader->log, line, &repeats)) {
+    } else if (is_wanted(log, line->kind) && !fold_repeat(log, line, &repeats)) {
         if (line->kind == EVENT_last_words)
             demangle_exception(reader, line);
-        take_addresses(reader->log, line);
-        ARRAY_PUSH(&reader->log->events, make_event(reader, line, repeats));
+        take_addresses(log, line);
+        ARRAY_PUSH(&log->events, make_event(reader, line, repeats));
     }
 }
 
@@ -242,20 +309,29 @@ static void take_fact(struct reader *reader, struct log_peek peek)
         ARRAY_PUSH(&log->facts, *known);
 }
 
-/* Most lines of a large job are facts that its hosts share, or details that its states hold. */
-static void read_lines(struct reader *reader, struct rank *rank)
+/* Most lines are facts that a host's ranks share, or details that their records hold. */
+static void read_lines(struct reader *reader, struct rank *rank, enum wanted wanted)
 {
-    bool in_full = reader->detailed || rank->life == RANK_NO_STATE;
-    struct log_file *file = &reader->log->file;
+    struct log_scratch *log = reader->log;
+    struct log_file *file = &log->file;
     struct event_line line;
+
+    log->events.count = log->unresolved.count = log->frames.count = log->referred_to = 0;
+    log->mappings.count = log->pages.count = log->scripts.count = log->facts.count = 0;
+    log->in_stall = false;
+    log->takes_stacks = rank->life == RANK_NO_STATE && wanted != WANTS_ALL;
+    log->wanted = wanted;
+    map_free(&log->repeated);
     for (bool stalled = false; log_file_has_more(file);) {
-        struct log_peek peek = in_full ? (struct log_peek){ 0 } : log_file_peek(file);
-        if (peek.class == CLASS_DETAIL) {
+        struct log_peek peek = log_file_peek(file);
+        if (peek.class == CLASS_DEFINITION && take_object(reader, peek))
+            continue;
+        if (peek.class == CLASS_DETAIL && wanted == WANTS_LEAST) {
             log_file_skip(file, peek);
-        } else if (peek.class == CLASS_FACT && !stalled) {
+        } else if (peek.class == CLASS_FACT && !stalled && wanted != WANTS_ALL) {
             take_fact(reader, peek);
         } else if (log_file_read_one(file, &line)) {
-            stalled |= line.kind == EVENT_stall;
+            stalled |= line.kind == EVENT_stall || line.kind == EVENT_sockets;
             add_line(reader, rank, &line);
         }
     }
@@ -284,7 +360,9 @@ static void keep_log(struct reader *reader, struct rank *rank)
     ARRAY_SORT(&log->scripts, script_line_compare);
     struct address_map *addresses = &rank->details->addresses;
     *addresses = (struct address_map){
-        .mappings = KEEP(reader, &log->mappings),
+        .mappings = reader_share(reader, log->mappings.items,
+                                 log->mappings.count * ARRAY_ITEM_SIZE(&log->mappings)),
+        .pages = KEEP(reader, &log->pages),
         .mapping_count = (uint32_t)log->mappings.count,
         .scripts = KEEP(reader, &log->scripts),
         .script_count = (uint32_t)log->scripts.count,
@@ -304,31 +382,47 @@ static void keep_log(struct reader *reader, struct rank *rank)
     rank->fact_count = log->facts.count;
 }
 
-static bool open_log(struct log_file *file, const struct rank *rank, struct complaint *complaint)
+static bool open_log(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
-    const struct input *input = &rank->details->input.log;
-    return input->path && log_file_open(file, input, LOG_FILE_BYTES_MAX, complaint) &&
-           origin_is(&file->origin, rank->details->world, rank->number, complaint);
+    struct rank_details *details = rank->details;
+    struct input input = details->notes->input->log;
+    struct log_file *file = &reader->log->file;
+    if (!input.path || !log_file_open(file, &input, LOG_FILE_BYTES_MAX, complaint) ||
+        !origin_is(&file->origin, details->notes->world, rank->number, complaint))
+        return false;
+    input.path = arena_strdup(&reader->arena, input.path);
+    details->log = arena_copy(&reader->arena, &input, 1, sizeof input);
+    return true;
 }
 
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
     struct log_scratch *log = reader->log;
-    bool is_in_record =
-        rank->life != RANK_NO_STATE && log_file_from_record(&log->file, reader->file);
-    if (!is_in_record && !open_log(&log->file, rank, complaint))
+    bool has_state = rank->life != RANK_NO_STATE, has_paused = rank->watch->long_waits > 0;
+    bool is_in_record = has_state && log_file_from_record(&log->file, reader->file, has_paused);
+    if (!is_in_record && !open_log(reader, rank, complaint))
         return false;
-    if (rank->life == RANK_NO_STATE)
+    if (!has_state)
         reader_set_origin(reader, rank, &log->file.origin);
-
-    log->events.count = log->unresolved.count = log->frames.count = 0;
-    log->mappings.count = log->scripts.count = log->facts.count = 0;
-    log->in_stall = false;
-    map_free(&log->repeated);
-    read_lines(reader, rank);
+    read_lines(reader, rank, is_in_record && !has_paused ? WANTS_LEAST : WANTS_THREADS);
     log_file_is_whole(&log->file, is_in_record ? &reader->file->damage : complaint);
     keep_log(reader, rank);
     return true;
+}
+
+struct event_list rank_log_read_all(struct reader *reader, const struct rank *rank)
+{
+    struct log_file *file = &reader->log->file;
+    struct rank_details details = *rank->details;
+    struct rank again = *rank;
+    if (details.log
+            ? !log_file_open(file, details.log, LOG_FILE_BYTES_MAX, &(struct complaint){ "" })
+            : !log_file_from_record(file, reader->file, true))
+        return (struct event_list){ rank->events, rank->event_count };
+    again.details = &details;
+    read_lines(reader, &again, WANTS_ALL);
+    keep_log(reader, &again);
+    return (struct event_list){ again.events, again.event_count };
 }
 
 const char *rank_log_program(const struct rank_input *input, struct arena *arena)
@@ -339,7 +433,7 @@ const char *rank_log_program(const struct rank_input *input, struct arena *arena
     const char *program = NULL;
 
     if ((input->state.path && state_file_open(record, &input->state, input->number) &&
-         log_file_from_record(&file, record)) ||
+         log_file_from_record(&file, record, false)) ||
         log_file_open(&file, &input->log, LOG_FILE_BYTES_MAX, &record->damage))
         while (!program && log_file_has_more(&file))
             if (log_file_read_one(&file, &line) && line.kind == EVENT_program)

@@ -1,8 +1,12 @@
 #include "load/read/reader.h"
 
 #include "load/read/state_check.h"
+#include "model/profile.h"
+
+#include <string.h>
 
 struct reading {
+    struct reader *reader;
     struct state_file *file;
     struct state_check check;
     struct state *state;
@@ -21,25 +25,50 @@ struct reading {
 
 #define KEEP(reading, table, count) arena_copy((reading)->arena, table, count, sizeof *(table))
 
+/* Leaves out the end of a record, from `used` bytes into its last member. */
+#define KEEP_START(reading, record, last, used)                                                    \
+    arena_copy((reading)->arena, record, 1,                                                        \
+               (char *)(&(record)->last + 1) == (char *)((record) + 1)                             \
+                   ? offsetof(__typeof__(*(record)), last) + (used)                                \
+                   : sizeof *(record))
+
+/* Only a thread that polls needs more of its ring than the current call. */
+static void read_current_calls(struct state_file *file)
+{
+    struct state *state = file->state;
+    size_t threads = STATE_COUNT(state, threads);
+    bool suffice = state_file_read(file, SECTION_current_calls) == threads;
+    for (uint32_t slot = 0; suffice && slot < threads; slot++) {
+        uint32_t current = state->threads[slot].current % state_ring_length(slot);
+        state->rings[state_ring_start(slot) + current] = state->current_calls[slot];
+        suffice = !(state->current_calls[slot].flags & STATE_CALL_FRUITLESS);
+    }
+    if (suffice)
+        STATE_COUNT(state, rings) = file->sections[SECTION_rings].count;
+    else
+        state_file_read(file, SECTION_rings);
+}
+
 static void read_head(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
-    state_file_read(reading->file, SECTION_rings);
+    read_current_calls(reading->file);
     check_head(&reading->check, state);
     struct pulse pulse = state_file_pulse(reading->file);
     if (pulse.progress != state->watch.progress) {
         state->watch.progress_tick = state->watch.tick;
         state->watch.flags &= ~(STATE_WATCH_QUIET | STATE_WATCH_STALLED | STATE_WATCH_LOOKED);
     }
-    rank->details->pulse = pulse;
+    rank->details->notes->pulse = pulse;
     rank->life = state->end.how == STATE_END_NONE ? RANK_SILENT : RANK_ENDED;
     rank->stale = pulse.copy && !pulse.quiet;
     rank->unheard = pulse.copy && !state->header.copied_ms;
-    rank->unseen_seconds = 1.5 * pulse.period_seconds;
-    rank->summary = KEEP(reading, &state->summary, 1);
-    rank->watch = KEEP(reading, &state->watch, 1);
-    rank->end = KEEP(reading, &state->end, 1);
+    rank->unseen_seconds = 1.5F * (float)pulse.period_seconds;
+    state->summary.mpi_rank = 0;
+    rank->summary = reader_share(reading->reader, &state->summary, sizeof state->summary);
+    rank->watch = KEEP_START(reading, &state->watch, phase, strlen(state->watch.phase) + 1);
+    rank->end = KEEP_START(reading, &state->end, memory.samples, 0);
 }
 
 static void read_polls(struct reading *reading, struct rank_thread *thread)
@@ -87,7 +116,7 @@ static void read_threads(struct reading *reading)
     reading->rank->thread_count = count;
 }
 
-/* In a large job, each rank's own MPI_COMM_SELF would be a team to assemble, to no purpose. */
+/* Each rank's own MPI_COMM_SELF would be a team to assemble, to no purpose. */
 static bool is_unused_self(const struct reading *reading, const struct state_team *team)
 {
     const struct rank *rank = reading->rank;
@@ -102,22 +131,16 @@ static bool is_unused_self(const struct reading *reading, const struct state_tea
     return !rank_find_peer(rank, rank->number);
 }
 
-static void read_teams(struct reading *reading, bool all)
+static void read_teams(struct reading *reading)
 {
     struct state_team *teams = reading->state->teams;
     size_t read = state_file_read(reading->file, SECTION_teams);
-    uint16_t slots[STATE_TEAMS];
-    size_t count = 0;
-    for (size_t slot = 0; slot < read; slot++) {
-        if (check_team(&reading->check, &teams[slot]) &&
-            (all || !is_unused_self(reading, &teams[slot]))) {
-            slots[count] = (uint16_t)slot;
+    uint32_t count = 0;
+    for (size_t slot = 0; slot < read; slot++)
+        if (check_team(&reading->check, &teams[slot]) && !is_unused_self(reading, &teams[slot]))
             teams[count++] = teams[slot];
-        }
-    }
     reading->rank->teams = KEEP(reading, teams, count);
     reading->rank->team_count = count;
-    reading->rank->details->team_slots = KEEP(reading, slots, count);
 }
 
 static int compare_requests(const void *a, const void *b)
@@ -149,8 +172,13 @@ static void read_other_tables(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
-    READ_TABLE(reading, sites, check_site, rank->site_count);
-    rank->sites = KEEP(reading, state->sites, rank->site_count);
+    size_t sites = state_file_read(reading->file, SECTION_sites);
+    for (struct state_site *site = state->sites; site < state->sites + sites; site++) {
+        if (check_site(&reading->check, site) && site_is_profiled(site)) {
+            rank->calls += site->calls;
+            rank->bytes += site->bytes;
+        }
+    }
 
     READ_TABLE(reading, epochs, check_epoch, rank->epoch_count);
     rank->epochs = KEEP(reading, state->epochs, rank->epoch_count);
@@ -163,17 +191,18 @@ static void read_other_tables(struct reading *reading)
 bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
 {
     struct state_file *file = reader->file;
-    struct reading reading = { file, .state = file->state, .arena = &reader->arena, .rank = rank };
-    if (!state_file_open(file, &rank->details->input.state, rank->number))
+    struct reading reading = { reader, file, .state = file->state, .arena = &reader->arena,
+                               .rank = rank };
+    if (!state_file_open(file, rank->details->state, rank->number))
         return complain(complaint, "%s", file->damage.text);
-    if (!origin_is(&file->origin, rank->details->world, rank->number, complaint))
+    if (!origin_is(&file->origin, rank->details->notes->world, rank->number, complaint))
         return false;
     reader_set_origin(reader, rank, &file->origin);
     reading.check.world_size = file->origin.size;
     read_head(&reading);
     read_threads(&reading);
     read_messages(&reading);
-    read_teams(&reading, reader->detailed);
+    read_teams(&reading);
     read_other_tables(&reading);
     if (reading.check.invalid)
         complain(complaint, "holds a torn or damaged %s", reading.check.invalid);

@@ -1,22 +1,24 @@
 #include "load/read/reader.h"
 
 #include "base/text.h"
+#include "model/status.h"
 
 #include <string.h>
 
-void reader_init(struct reader *reader, struct symbols *symbols, bool detailed)
+void reader_init(struct reader *reader, struct symbols *symbols)
 {
     *reader = (struct reader){
         .symbols = symbols,
-        .detailed = detailed,
         .file = state_file_create(),
         .log = log_scratch_create(),
     };
 }
 
-void reader_finish(struct reader *reader, struct arena *keeper)
+void reader_finish(struct reader *reader, struct arena *keeper, struct arena *notes)
 {
     arena_adopt(keeper, &reader->arena);
+    arena_adopt(notes, &reader->notes);
+    map_free(&reader->copies);
     map_free(&reader->texts);
     map_free(&reader->fields);
     map_free(&reader->objects);
@@ -40,6 +42,14 @@ const char *reader_text(struct reader *reader, const char *text, size_t limit)
     return *slot;
 }
 
+const void *reader_share(struct reader *reader, const void *bytes, size_t size)
+{
+    void **slot = map_slot(&reader->copies, hash_bytes(0, bytes, size));
+    if (!*slot)
+        *slot = arena_copy(&reader->arena, bytes, size > 0, size);
+    return *slot;
+}
+
 const struct stack *reader_stack(struct reader *reader, const struct rank *rank,
                                  const uint64_t *addresses, size_t count)
 {
@@ -53,7 +63,7 @@ void reader_set_origin(struct reader *reader, struct rank *rank, const struct or
     rank->pid = origin->pid;
     rank->started_ms = origin->started_ms;
     if (origin->size)
-        rank->details->size = origin->size;
+        rank->details->notes->size = origin->size;
 }
 
 struct rank rank_without_files(int number)
@@ -104,12 +114,31 @@ static void resolve_stacks(struct reader *reader, struct rank *rank)
     rank->stacks = stacks;
 }
 
+/* A thread that the watchdog has not seen in its call is shown by the call's path. */
+static void resolve_paths(struct reader *reader, struct rank *rank)
+{
+    size_t path_count = 0;
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        struct rank_thread *thread = (struct rank_thread *)&rank->threads[i];
+        const struct rank_stack *seen = rank_find_stack(rank, thread->tid);
+        if (!thread->call.path ||
+            (thread->phase == STATE_INSIDE && seen && stack_user_place(seen->stack)))
+            continue;
+        uint64_t addresses[STATE_STACK_FRAMES];
+        path_count = path_count ? path_count : state_file_read(reader->file, SECTION_paths);
+        size_t count =
+            path_addresses(reader->file->state->paths, path_count, thread->call.path, addresses);
+        thread->path = count ? reader_stack(reader, rank, addresses, count) : NULL;
+    }
+}
+
 void reader_read(struct reader *reader, const struct rank_input *input, uint64_t world,
                  struct rank *rank)
 {
     struct rank_details *details = ARENA_NEW(&reader->arena, struct rank_details);
-    details->input = *input;
-    details->world = world;
+    struct rank_notes *notes = details->notes = ARENA_NEW(&reader->notes, struct rank_notes);
+    *notes = (struct rank_notes){ .input = input, .world = world };
+    details->state = reader_share(reader, &input->state, sizeof input->state);
     *rank = rank_without_files(input->number);
     rank->details = details;
 
@@ -119,11 +148,12 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
     rank->has_log = rank_log_read(reader, rank, &log_complaint);
     resolve_stacks(reader, rank);
+    resolve_paths(reader, rank);
 
     if (has_state && reader->file->damage.text[0])
         state_complaint = reader->file->damage;
-    details->is_whole = !reader->file->damage.text[0];
+    notes->is_whole = !reader->file->damage.text[0];
     rank->damaged = state_complaint.text[0] != '\0';
-    details->state_problem = keep_problem(reader, &state_complaint, has_state);
-    details->log_problem = keep_problem(reader, &log_complaint, rank->has_log);
+    notes->state_problem = keep_problem(reader, &state_complaint, has_state);
+    notes->log_problem = keep_problem(reader, &log_complaint, rank->has_log);
 }

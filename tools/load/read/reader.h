@@ -7,10 +7,14 @@
 #include "load/symbols/symbols.h"
 #include "model/job.h"
 
+/* Ranks load the same objects at different pages, so they share these. */
 struct mapping {
-    uint64_t start, end, bias;
+    uint64_t start, end; /* less the bias */
+    uint64_t bias;       /* without the bits of a rank's own `page` */
     struct symbols_object *object;
 };
+
+enum { MAPPING_PAGE_SHIFT = 12 };
 
 struct script_line {
     uint64_t address;
@@ -20,6 +24,7 @@ struct script_line {
 /* What one rank's addresses stand for: its `object` and `script` events. */
 struct address_map {
     const struct mapping *mappings;    /* a later one hides an earlier */
+    const uint32_t *pages;             /* for each mapping */
     const struct script_line *scripts; /* by address */
     uint32_t mapping_count, script_count;
 };
@@ -34,33 +39,39 @@ const struct place *address_map_place(const struct address_map *map, struct symb
 const struct stack *address_map_stack(const struct address_map *map, struct symbols *symbols,
                                       struct map *seen, const uint64_t *addresses, size_t count);
 
+/* What is needed of a rank only until the job is assembled. */
+struct rank_notes {
+    const struct rank_input *input;
+    uint64_t world;
+    int size;      /* of the world, by this rank's own account; 0 if unknown */
+    bool is_whole; /* its record is as it was written */
+    struct pulse pulse;
+    const char *state_problem, *log_problem;
+};
+
 /* What the loader keeps of a rank, besides what the model shows. */
 struct rank_details {
-    struct rank_input input;
-    uint64_t world;
-    int size; /* of the world, by this rank's own account; 0 if unknown */
+    const struct input *state; /* its path is NULL if there is no such file */
+    const struct input *log;   /* NULL unless its events came from there */
     struct address_map addresses;
-    struct pulse pulse;
-    bool is_whole;              /* its record is as it was written */
-    const uint16_t *team_slots; /* where each of the rank's teams lies in the file */
-    const char *state_problem, *log_problem;
     const struct rank_history *history;
+    struct rank_notes *notes;
 };
 
 struct reader {
     struct symbols *symbols;
-    bool detailed;      /* keep the log's lines of detail */
     struct arena arena; /* holds all that the ranks point to */
+    struct arena notes; /* but their notes */
     struct state_file *file;
     /* Ranks are much alike, and share whatever is equal. */
-    struct map texts, fields, objects, scripts, stacks;
+    struct map texts, fields, objects, scripts, stacks, copies;
     struct log_scratch *log;
 };
 
-void reader_init(struct reader *reader, struct symbols *symbols, bool detailed);
+void reader_init(struct reader *reader, struct symbols *symbols);
 
-/* What was read stays valid: its memory goes to `keeper`. */
-void reader_finish(struct reader *reader, struct arena *keeper);
+/* What was read stays valid: its memory goes to `keeper` and `notes`. */
+void reader_finish(struct reader *reader, struct arena *keeper, struct arena *notes);
 
 /* Fills in all of `rank` but its world. A `world` of 0 accepts files of any. */
 void reader_read(struct reader *reader, const struct rank_input *input, uint64_t world,
@@ -79,6 +90,8 @@ struct symbols *on_demand_symbols(struct job_source *source);
 
 /* A safe, shared copy of at most `limit` bytes. */
 const char *reader_text(struct reader *reader, const char *text, size_t limit);
+/* A copy that is shared by all who ask for these bytes. */
+const void *reader_share(struct reader *reader, const void *bytes, size_t size);
 const struct stack *reader_stack(struct reader *reader, const struct rank *rank,
                                  const uint64_t *addresses, size_t count);
 void reader_set_origin(struct reader *reader, struct rank *rank, const struct origin *origin);
@@ -93,5 +106,9 @@ void log_scratch_destroy(struct log_scratch *scratch);
 /* The rank's events and what its addresses mean: from the record that was just read or, if that has
  * no events, from its log. False if neither was of use. It may complain either way. */
 bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
+
+/* All events of a rank that has been read, whose record is open unless it has a log in `details`.
+ */
+struct event_list rank_log_read_all(struct reader *reader, const struct rank *rank);
 
 #endif

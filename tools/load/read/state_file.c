@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <zlib.h>
 
 enum {
     DIRECTORY_BYTES_MAX = 8192,
@@ -24,7 +23,7 @@ struct state_file *state_file_create(void)
     /* Only the pages that a record fills cost memory. */
     file->state = mmap(NULL, sizeof *file->state, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (file->state == MAP_FAILED)
+    if (file->state == MAP_FAILED || inflateInit(&file->inflater) != Z_OK)
         out_of_memory();
     return file;
 }
@@ -34,6 +33,8 @@ void state_file_destroy(struct state_file *file)
     host_file_free(&file->host);
     ARRAY_FREE(&file->copy);
     ARRAY_FREE(&file->entries);
+    ARRAY_FREE(&file->deflated);
+    inflateEnd(&file->inflater);
     munmap(file->state, sizeof *file->state);
     free(file);
 }
@@ -98,18 +99,20 @@ static void read_directory(struct state_file *file)
 
 static bool read_entries(struct state_file *file, const struct state_section *stored, char *to)
 {
-    uLongf size = (uLongf)stored->count * stored->entry_bytes;
-    uLongf expected = size;
+    size_t size = (size_t)stored->count * stored->entry_bytes;
+    z_stream *stream = &file->inflater;
 
     if (!stored->deflated_bytes)
         return read_bytes(file, to, size, stored->offset);
-    char *deflated = xmalloc(stored->deflated_bytes);
-    bool is_whole =
-        read_bytes(file, deflated, stored->deflated_bytes, stored->offset) &&
-        uncompress((Bytef *)to, &size, (Bytef *)deflated, stored->deflated_bytes) == Z_OK;
-
-    free(deflated);
-    return (is_whole && size == expected) || complain(&file->damage, "has a damaged section");
+    inflateReset(stream);
+    inflateValidate(stream, !file->is_verified);
+    stream->next_in = (Bytef *)ARRAY_RESERVE(&file->deflated, stored->deflated_bytes);
+    stream->avail_in = stored->deflated_bytes;
+    stream->next_out = (Bytef *)to;
+    stream->avail_out = (uInt)size;
+    return (read_bytes(file, stream->next_in, stored->deflated_bytes, stored->offset) &&
+            inflate(stream, Z_FINISH) == Z_STREAM_END && !stream->avail_out) ||
+           complain(&file->damage, "has a damaged section");
 }
 
 size_t state_file_read(struct state_file *file, enum state_section_index section)
@@ -146,6 +149,7 @@ static bool take_record(struct state_file *file, const struct host_record *recor
     file->state->header = *header;
     file->offset = record->offset;
     file->copy.count = 0;
+    file->is_verified = false;
     if (file->host.input.size - record->offset < (length ? length : header->bytes))
         return complain(&file->damage, "is cut short, at %zu bytes", file->host.input.size);
     if (length < sizeof *header || length > RECORD_BYTES_MAX)
@@ -154,7 +158,8 @@ static bool take_record(struct state_file *file, const struct host_record *recor
     read_bytes(file, file->copy.items, length, 0);
     file->copy.count = length;
     memset(file->copy.items + offsetof(struct state_header, checksum), 0, sizeof header->checksum);
-    return crc32(0, (Bytef *)file->copy.items, (uInt)length) == header->checksum ||
+    file->is_verified = crc32(0, (Bytef *)file->copy.items, (uInt)length) == header->checksum;
+    return file->is_verified ||
            complain(&file->damage, "has a damaged record of rank %d", header->rank);
 }
 

@@ -4,6 +4,8 @@
 
 #include "load/read/host_file.h"
 
+#include <zlib.h>
+
 /* It serves one record after another, and keeps the host's file open between them. */
 struct state_file {
     struct state *state; /* holds the header, the counts, and the sections that have been read */
@@ -13,8 +15,10 @@ struct state_file {
     struct host_file host;
     const char *path; /* of `host` */
     size_t offset;
+    bool is_verified;                              /* by its checksum */
     struct state_section sections[STATE_SECTIONS]; /* as they are stored */
-    ARRAY(char) copy, entries;
+    ARRAY(char) copy, entries, deflated;
+    z_stream inflater;
 };
 
 struct state_file *state_file_create(void);

@@ -22,7 +22,7 @@ static struct reading *reading_of(struct live *live, const struct rank *rank)
 static void take_reading(struct live *live, const struct rank *rank)
 {
     struct reading *reading = reading_of(live, rank);
-    uint64_t calls = rank_call_count(rank);
+    uint64_t calls = rank->calls;
     uint32_t tick = rank->watch->tick;
     if (tick > reading->tick && calls >= reading->calls) {
         double seconds = ticks_seconds(tick - reading->tick);

@@ -168,7 +168,7 @@ static void write_brief(struct report *report)
 {
     const struct page *page = &report->page;
     struct profile profile;
-    profile_build(&profile, report->job, NULL, NULL);
+    profile_build_totals(&profile, report->job, NULL, NULL);
     page_printf(page, STYLE_PLAIN, "%s\n", section_profile_total(report->job->words, &profile));
     profile_free(&profile);
 
