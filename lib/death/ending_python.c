@@ -2,8 +2,9 @@
 
 #include "death/ending_record.h"
 #include "runtime/python_exception.h"
+#include "runtime/r_session.h"
+#include "stack/interpreter.h"
 #include "stack/peek.h"
-#include "stack/python.h"
 #include "system/task.h"
 
 #include <dlfcn.h>
@@ -108,6 +109,8 @@ void ending_python_recall(void)
         if (ending.frames[i] & STACK_SCRIPT_BIT)
             return;
     }
+    if (r_is_running && ending.end->code)
+        depth = r_session_error_stack(frames);
     if (depth && task_self() == ending.pid) {
         memcpy(ending.frames, frames, sizeof frames);
         ending.depth = depth;

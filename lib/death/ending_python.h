@@ -7,7 +7,7 @@
 void ending_python_follow(void);
 
 /* With ending_lock and the caller's stack in `ending.frames`: puts the script's stack there, if the
- * script asked for this exit and is over. Async-signal-safe. */
+ * script asked for this exit, or R failed in it, and is over. Async-signal-safe. */
 void ending_python_recall(void);
 
 #endif

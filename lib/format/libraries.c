@@ -13,14 +13,14 @@ static const struct {
     { LIBRARY_MPI_ABI, "libmpi_abi*" },
     { LIBRARY_BINDING, "libmpi_mpifh* libmpi_usempi* libmpi_cxx* libmpifort* libmpichfort* "
                        "libmpicxx* libmpichcxx*" },
-    { LIBRARY_PYTHON_BINDING, "*mpi4py/MPI.*so" },
+    { LIBRARY_SCRIPT_BINDING, "*mpi4py/MPI.*so Rmpi.so pbdMPI.so" },
     { LIBRARY_COMPONENT, "mca_*.so libmca_* libopen-pal* libopen-rte* libopen-orted* libromio* "
                          "libhcoll* libucc.so* libucc_*" },
     { LIBRARY_TRANSPORT, "libpmi.so* libpmi2.so* libpmix* libprrte* libpals* libucm.so* libucm_* "
                          "libucp.so* libucp_* libucs.so* libucs_* libuct.so* libuct_* libfabric* "
                          "lib*-fi.so* libpsm2* libpsm3* libpsm_*" },
     { LIBRARY_NEAR_MPI, "libmpi_* libmpich* libmpl.so* libmpiP.so* libmpitrace.so* libompi* "
-                        "libboost_mpi* */mpi4py/*.so Rmpi.so pbdMPI.so libhwloc* libevent-* "
+                        "libboost_mpi* */mpi4py/*.so libhwloc* libevent-* "
                         "libevent_core* libevent_pthreads* libibverbs* librdmacm* libmlx4* "
                         "libmlx5* libxpmem* libcxi*" },
     { LIBRARY_LIBC, "libc.so* libc-2.* libpthread* libasan.so*" },

@@ -11,7 +11,7 @@ enum library_role {
     LIBRARY_MPI = 1 << 1,            /* holds an MPI's C interface */
     LIBRARY_MPI_ABI = 1 << 2,        /* the same in the standard ABI */
     LIBRARY_BINDING = 1 << 3,        /* Fortran's or C++'s: its caller is the program */
-    LIBRARY_PYTHON_BINDING = 1 << 4, /* mpi4py */
+    LIBRARY_SCRIPT_BINDING = 1 << 4, /* for Python or R */
     LIBRARY_COMPONENT = 1 << 5,      /* a part of an MPI that may itself call MPI */
     LIBRARY_TRANSPORT = 1 << 6,      /* works for MPI, with threads and signal handlers */
     LIBRARY_NEAR_MPI = 1 << 7,       /* shown as MPI's in stacks, but may run the program's code */

@@ -10,8 +10,8 @@
 #include "runtime/throw_stack.h"
 #include "stack/caller.h"
 #include "stack/image.h"
+#include "stack/interpreter.h"
 #include "stack/peek.h"
-#include "stack/python.h"
 #include "system/task.h"
 
 enum {
@@ -211,7 +211,7 @@ static __attribute__((noinline)) void note_slowly(struct thread *thread, struct 
     thread->is_busy = true;
     if (thrown->reader.type != type)
         thrown->reader = reader_for(type, thrown->object);
-    thrown->script_line = python_site();
+    thrown->script_line = interpreter_site();
     take_text(&thrown->reader, thrown->object, thrown->text);
     thread->is_busy = false;
     errno = saved_errno;

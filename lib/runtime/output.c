@@ -7,6 +7,7 @@
 #include "files/descriptor.h"
 #include "format/textbuf.h"
 #include "runtime/call_count.h"
+#include "runtime/r_session.h"
 #include "runtime/unwritten.h"
 #include "stack/peek.h"
 
@@ -75,6 +76,9 @@ void output_written(int descriptor, const void *bytes, size_t length)
     size_t kept = length < TAIL_BYTES ? length : TAIL_BYTES;
     uint64_t call_count = call_count_now();
 
+    /* An earlier error of R's must have been caught. */
+    if (descriptor == STDERR_FILENO && r_session_note_error(bytes, length))
+        STORE(stream->length, 0);
     if (LOAD(stream->call_count) != call_count) {
         STORE(stream->call_count, call_count);
         append(slot, &(char){ ERROR_LINES_LATER }, 1);

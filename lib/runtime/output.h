@@ -7,7 +7,7 @@
 #include "runtime/error_lines.h"
 
 /* After each write that stored something, by stdio too, on any descriptor; once for each part of a
- * writev. From any thread or signal handler. It makes no system call. */
+ * writev. From any thread or signal handler. It makes no system call, but for an error of R's. */
 void output_written(int descriptor, const void *bytes, size_t length);
 
 struct output_error {

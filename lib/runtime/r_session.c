@@ -1,19 +1,30 @@
 #include "runtime/r_session.h"
 
 #include "record/tables/log.h"
+#include "stack/r.h"
+#include "stack/stack.h"
 #include "system/kernel_file.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Not a program that merely embeds R, which may call MPI from anywhere. */
-static bool is_r(void)
+static uint64_t error_frames[STACK_MAX_FRAMES];
+static size_t error_depth;
+
+bool r_session_note_error(const void *bytes, size_t length)
 {
-    return strcmp(program_invocation_short_name, "R") == 0 &&
-           dlsym(RTLD_DEFAULT, "R_NamespaceRegistry");
+    if (!r_is_error_message(bytes, length))
+        return false;
+    error_depth = stack_of_self(error_frames, STACK_MAX_FRAMES);
+    return true;
+}
+
+size_t r_session_error_stack(uint64_t *frames)
+{
+    memcpy(frames, error_frames, error_depth * sizeof *frames);
+    return error_depth;
 }
 
 /* Rmpi's profile is known by the loop in which its workers wait for commands. */
@@ -46,7 +57,7 @@ static const char *find_rmpi_profile(void)
 
 void r_session_log_profile(void)
 {
-    if (!is_r())
+    if (!r_is_the_program())
         return;
     struct event event;
     event_begin(&event, EVENT_r_session);
@@ -57,7 +68,7 @@ void r_session_log_profile(void)
 /* snow has no compiled code, and a script may come from a pipe: only R knows that it is loaded. */
 void r_session_log_packages(void)
 {
-    if (!is_r())
+    if (!r_is_the_program())
         return;
     void **registry = dlsym(RTLD_DEFAULT, "R_NamespaceRegistry");
     void **unbound = dlsym(RTLD_DEFAULT, "R_UnboundValue");

@@ -3,6 +3,16 @@
 #ifndef MPIWHY_RUNTIME_R_SESSION_H
 #define MPIWHY_RUNTIME_R_SESSION_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* R has left a failed call by the time it exits, so the stack is noted as it prints the error. Give
+ * it what is written to standard error; it returns whether that is one. Both are async-signal-safe.
+ */
+bool r_session_note_error(const void *bytes, size_t length);
+size_t r_session_error_stack(uint64_t *frames);
+
 /* Logs `r-session`, with the profile's path if it is Rmpi's, under whatever name. */
 void r_session_log_profile(void);
 

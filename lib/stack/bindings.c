@@ -15,7 +15,7 @@ static enum binding kind_of_path(const char *path)
 
     if (role == LIBRARY_BINDING)
         return BINDING_COMPILED;
-    return role == LIBRARY_PYTHON_BINDING ? BINDING_PYTHON : BINDING_NONE;
+    return role == LIBRARY_SCRIPT_BINDING ? BINDING_SCRIPT : BINDING_NONE;
 }
 
 /* A race can only leave the range too small, and the call site then stays inside the binding. */

@@ -10,7 +10,7 @@
 enum binding {
     BINDING_NONE,
     BINDING_COMPILED, /* Fortran's, C++'s, or another PMPI tool: its caller is the program */
-    BINDING_PYTHON,
+    BINDING_SCRIPT,
 };
 
 /* A range that covers every binding in this process; empty in a C program. */

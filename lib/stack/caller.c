@@ -2,8 +2,8 @@
 
 #include <ucontext.h>
 
+#include "stack/interpreter.h"
 #include "stack/memo.h"
-#include "stack/python.h"
 #include "stack/stack.h"
 #include "stack/unwinder.h"
 #include "system/keep_errno.h"
@@ -11,7 +11,7 @@
 /* What is known of a site: one of these, or the size of its frame in a binding. */
 enum {
     SITE_FINAL = 1, /* the program's, or as far as one can get */
-    SITE_PYTHON = 2,
+    SITE_SCRIPT = 2,
     SITE_MAY_GROW = 4, /* added to a size: the function has a frame pointer, so perhaps alloca */
     SITE_MARKS = 7,
 };
@@ -80,7 +80,7 @@ static __attribute__((noinline)) uint64_t learn_site(uint64_t site, uint64_t sp)
         return SITE_FINAL;
     enum binding binding = bindings_check(image_at(site));
     uint64_t facts = binding == BINDING_COMPILED ? learn_frame(site, sp)
-                     : binding == BINDING_PYTHON ? SITE_PYTHON
+                     : binding == BINDING_SCRIPT ? SITE_SCRIPT
                                                  : SITE_FINAL;
     memo_put(&known, site, facts);
     if (!(facts & SITE_MARKS))
@@ -109,8 +109,8 @@ uint64_t caller_site_slowly(uint64_t site, uint64_t sp)
 
         if (!facts)
             facts = learn_site(site, sp);
-        if (facts == SITE_PYTHON) {
-            uint64_t line = python_site();
+        if (facts == SITE_SCRIPT) {
+            uint64_t line = interpreter_site();
 
             return line ? line : site;
         }

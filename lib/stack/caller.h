@@ -23,7 +23,7 @@ __attribute__((no_sanitize("address"))) static inline uint64_t caller_before(uin
 }
 
 /* Where the user's code made this call, as a frame of stack.h: past Fortran's bindings, or the line
- * of a Python script. Pass __builtin_return_address(0) and __builtin_dwarf_cfa() of the function
+ * of a script. Pass __builtin_return_address(0) and __builtin_dwarf_cfa() of the function
  * that the program called, while it is still running. Only a site's first call makes system calls
  * or writes to the log. Keeps errno. */
 static inline uint64_t caller_site(void *return_address, void *cfa)

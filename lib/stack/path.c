@@ -6,15 +6,15 @@
 #include "record/tables/recorder.h"
 #include "stack/frames.h"
 #include "stack/index.h"
+#include "stack/interpreter.h"
 #include "stack/objects.h"
-#include "stack/python.h"
 #include "stack/walk.h"
 
 /* More than a stack holds, since an interpreter's own frames are left out of that. */
 enum { SLOTS_MAX = 4 * STACK_MAX_FRAMES, CHECKS_MAX = 1 << 17 };
 
 /* A path's checks end with one that always fails: of `nothing`, against these and the path. */
-enum { ENDS = 1 << 16, HAS_PYTHON = 1 << 17 };
+enum { ENDS = 1 << 16, HAS_SCRIPT = 1 << 17 };
 
 struct check {
     const uint64_t *slot;
@@ -51,11 +51,11 @@ static uint16_t find_node(uint16_t parent, uint64_t address)
     return (uint16_t)node;
 }
 
-static uint16_t find_path(const uint64_t *const *slots, size_t count, uint64_t python_frame)
+static uint16_t find_path(const uint64_t *const *slots, size_t count, uint64_t script_frame)
 {
     uint64_t frames[STACK_MAX_FRAMES];
     struct frames stack =
-        frames_begin(python_frame, python_take_own_lines, frames, STACK_MAX_FRAMES);
+        frames_begin(script_frame, interpreter_take_own_lines, frames, STACK_MAX_FRAMES);
     uint16_t path = 0;
 
     for (size_t i = 0; i < count && stack.count < stack.max; i++)
@@ -71,7 +71,7 @@ static __attribute__((noinline)) uint16_t learn_script_path(const void *cfa, uin
     int saved_errno = errno;
     const uint64_t *slots[SLOTS_MAX];
     size_t count = walk_stack(cfa, slots, SLOTS_MAX);
-    uint16_t path = find_path(slots, count, python_own_frame());
+    uint16_t path = find_path(slots, count, interpreter_own_frame());
 
     if (index_is_full(&script_paths))
         index_clear(&script_paths);
@@ -80,10 +80,10 @@ static __attribute__((noinline)) uint16_t learn_script_path(const void *cfa, uin
     return path;
 }
 
-/* Many lines of Python share one native stack. */
+/* Many lines of a script share one native stack. */
 static __attribute__((noinline)) uint16_t script_path(const void *cfa, const struct check *end)
 {
-    uint64_t key = python_mix_own_frames((uintptr_t)end);
+    uint64_t key = interpreter_mix_own_frames((uintptr_t)end);
     const uint64_t *known = index_find(&script_paths, key);
 
     return known ? (uint16_t)*known : learn_script_path(cfa, key);
@@ -96,8 +96,8 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
     int saved_errno = errno;
     const uint64_t *slots[SLOTS_MAX];
     size_t count = walk_stack(cfa, slots, SLOTS_MAX);
-    bool has_python = python_own_frame() != 0;
-    uint16_t path = has_python ? 0 : find_path(slots, count, 0);
+    bool has_script = interpreter_own_frame() != 0;
+    uint16_t path = has_script ? 0 : find_path(slots, count, 0);
 
     errno = saved_errno;
     /* Recursion and arrays on the stack can bring ever new places for the same addresses. */
@@ -113,9 +113,9 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
     for (size_t i = 0; i < count; i++)
         if (slots[i] > passed)
             checks[check_count++] = (struct check){ slots[i], read_slot(slots[i]) };
-    checks[check_count++] = (struct check){ &nothing, ENDS | (has_python ? HAS_PYTHON : path) };
+    checks[check_count++] = (struct check){ &nothing, ENDS | (has_script ? HAS_SCRIPT : path) };
     index_add(&first_checks, key, (uintptr_t)&checks[first]);
-    return has_python ? script_path(cfa, &checks[check_count - 1]) : path;
+    return has_script ? script_path(cfa, &checks[check_count - 1]) : path;
 }
 
 /* A slot is read only if those below it were as expected, and so it is in a living frame. */
@@ -136,7 +136,7 @@ uint16_t path_of_caller(const void *cfa)
         const struct check *failed = first_to_fail((const struct check *)(uintptr_t)*first);
 
         if (!RARELY(failed->slot != &nothing))
-            return RARELY(failed->expected & HAS_PYTHON) ? script_path(cfa, failed)
+            return RARELY(failed->expected & HAS_SCRIPT) ? script_path(cfa, failed)
                                                          : (uint16_t)failed->expected;
         if (failed != (const struct check *)(uintptr_t)*first)
             passed = failed[-1].slot;

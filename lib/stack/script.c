@@ -11,7 +11,7 @@ static struct memo defined; /* address to label */
 static char labels[MEMO_ENTRIES][SCRIPT_LABEL_MAX];
 static atomic_uint label_count;
 
-static uint64_t mix_text(uint64_t key, const char *text)
+uint64_t script_mix_text(uint64_t key, const char *text)
 {
     do
         key = memo_mix(key, (unsigned char)*text);
@@ -50,7 +50,8 @@ static void log_line(uint64_t address, const char *file, int line, const char *f
 
 uint64_t script_address(const char *file, int line, const char *function)
 {
-    uint64_t address = STACK_SCRIPT_BIT | mix_text(mix_text((uint64_t)line, file), function);
+    uint64_t address =
+        STACK_SCRIPT_BIT | script_mix_text(script_mix_text((uint64_t)line, file), function);
 
     if (script_label(address))
         return address;

@@ -13,4 +13,7 @@ uint64_t script_address(const char *file, int line, const char *function);
 /* "function@file.py:line", perhaps shortened; NULL for an address that is not defined. */
 const char *script_label(uint64_t address);
 
+/* Folds `text` into `key`, as memo_mix does a word. */
+uint64_t script_mix_text(uint64_t key, const char *text);
+
 #endif

@@ -6,15 +6,21 @@
 
 #include "stack/frames.h"
 #include "stack/image.h"
-#include "stack/python.h"
+#include "stack/interpreter.h"
 #include "system/keep_errno.h"
+
+static void find_interpreter(void)
+{
+    python_init();
+    r_init();
+}
 
 void stack_init(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     KEEP_ERRNO;
 
-    pthread_once(&once, python_init);
+    pthread_once(&once, find_interpreter);
 }
 
 static size_t count_own_frames(const uint64_t *frames, size_t count)
@@ -35,7 +41,7 @@ __attribute__((noinline)) size_t stack_of_self(uint64_t *frames, size_t max)
 
     getcontext(&context);
     struct registers registers = arch_registers_of_context(&context);
-    size_t count = frames_unwind(&registers, python_frame_of_self(), all, STACK_MAX_FRAMES);
+    size_t count = frames_unwind(&registers, interpreter_frame_of_self(), all, STACK_MAX_FRAMES);
     size_t own = count_own_frames(all, count);
 
     count = count - own < max ? count - own : max;
@@ -50,7 +56,7 @@ size_t stack_of_signal(const void *ucontext, uint64_t *frames, size_t max)
     struct registers registers = arch_registers_of_context(ucontext);
 
     arch_undo_wild_call(&registers);
-    size_t count = frames_unwind(&registers, python_frame_of_self(), frames, max);
+    size_t count = frames_unwind(&registers, interpreter_frame_of_self(), frames, max);
     frames_note(frames, count);
     return count;
 }

@@ -4,7 +4,7 @@
 
 #include "record/tables/recorder.h"
 #include "stack/frames.h"
-#include "stack/python.h"
+#include "stack/interpreter.h"
 
 enum { WRAPPER_AND_BINDING_BYTES = 4096 };
 
@@ -94,9 +94,10 @@ size_t call_stack(pid_t tid, uint64_t frames[STACK_MAX_FRAMES])
         return 0;
     if (!later_root)
         later_root = root_of_self();
-    size_t count = call.site & STACK_SCRIPT_BIT
-                       ? frames_unwind(&none, python_frame_of_thread(tid), frames, STACK_MAX_FRAMES)
-                       : unwind_from_return(call.site, call.frame, frames);
+    size_t count =
+        call.site & STACK_SCRIPT_BIT
+            ? frames_unwind(&none, interpreter_frame_of_thread(tid), frames, STACK_MAX_FRAMES)
+            : unwind_from_return(call.site, call.frame, frames);
     struct open_call now = find_call(tid);
     if (now.frame != call.frame || now.site != call.site)
         return 0;

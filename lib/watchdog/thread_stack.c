@@ -6,7 +6,7 @@
 #include <ucontext.h>
 
 #include "stack/frames.h"
-#include "stack/python.h"
+#include "stack/interpreter.h"
 #include "system/futex.h"
 #include "system/signals.h"
 #include "system/task.h"
@@ -96,7 +96,7 @@ static size_t read_held(pid_t tid, uintptr_t address, uint64_t *frames, size_t m
     if (!peek(address, &context, offsetof(ucontext_t, uc_mcontext) + sizeof context.uc_mcontext))
         return 0;
     struct registers registers = arch_registers_of_context(&context);
-    size_t count = frames_unwind(&registers, python_frame_of_thread(tid), frames, max);
+    size_t count = frames_unwind(&registers, interpreter_frame_of_thread(tid), frames, max);
     return atomic_load(&meeting) == address ? count : 0;
 }
 
@@ -111,7 +111,7 @@ static bool read_blocked(pid_t tid, uint64_t *frames, size_t max, size_t *count)
     /* The address after a system call may belong to the next line, or even the next function. */
     struct registers registers =
         arch_registers_at(wait.pc - (wait.syscall != TASK_NO_SYSCALL), wait.sp);
-    *count = frames_unwind(&registers, python_frame_of_thread(tid), frames, max);
+    *count = frames_unwind(&registers, interpreter_frame_of_thread(tid), frames, max);
     return task_cpu_ns(tid) == cpu_ns;
 }
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -139,3 +140,14 @@ def pytest_terminal_summary(terminalreporter):
             for failure in failures:
                 reason = failure.longreprtext.partition("\nE ")[2].partition("\n")[0].strip()
                 print(f"FAILED: {failure.nodeid}: {reason}", file=tally)
+
+
+@pytest.fixture(scope="session")
+def r_packages(openmpi):
+    """The folders of Rmpi and snow."""
+    require("Rscript")
+    script = 'cat(find.package(c("Rmpi", "snow")), sep = "\\n")'
+    found = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True)
+    if found.returncode or not openmpi.is_system:
+        pytest.skip("no Rmpi and snow for this MPI")
+    return dict(zip(("Rmpi", "snow"), map(Path, found.stdout.split())))

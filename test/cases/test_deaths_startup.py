@@ -1,12 +1,10 @@
 """Jobs that never got going, spawned worlds, R, and the facts about a host."""
 
 import os
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PROGRAMS, merge, require, wait_until, words
+from harness import LIBRARY, PROGRAMS, merge, wait_until, words
 from harness.deaths import first_problem, marked_line, no_grace
 
 DIE = "deaths/die.c"
@@ -94,17 +92,6 @@ def test_many_masters_are_a_note_while_all_goes_well(start, openmpi):
     report = job.report()
     assert not report.problems and report["job"]["size"] == 2
     assert any("spawns its own workers" in note["summary"] for note in report["findings"])
-
-
-@pytest.fixture(scope="module")
-def r_packages(openmpi):
-    """The folders of Rmpi and snow."""
-    require("Rscript")
-    script = 'cat(find.package(c("Rmpi", "snow")), sep = "\\n")'
-    found = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True)
-    if found.returncode or not openmpi.is_system:
-        pytest.skip("no Rmpi and snow for this MPI")
-    return dict(zip(("Rmpi", "snow"), map(Path, found.stdout.split())))
 
 
 def test_an_r_script_that_never_finalizes(start, openmpi, r_packages):

@@ -173,7 +173,7 @@ static const struct {
     { LIBRARY_MPI, "7f00-7f01 r--p 0 08:01 42  /usr/lib/libmpi.so.40.30.4\n" },
     { LIBRARY_MPI_ABI, "libmpi_abi.so.0" },
     { LIBRARY_BINDING, "/usr/lib/libmpichfort.so.12" },
-    { LIBRARY_PYTHON_BINDING, "/venv/mpi4py/MPI.openmpi.cpython-311-x86_64-linux-gnu.so" },
+    { LIBRARY_SCRIPT_BINDING, "/venv/mpi4py/MPI.openmpi.cpython-311-x86_64-linux-gnu.so" },
     { LIBRARY_COMPONENT, "/usr/lib/openmpi/mca_io_romio321.so" },
     { LIBRARY_TRANSPORT, "/usr/lib/libfabric/libefa-fi.so" },
     { LIBRARY_NEAR_MPI, "/opt/cray/lib/libmpi_gtl_cuda.so.0" },

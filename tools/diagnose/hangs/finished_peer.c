@@ -25,7 +25,7 @@ static const struct state_call *last_call(const struct rank *rank)
 static const char *hint_for(const struct rank *finished, const struct place *waiting)
 {
     enum place_language language = waiting ? waiting->language : LANGUAGE_UNKNOWN;
-    bool in_python = language == LANGUAGE_PYTHON ||
+    bool in_python = (language == LANGUAGE_PYTHON && !rank_runs_r(finished)) ||
                      text_starts_with(text_basename(finished->world->program), "python");
     /* A script that calls MPI.Finalize itself has a line for it. */
     if (in_python && !finalize_place(finished))

@@ -16,11 +16,13 @@ struct rule {
 
 static const struct rule file_rules[] = {
     { OWNER_MPIWHY, "mpiwhy.h" },
-    { OWNER_MPI, "*-packages/mpi4py/* */ompi/mpi/cxx/* mpicxx.h */boost/mpi/*" },
+    { OWNER_MPI, "*-packages/mpi4py/* */ompi/mpi/cxx/* mpicxx.h */boost/mpi/* "
+                 "R-packages/Rmpi R-packages/pbdMPI" },
     { OWNER_USER, "*/site-packages/* */dist-packages/*" },
-    { OWNER_SYSTEM, "/usr/include/* */include/c++/* */lib/gcc/* */lib/clang/* */sysdeps/* "
-                    "*/libsanitizer/* */lib/python2*/* */lib/python3*/* */lib64/python2*/* "
-                    "*/lib64/python3*/* <frozen*" },
+    { OWNER_SYSTEM,
+      "/usr/include/* */include/c++/* */lib/gcc/* */lib/clang/* */sysdeps/* "
+      "*/libsanitizer/* */lib/python2*/* */lib/python3*/* */lib64/python2*/* "
+      "*/lib64/python3*/* <frozen* R-packages/base R-packages/methods R-packages/utils" },
 };
 
 /* Names that MPI and C reserve: a profiling layer or start-up code linked into the program. */
@@ -219,7 +221,8 @@ size_t owner_of_frames(const struct place *const *frames, size_t depth, bool *ow
         if (site < depth && frames[site]->function && only_aborts(frames[site]->function)) {
             memset(own, 0, i * sizeof *own);
             site = i;
-        } else if (site == depth || (frames[i]->line && !frames[site]->line)) {
+        } else if (site == depth ||
+                   (frames[i]->line && !frames[site]->line && frames[site]->object)) {
             site = i;
         }
     }
