@@ -193,9 +193,8 @@ static void describe_outside(struct hang *hang, struct finding *finding, const s
 static void add_site(struct finding *finding, const struct rank *rank)
 {
     const struct rank_stack *thread = activity_thread(rank);
-    const struct place *place = thread ? stack_user_place(thread->stack) : NULL;
-    if (place)
-        finding_site_in(finding, rank, NULL, place);
+    if (thread && stack_user_place(thread->stack))
+        finding_site_from(finding, rank, NULL, thread->stack);
     else if (rank->thread_count > 0 && !rank->stale)
         finding_site_of_call(finding, rank, &rank->threads[0].call);
 }
