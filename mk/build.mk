@@ -27,12 +27,13 @@ GUEST_ARCHIVE = $(BUILD)/obj/guest.a
 TOOL_ARCHIVE = $(BUILD)/obj/tools.a
 TOOL = $(BUILD)/bin/mpiwhy
 KEEPER = $(BUILD)/lib/mpiwhy/mpiwhy-keeper
+MONITOR = $(BUILD)/lib/mpiwhy/mpiwhy-monitor
 
 # First, because it names the $(GENERATED) headers that every object waits for.
 include mk/preload.mk
 
 .PHONY: all clean distclean help
-all: $(TOOL) $(KEEPER) ## build the tool and the library
+all: $(TOOL) $(KEEPER) $(MONITOR) ## build the tool and the library
 
 $(BUILD)/obj/lib/%.o: lib/%.c config.mk | $(GENERATED)
 	$(call show,CC) $(CC) $(ALL_CFLAGS) $(GUEST_CFLAGS) -MMD -MP -c $< -o $@
@@ -46,6 +47,8 @@ $(BUILD)/obj/%.a:
 	$(call show,AR) rm -f $@ && $(AR) qcs $@ $^
 
 $(TOOL): $(call objects,tools/cli/main.c) $(TOOL_ARCHIVE)
+$(MONITOR): $(call objects,tools/monitor/main.c) $(TOOL_ARCHIVE)
+$(TOOL) $(MONITOR):
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
 # It runs on every host of a job, so it needs as little as can be.

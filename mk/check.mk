@@ -76,8 +76,8 @@ check-pythons: all ## read the stacks of each interpreter in PYTHONS="PATH..."
 	$(if $(PYTHONS),,$(error name them, as in 'make check-pythons PYTHONS="python3.9 python3.13"'))
 	TEST_PYTHONS='$(PYTHONS)' $(PYTEST) test/cases/test_stack.py -k interpreter
 
-check-slurm: all ## try srun on a private one-node Slurm; needs root
-	$(PYTEST) test/cases/slurm_check.py $(PYTEST_FLAGS)
+check-slurm: all ## srun, and a whole site, on a private one-node Slurm; needs root
+	$(PYTEST) test/cases/slurm_check.py test/cases/site_check.py $(PYTEST_FLAGS)
 
 capture: all ## keep the logs of a few real jobs in test/captured, for a new format version
 	unshare --map-root-user --mount --uts --net sh -ec 'hostname node0; ip link set lo up; \

@@ -7,8 +7,10 @@ ROOT = $(DESTDIR)$(if $(filter ~/%,$(firstword $(prefix))),$(HOME)$(prefix:~%=%)
 
 DATA = $(patsubst share/%,$(BUILD)/share/mpiwhy/%,share/probe.c $(wildcard share/demo/*))
 MANUALS = $(patsubst man/%,$(BUILD)/man/%,$(patsubst %.in,%,$(wildcard man/*)))
-all: $(DATA) $(MANUALS) $(BUILD)/mpiwhy.pc
+all: $(BUILD)/lib/mpiwhy/slurm-epilog $(DATA) $(MANUALS) $(BUILD)/mpiwhy.pc
 
+$(BUILD)/lib/mpiwhy/slurm-epilog: share/slurm-epilog
+	@mkdir -p $(@D) && cp $< $@
 $(BUILD)/share/mpiwhy/%: share/%
 	@mkdir -p $(@D) && cp $< $@
 
@@ -24,7 +26,8 @@ $(BUILD)/mpiwhy.pc: share/mpiwhy.pc.in config.mk
 	$(call show,GEN) $(FILL_IN)
 
 # Each word is MODE:FILE:PLACE, with the place under the prefix.
-BUILT_CODE = bin/mpiwhy lib/libmpiwhy.so lib/mpiwhy/mpiwhy-keeper \
+BUILT_CODE = bin/mpiwhy lib/libmpiwhy.so lib/mpiwhy/mpiwhy-keeper lib/mpiwhy/mpiwhy-monitor \
+	lib/mpiwhy/slurm-epilog \
 	$(BACKENDS:%=lib/mpiwhy/backend-%.so)
 INSTALLED = \
 	$(foreach file,$(BUILT_CODE),755:$(BUILD)/$(file):$(file)) \

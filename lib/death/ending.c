@@ -19,10 +19,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    ERROR_TEXT_MAX = 512, /* leaves room in the line for the stack */
+    ERROR_TEXT_MAX = 512,        /* leaves room in the line for the stack */
+    STATUS_OF_A_HUNG_RANK = 124, /* as from `mpiwhy run` and timeout(1) */
     IDLE_TICKS_FIRST_COUNT = 16,
     IDLE_TICKS_FOR_WORDS = 1000 / STATE_TICK_MS,
 };
@@ -54,6 +56,7 @@ void ending_abort(int code, uint64_t site)
             event_add_int(&ending.event, FIELD_code, code);
             ending_log(site);
         }
+        store_leave();
         ending_unlock();
     }
     errno = saved_errno;
@@ -72,6 +75,7 @@ void ending_mpi_error(int error_class, const char *text, const char *call, uint6
             event_add_text_n(&ending.event, FIELD_text, text, ERROR_TEXT_MAX);
             ending_log(site);
         }
+        store_leave();
         ending_unlock();
     }
     errno = saved_errno;
@@ -86,7 +90,7 @@ static void log_exit(int status)
     ending_log(0);
 }
 
-void ending_exit(int status)
+static void record_exit(int status)
 {
     int saved_errno = errno;
     if (ending_lock()) {
@@ -110,10 +114,47 @@ void ending_exit(int status)
     errno = saved_errno;
 }
 
+static void leave_if_failed(int status, void *unused)
+{
+    (void)unused;
+    if ((ending.how != STATE_END_FINALIZED || (status & 0xff)) && ending_lock()) {
+        store_leave();
+        ending_unlock();
+    }
+}
+
+void ending_exit(int status)
+{
+    record_exit(status);
+    leave_if_failed(status, NULL);
+}
+
 static void on_process_exit(int status, void *unused)
 {
     (void)unused;
-    ending_exit(status);
+    record_exit(status);
+}
+
+/* Any exit handler or destructor may yet call MPI_Finalize. A handler that is added now runs after
+ * them all. */
+__attribute__((destructor)) static void await_last_handler(void)
+{
+    if (exiting)
+        on_exit(leave_if_failed, NULL);
+}
+
+/* The program's handlers are not run: one could end it with status 0, or hang like the rest. */
+static void end_hung_rank(void)
+{
+    if (!ending_lock())
+        return;
+    ending.end->request = (struct state_request){ SIGTERM, STATE_SENDER_MPIWHY, ending_now_ns() };
+    if (ending.how == STATE_END_NONE) {
+        ending_set(STATE_END_SIGNAL, 0, 0, 0);
+        ending_log_words(LAST_WORDS_ENDED);
+    }
+    store_finish();
+    syscall(SYS_exit_group, STATUS_OF_A_HUNG_RANK);
 }
 
 void ending_finalizing(void)
@@ -192,6 +233,8 @@ void ending_tick(uint64_t progress)
     if (idle_ticks >= IDLE_TICKS_FIRST_COUNT && (idle_ticks & (idle_ticks - 1)) == 0)
         memory_count_kills(&ending.end->memory);
     follow_words(idle_ticks);
+    if (store_must_end())
+        end_hung_rank();
     last_progress = progress;
     errno = saved_errno;
 }

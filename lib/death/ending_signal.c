@@ -205,6 +205,8 @@ enum signal_verdict ending_signal_record(const struct signal_seen *seen)
     /* Otherwise the lock keeps another thread's exit from changing the status. */
     if (seen->is_handled)
         ending_unlock();
+    else
+        store_leave();
     return SIGNAL_PASS_ON;
 }
 

@@ -7,6 +7,7 @@
 #include "format/fnv.h"
 #include "format/textbuf.h"
 #include "record/store/say.h"
+#include "record/store/store.h"
 #include "record/tables/log.h"
 #include "stack/stack.h"
 #include "system/mounts.h"
@@ -107,6 +108,7 @@ void report_say(const struct io_fault *fault)
     textbuf_add(&text, cause ? ": " : "");
     textbuf_add(&text, cause ? cause : "");
     say_line(line);
+    store_note_lost_data();
 }
 
 void report_log(struct io_fault *fault, const uint64_t *frames, size_t depth)

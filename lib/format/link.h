@@ -31,12 +31,21 @@ struct link_notice {
     char text[LINK_TEXT];
 };
 
+/* The options of the same names. */
+struct link_settings {
+    int report, kill;
+    uint32_t timeout_ms;
+};
+
 struct link {
     /* From the rank. */
     char directory[PATH_MAX]; /* it may hold placeholders */
     char support_group[256];
     enum link_storage storage;
     bool job_is_given;
+    struct link_settings settings;
+    atomic_bool has_lost_data;   /* the program's, in a file of its own */
+    atomic_uint printed_bytes;   /* of `messages` */
     atomic_bool has_lost_record; /* its file was truncated */
     atomic_bool stays_in_memory; /* its record is the segment's, and has to be copied */
     atomic_uint asked;           /* rises when it wants all that it has recorded to be stored */
@@ -51,6 +60,8 @@ struct link {
     atomic_long file_system;  /* the directory's statfs type; 0 while it is not known */
     atomic_bool has_folder;
     char job[STATE_NAME]; /* once it has one: the job's id, which a clash gives a suffix */
+    atomic_bool is_held;  /* it is not to end before the job's verdict is out */
+    atomic_bool must_end; /* since the job hangs */
     atomic_uint message_bytes;
     char messages[LINK_MESSAGES]; /* for the rank to print on standard error */
 };

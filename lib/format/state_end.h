@@ -24,13 +24,15 @@ enum state_end_flag {
     STATE_END_AFTER_FINALIZE = 4,
     STATE_END_BEFORE_INIT = 8,
     STATE_END_NOT_EXITED = 16, /* it has finalized, and has not been seen to exit since */
+    STATE_END_LEAVING = 32,    /* it has failed, and no handler is left that could change that */
 };
 
 enum state_sender {
     STATE_SENDER_KERNEL,
     STATE_SENDER_SELF,
     STATE_SENDER_PARENT,
-    STATE_SENDER_OTHER
+    STATE_SENDER_OTHER,
+    STATE_SENDER_MPIWHY /* which was asked to end a job that hangs */
 };
 
 #define STATE_UNLIMITED UINT64_MAX

@@ -26,8 +26,9 @@
     X(KILL, kill, choice, 0, "never|timeout|certain", "never", FOR_RANKS, \
       "end the job when no rank has progressed for the timeout,\n" \
       "or as soon as it is certain to hang") \
-    X(REPORT, report, choice, 0, "auto|never", "auto", FOR_RANKS, \
-      "auto prints a failed job's verdict on its standard error") \
+    X(REPORT, report, choice, 0, "auto|never|unstored", "auto", FOR_RANKS, \
+      "auto prints a failed job's verdict on its standard error;\n" \
+      "unstored only if its logs cannot be written") \
     X(DISABLE, disable, boolean, 0, NULL, "no", FOR_RANKS, "record nothing, and print nothing") \
     X(EXCLUDE, exclude, line, 0, "PATTERNS", OPTIONS_NONE, FOR_RANKS, \
       "programs not to record, as in 'vasp*:/opt/bin/*'") \
@@ -80,7 +81,7 @@
 /* The choices, in the order of their words. */
 enum { OPTIONS_STATE_AUTO, OPTIONS_STATE_MAPPED, OPTIONS_STATE_BUFFERED };
 enum { KILL_NEVER, KILL_TIMEOUT, KILL_CERTAIN };
-enum { REPORT_AUTO, REPORT_NEVER };
+enum { REPORT_AUTO, REPORT_NEVER, REPORT_UNSTORED };
 enum { JOBS_AS_TEXT, JOBS_AS_JSON, JOBS_AS_CSV, JOBS_AS_HTML };
 enum { COMPARE_AS_TEXT, COMPARE_AS_JSON, COMPARE_AS_HTML };
 enum { BY_CAUSE, BY_PROGRAM, BY_HOST, BY_USER };

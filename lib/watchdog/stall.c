@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "format/calls.h"
-#include "record/store/say.h"
-#include "record/store/store.h"
 #include "record/tables/log.h"
 #include "stack/memo.h"
 #include "stack/symtab.h"
@@ -154,27 +152,6 @@ static void log_recent_calls(const struct state *state, uint32_t thread)
     }
 }
 
-static void say_where_logs_are(const struct stall *stall, uint32_t ticks)
-{
-    static bool is_said;
-    const char *name = call_name(stall->call.call);
-    long long ms = milliseconds(ticks);
-    char line[1024];
-
-    if (is_said || !store_has_folder())
-        return;
-    is_said = true;
-    const char *quote = strpbrk(store_directory(), " \t$&;()*?") ? "'" : "";
-    snprintf(line, sizeof line, "rank %d has %s%s for %lld %s; see `mpiwhy merge %s%s%s`",
-             store_identity()->rank,
-             stall->status == STATUS_INSIDE    ? "waited in "
-             : stall->status == STATUS_POLLING ? "polled with "
-                                               : "made no MPI call",
-             stall->status == STATUS_OUTSIDE ? "" : name, ms < 1000 ? ms : ms / 1000,
-             ms < 1000 ? "ms" : "s", quote, store_directory(), quote);
-    say_once("stall", line);
-}
-
 void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, bool is_unusual)
 {
     uint64_t key = memo_mix(memo_mix(stall->status, stall->call.site), stall->call.call);
@@ -188,7 +165,6 @@ void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, b
     add_wait(&event, stall, ticks);
     add_call(&event, state, &stall->call);
     log_append(&event);
-    say_where_logs_are(stall, ticks);
 
     log_calls_of_threads(state);
     log_requests(state, true);

@@ -74,7 +74,7 @@ static void start_recording(bool is_in_handler)
 
     options_from_environment(&rank_options, NULL, NULL);
     caller_init();
-    store_share_with(rank_options.support_group);
+    store_configure(&rank_options);
 
     struct state *state = store_open(
         rank_options.dir, is_in_handler ? LINK_COPY : storages[rank_options.state], NULL);

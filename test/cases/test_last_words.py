@@ -58,7 +58,8 @@ def test_an_exception_that_was_never_printed_leads_a_hang(start, mpi, way, kind,
     finding = report.problems[0]
     assert (finding["kind"], finding["ranks"]) == (kind, [1])
     assert says in finding["summary"] and lines(finding)[0] == marked_line(CXX, way)
-    assert "viscosity" not in job.stderr and "inverted" not in job.stderr
+    own_words = job.stderr.partition("mpiwhy: ")[0]
+    assert "viscosity" not in own_words and "inverted" not in own_words
 
 
 def test_the_first_rank_speaks_for_all(start, each_mpi):

@@ -87,14 +87,6 @@ def test_waits_that_end_are_logged_and_noted(postures):
     assert job.report().of_kind("long-wait") and not job.report().problems
 
 
-def test_the_job_says_once_where_the_logs_are(postures):
-    job = postures[0]
-
-    assert job.stdout == ""
-    assert job.stderr.count("mpiwhy: ") == 1
-    assert f"mpiwhy merge {job.logs}" in job.stderr
-
-
 def test_ranks_stuck_in_init_and_finalize_are_watched(openmpi, start):
     program = openmpi.compile("stack/postures.c")
     only_rank_0 = 'test "$PMIX_RANK" = 0 && exec "$0"; exec sleep 600'

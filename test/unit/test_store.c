@@ -212,7 +212,6 @@ START_TEST(unusable_directory_gives_memory_and_one_line)
     log_number(EVENT_suspended, 1);
     store_finish();
 
-    ck_assert(!store_has_folder());
     assert_said_once("said/?logs: Not a directory");
 }
 END_TEST

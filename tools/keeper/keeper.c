@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "format/fs_type.h"
+#include "keeper/verdict.h"
 #include "keeper/writer.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ enum { ROUND_MS = 100, ENDING_ROUND_MS = 10, GATHER_MS = 250 };
 struct keeper {
     kept_ranks ranks;
     struct writer writer;
+    struct verdict verdict;
     bool has_folder;
     long file_system;
     bool has_told_fault;
@@ -208,11 +210,10 @@ static void copy_records(struct keeper *keeper, struct needs needs, int error)
     if (!error && pack.starts.count)
         error = writer_copy(&keeper->writer, &pack, needs.is_over);
     /* A mapped file is whole as it stands, unless it has been deleted. */
-    if (error && (!needs.is_mapped || error == ENOENT)) {
+    bool is_unstored = error && (!needs.is_mapped || error == ENOENT);
+    if (is_unstored)
         tell_fault(keeper, "record", strerror(error));
-        if (needs.has_news)
-            verdict_tell(&keeper->ranks, &pack);
-    }
+    verdict_keep_unstored(&keeper->verdict, is_unstored ? &pack : NULL);
     pack_free(&pack);
     FOR_EACH_KEPT (rank, &keeper->ranks)
         rank->has_news = false;
@@ -264,6 +265,8 @@ static bool make_round(struct keeper *keeper)
         copy_records(keeper, needs, error);
     FOR_EACH_KEPT (rank, &keeper->ranks)
         serve(keeper, rank);
+    verdict_attend(&keeper->verdict, &keeper->ranks,
+                   keeper->has_folder ? keeper->writer.folder.path : "");
     FOR_EACH_KEPT (rank, &keeper->ranks)
         if (atomic_exchange(&rank->link->served, rank->asked) != rank->asked)
             syscall(SYS_futex, &rank->link->served, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -273,7 +276,9 @@ static bool make_round(struct keeper *keeper)
 static void await_work(const struct keeper *keeper, int listener)
 {
     struct pollfd ready = { .fd = listener, .events = POLLIN };
-    long ms = clock_seconds() - keeper->ending_at < 1 ? ENDING_ROUND_MS : ROUND_MS;
+    bool is_ending =
+        clock_seconds() - keeper->ending_at < 1 || verdict_is_pending(&keeper->verdict);
+    long ms = is_ending ? ENDING_ROUND_MS : ROUND_MS;
     sigset_t others;
 
     sigprocmask(SIG_BLOCK, NULL, &others);
@@ -283,7 +288,7 @@ static void await_work(const struct keeper *keeper, int listener)
 
 void keeper_run(int listener)
 {
-    struct keeper keeper = { .writer.file = -1 };
+    struct keeper keeper = { .writer.file = -1, .verdict.unstored = -1 };
 
     for (;;) {
         admit_all(&keeper, listener);
@@ -299,6 +304,7 @@ void keeper_run(int listener)
             break;
         }
     }
+    verdict_free(&keeper.verdict);
     ARRAY_FREE(&keeper.ranks);
     map_free(&keeper.topics);
 }

@@ -25,6 +25,7 @@ struct kept_rank {
     uint64_t heartbeat, news;
     unsigned rounds_without_heartbeat, notices_read;
     double heartbeat_at;
+    double held_at; /* since when it has waited for the job's verdict; or 0 */
     struct rank_log log;
 };
 
@@ -56,8 +57,5 @@ void kept_ranks_pack(const kept_ranks *ranks, const char *job, struct pack *pack
 
 /* Has one of the ranks print the text on the job's standard error. */
 void kept_ranks_tell(const kept_ranks *ranks, const char *text);
-
-/* Runs `mpiwhy merge` on the copies in memory, and has a report of errors printed, once. */
-void verdict_tell(const kept_ranks *ranks, struct pack *pack);
 
 #endif

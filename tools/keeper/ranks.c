@@ -144,7 +144,8 @@ void kept_ranks_pack(const kept_ranks *ranks, const char *job, struct pack *pack
 /* A rank prints when its wait for us ends, and at its watchdog's every tick. */
 static int readiness(const struct kept_rank *rank)
 {
-    bool is_waiting = atomic_load(&rank->link->asked) != atomic_load(&rank->link->served);
+    bool is_waiting =
+        atomic_load(&rank->link->asked) != atomic_load(&rank->link->served) || rank->held_at;
     return rank->is_gone ? 0 : is_waiting ? 4 : kept_rank_is_over(rank) ? 1 : 3 - rank->is_silent;
 }
 

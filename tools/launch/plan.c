@@ -51,10 +51,15 @@ bool plan_prepare(struct plan *plan)
 
     make_job_id(plan);
     variable_set(&names, OPTIONS_JOB_VARIABLE, plan->job);
+
+    /* Our own monitor reports on the job and ends it, as far as the logs show it. */
+    struct options of_ranks = plan->options;
+    of_ranks.kill = KILL_NEVER;
+    of_ranks.report = of_ranks.report == REPORT_AUTO ? REPORT_UNSTORED : of_ranks.report;
     char room[OPTION_ROOM];
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (OPTIONS[id].takers & FOR_RANKS)
-            variable_set(&names, OPTIONS[id].variable, options_get(&plan->options, id, room));
+            variable_set(&names, OPTIONS[id].variable, options_get(&of_ranks, id, room));
     exports_add(&plan->command, plan->launcher, &names);
     return true;
 }

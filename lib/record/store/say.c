@@ -94,8 +94,10 @@ void say_waiting(void)
     unsigned sent = voice.link ? atomic_load(&voice.link->message_bytes) : 0;
 
     if (printed < sent && sent <= LINK_MESSAGES && has_first_stderr() &&
-        atomic_compare_exchange_strong(&voice.messages_printed, &printed, sent))
+        atomic_compare_exchange_strong(&voice.messages_printed, &printed, sent)) {
         write_without_signals(voice.link->messages + printed, sent - printed);
+        atomic_store(&voice.link->printed_bytes, sent);
+    }
     for (struct link_notice *held = voice.held; held < voice.held + LINK_NOTICES; held++)
         if (atomic_load(&held->is_ready) && has_first_stderr() &&
             atomic_exchange(&held->is_ready, false))

@@ -22,6 +22,8 @@ enum {
     SILENCE_MS = 2000, /* of a keeper that is stuck; a busy one shows life between its steps */
     FINISH_MS = 10000,
     SLICE_MS = 100,
+    HELD_MS = 4000, /* the rank's other threads wait 5 s for its end */
+    HELD_SLICE_MS = 5,
     REPLACEMENTS_MAX = 8,
 };
 
@@ -29,7 +31,7 @@ static struct {
     pid_t process;
     struct identity identity;
     char directory[PATH_MAX], keeper[PATH_MAX];
-    const char *support_group;
+    const struct options *options;
     struct join join;
     struct link *link; /* NULL without a keeper */
     struct state *state;
@@ -160,6 +162,18 @@ static struct state *map_record(void)
     return record;
 }
 
+static void pass_on_options(struct link *link)
+{
+    const struct options *options = store.options;
+
+    link->settings.report = REPORT_NEVER;
+    if (!options)
+        return;
+    link->settings = (struct link_settings){ options->report, options->kill, options->timeout_ms };
+    memcpy(link->support_group, options->support_group,
+           strnlen(options->support_group, sizeof link->support_group - 1));
+}
+
 static struct state *join(enum link_storage storage)
 {
     struct link_segment *segment = make_segment();
@@ -171,9 +185,7 @@ static struct state *join(enum link_storage storage)
     }
     describe(&segment->state);
     memcpy(segment->link.directory, store.directory, strlen(store.directory));
-    if (store.support_group)
-        strncpy(segment->link.support_group, store.support_group,
-                sizeof segment->link.support_group - 1);
+    pass_on_options(&segment->link);
     segment->link.storage = storage;
     segment->link.job_is_given = store.identity.job_given;
     segment->link.stays_in_memory = storage == LINK_COPY;
@@ -206,9 +218,19 @@ static void detach_in_child(void)
     detach_record();
 }
 
-void store_share_with(const char *group)
+void store_configure(const struct options *options)
 {
-    store.support_group = group;
+    store.options = options;
+}
+
+static void log_wish_for_silence(void)
+{
+    struct event event;
+
+    if (store.options && store.options->report == REPORT_NEVER) {
+        event_begin(&event, EVENT_no_report);
+        log_append(&event);
+    }
 }
 
 struct state *store_open(const char *directory, enum link_storage storage, const char *keeper)
@@ -224,6 +246,7 @@ struct state *store_open(const char *directory, enum link_storage storage, const
     store.process = getpid();
     say_start(store.link);
     log_start(store.state);
+    log_wish_for_silence();
     pthread_atfork(NULL, NULL, detach_in_child);
     return store.state;
 }
@@ -308,6 +331,17 @@ static bool await_keeper(void)
     return false;
 }
 
+static void await_verdict(void)
+{
+    int64_t deadline = monotonic_ms() + HELD_MS;
+
+    while (atomic_load(&store.link->is_held) && monotonic_ms() < deadline &&
+           keeper_silence_ms() < SILENCE_MS) {
+        say_waiting();
+        syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = HELD_SLICE_MS * 1000000L }, NULL);
+    }
+}
+
 void store_finish(void)
 {
     if (!has_keeper())
@@ -319,7 +353,27 @@ void store_finish(void)
         say_from_rank_0(
             "", store.directory,
             " does not answer; the job goes on, and its records may be late or missing");
+    await_verdict();
     say_waiting();
+}
+
+void store_leave(void)
+{
+    if (has_keeper() && !(store.state->end.flags & STATE_END_LEAVING)) {
+        store.state->end.flags |= STATE_END_LEAVING;
+        store_finish();
+    }
+}
+
+void store_note_lost_data(void)
+{
+    if (has_keeper())
+        atomic_store(&store.link->has_lost_data, true);
+}
+
+bool store_must_end(void)
+{
+    return has_keeper() && atomic_load(&store.link->must_end);
 }
 
 bool store_recover(const void *address)
@@ -331,11 +385,6 @@ bool store_recover(const void *address)
 
     atomic_store(&store.link->has_lost_record, true);
     return is_repaired;
-}
-
-bool store_has_folder(void)
-{
-    return store.link && atomic_load(&store.link->has_folder);
 }
 
 bool store_is_mapped(void)

@@ -13,10 +13,12 @@
 #define MPIWHY_RECORD_STORE_STORE_H
 
 #include "format/link.h"
+#include "options/options.h"
 #include "record/store/identity.h"
 
-/* Before store_open: lets this group read the files. The name must last. */
-void store_share_with(const char *group);
+/* Before store_open: who may read the files, and what is done about a job that fails. The options
+ * must last. Without them the files are private, and nothing is done. */
+void store_configure(const struct options *options);
 
 /* Call once, before PMPI_Init. `keeper` is the program's path, or NULL for the one beside this
  * library. Returns an empty record, whose address stays writable whatever happens to the file. Its
@@ -36,12 +38,21 @@ void store_tick(void);
  * to be stuck. Call it after the last change. It may be called any number of times. */
 void store_finish(void);
 
+/* The same for a rank that has failed and is now sure to end. It also waits, for a few seconds at
+ * most, until the job's verdict has been printed. */
+void store_leave(void);
+
+/* Has store_finish wait likewise once the rank exits, with whatever status. */
+void store_note_lost_data(void);
+
+/* Whether the job hangs, and the user has asked for it to be ended then. */
+bool store_must_end(void);
+
 /* For a SIGBUS handler, with si_addr. Returns true if the fault was in the record's file and has
  * been repaired: the handler then just returns. A thread that touches the record must therefore
  * leave SIGBUS unblocked. */
 bool store_recover(const void *address);
 
-bool store_has_folder(void);
 bool store_is_mapped(void);
 
 const struct identity *store_identity(void);

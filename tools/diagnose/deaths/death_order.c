@@ -44,7 +44,8 @@ static bool lost_launcher(const struct rank *rank)
 static bool may_yet_recover(const struct state_end *end)
 {
     bool open = end->how == STATE_END_EXIT || (end->flags & STATE_END_HANDLED);
-    return open && seconds_between(end->ended_ns, end->alive_ns) < HANDLER_SECONDS;
+    return open && !(end->flags & STATE_END_LEAVING) &&
+           seconds_between(end->ended_ns, end->alive_ns) < HANDLER_SECONDS;
 }
 
 static bool has_settled(const struct job *job)

@@ -166,6 +166,7 @@ struct finding *killed_explain(const struct death *death, struct findings *findi
         [STATE_SENDER_SELF] = "from the process itself",
         [STATE_SENDER_PARENT] = "from the launcher",
         [STATE_SENDER_OTHER] = "from another process",
+        [STATE_SENDER_MPIWHY] = "from mpiwhy",
     };
     const struct rank *rank = death->rank;
     const struct state_request *request = &rank->end->request;
@@ -236,6 +237,9 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
         add_largest(note, order);
         finding_hint(note, "a time limit or `kill -9` does this, and so does MPICH's launcher once "
                            "one rank has been killed.");
+    } else if (told->rank->end->request.sender == STATE_SENDER_MPIWHY) {
+        finding_summary(note, "mpiwhy ended the job, as MPIWHY_KILL asked");
+        return;
     } else if (told->rank->end->request.signal) {
         finding_rule(note, "from-outside");
         finding_summary(note,

@@ -233,7 +233,9 @@ struct pulse state_file_pulse(const struct state_file *file)
 {
     const struct state *state = file->state;
     const struct state_watch *watch = &state->watch;
-    bool may_survive = state->end.how == STATE_END_FAULT && (state->end.flags & STATE_END_HANDLED);
+    bool may_survive = state->end.how == STATE_END_FAULT &&
+                       (state->end.flags & STATE_END_HANDLED) &&
+                       !(state->end.flags & STATE_END_LEAVING);
     struct pulse pulse = {
         .heartbeat = watch->heartbeat,
         .progress = state_progress(state),
