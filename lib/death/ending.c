@@ -287,10 +287,16 @@ void ending_arm(void)
     errno = saved_errno;
 }
 
-void ending_early_crash(const struct signal_seen *seen)
+void ending_before_init(const struct signal_seen *seen)
 {
     ending.before_init = true;
-    ending_signal_record(seen);
+    if (seen->signal) {
+        ending_signal_record(seen);
+        return;
+    }
+    ending.depth = stack_of_signal(seen->context, ending.frames, STACK_MAX_FRAMES);
+    ending_set(STATE_END_EXIT, 0, seen->info->si_status, 0);
+    log_exit(seen->info->si_status);
 }
 
 void ending_thread_start(void)

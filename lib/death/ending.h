@@ -20,8 +20,8 @@ void ending_start(struct state_end *end);
 /* After PMPI_Init. */
 void ending_arm(void);
 
-/* In place of PMPI_Init, for a fault that came before it. */
-void ending_early_crash(const struct signal_seen *seen);
+/* In place of PMPI_Init, for a fault that came before it, or an exit with the signal 0. */
+void ending_before_init(const struct signal_seen *seen);
 
 /* On a thread's first MPI call: lets a stack overflow in that thread be recorded. */
 void ending_thread_start(void);

@@ -1,8 +1,10 @@
 #include "death/ending_record.h"
 
 #include "files/ordinary.h"
+#include "host/facts.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
+#include "runtime/mpi_words.h"
 #include "stack/objects.h"
 #include "system/signal_stack.h"
 #include "system/task.h"
@@ -87,6 +89,15 @@ void ending_log_words(enum last_words_occasion occasion)
     last_words_log();
 }
 
+static void log_surroundings(void)
+{
+    if (ending.how == STATE_END_NONE || ending.how == STATE_END_FINALIZED ||
+        ending.how == STATE_END_SIGNAL || !mpi_words_call_is_open())
+        return;
+    facts_log_room();
+    facts_log_mappings(ending.how == STATE_END_FAULT ? ending.end->fault.address : 0);
+}
+
 void ending_log(uint64_t site)
 {
     if (site) {
@@ -95,6 +106,7 @@ void ending_log(uint64_t site)
     }
     event_add_addresses(&ending.event, FIELD_stack, ending.frames, ending.depth);
     log_append(&ending.event);
+    log_surroundings();
     if (ending.how != STATE_END_NONE && (ending.how != STATE_END_FINALIZED || ending.end->code))
         ordinary_failing();
     store_finish();

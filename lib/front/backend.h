@@ -35,12 +35,21 @@ struct backend_entry {
     mpi_function stand_in; /* for when the MPI lacks the call; may be NULL */
 };
 
+enum { EARLY_OUTPUT_BYTES = 2048 };
+
+/* The end of what went to standard output and standard error. */
+struct early_output {
+    char text[2][EARLY_OUTPUT_BYTES];
+    size_t length[2];
+};
+
 struct backend {
     const struct backend_entry *entries; /* by export */
     mpi_function unsupported;            /* for a lacking call that has no stand-in */
     void (*exiting)(int status);
-    /* Before MPI_Init, in a copy of the process that ends when this returns. */
-    void (*crashed_early)(const struct signal_seen *seen);
+    /* Before MPI_Init, in a copy of the process that ends when this returns. For an exit the signal
+     * is 0, and the status is in si_status. */
+    void (*ended_early)(const struct signal_seen *seen, const struct early_output *output);
     void (*jumping)(uintptr_t stack_pointer); /* by longjmp, to there */
     /* `find_globals` is __cxa_get_globals, and `cfa` that of the function that the thrower called.
      */

@@ -1,5 +1,5 @@
-/* A crash before MPI_Init, in a process that is linked to MPI and has a rank from a launcher. Until
- * then it has no back end, file or thread of ours. */
+/* A crash or a failed exit before MPI_Init, in a process that is linked to MPI and has a rank from
+ * a launcher. Until then it has no back end, file or thread of ours. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -38,6 +38,9 @@ static struct {
     siginfo_t info;
     ucontext_t context;
 } handled;
+
+static const struct early_output *output;
+static pid_t rank_process;
 
 /* A rank's own children inherit its variables. */
 static bool descends_from_rank(void)
@@ -81,7 +84,7 @@ static int record_in_copy(void *argument)
     if (!descends_from_rank()) {
         front_connect(EXPORT_Init, PREFIX_PMPI);
         if (front_backend())
-            front_backend()->crashed_early(&seen);
+            front_backend()->ended_early(&seen, output);
     }
     return (int)syscall(SYS_exit_group, 0);
 }
@@ -142,17 +145,28 @@ static enum signal_verdict observe(const struct signal_seen *seen)
     return SIGNAL_PASS_ON;
 }
 
+static void record_exit(int status)
+{
+    siginfo_t info = { .si_status = status };
+    ucontext_t context;
+
+    if (getcontext(&context) == 0)
+        record(&(struct signal_seen){ .info = &info, .context = &context });
+}
+
 /* A handler that is still running has its signal blocked. */
 void early_exiting(int status)
 {
     sigset_t blocked;
 
-    if ((status & 0xff) && handled.tid && actions_are_shown_to(observe) &&
-        handled.tid == syscall(SYS_gettid) && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
-        sigismember(&blocked, handled.seen.signal)) {
-        handled.tid = 0;
+    if (!(status & 0xff) || getpid() != rank_process || !actions_are_shown_to(observe))
+        return;
+    rank_process = 0;
+    if (handled.tid == syscall(SYS_gettid) && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+        sigismember(&blocked, handled.seen.signal))
         record(&handled.seen);
-    }
+    else if (!front_backend())
+        record_exit(status & 0xff);
 }
 
 static void on_process_exit(int status, void *unused)
@@ -186,6 +200,8 @@ __attribute__((constructor)) static void watch_from_the_start(void)
 
     /* Another library's constructor may have called MPI already. */
     if (PMPI_Initialized && launch_find() && !front_backend() && !is_off()) {
+        rank_process = getpid();
+        output = early_output_follow();
         actions_watch(observe, true);
         on_exit(on_process_exit, NULL);
     }

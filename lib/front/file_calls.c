@@ -99,9 +99,11 @@ static void stop_observing(void)
 
 bool file_calls_observe(const struct libc_observer *observer)
 {
+    static bool is_patched;
+
     pthread_atfork(NULL, NULL, stop_observing);
     file_calls_observer = observer;
-    return patch_stdio_tables();
+    return is_patched = is_patched || patch_stdio_tables();
 }
 
 #define PASS(function, arguments, what, ...)                                                       \

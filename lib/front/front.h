@@ -35,6 +35,9 @@ bool early_may_become_rank(void);
 /* At an exit: records the fault whose handler is calling it, if any. Async-signal-safe. */
 void early_exiting(int status);
 
+/* Keeps it up to date, until a back end asks to see the calls on files. */
+const struct early_output *early_output_follow(void);
+
 /* Changes a pointer in a loaded object, which the loader may have made read-only. False, with
  * nothing changed, if the word is not in an object's data or the system refuses. */
 bool sealed_store(void **word, void *value);

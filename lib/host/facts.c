@@ -22,6 +22,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -43,6 +44,12 @@ static const char *container_kind(void)
         if (access(signs[i][0], F_OK) == 0)
             return signs[i][1];
     return getenv("KUBERNETES_SERVICE_HOST") ? "Kubernetes" : NULL;
+}
+
+/* As a container's filter of system calls does. */
+static bool cross_memory_is_refused(void)
+{
+    return syscall(SYS_process_vm_readv, getpid(), NULL, 0, NULL, 0, 0) < 0;
 }
 
 static void log_host(void)
@@ -67,6 +74,8 @@ static void log_host(void)
         event_add_int(&event, FIELD_ptrace_scope, ptrace_scope);
     if (prctl(PR_GET_SECCOMP) > 0)
         event_add_int(&event, FIELD_seccomp, 1);
+    if (cross_memory_is_refused())
+        event_add_text(&event, FIELD_cross_memory, "no");
     event_add_text(&event, FIELD_container, container_kind());
     log_append(&event);
 }
@@ -95,6 +104,16 @@ static void log_limits(void)
             event_add_int(&event, limits[i].key, (int64_t)limit.rlim_cur);
     }
     log_append(&event);
+}
+
+static void log_ancestor(void)
+{
+    struct event event;
+
+    event_begin(&event, EVENT_child_of);
+    event_add_int(&event, FIELD_pid, store_identity()->child_of);
+    if (store_identity()->child_of)
+        log_append(&event);
 }
 
 static void log_batch_job(void)
@@ -129,7 +148,7 @@ static int log_if_mpi_library(struct dl_phdr_info *object, size_t size, void *un
 
     if (library_role(object->dlpi_name) & LIBRARIES_WITH_MPI) {
         event_begin(&event, EVENT_mpi_library);
-        event_add_text(&event, FIELD_path, object->dlpi_name);
+        objects_describe(&event, (uintptr_t)object->dlpi_phdr);
         log_append(&event);
     }
     return 0;
@@ -146,6 +165,8 @@ void facts_log_start(void)
     log_append(&program);
     log_host();
     log_limits();
+    room_log_if_short();
+    log_ancestor();
     log_batch_job();
     log_variables();
     network_log_interfaces();

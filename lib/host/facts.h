@@ -1,4 +1,4 @@
-/* Logs facts about the rank's surroundings. Every function preserves errno; none is
+/* Logs facts about the rank's surroundings. Every function preserves errno; few are
  * async-signal-safe. A fact that cannot be read is left out.
  */
 #ifndef MPIWHY_HOST_FACTS_H
@@ -6,6 +6,7 @@
 
 #include <netinet/in.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Before PMPI_Init, once the log is open: the host, its interfaces, the limits, the batch job and
  * the settings in the environment. */
@@ -18,7 +19,18 @@ void facts_log_mpi(const char *version, const char *path);
  * error counters of the host's network and InfiniBand ports. */
 void facts_log_network(void);
 
-/* Their parts on the network, which may change errno. */
+/* For a rank that fails inside MPI. These two are async-signal-safe. */
+
+/* The room in /dev/shm and in the launcher's session folder. */
+void facts_log_room(void);
+
+/* The file that is mapped at the address of a fault, and a GPU that the rank uses. */
+void facts_log_mappings(uint64_t address);
+
+/* Their parts, which may change errno. */
+
+/* As facts_log_room, for a folder that is nearly full or out of reach. */
+void room_log_if_short(void);
 
 /* An `interface` event for each address that another host could use. */
 void network_log_interfaces(void);

@@ -10,6 +10,7 @@
 #include "record/tables/log.h"
 #include "runtime/call_count.h"
 #include "runtime/cxx_exception.h"
+#include "runtime/mpi_words.h"
 #include "runtime/output.h"
 #include "runtime/python_exception.h"
 #include "runtime/unwritten.h"
@@ -52,6 +53,7 @@ void last_words_start(void)
     unwritten_prepare();
     dlerror();
     cxx_exception_start();
+    mpi_words_start();
     is_on = true;
 }
 
@@ -177,6 +179,7 @@ static void take_reason(enum last_words_occasion occasion)
 void last_words_gather(enum last_words_occasion occasion)
 {
     bool is_own_end = occasion != LAST_WORDS_ENDED && occasion != LAST_WORDS_WAITING;
+    mpi_words_log(!is_own_end);
     if (!is_on || (!is_own_end && words.was_logged))
         return;
     words.output = (struct output_error){ .calls_since = 0 };

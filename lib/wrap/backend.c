@@ -39,7 +39,7 @@ const struct backend *mpiwhy_backend_open(const char *version, uint32_t export_c
         .entries = wrappers,
         .unsupported = (mpi_function)refuse_unsupported,
         .exiting = ending_exit,
-        .crashed_early = lifecycle_crashed_early,
+        .ended_early = lifecycle_ended_early,
         .jumping = frames_jump,
         .throwing = cxx_exception_thrown,
         .allocated = last_words_note_allocation,

@@ -5,12 +5,21 @@
 
 #include "files/alone.h"
 #include "files/ordinary.h"
+#include "host/facts.h"
 #include "record/tables/log.h"
 #include "record/tables/recorder.h"
+#include "runtime/mpi_words.h"
 #include "runtime/output.h"
 #include "system/descriptors.h"
 
 static libc_observe_fn *start_observing;
+
+static void show_part(int descriptor, const void *bytes, size_t length)
+{
+    output_written(descriptor, bytes, length);
+    if (mpi_words_written(descriptor, bytes, length))
+        facts_log_room();
+}
 
 static void show_output(const struct libc_call *call)
 {
@@ -18,10 +27,10 @@ static void show_output(const struct libc_call *call)
     size_t left = (size_t)call->result;
 
     if (call->action != LIBC_WRITE_PARTS)
-        output_written(call->descriptor, call->bytes, left);
+        show_part(call->descriptor, call->bytes, left);
     for (size_t length; call->action == LIBC_WRITE_PARTS && left; left -= length, part++)
         if ((length = part->iov_len < left ? part->iov_len : left))
-            output_written(call->descriptor, part->iov_base, length);
+            show_part(call->descriptor, part->iov_base, length);
 }
 
 static bool is_ours(void)

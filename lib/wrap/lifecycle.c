@@ -13,6 +13,8 @@
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "runtime/last_words.h"
+#include "runtime/output.h"
+#include "system/ancestors.h"
 #include "system/keep_errno.h"
 #include "system/signals.h"
 #include "watchdog/thread_stack.h"
@@ -91,10 +93,15 @@ static void start_recording(bool is_in_handler)
     errno = saved_errno;
 }
 
-void lifecycle_crashed_early(const struct signal_seen *seen)
+void lifecycle_ended_early(const struct signal_seen *seen, const struct early_output *output)
 {
+    /* A script may get over a program that fails, and go on to start the real one. */
+    if (!seen->signal && ancestor_has_our_rank(ancestor_above(getppid())))
+        return;
     start_recording(true);
-    ending_early_crash(seen);
+    for (int i = 0; i < 2; i++)
+        output_written(STDOUT_FILENO + i, output->text[i], output->length[i]);
+    ending_before_init(seen);
 }
 
 /* The first attribute set on MPI_COMM_SELF is the last deleted. After it the program has no more

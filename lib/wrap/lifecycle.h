@@ -9,7 +9,7 @@
 extern HIDDEN struct options rank_options;
 
 /* Starts the records only to put this crash in them. */
-void lifecycle_crashed_early(const struct signal_seen *seen);
+void lifecycle_ended_early(const struct signal_seen *seen, const struct early_output *output);
 
 int wrap_Init(struct entry_point entry_point, int *argc, char ***argv);
 int wrap_Init_thread(struct entry_point entry_point, int *argc, char ***argv, int required,

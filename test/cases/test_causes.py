@@ -11,7 +11,8 @@ FAULTS = "causes/faults.cc"
 TABLE = re.sub(r"(?m)^(#|==).*", "", (ROOT / "tools/diagnose/causes/causes.table").read_text())
 ROWS = re.findall(r"(?m)^(\S+) ([^|]*)\|(.*(?:\n .*)*)", TABLE)
 CONDITION = re.compile(r"(?m)^    (said|signal|frame|fact) ")
-TRIED = [name for name, _, body in ROWS if CONDITION.search(body) and "known report" not in body]
+TRIED = [name for name, kinds, body in ROWS
+         if CONDITION.search(body) and "known report" not in body and "in-mpi" not in kinds]
 
 QUICK = {"invalid-rank", "missing-file", "damaged-heap"}
 ON_MPICH = {"too-many-communicators", "truncated", "window-access"}
@@ -21,6 +22,7 @@ IN_PYTHON = {
     "hdf5-structure": "import h5py; f = h5py.File('a.h5', 'w', driver='mpio', comm=MPI.COMM_WORLD);"
                       "MPI.COMM_WORLD.rank or f.create_dataset('x', (9,), 'f8'); f.close()",
     "missing-module": "import absent",
+    "no-hdf5-locks": "import h5py; h5py.File('a.h5', 'w')",
     "file-locked": "import fcntl, h5py; held = open('a.h5', 'w'); "
                    "fcntl.flock(held, fcntl.LOCK_EX); h5py.File('a.h5', 'w')",
 }
@@ -33,6 +35,8 @@ def provoke(request, start, cause):
             pytest.importorskip("h5py")
         script = "from mpi4py import MPI; " + IN_PYTHON[cause]
         command = [request.getfixturevalue("python"), "-c", script]
+        if cause == "no-hdf5-locks":
+            command = [mpi.compile("causes/refuse.c"), "locks", *command]
     elif cause in IN_FORTRAN:
         command = [mpi.compile("causes/faults.f90"), cause]
     else:

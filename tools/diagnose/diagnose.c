@@ -8,6 +8,7 @@
 #include "diagnose/io/io.h"
 #include "diagnose/misuse/misuse.h"
 #include "diagnose/setup/environment.h"
+#include "diagnose/setup/inside_mpi.h"
 #include "diagnose/setup/startup.h"
 #include "diagnose/speed/imbalance.h"
 
@@ -150,7 +151,8 @@ void diagnose(const struct job *job, struct findings *findings)
     long_wait_report(&hang);
     diagnose_imbalance(job, findings);
     put_in_order(findings, !explained || died_in_dispute(&hang));
-    reason_lead(job, findings);
+    if (!inside_mpi_explain(job, findings))
+        reason_lead(job, findings);
     limits_add_evidence(job, findings);
 
     if (waits.reading == READING_PROVEN && !all_waits_are_stuck(&hang))

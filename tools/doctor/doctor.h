@@ -40,6 +40,12 @@ const char *doctor_build(struct doctor *doctor, enum doctor_language language, c
 /* Do the wrappers link, do they and mpirun belong together, and are their programs recorded? */
 void doctor_check_installation(struct doctor *doctor);
 
+/* Adds what the table of causes knows of the probe's job in `directory`, the newest unless `job`
+ * names one: why it failed, if `failed`, and what on its hosts makes larger jobs fail. Returns
+ * whether it found why. */
+bool doctor_check_causes(struct doctor *doctor, const char *directory, const char *job,
+                         bool failed);
+
 /* Would this program's calls be caught? */
 void doctor_check_program(struct doctor *doctor, const char *name);
 

@@ -55,5 +55,7 @@ bool doctor_check_hosts(struct doctor *doctor, struct plan *plan)
     struct outcome outcome = supervise(plan);
     if (outcome.status != 0 && outcome.verdict != MONITOR_ERRORS)
         explain_failed_launch(doctor, plan, outcome.status);
+    if (outcome.verdict != MONITOR_ERRORS)
+        doctor_check_causes(doctor, plan->options.dir, plan->job, outcome.status != 0);
     return outcome.status == 0 && outcome.verdict == MONITOR_CLEAN;
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "diagnose/setup/inside_mpi.h"
 #include "doctor/doctor.h"
 #include "launch/path.h"
 #include "launch/processes.h"
@@ -98,18 +99,25 @@ static void explain_launch(struct doctor *doctor, const char *library, const cha
     finding_evidence(finding, "%s\tlinks %s", wrapper, library);
     finding_hint(finding, "use the mpirun that was installed with that library: put its bin "
                           "directory first in PATH, or load only its module.");
+    inside_mpi_explain_output(finding, output);
 }
 
 static void check_launcher(struct doctor *doctor, const char *probe, const char *library)
 {
     struct captured job = launch_probe(doctor, probe);
     bool works = job.succeeded && strstr(job.output, "probe: ranks 2,");
+    if (!works && doctor_check_causes(doctor, doctor->scratch, NULL, true)) {
+        doctor_print("FAIL", "%s runs a job of two ranks", doctor_launcher());
+        return;
+    }
     doctor_print(works ? "ok" : "FAIL", "%s and %s belong together", doctor_launcher(),
                  doctor_wrapper(DOCTOR_C));
-    if (works)
-        check_recording(doctor, job.output);
-    else
+    if (!works) {
         explain_launch(doctor, library, job.output);
+        return;
+    }
+    check_recording(doctor, job.output);
+    doctor_check_causes(doctor, doctor->scratch, NULL, false);
 }
 
 static bool require(struct doctor *doctor, const char *command, const char *variable)

@@ -3,6 +3,7 @@
 #include "format/fnv.h"
 #include "options/launch.h"
 #include "options/options.h"
+#include "system/ancestors.h"
 #include "system/kernel_file.h"
 
 #include <inttypes.h>
@@ -174,6 +175,20 @@ static void name_from_keys(struct identity *identity, struct keys keys)
     name_world(identity, keys.world);
 }
 
+/* So that a rank's child, which has the rank's variables, does not pass for a later launch. */
+static void become_own_world(struct identity *identity)
+{
+    struct keys keys = { identity->world, FNV_START };
+
+    identity->spawned = true;
+    identity->parent_world = identity->world;
+    identity->parent_comm = 0;
+    identity->rank = 0;
+    identity->size = 1;
+    own_keys(&keys, identity);
+    name_world(identity, keys.launch);
+}
+
 void identity_find(struct identity *identity)
 {
     *identity = (struct identity){ .launcher = NO_LAUNCHER, .pid = getpid() };
@@ -193,12 +208,14 @@ void identity_find(struct identity *identity)
         own_keys(&keys, identity);
     }
     name_from_keys(identity, keys);
+    if ((identity->child_of = ancestor_in_mpi()))
+        become_own_world(identity);
 }
 
 void identity_correct(struct identity *identity, int rank, int size)
 {
     bool launched = strcmp(identity->launcher, NO_LAUNCHER) != 0;
-    if (size == 1) {
+    if (size == 1 || identity->child_of) {
         if (!launched)
             identity->size = 1;
         return;

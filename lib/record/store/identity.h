@@ -23,6 +23,7 @@ struct identity {
     uint64_t parent_comm;
     char host[IDENTITY_HOST_MAX];
     pid_t pid;
+    pid_t child_of; /* the rank that this process descends from, and has the variables of; or 0 */
 };
 
 /* Reads the launcher's variables. It cannot fail: a process on its own is a job of one. */

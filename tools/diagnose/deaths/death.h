@@ -19,6 +19,7 @@ struct finding *abort_explain(const struct death *death, struct findings *findin
 struct finding *mpi_error_explain(const struct death *death, struct findings *findings);
 struct finding *library_exit_explain(const struct death *death, struct findings *findings);
 struct finding *late_call_explain(const struct death *death, struct findings *findings);
+struct finding *early_exit_explain(const struct death *death, struct findings *findings);
 struct finding *no_finalize_explain(const struct death *death, struct findings *findings);
 
 /* The ranks that finalized and then exited with a failure. False if there are none. */

@@ -208,6 +208,8 @@ static struct finding *explain(const struct death *death, struct findings *findi
     case STATE_END_FINALIZED:
         return late_call_explain(death, findings);
     case STATE_END_EXIT:
+        if (death->rank->end->flags & STATE_END_BEFORE_INIT)
+            return early_exit_explain(death, findings);
         return death_is_library_exit(death->rank) ? library_exit_explain(death, findings)
                                                   : no_finalize_explain(death, findings);
     default:

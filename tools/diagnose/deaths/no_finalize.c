@@ -34,6 +34,16 @@ static void note_sessions(struct finding *finding, const struct rank *rank)
         finding_site_in(finding, rank, "MPI_Session_init", begun);
 }
 
+struct finding *early_exit_explain(const struct death *death, struct findings *findings)
+{
+    struct finding *finding = death_finding(death, findings, KIND_STARTUP, LAYER_APPLICATION);
+
+    finding_summary(finding, "%s exited with status %d%s, before MPI_Init", finding_who(finding),
+                    death->rank->end->code & 0xff, death_where(finding, death_place(death->rank)));
+    finding_rule(finding, "early-exit");
+    return finding;
+}
+
 struct finding *no_finalize_explain(const struct death *death, struct findings *findings)
 {
     const struct rank *rank = death->rank;

@@ -39,7 +39,8 @@ static bool is_in_flight(const struct last_words *words)
 static bool is_giving_up(const struct finding *finding)
 {
     return finding->kind == KIND_ABORT || finding->kind == KIND_NO_FINALIZE ||
-           finding->kind == KIND_FAILED_EXIT;
+           finding->kind == KIND_FAILED_EXIT ||
+           (finding->cause && strcmp(finding->cause, "early-exit") == 0);
 }
 
 /* An exception in flight stops a rank wherever it is. Lesser words explain only an end. */
@@ -50,10 +51,10 @@ static bool explains(const struct last_words *words, const struct finding *findi
     if (finding->hang)
         return is_in_flight(words) ||
                (is_blamed && (finding->kind == KIND_FINISHED_PEER || is_exception(words)));
-    if (finding->kind == KIND_MPI_ERROR || finding->kind == KIND_STARTUP)
-        return is_blamed && is_in_flight(words);
     if (is_giving_up(finding))
         return is_blamed || words->source == WORDS_OUTPUT || is_in_flight(words);
+    if (finding->kind == KIND_MPI_ERROR || finding->kind == KIND_STARTUP)
+        return is_blamed && is_in_flight(words);
     return is_blamed && finding->kind == KIND_CRASH;
 }
 

@@ -1,5 +1,6 @@
 /* Whether the launcher, the programs and the MPI libraries of a job belong together. */
 #include "base/text.h"
+#include "diagnose/causes/values.h"
 #include "diagnose/setup/startup.h"
 #include "model/events.h"
 
@@ -17,23 +18,28 @@ struct variants {
     } items[VARIANTS_MAX];
 };
 
+/* A rank that has no such value is left out. */
+static void add_variant(struct variants *variants, const struct rank *rank, const char *value)
+{
+    size_t i = 0;
+    while (i < variants->count && strcmp(variants->items[i].value, value) != 0)
+        i++;
+    if (!*value || i == VARIANTS_MAX)
+        return;
+    if (i == variants->count) {
+        variants->items[i].value = value;
+        variants->items[variants->count++].example = rank;
+    }
+    rankset_add(&variants->items[i].ranks, rank->number);
+}
+
 static void sort_by_fact(const struct world *world, enum event_kind kind, enum field key,
                          struct variants *variants)
 {
     *variants = (struct variants){ 0 };
     for (int number = 0; number < world->size; number++) {
         const struct rank *rank = &world->ranks[number];
-        const char *value = rank_fact(rank, kind, key);
-        size_t i = 0;
-        while (i < variants->count && strcmp(variants->items[i].value, value) != 0)
-            i++;
-        if (!*value || i == VARIANTS_MAX)
-            continue;
-        if (i == variants->count) {
-            variants->items[i].value = value;
-            variants->items[variants->count++].example = rank;
-        }
-        rankset_add(&variants->items[i].ranks, number);
+        add_variant(variants, rank, rank_fact(rank, kind, key));
     }
 }
 
@@ -53,8 +59,9 @@ static struct finding *add_variants(const struct variants *variants, enum event_
     size_t commonest = 0;
     for (size_t i = 0; i < variants->count; i++) {
         const struct rank *rank = variants->items[i].example;
+        const char *path = rank_fact(rank, kind, FIELD_path);
         finding_evidence(finding, "%s:\t%s\t%.40s", rankset_phrase(&variants->items[i].ranks).text,
-                         rank_fact(rank, kind, FIELD_path), variants->items[i].value);
+                         *path ? path : rank->host, variants->items[i].value);
         if (variants->items[i].ranks.count > variants->items[commonest].ranks.count)
             commonest = i;
     }
@@ -83,8 +90,12 @@ static void check_variants(const struct world *world, struct findings *findings)
     struct variants libraries, programs;
     sort_by_fact(world, EVENT_mpi, FIELD_version, &libraries);
     sort_by_fact(world, EVENT_program, FIELD_build_id, &programs);
+    /* MPI tells its version only once it is up. */
+    enum event_kind known_by = libraries.count ? EVENT_mpi : EVENT_mpi_library;
+    if (!libraries.count)
+        sort_by_fact(world, EVENT_mpi_library, FIELD_build_id, &libraries);
     if (libraries.count > 1) {
-        struct finding *finding = add_variants(&libraries, EVENT_mpi, true, findings);
+        struct finding *finding = add_variants(&libraries, known_by, true, findings);
         finding_summary(finding, "the ranks use different MPI libraries");
         finding_rule(finding, "different-mpis");
     }
@@ -98,6 +109,32 @@ static void check_variants(const struct world *world, struct findings *findings)
     }
     variants_free(&libraries);
     variants_free(&programs);
+}
+
+/* Ranks that are given other transports may have none in common. Devices may rightly differ. */
+static void check_settings(const struct world *world, struct findings *findings)
+{
+    static const char *const names[] = { "OMPI_MCA_pml",       "OMPI_MCA_btl",
+                                         "OMPI_MCA_mtl",       "UCX_TLS",
+                                         "FI_PROVIDER",        "I_MPI_FABRICS",
+                                         "I_MPI_OFI_PROVIDER", "MPIR_CVAR_CH4_NETMOD",
+                                         "MPIR_CVAR_NOLOCAL" };
+    bool differ = false;
+    for (size_t i = 0; i < COUNT_OF(names) && !differ; i++) {
+        struct variants values = { 0 };
+        for (const struct rank *rank = world->ranks; rank < world->ranks + world->size; rank++) {
+            const char *value = rank_value(rank, "variables", names[i]);
+            if (rank_event(rank, EVENT_limits, NULL))
+                add_variant(&values, rank, *value ? value : "not set");
+        }
+        if ((differ = values.count > 1)) {
+            struct finding *finding = add_variants(&values, EVENT_variables, true, findings);
+            finding_summary(finding, "%s differs between the ranks (%s, and %s)", names[i],
+                            values.items[0].value, values.items[1].value);
+            finding_rule(finding, "different-settings");
+        }
+        variants_free(&values);
+    }
 }
 
 static const struct job_event *second_library(const struct rank *rank)
@@ -160,5 +197,6 @@ void builds_check(const struct job *job, struct findings *findings)
         check_two_libraries(world, findings);
         check_launcher(world, findings);
         check_variants(world, findings);
+        check_settings(world, findings);
     }
 }

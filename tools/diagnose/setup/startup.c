@@ -143,6 +143,7 @@ static void check_arrivals(const struct world *world, struct findings *findings)
 
 void diagnose_startup(const struct job *job, struct findings *findings)
 {
+    child_check(job, findings);
     for (size_t i = 0; i < job->worlds.count && !findings_count(findings, SEVERITY_ERROR); i++)
         check_arrivals(job->worlds.items[i], findings);
     spawn_check(job, findings);

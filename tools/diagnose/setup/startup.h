@@ -11,6 +11,7 @@ void diagnose_startup(const struct job *job, struct findings *findings);
 
 /* Its parts. */
 void builds_check(const struct job *job, struct findings *findings);
+void child_check(const struct job *job, struct findings *findings);
 void spawn_check(const struct job *job, struct findings *findings);
 
 /* Whether the job has died or stalled, by the findings so far. */
