@@ -64,6 +64,7 @@ FAULTS = {
     "child-inits-mpi": Fault("openmpi", "application", "rank 0 started a child", step="child"),
 }
 QUICK = {"small-shm", "ucx-transport", "no-interface", "child-inits-mpi"}
+MAY_HANG = {"child-inits-mpi", "session-full"}
 # These do no harm to every version and build of an MPI.
 SURVIVABLE = {"session-unseen", "no-provider", "cross-memory", "address-space", "system-v-limit",
               "small-shm", "open-file-limit", "ucx-transport", "ucx-device", "separate-containers"}
@@ -89,7 +90,7 @@ def test_the_real_fault_gets_its_layer_setting_and_cure(request, start, cause):
     fault = FAULTS[cause]
     mpi = request.getfixturevalue(fault.family)
     job = provoke(start, mpi, fault)
-    if cause == "child-inits-mpi":
+    if cause in MAY_HANG:
         job.wait_for_report(lambda report: any(cause in f["rule"] for f in report.problems))
         job.kill()
     if job.wait() == 0 and cause in SURVIVABLE and not (mpi.is_system and cause in QUICK):
