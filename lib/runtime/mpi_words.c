@@ -23,7 +23,7 @@ static const char SEPARATOR[] = " | ";
 static const char HELP_RULE[] =
     "--------------------------------------------------------------------------\n";
 static const char *const FATAL[] = { "Fatal error", "An error occurred in", "Assertion", "Abort(",
-                                     "MPI_Abort" };
+                                     "MPI_Abort",   "error in mca_" };
 static const char *const COMPLAINTS[] = { "ERROR", "rror", "errno", "ailed", "nable to", "annot" };
 
 static bool is_on;

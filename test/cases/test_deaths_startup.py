@@ -57,7 +57,7 @@ def test_different_builds_and_one_core_are_notes_in_a_healthy_job(start, mpi):
 
     log = job.log(0)
     for fact in ("batch system=PBS id=77.head", " limits stack=", " locked=", " mpi version=",
-                 f" binding cpus={cpus[0]}\n", " log-storage ", " host kernel="):
+                 f" binding cpus={cpus[0]} ", " log-storage ", " host kernel="):
         assert fact in log
     assert "swordfish" not in log
 

@@ -20,7 +20,20 @@ static struct cause_table table;
 
 bool causes_add_rows(const char *text, size_t length, struct strbuf *error)
 {
-    return cause_table_read(&table, text, length, error);
+    size_t first = table.rows.count;
+    if (!cause_table_read(&table, text, length, error))
+        return false;
+    /* Only code can choose a row without. */
+    for (size_t i = first; i < table.rows.count; i++) {
+        const struct cause *cause = &table.rows.items[i];
+        if (!cause_has_conditions(cause)) {
+            strbuf_printf(error,
+                          "line %zu: %s has no condition; indent a key by at most four blanks",
+                          cause->line, cause->name);
+            table.rows.count = first;
+        }
+    }
+    return !error->length;
 }
 
 static void add_built_in_rows(void)
@@ -28,7 +41,7 @@ static void add_built_in_rows(void)
     struct strbuf text = { 0 }, error = { 0 };
     for (size_t i = 0; i < COUNT_OF(BUILT_IN); i++)
         strbuf_printf(&text, "%s\n", BUILT_IN[i]);
-    if (!causes_add_rows(text.text, text.length, &error))
+    if (!cause_table_read(&table, text.text, text.length, &error))
         say("causes.table, %s", error.text);
     strbuf_free(&text);
     strbuf_free(&error);

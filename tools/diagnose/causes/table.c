@@ -59,7 +59,7 @@ static bool take_head(struct reader *reader, char *text)
     if (!bar)
         return fail(reader, "a row begins with \"NAME KIND... | what it means\"; indent a key");
     *bar = '\0';
-    struct cause cause = { .name = take_word(&text) };
+    struct cause cause = { .name = take_word(&text), .line = reader->line };
     if (cause.name[strspn(cause.name, "abcdefghijklmnopqrstuvwxyz0123456789-")] || !*text)
         return fail(reader, "a row needs a name of small letters, digits and hyphens, and a kind");
     for (const char *kind; *(kind = take_word(&text));)
@@ -129,6 +129,7 @@ static void add_alternative(struct reader *reader, bool is_before_job)
 {
     const struct cause *row = &reader->table->rows.items[reader->table->rows.count - 1];
     struct cause cause = { .name = row->name,
+                           .line = reader->line,
                            .use = is_before_job ? CAUSE_BEFORE_JOB : row->use,
                            .kinds = row->kinds,
                            .has_layer = row->has_layer,
@@ -250,10 +251,4 @@ bool cause_table_read(struct cause_table *table, const char *text, size_t length
     if (!is_right)
         table->rows.count = reader.first_row;
     return is_right;
-}
-
-void cause_table_free(struct cause_table *table)
-{
-    ARRAY_FREE(&table->rows);
-    arena_free(&table->arena);
 }

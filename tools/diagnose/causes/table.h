@@ -6,7 +6,7 @@
 #include "base/strbuf.h"
 #include "model/findings.h"
 
-enum { CAUSE_SIGNALS_MAX = 4, CAUSE_FACTS_MAX = 4, CAUSE_TABLE_BYTES_MAX = 1 << 20 };
+enum { CAUSE_SIGNALS_MAX = 4, CAUSE_FACTS_MAX = 4 };
 
 enum cause_use { CAUSE_OF_KINDS, CAUSE_IN_MPI, CAUSE_BEFORE_JOB };
 
@@ -17,6 +17,7 @@ struct cause_fact {
 /* One set of a row's conditions, with what follows from it. Absent texts are NULL. */
 struct cause {
     const char *name;
+    size_t line;
     enum cause_use use;
     uint64_t kinds; /* a bit for each */
     const char *said, *frame, *lacks;
@@ -39,6 +40,5 @@ bool cause_has_conditions(const struct cause *cause);
  * `error`. */
 bool cause_table_read(struct cause_table *table, const char *text, size_t length,
                       struct strbuf *error);
-void cause_table_free(struct cause_table *table);
 
 #endif

@@ -38,6 +38,11 @@ static bool failed_in_mpi(const struct rank *rank)
             (death_thread(rank)->call.call != CALL_Abort || rank_is_starting(rank)));
 }
 
+static bool is_about_file(const struct finding *finding)
+{
+    return finding->kind >= KIND_SHORT_WRITE && finding->kind <= KIND_DATA_LOSS;
+}
+
 static size_t find_witnesses(const struct job *job, struct finding *finding,
                              struct witness *witnesses)
 {
@@ -50,7 +55,10 @@ static size_t find_witnesses(const struct job *job, struct finding *finding,
                 continue;
             const char *wrote = mpi_wrote(rank);
             const char *error = rank_fact(rank, EVENT_fatal_error, FIELD_text);
-            if (!*wrote && !(blamed && (failed_in_mpi(rank) || rank_is_starting(rank))))
+            /* A rank goes on after a failed file call, so only its facts can tell. */
+            bool met_it = is_about_file(finding) ? rank_event(rank, EVENT_mpi_wrote, NULL) != NULL
+                                                 : failed_in_mpi(rank) || rank_is_starting(rank);
+            if (!*wrote && !(blamed && met_it))
                 continue;
             const char *said = arena_printf(&finding->owner->arena, "%s%s%s", wrote,
                                             *wrote && *error ? SEPARATOR : "", error);
@@ -146,10 +154,9 @@ static bool may_come_from_mpi(const struct finding *finding)
     case KIND_CRASH:
     case KIND_ABORT:
     case KIND_MPI_ERROR:
-    case KIND_IO_ERROR:
         return finding->severity != SEVERITY_NOTE;
     default:
-        return false;
+        return is_about_file(finding);
     }
 }
 

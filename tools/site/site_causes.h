@@ -1,0 +1,11 @@
+/* A site's own rows for the table of causes. */
+#ifndef MPIWHY_SITE_SITE_CAUSES_H
+#define MPIWHY_SITE_SITE_CAUSES_H
+
+#include "options/options.h"
+
+/* Adds the rows in the file beside the site file, if there is one, and says why if it cannot. Call
+ * it once, before any diagnosis. */
+void site_causes_add(const struct options *options);
+
+#endif
