@@ -1,10 +1,12 @@
 """Each row of causes.table, against the real fault."""
 
+import os
 import re
+import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, TOOL
 from harness.deaths import first_problem, marked_line, no_grace
 
 FAULTS = "causes/faults.cc"
@@ -75,3 +77,20 @@ def test_every_row_can_be_reached():
     code = "".join(path.read_text() for path in (ROOT / "tools").rglob("*.c"))
     assert [name for name, _, body in ROWS
             if not CONDITION.search(body) and f'"{name}"' not in code] == []
+
+
+def test_a_sites_row_explains_an_old_log_and_a_mistake_names_its_line(tmp_path):
+    config, rows = tmp_path / "site.conf", tmp_path / "site.causes"
+    config.touch()
+    logs = ROOT / "test/captured/version-2/crash"
+
+    def merged():
+        return subprocess.run([TOOL, "merge", logs], capture_output=True, text=True,
+                              env=os.environ | {"MPIWHY_CONFIG": str(config)})
+
+    rows.write_text("ours crash | Ours.\n    signal SIGSEGV\n    lead ticket 7 on {host}\n")
+    assert re.search("error: ticket 7 on node0: rank", merged().stdout)
+    rows.write_text("ours crash | Ours.\n    signal SIGSEGV\n    leed ticket 7\n")
+    result = merged()
+    assert f'{rows} is not used: line 3: there is no key "leed"' in result.stderr
+    assert "error: rank" in result.stdout

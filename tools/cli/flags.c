@@ -6,8 +6,13 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "options/directory.h"
+#include "site/site_causes.h"
 
 enum { FIRST_CODE = 256, NAME_SIZE = 32, HELP_COLUMN = 28 };
+enum {
+    FOR_THOSE_THAT_DIAGNOSE =
+        FOR_RUN | FOR_MERGE | FOR_TOP | FOR_DOCTOR | FOR_JOBS | FOR_BUNDLE | FOR_COMPARE
+};
 
 static bool takes(const struct command *command, enum option_id id)
 {
@@ -142,6 +147,8 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
         print_help(command);
         return EXIT_SUCCESS;
     }
+    if (command->takes & FOR_THOSE_THAT_DIAGNOSE)
+        site_causes_add(&flags->options);
     if (command->operands != (optind < argc ? OPERANDS_NONE : OPERANDS_COMMAND))
         return FLAGS_GO_ON;
     say("%s %s; see `mpiwhy %s --help`", command->name,
