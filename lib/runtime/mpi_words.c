@@ -86,6 +86,7 @@ static const char *past_labels(const char *line)
 /* Returns whether the line announces a failure. */
 static bool end_line(void)
 {
+    words.line_length -= words.line_length && words.line[words.line_length - 1] == ' ';
     words.line[words.line_length] = '\0';
     const char *line = past_labels(words.line);
     words.line_length = 0;

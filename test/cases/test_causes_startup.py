@@ -99,14 +99,16 @@ def test_the_real_fault_gets_its_layer_setting_and_cure(request, start, cause):
     finding = first_problem(job)
     if finding["rule"] == "environment.wrong-launcher" and cause == "no-pmi":
         return  # Open MPI 5 starts each process alone
-    assert (finding["rule"], finding["layer"]) == (f"{finding['kind']}.{cause}", fault.layer), finding
+    assert finding["rule"] == f"{finding['kind']}.{cause}", finding
+    assert finding["layer"] == fault.layer
     assert re.search(fault.says, finding["summary"]) and finding["hint"], finding
 
 
 def test_each_row_is_provoked_or_marked():
     table = (ROOT / "tools/diagnose/causes/causes.table").read_text()
     rows = re.findall(r"(?m)^(\S+) in-mpi \|(.*(?:\n .*)*)", table)
-    assert rows and [name for name, body in rows if (name in FAULTS) == ("known report" in body)] == []
+    wrong = [name for name, body in rows if (name in FAULTS) == ("known report" in body)]
+    assert rows and not wrong
 
 
 def test_a_warning_of_mpi_does_not_explain_a_later_crash(start, openmpi):

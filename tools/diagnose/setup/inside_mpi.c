@@ -116,7 +116,7 @@ static void quote_unknown(struct finding *finding, const struct rank *rank)
     const char *at = pattern_find("error|fail", wrote), *stack = strstr(wrote, "error stack:");
     if (stack && !pattern_find("UCX +ERROR", wrote))
         for (const char *next = stack; (next = strstr(next + 1, ".: "));)
-            at = strncmp(next + 2, SEPARATOR, strlen(SEPARATOR)) ? next : at;
+            at = strchr(SEPARATOR, next[3]) ? at : next;
     const char *said = statement_at(&finding->owner->arena, wrote, at ? at : wrote);
     if (at && rank->end->how != STATE_END_MPI_ERROR)
         finding_summary(finding, "%s, after MPI reported \"%s\"", finding->summary, said);
