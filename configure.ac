@@ -42,6 +42,8 @@ MPIWHY_LIBRARY([JANSSON], [jansson], [jansson.h], [json_object], [-ljansson],
     [MPIWHY_MISSING([Jansson (Debian: libjansson-dev; Fedora: jansson-devel)])])
 MPIWHY_LIBRARY([ZLIB], [zlib], [zlib.h], [compress2], [-lz],
     [MPIWHY_MISSING([zlib (Debian: zlib1g-dev; Fedora and SUSE: zlib-devel)])])
+MPIWHY_LIBRARY([ARCHIVE], [libarchive], [archive.h], [archive_write_add_filter_gzip], [-larchive],
+    [MPIWHY_MISSING([libarchive (Debian: libarchive-dev; Fedora and SUSE: libarchive-devel)])])
 MPIWHY_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck],
     [AC_MSG_NOTICE([the unit tests need Check (Debian: check; Fedora: check-devel)])])
 

@@ -35,7 +35,7 @@ struct command {
 };
 
 extern const struct command run_command, exec_command, lib_command, merge_command, top_command,
-    doctor_command, demo_command, jobs_command, clean_command;
+    doctor_command, demo_command, jobs_command, clean_command, bundle_command;
 
 /* Returns FLAGS_GO_ON, or the exit status once it has printed the help or said what is wrong. */
 int flags_parse(struct flags *flags, const struct command *command, int argc, char **argv);
@@ -43,6 +43,12 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
 /* For the logs that the operands name; without any, the directory that ranks would use. */
 struct load_request flags_load_request(const struct flags *flags);
 struct render_options flags_render_options(const struct flags *flags);
+
+/* The first of its paths that is an archive, or NULL. */
+const char *request_bundle(const struct load_request *request);
+
+/* As load_job, also for a bundle. NULL once it has said why. */
+struct job *request_load(struct load_request request);
 
 /* A path without its placeholders and what follows them. The caller frees it. */
 char *flags_fixed_part(const char *path);

@@ -11,18 +11,6 @@ enum { EXIT_ERROR_FOUND = 1, EXIT_NO_REPORT = 2, MOST_RECENT_RANKS = 1024 };
 /* In the order of --format's words. */
 static renderer *const RENDERERS[] = { render_text, render_json, render_html, render_dot };
 
-static struct job *load(const struct flags *flags)
-{
-    struct load_request request = flags_load_request(flags);
-    output_show_progress(&request);
-    struct strbuf error = { 0 };
-    struct job *job = load_job(&request, &error);
-    if (!job)
-        say("%s", strbuf_text(&error));
-    strbuf_free(&error);
-    return job;
-}
-
 static bool job_has_any(const struct job *job, const struct rankset *ranks)
 {
     int largest = 0;
@@ -50,7 +38,7 @@ static struct render_options options_of(const struct flags *flags)
 
 static int report(const struct flags *flags)
 {
-    struct job *job = load(flags);
+    struct job *job = request_load(flags_load_request(flags));
     int status = EXIT_NO_REPORT;
     if (job && job_has_any(job, &flags->ranks[OPTION_RANKS]) &&
         job_has_any(job, &flags->ranks[OPTION_RECENT])) {
@@ -69,12 +57,34 @@ static int report(const struct flags *flags)
     return status;
 }
 
+static bool summarize_bundle(struct load_request request, struct arena *arena,
+                             struct job_summary *summary)
+{
+    struct job *job = request_load(request);
+    if (!job)
+        return false;
+    const struct world *world = job->worlds.items[0];
+    *summary = (struct job_summary){
+        .id = arena_strdup(arena, job->id),
+        .program = arena_strdup(arena, world->program),
+        .size = world->size,
+        .has_spawned = job->worlds.count > 1,
+    };
+    JOB_FOR_EACH_RANK (rank, job)
+        summary->started = summary->started ? summary->started : rank->started_ms / 1000;
+    job_destroy(job);
+    return true;
+}
+
 static int list_jobs(const struct flags *flags)
 {
     struct arena arena = { 0 };
-    struct job_summary *jobs;
+    struct job_summary bundled, *jobs = &bundled;
     struct load_request request = flags_load_request(flags);
-    size_t count = load_list_jobs(&request, &arena, &jobs);
+    bool is_bundle = request_bundle(&request);
+    if (is_bundle && !summarize_bundle(request, &arena, &bundled))
+        return EXIT_NO_REPORT;
+    size_t count = is_bundle ? 1 : load_list_jobs(&request, &arena, &jobs);
     struct table table = { .heading = "job\tstarted\tranks\tprogram", .numeric = 1 << 2 };
     for (size_t i = 0; i < count; i++) {
         char started[32] = "";
@@ -110,7 +120,8 @@ const struct command merge_command = {
     "print the report of a running or ended job",
     "Usage: mpiwhy merge [OPTION...] [DIR|FILE...]\n"
     "Says why the newest job in the logs hung, died or lost data. The job may still be running.\n"
-    "Give log directories, a job's folder or single files (default $MPIWHY_DIR, or mpiwhy-logs).\n",
+    "Give log directories, a job's folder, single files or a bundle. The default is where jobs\n"
+    "log: $MPIWHY_DIR, the site's directory, or mpiwhy-logs.\n",
     "Exit status: 0 with no error found, 1 with one, 2 if there is no report.\n"
     "Example: mpiwhy merge -o report.html /scratch/node*/mpiwhy-logs\n",
     FOR_MERGE,

@@ -39,6 +39,11 @@ static const struct place *resolve(struct symbols *symbols, struct location loca
                            : symbols_resolve(symbols, location.object, location.offset);
 }
 
+bool address_map_is_in_binary(const struct address_map *map, uint64_t address)
+{
+    return locate(map, address).object != NULL;
+}
+
 const struct place *address_map_place(const struct address_map *map, struct symbols *symbols,
                                       uint64_t address)
 {

@@ -31,6 +31,8 @@ struct address_map {
 
 int script_line_compare(const void *a, const void *b);
 
+bool address_map_is_in_binary(const struct address_map *map, uint64_t address);
+
 const struct place *address_map_place(const struct address_map *map, struct symbols *symbols,
                                       uint64_t address);
 
