@@ -181,6 +181,9 @@ static bool apply_line(struct reader *reader, char *line)
 static void apply_lines(struct reader *reader)
 {
     reader->numbers = textbuf_on(reader->number_bytes, sizeof reader->number_bytes);
+    /* Text that is copied from a web page has spaces that do not break. */
+    for (char *at = reader->text; (at = strstr(at, "\u00a0"));)
+        at[0] = at[1] = ' ';
     for (char *line = reader->text; *line;) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');

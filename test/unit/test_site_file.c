@@ -39,7 +39,7 @@ static const char *const SAME_FILES[] = {
     "; old\rdir = \"/logs/{user}\" # shared\rtimeout = '300'\rverify_io: true\r",
     "[mpiwhy]\ndir = \u201c/logs/{user}\u201d\ntimeout 00:05:00 ; long\n--verify-io=1\nstrict =\n",
     "export MPIWHY_DIR=/logs/$USER\nMPIWHY_TIMEOUT=1\nMPIWHY_TIMEOUT=5m\nmpiwhy_verify_io=y\n",
-    "dir = ${SITE_LOGS}/${USER}\ntimeout = 5m\nverify_io = yes\n",
+    "dir =\u00a0${SITE_LOGS}/${USER}\ntimeout\u00a0= 5m\nverify_io = yes\n",
 };
 
 START_TEST(file_is_read_as_typed)
