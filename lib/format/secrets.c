@@ -4,6 +4,9 @@
 
 #include "format/event.h"
 
+/* Not an asterisk, since reports drop the banners that programs draw with those. */
+enum { MASK = 'X' };
+
 /* A shorter value would be found in innocent text. */
 enum { VALUE_MIN = 6, NUMBER_MIN = 10, NAME_BYTES = 96 };
 
@@ -141,7 +144,7 @@ void secrets_mask_known(const struct secrets *secrets, char *bytes, size_t lengt
         size = strlen(value);
         for (char *found = bytes;
              (found = memmem(found, length - (size_t)(found - bytes), value, size)); found += size)
-            memset(found, '*', size);
+            memset(found, MASK, size);
     }
 }
 
@@ -165,7 +168,7 @@ static void mask_text(const struct secrets *secrets, char *text, size_t length, 
     secrets_mask_known(secrets, text, length);
     for (size_t at = 0; at < length;) {
         struct span url = find_in_url(text + at, length - at);
-        memset(text + at + url.start, '*', url.length);
+        memset(text + at + url.start, MASK, url.length);
         at += url.start;
     }
     for (size_t at = 0, end; at < length; at = end + 1) {
@@ -175,7 +178,7 @@ static void mask_text(const struct secrets *secrets, char *text, size_t length, 
         if (end > at && is_secret_name(text + at, end - at, SECRET_NAMES))
             value = find_value(text + end, length - end, text[at] == '-', needs_quotes);
         if (may_be_secret(text + end + value.start, value.length))
-            memset(text + end + value.start, '*', value.length);
+            memset(text + end + value.start, MASK, value.length);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Passwords and tokens in a job's own text. Each is overwritten with as many asterisks, so that
+/* Passwords and tokens in a job's own text. Each is overwritten with as many letters X, so that
  * nothing moves. A secret is known by the name of its variable or option, or by its place in a URL.
  * All of this is async-signal-safe. */
 #ifndef MPIWHY_FORMAT_SECRETS_H

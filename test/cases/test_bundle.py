@@ -105,7 +105,7 @@ def test_secrets_stay_out(start, mpich, tmp_path):
                                       "LOGIN": "known-only-later"})
     job.wait()
     job.wait_until(lambda: list(job.logs.rglob("rank-0.log")))
-    assert "no login with ****************** or *********** as known-only" in words(
+    assert "no login with XXXXXXXXXXXXXXXXXX or XXXXXXXXXXX as known-only" in words(
         job.report().problems[0])
     file, _ = bundle(job.logs, tmp_path, env=os.environ | {"MY_PASSWORD": "known-only-later"})
     text = b"".join(members(file).values()).decode(errors="replace")

@@ -25,13 +25,13 @@ static void learn(void)
 
 /* What the job says, and what is kept of it; NULL if all is. */
 static const char *const TEXTS[][2] = {
-    { "no login with hunter22.", "no login with ********." },
-    { "opensesame k-12345 /b64+==x s3cr3t", "********** ******* ******** ******" },
-    { "it is a\"b\\c d", "it is *********" },
+    { "no login with hunter22.", "no login with XXXXXXXX." },
+    { "opensesame k-12345 /b64+==x s3cr3t", "XXXXXXXXXX XXXXXXX XXXXXXXX XXXXXX" },
+    { "it is a\"b\\c d", "it is XXXXXXXXX" },
     { "GET https://bob:letmein@host/x?token=abcdef12&n=1",
-      "GET https://bob:*******@host/x?token=********&n=1" },
-    { "ran ./a --password swordfish -n 4", "ran ./a --password ********* -n 4" },
-    { "{\"api_key\": \"swordfish\"}", "{\"api_key\": \"*********\"}" },
+      "GET https://bob:XXXXXXX@host/x?token=XXXXXXXX&n=1" },
+    { "ran ./a --password swordfish -n 4", "ran ./a --password XXXXXXXXX -n 4" },
+    { "{\"api_key\": \"swordfish\"}", "{\"api_key\": \"XXXXXXXXX\"}" },
     { "KeyError: 'density' after 100000 or 262144 --verbose", NULL },
     { "cannot open /home/ann/x, /etc/token or /tmp/agent", NULL },
     { "unexpected token: begin_block, token 'begin_block'", NULL },
@@ -61,9 +61,9 @@ START_TEST(names_of_files_are_masked_only_on_request)
     char text[] = "0 0 io-fault file=/x/hunter22.dat UCX_TLS=hunter22\n";
     learn();
     secrets_mask_events(&secrets, text, strlen(text), false);
-    ck_assert_str_eq(text, "0 0 io-fault file=/x/hunter22.dat UCX_TLS=********\n");
+    ck_assert_str_eq(text, "0 0 io-fault file=/x/hunter22.dat UCX_TLS=XXXXXXXX\n");
     secrets_mask_events(&secrets, text, strlen(text), true);
-    ck_assert_str_eq(text, "0 0 io-fault file=/x/********.dat UCX_TLS=********\n");
+    ck_assert_str_eq(text, "0 0 io-fault file=/x/XXXXXXXX.dat UCX_TLS=XXXXXXXX\n");
 }
 
 START_TEST(in_source_only_strings_are_masked)
@@ -71,7 +71,7 @@ START_TEST(in_source_only_strings_are_masked)
     char line[] = "token=next_token(); char password[] = \"swordfish\"; login(passwd='abcdefg')";
     secrets_mask_source(&secrets, line, strlen(line));
     ck_assert_str_eq(
-        line, "token=next_token(); char password[] = \"*********\"; login(passwd='*******')");
+        line, "token=next_token(); char password[] = \"XXXXXXXXX\"; login(passwd='XXXXXXX')");
 }
 
 void unit_add_tests(TCase *tests)
