@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, TOOL
+from harness.captured import CAPTURED, unpack
 from harness.deaths import first_problem, marked_line, no_grace
 
 FAULTS = "causes/faults.cc"
@@ -82,7 +83,7 @@ def test_every_row_can_be_reached():
 def test_a_sites_row_explains_an_old_log_and_a_mistake_names_its_line(tmp_path):
     config, rows = tmp_path / "site.conf", tmp_path / "site.causes"
     config.touch()
-    logs = ROOT / "test/captured/version-2/crash"
+    logs = unpack(CAPTURED / "version-2/crash", tmp_path / "logs")
 
     def merged():
         return subprocess.run([TOOL, "merge", logs], capture_output=True, text=True,

@@ -50,7 +50,7 @@ FAULTS = {
     "no-provider": Fault("mpich", "network", "FI_PROVIDER=gni",
                          {"FI_PROVIDER": "gni", "MPIR_CVAR_CH4_NETMOD": "ofi", "UCX_TLS": "all"}),
     "separate-containers": Fault("mpich", "system", "separate containers",
-                                 {"MPIR_CVAR_NOLOCAL": 1, "UCX_TLS": "posix,self"},
+                                 {"UCX_TLS": "posix,self"},
                                  under=("unshare", "--map-root-user")),
     "no-component": Fault("openmpi", "mpi", "OMPI_MCA_btl=gni,self", {"OMPI_MCA_btl": "gni,self"}),
     "no-interface": Fault("openmpi", "network", "btl_tcp_if_include=absent0",
@@ -64,6 +64,7 @@ FAULTS = {
     "child-inits-mpi": Fault("openmpi", "application", "rank 0 started a child", step="child"),
 }
 QUICK = {"small-shm", "ucx-transport", "no-interface", "child-inits-mpi"}
+DEBIAN_ONLY = {"address-space", "separate-containers"}
 MAY_HANG = {"child-inits-mpi", "session-full"}
 # These do no harm to every version and build of an MPI.
 SURVIVABLE = {"session-unseen", "no-provider", "cross-memory", "address-space", "system-v-limit",
@@ -89,6 +90,8 @@ def provoke(start, mpi, fault):
 def test_the_real_fault_gets_its_layer_setting_and_cure(request, start, cause):
     fault = FAULTS[cause]
     mpi = request.getfixturevalue(fault.family)
+    if cause in DEBIAN_ONLY and not mpi.is_system:
+        pytest.skip("how this fault shows depends on how the MPI is built")
     job = provoke(start, mpi, fault)
     if cause in MAY_HANG:
         job.wait_for_report(lambda report: any(cause in f["rule"] for f in report.problems))

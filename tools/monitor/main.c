@@ -7,10 +7,15 @@
 #include <unistd.h>
 
 #include "monitor/tasks.h"
+#include "site/site_causes.h"
 
 int main(int argc, char **argv)
 {
     static struct order order;
+    static struct options site;
+
+    options_from_environment(&site, NULL, NULL);
+    site_causes_add(&site);
 
     /* epilog JOB START-TIME REASON WORKING-DIRECTORY OUTPUT, as Slurm gives them */
     if (argc == 7 && strcmp(argv[1], "epilog") == 0) {

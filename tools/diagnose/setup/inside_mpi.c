@@ -81,7 +81,7 @@ static bool goes_on(const char *line, size_t length, const char *next)
     size_t word = strspn(next, letters);
     if (!word || strchr(".)", line[length - 1]))
         return false;
-    return length < SHORT_LINE_BYTES ? line_length(next) < SHORT_LINE_BYTES
+    return length < SHORT_LINE_BYTES ? next[word] == ':' && line_length(next) < SHORT_LINE_BYTES
                                      : length <= WRAPPED_BYTES && strchr(" ,", next[word]);
 }
 
