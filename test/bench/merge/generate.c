@@ -29,13 +29,20 @@ struct order {
     enum shape shape;
     int size;
     const char *directory;
-    bool links_logs;
+    /* Playing and packing a rank takes over a millisecond. With this, a host with no rank at fault
+     * gets the copies of an earlier one, renumbered, and its logs are links to one log. */
+    bool repeats_hosts;
 };
 
 static bool wait_for_child(void)
 {
     int status = 0;
     return wait(&status) > 0 && status == 0;
+}
+
+static void name_host(struct state_header *header)
+{
+    snprintf(header->host, sizeof header->host, "node%05d", header->rank / RANKS_PER_HOST);
 }
 
 /* The recorder serves one rank in a process, so each rank is played in a child. */
@@ -53,10 +60,10 @@ static int play_rank(const struct order *order, int rank, struct state *state)
         .pid = FIRST_PID + rank % RANKS_PER_HOST,
         .started_ms = STARTED_MS + rank % 1000,
     };
-    snprintf(state->header.host, sizeof state->header.host, "node%05d", rank / RANKS_PER_HOST);
+    name_host(&state->header);
     state_describe(state);
     uint64_t shift = hash_mix(0, (uint64_t)rank) % RANDOM_PAGES << PAGE_BITS;
-    struct player player = { order->shape, rank, order->size, state, shift };
+    struct player player = { order->shape, rank, order->size, state, shift, !order->repeats_hosts };
     if (fork() == 0) {
         play_calls(&player);
         play_watchdog(&player);
@@ -65,13 +72,57 @@ static int play_rank(const struct order *order, int rank, struct state *state)
     return wait_for_child() ? 0 : ECHILD;
 }
 
-static int write_log(const struct order *order, const struct folder *folder,
-                     const struct state *state)
+#define FOR_EACH_ENTRY(entry, header, member)                                                      \
+    for (__typeof__(&((struct state *)0)->member[0]) entry = section_of(header, SECTION_##member), \
+                                                     end = entry + count_of(header, SECTION_##member); \
+         entry < end; entry++)
+
+static void *section_of(struct state_header *header, enum state_section_index section)
 {
-    int rank = state->header.rank, first = rank - rank % RANKS_PER_HOST;
-    if (rank == first || !order->links_logs)
-        return rank_log_write(&(struct rank_log){ 0 }, folder, state);
-    char *written = xasprintf("%s/rank-%d.log", folder->path, first);
+    return (char *)header + ((struct state *)header)->directory[section].offset;
+}
+
+static size_t count_of(struct state_header *header, enum state_section_index section)
+{
+    return ((struct state *)header)->directory[section].count;
+}
+
+/* In the small sections of a copy. What is deflated is history, and keeps its peers. */
+static void renumber(struct state_header *header, int distance)
+{
+    header->rank += distance;
+    name_host(header);
+    ((struct state_summary *)section_of(header, SECTION_summary))->mpi_rank = header->rank;
+    ((struct state_end *)section_of(header, SECTION_end))->clock = hash_text(0, header->host);
+    FOR_EACH_ENTRY(team, header, teams)
+        if (team->flags & STATE_TEAM_SELF)
+            team->id = hash_mix(0, (uint64_t)header->rank);
+        else
+            team->rank = header->rank;
+    FOR_EACH_ENTRY(peer, header, peers)
+        peer->peer = (peer->peer + distance) % header->size;
+    FOR_EACH_ENTRY(call, header, current_calls)
+        call->peer = call->peer < 0 ? call->peer : (call->peer + distance) % header->size;
+}
+
+static int play_host(const struct order *order, int first, int count, struct state *states,
+                     struct pack *pack)
+{
+    int error = 0;
+
+    /* All forks first: after each, every page that this process writes would fault. */
+    for (int i = 0; !error && i < count; i++)
+        error = play_rank(order, first + i, &states[i]);
+    pack_free(pack);
+    for (int i = 0; !error && i < count; i++)
+        pack_add(pack, &states[i])->flags |= STATE_SILENT;
+    return error;
+}
+
+/* Where a rank has a record, only the name of its log is read. */
+static int link_log(const struct folder *folder, int written_rank, int rank)
+{
+    char *written = xasprintf("%s/rank-%d.log", folder->path, written_rank);
     char *name = xasprintf("%s/rank-%d.log", folder->path, rank);
     int error = link(written, name) == 0 ? 0 : errno;
     free(written);
@@ -79,28 +130,38 @@ static int write_log(const struct order *order, const struct folder *folder,
     return error;
 }
 
-/* As its keeper leaves it once the job has been killed. */
-static int write_host(const struct order *order, int first, struct state *states)
+static struct state_header *copy_of(struct pack *pack, int index)
 {
-    static struct writer writer;
-    struct pack pack = { 0 };
-    int end = first + RANKS_PER_HOST < order->size ? first + RANKS_PER_HOST : order->size;
-    int error = 0;
+    return (void *)(pack->bytes.items + pack->starts.items[index]);
+}
 
-    /* All forks first: after each, every page that this process writes would fault. */
-    for (int rank = first; !error && rank < end; rank++)
-        error = play_rank(order, rank, &states[rank - first]);
-    writer = (struct writer){ .file = -1 };
-    for (int rank = first; !error && rank < end; rank++) {
-        const struct state *state = &states[rank - first];
-        if (rank == first)
-            error = folder_create(&writer.folder, order->directory, &state->header, true);
-        error = error ? error : write_log(order, &writer.folder, state);
-        pack_add(&pack, state)->flags |= STATE_SILENT;
-    }
-    error = error ? error : writer_copy(&writer, &pack, true);
-    pack_free(&pack);
-    return error;
+static bool has_fault(const struct order *order, int first)
+{
+    return first / RANKS_PER_HOST == order->size / 3 / RANKS_PER_HOST;
+}
+
+/* As its keeper leaves it once the job has been killed. `pack` and `states` are the last host's. */
+static int write_host(const struct order *order, int first, struct state *states, struct pack *pack)
+{
+    struct writer writer = { .file = -1 };
+    int count = order->size - first < RANKS_PER_HOST ? order->size - first : RANKS_PER_HOST;
+    int previous = pack->starts.count ? copy_of(pack, 0)->rank : -1, error = 0;
+
+    if (!order->repeats_hosts || previous < 0 || count < RANKS_PER_HOST ||
+        has_fault(order, first) || has_fault(order, previous))
+        error = play_host(order, first, count, states, pack);
+    else
+        for (int i = 0; i < count; i++)
+            renumber(copy_of(pack, i), first - previous);
+    if (error)
+        return error;
+    states[0].header.rank = first;
+    error = folder_create(&writer.folder, order->directory, copy_of(pack, 0), true);
+    for (int i = 0; !error && i < count; i++)
+        error = i && order->repeats_hosts
+                    ? link_log(&writer.folder, first, first + i)
+                    : rank_log_write(&(struct rank_log){ 0 }, &writer.folder, &states[i]);
+    return error ? error : writer_copy(&writer, pack, true);
 }
 
 static int write_share(const struct order *order, int first_host, int step)
@@ -108,8 +169,9 @@ static int write_share(const struct order *order, int first_host, int step)
     struct state *states = mmap(NULL, RANKS_PER_HOST * sizeof *states, PROT_READ | PROT_WRITE,
                                 MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     int error = states == MAP_FAILED ? errno : file_make_directories(order->directory);
+    struct pack pack = { 0 };
     for (int host = first_host; !error && host * RANKS_PER_HOST < order->size; host += step)
-        error = write_host(order, host * RANKS_PER_HOST, states);
+        error = write_host(order, host * RANKS_PER_HOST, states, &pack);
     if (error)
         fprintf(stderr, "generate: %s: %s\n", order->directory, strerror(error));
     return error != 0;
@@ -130,18 +192,17 @@ static bool write_job(const struct order *order)
 
 int main(int argc, char **argv)
 {
-    /* Where a rank has a record, only the name of its log is read, so a host needs just one. */
-    bool links_logs = argc == 5 && strcmp(argv[4], "--link-logs") == 0;
-    argc -= links_logs;
+    bool repeats_hosts = argc == 5 && strcmp(argv[4], "--repeat-hosts") == 0;
+    argc -= repeats_hosts;
     enum shape shape = 0;
     while (argc == 4 && shape < SHAPES && strcmp(argv[1], SHAPE_NAMES[shape]) != 0)
         shape++;
     long size = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
     if (shape == SHAPES || size < 4 || size > JOB_RANKS_MAX) {
-        fputs("usage: generate skip|cycle|wildcard RANKS DIR [--link-logs]\n"
+        fputs("usage: generate skip|cycle|wildcard RANKS DIR [--repeat-hosts]\n"
               "There are at least 4 ranks.\n",
               stderr);
         return 2;
     }
-    return write_job(&(struct order){ shape, (int)size, argv[3], links_logs }) ? 0 : 1;
+    return write_job(&(struct order){ shape, (int)size, argv[3], repeats_hosts }) ? 0 : 1;
 }

@@ -17,6 +17,7 @@ struct player {
     int rank, size;
     struct state *state;
     uint64_t shift; /* added to every address, as by address randomisation */
+    bool logs_address; /* of its host, which no other may have */
 };
 
 /* The address of a call to it: a real line of the generator, in a binary with debug information. */

@@ -39,7 +39,7 @@ def measure(options, shape, size):
         logs = Path(options.keep or scratch) / f"{shape}-{size}"
         if not logs.exists():
             generator = options.build / "bench/generate"
-            subprocess.run([generator, shape, str(size), logs, "--link-logs"], check=True)
+            subprocess.run([generator, shape, str(size), logs, "--repeat-hosts"], check=True)
             shutil.copy(generator, logs)
         tool = options.build / "bin/mpiwhy"
         report = subprocess.run([tool, "merge", "--format=json", logs], stdout=subprocess.PIPE)
