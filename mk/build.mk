@@ -64,5 +64,5 @@ distclean: clean ## also remove what configure wrote
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 18
 
-include mk/portable.mk mk/check.mk mk/bench.mk mk/fuzz.mk mk/install.mk mk/lint.mk
+include mk/portable.mk mk/check.mk mk/aarch64.mk mk/bench.mk mk/fuzz.mk mk/install.mk mk/lint.mk
 -include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

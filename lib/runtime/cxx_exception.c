@@ -8,7 +8,7 @@
 #include "format/textbuf.h"
 #include "runtime/call_count.h"
 #include "runtime/throw_stack.h"
-#include "stack/caller.h"
+#include "stack/arch.h"
 #include "stack/image.h"
 #include "stack/interpreter.h"
 #include "stack/peek.h"
@@ -238,7 +238,7 @@ void cxx_exception_thrown(void *exception, void *type, void *(*find_globals)(voi
     thrown->object = exception;
     thrown->call_count = call_count_now();
     thrown->stack = stack;
-    thrown->site = stack ? 0 : caller_before((uintptr_t)cfa);
+    thrown->site = stack ? 0 : arch_site_at((uintptr_t)arch_return_slot(cfa));
     /* A routine throw matters only while its exception exists, so its text can wait. */
     thrown->text_waits = stack && stack->is_repeated && !stack->is_under_python &&
                          thrown->reader.type == type && thrown->reader.way == TEXT_MESSAGE;

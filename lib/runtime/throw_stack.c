@@ -18,14 +18,13 @@ void throw_stack_tick(void)
         unwindings++;
 }
 
-/* ASan has no say in other functions' frames. */
-__attribute__((no_sanitize("address"))) static bool is_current(const struct throw_stack *stack,
-                                                               const uint64_t *cfa)
+static bool is_current(const struct throw_stack *stack, const uint64_t *cfa)
 {
     if (stack->cfa != cfa)
         return false;
+    const uint64_t *first = arch_return_slot(cfa);
     for (uint32_t i = 0; i < stack->depth; i++)
-        if ((cfa - 1)[stack->slots[i]] - 1 != stack->frames[i])
+        if (arch_site_at((uintptr_t)&first[stack->slots[i]]) != stack->frames[i])
             return false;
     return true;
 }
@@ -44,10 +43,10 @@ static __attribute__((noinline)) void unwind(struct throw_stack *stack, const ui
 
     *stack = (struct throw_stack){ .cfa = cfa };
     for (; more && stack->depth < THROW_FRAMES; more = unwinder_step(&unwinder)) {
-        uint64_t slot = (unwinder.sp - (uintptr_t)cfa) / sizeof *cfa;
+        uint64_t slot =
+            (unwinder_call_slot(&unwinder) - (uintptr_t)arch_return_slot(cfa)) / sizeof *cfa;
         stack->is_under_python = python_is_interpreter(unwinder.address);
-        if (slot > UINT32_MAX || stack->is_under_python ||
-            peek_word(unwinder.sp - sizeof *cfa) - 1 != unwinder.address)
+        if (slot > UINT32_MAX || stack->is_under_python)
             break;
         stack->slots[stack->depth] = (uint32_t)slot;
         stack->frames[stack->depth++] = unwinder.address;

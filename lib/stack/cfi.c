@@ -276,7 +276,8 @@ bool cfi_find(uint64_t index, uint64_t address, struct peek_cache *cache, struct
     if (reader.failed || !read_common(open_entry(cache, common_entry), &common, frame))
         return false;
     frame->function = read_address(&reader, common.encoding);
-    if (address - frame->function >= read_address(&reader, common.encoding & ~BASE_MASK))
+    frame->function_bytes = read_address(&reader, common.encoding & ~BASE_MASK);
+    if (address - frame->function >= frame->function_bytes)
         return false;
     if (common.has_augmentation)
         skip_block(&reader);

@@ -28,7 +28,7 @@ struct cfi_row {
 };
 
 struct cfi_frame {
-    uint64_t function;
+    uint64_t function, function_bytes;
     uint64_t return_register;
     bool is_signal; /* its caller was interrupted */
     struct cfi_row row;

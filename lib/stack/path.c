@@ -59,7 +59,7 @@ static uint16_t find_path(const uint64_t *const *slots, size_t count, uint64_t s
     uint16_t path = 0;
 
     for (size_t i = 0; i < count && stack.count < stack.max; i++)
-        frames_add(&stack, read_slot(slots[i]) - 1);
+        frames_add(&stack, arch_site_at((uintptr_t)slots[i]));
     for (size_t i = count ? frames_end(&stack) : 0; i-- > 0;)
         if (!frames[i] || !(path = find_node(path, frames[i])))
             return 0;
@@ -129,7 +129,7 @@ static inline const struct check *first_to_fail(const struct check *check)
 
 uint16_t path_of_caller(const void *cfa)
 {
-    const uint64_t *passed = (const uint64_t *)cfa - 1;
+    const uint64_t *passed = arch_return_slot(cfa);
     uint64_t key = memo_mix((uintptr_t)cfa, read_slot(passed));
 
     for (const uint64_t *first; (first = index_find(&first_checks, key));) {

@@ -2,8 +2,8 @@
  * by the time it is returned.
  *
  * Every capture returns the number of frames, which is 0 where there is no stack to be had (any
- * processor but x86-64). None allocates from the heap, takes the loader's lock, faults on a corrupt
- * stack or changes errno. */
+ * processor but x86-64 and aarch64). None allocates from the heap, takes the loader's lock, faults
+ * on a corrupt stack or changes errno. */
 #ifndef MPIWHY_STACK_STACK_H
 #define MPIWHY_STACK_STACK_H
 

@@ -69,20 +69,41 @@ static bool recover(struct unwinder *unwinder, const struct cfi_row *row, uint64
     }
 }
 
+/* With a link register, the frame pointer is the place where the caller's is saved. That serves
+ * where the stack pointer is unknown, or the frame's size depends on the length of vectors. */
+static bool find_end(struct unwinder *unwinder, const struct cfi_row *row, uint64_t *end)
+{
+    const struct cfi_rule *saved_fp = &row->rules[ARCH_FRAME_POINTER];
+
+    if (row->end_expression ? evaluate(unwinder, row->end_expression, end)
+                            : read_register(unwinder, row->end_register, end)) {
+        *end += row->end_expression ? 0 : (uint64_t)row->end_offset;
+        return true;
+    }
+    if (!ARCH_HAS_LINK_REGISTER || saved_fp->way != CFI_AT_OFFSET ||
+        !read_register(unwinder, ARCH_FRAME_POINTER, end))
+        return false;
+    *end -= (uint64_t)saved_fp->operand;
+    return true;
+}
+
 static bool step_by_table(struct unwinder *unwinder, const struct cfi_frame *frame)
 {
     const struct cfi_row *row = &frame->row;
+    const struct cfi_rule *saved_pc = &row->rules[frame->return_register];
     uint64_t end = 0, pc, sp;
 
     unwinder->lacks_register = false;
-    if (row->end_expression ? !evaluate(unwinder, row->end_expression, &end)
-                            : !read_register(unwinder, row->end_register, &end))
+    if (!find_end(unwinder, row, &end))
         return false;
-    end += row->end_expression ? 0 : (uint64_t)row->end_offset;
-    if (!recover(unwinder, row, frame->return_register, end, &pc) ||
-        !recover(unwinder, row, ARCH_STACK_POINTER, end, &sp) ||
+    if (!recover(unwinder, row, frame->return_register, end, &pc))
+        return saved_pc->way == CFI_SAME &&
+               arch_leave_leaf(&unwinder->registers, frame->function, end, &unwinder->cache);
+    pc = unwinder->registers.sp == MADE_UP_SP ? pc : arch_unsigned(pc);
+    if (!recover(unwinder, row, ARCH_STACK_POINTER, end, &sp) ||
         (pc == unwinder->registers.pc && sp == unwinder->registers.sp))
         return false;
+    unwinder->slot = saved_pc->way == CFI_AT_OFFSET ? end + (uint64_t)saved_pc->operand : 0;
 
     struct registers caller = arch_registers_at(pc, sp);
 
@@ -110,9 +131,10 @@ static bool step_by_frame_pointer(struct unwinder *unwinder)
 
     if (!read_register(unwinder, ARCH_FRAME_POINTER, &fp) ||
         fp - unwinder->sp > UNTABLED_FRAME_BYTES_MAX || !read_word(unwinder, fp, &outer_fp) ||
-        !read_word(unwinder, fp + 8, &pc) || !image_is_code(pc))
+        !read_word(unwinder, fp + 8, &pc) || !image_is_code(arch_unsigned(pc)))
         return false;
-    unwinder->registers = arch_registers_at(pc, fp + 16);
+    unwinder->slot = fp + 8;
+    unwinder->registers = arch_registers_above(arch_unsigned(pc), unwinder->slot);
     unwinder->registers.values[ARCH_FRAME_POINTER] = outer_fp;
     unwinder->registers.known |= 1U << ARCH_FRAME_POINTER;
     return true;
@@ -138,15 +160,22 @@ bool unwinder_start(struct unwinder *unwinder, const struct registers *registers
 bool unwinder_step(struct unwinder *unwinder)
 {
     struct cfi_frame frame;
-    bool has_table = find_frame(unwinder, &frame);
-    bool stepped = has_table
-                       ? step_by_table(unwinder, &frame) || step_after_search(unwinder, &frame)
-                       : step_by_frame_pointer(unwinder);
+    bool was_interrupted = arch_leave_handler(&unwinder->registers, &unwinder->cache);
 
-    if (!stepped || unwinder->registers.pc == 0)
+    unwinder->slot = 0;
+    if (!was_interrupted) {
+        bool has_table = find_frame(unwinder, &frame);
+        bool stepped = has_table
+                           ? step_by_table(unwinder, &frame) || step_after_search(unwinder, &frame)
+                           : step_by_frame_pointer(unwinder);
+        if (!stepped)
+            return false;
+        was_interrupted = has_table && frame.is_signal;
+    }
+    if (unwinder->registers.pc == 0)
         return false;
     /* A frame that a signal interrupted made no call. */
-    unwinder->address = unwinder->registers.pc - !(has_table && frame.is_signal);
+    unwinder->address = unwinder->registers.pc - !was_interrupted;
     unwinder->sp = unwinder->registers.sp;
     return true;
 }
@@ -168,7 +197,7 @@ struct frame_layout unwinder_frame_layout(uint64_t address)
     if (!unwinder_start(&unwinder, &registers) || !find_frame(&unwinder, &frame) ||
         !step_by_table(&unwinder, &frame) || !read_register(&unwinder, ARCH_STACK_POINTER, &end) ||
         !read_register(&unwinder, ARCH_FRAME_POINTER, &fp) ||
-        unwinder.registers.pc != end - 8 + MADE_UP_LOAD)
+        unwinder.registers.pc != (ARCH_HAS_LINK_REGISTER ? unwinder.slot : end - 8) + MADE_UP_LOAD)
         return (struct frame_layout){ 0 };
 
     enum frame_base base = is_near(end, MADE_UP_SP)                  ? FRAME_FROM_SP
@@ -177,6 +206,12 @@ struct frame_layout unwinder_frame_layout(uint64_t address)
                                                                      : FRAME_UNKNOWN;
     int64_t saved_fp = (int64_t)(fp - MADE_UP_LOAD - (base == FRAME_REALIGNED ? MADE_UP_FP : end));
 
+    if (ARCH_HAS_LINK_REGISTER) {
+        saved_fp = (int64_t)(unwinder.slot - 8 - (base == FRAME_FROM_SP ? MADE_UP_SP : MADE_UP_FP));
+        if (saved_fp != (int16_t)saved_fp ||
+            (fp != MADE_UP_FP && fp != unwinder.slot - 8 + MADE_UP_LOAD))
+            return (struct frame_layout){ 0 };
+    }
     if (fp != MADE_UP_FP && saved_fp != (int16_t)saved_fp)
         return (struct frame_layout){ 0 };
     return (struct frame_layout){ (int32_t)end, (int16_t)saved_fp, base, fp != MADE_UP_FP };

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "stack/caller.h"
 #include "stack/index.h"
 #include "stack/unwinder.h"
 
@@ -43,42 +42,51 @@ static struct frame_layout layout_at(uint64_t address)
 }
 
 /* The word at `address` if that is in a frame that still lives, or else 0. */
-static uint64_t live_word(uint64_t address, uint64_t sp)
+__attribute__((no_sanitize("address"))) static uint64_t live_word(uint64_t address, uint64_t sp)
 {
     bool is_live = address >= sp && address <= own_stack.high - 8 && address % 8 == 0;
 
-    return is_live ? caller_before(address + 8) + 1 : 0;
+    return is_live ? *(const uint64_t *)(uintptr_t)address : 0;
 }
 
-/* Moves from a function's registers to its caller's. */
-static bool step(uint64_t *sp, uint64_t *fp)
+/* A function that is making a call. */
+struct position {
+    uint64_t sp, fp;
+    uint64_t slot; /* of that call's return address */
+};
+
+/* Moves from a function to its caller. */
+static bool step(struct position *at)
 {
-    struct frame_layout layout = layout_at(caller_before(*sp));
-    uint64_t end = (layout.base == FRAME_FROM_SP ? *sp : *fp) + layout.end;
+    struct frame_layout layout = layout_at(arch_site_at(at->slot));
+    uint64_t base = layout.base == FRAME_FROM_SP ? at->sp : at->fp, end = base + layout.end;
     bool is_realigned = layout.base == FRAME_REALIGNED;
 
     if (is_realigned)
-        end = live_word(end, *sp);
-    if (layout.base == FRAME_UNKNOWN || !live_word(end - 8, *sp))
+        end = live_word(end, at->sp);
+    uint64_t saved_fp = (ARCH_HAS_LINK_REGISTER || is_realigned ? base : end) + layout.saved_fp;
+    uint64_t slot = ARCH_HAS_LINK_REGISTER ? saved_fp + 8 : end - 8;
+    if (layout.base == FRAME_UNKNOWN || !live_word(slot, at->sp))
         return false;
-    if (layout.saves_fp)
-        *fp = live_word((is_realigned ? *fp : end) + layout.saved_fp, *sp);
-    *sp = end;
+    *at = (struct position){ end, layout.saves_fp ? live_word(saved_fp, at->sp) : at->fp, slot };
     return true;
 }
 
 __attribute__((noinline)) size_t walk_stack(const void *cfa, const uint64_t **slots, size_t max)
 {
-    uint64_t sp = (uintptr_t)__builtin_dwarf_cfa();
-    uint64_t fp = *(const uint64_t *)__builtin_frame_address(0);
+    struct position at = {
+        .sp = (uintptr_t)__builtin_dwarf_cfa(),
+        .fp = *(const uint64_t *)__builtin_frame_address(0),
+        .slot = (uintptr_t)arch_return_slot(__builtin_dwarf_cfa()),
+    };
     size_t count = 0;
 
     if (!own_stack.is_known)
         own_stack = find_own_stack();
-    if (sp < own_stack.low || sp >= own_stack.high)
+    if (at.sp < own_stack.low || at.sp >= own_stack.high)
         return 0;
-    while (count < max && step(&sp, &fp))
-        if (count || sp == (uintptr_t)cfa)
-            slots[count++] = (const uint64_t *)(uintptr_t)sp - 1;
+    while (count < max && step(&at))
+        if (count || at.sp == (uintptr_t)cfa)
+            slots[count++] = (const uint64_t *)(uintptr_t)at.slot;
     return count;
 }

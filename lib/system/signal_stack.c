@@ -1,6 +1,6 @@
 #include "system/signal_stack.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 
 /* swapcontext would make AddressSanitizer print a warning, and would end the unwinding. */
 __attribute__((visibility("hidden"))) void call_on_stack(const void *argument,
@@ -8,9 +8,10 @@ __attribute__((visibility("hidden"))) void call_on_stack(const void *argument,
 __asm__(".pushsection .text\n"
         ".globl call_on_stack\n"
         ".hidden call_on_stack\n"
-        ".type call_on_stack, @function\n"
+        ".type call_on_stack, %function\n"
         "call_on_stack:\n"
         "    .cfi_startproc\n"
+#ifdef __x86_64__
         "    push %rbp\n"
         "    .cfi_def_cfa_offset 16\n"
         "    .cfi_offset %rbp, -16\n"
@@ -20,6 +21,21 @@ __asm__(".pushsection .text\n"
         "    call *%rsi\n"
         "    leave\n"
         "    .cfi_def_cfa %rsp, 8\n"
+#else
+        "    stp x29, x30, [sp, -16]!\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset x29, -16\n"
+        "    .cfi_offset x30, -8\n"
+        "    mov x29, sp\n"
+        "    .cfi_def_cfa_register x29\n"
+        "    mov sp, x2\n"
+        "    blr x1\n"
+        "    mov sp, x29\n"
+        "    ldp x29, x30, [sp], 16\n"
+        "    .cfi_def_cfa sp, 0\n"
+        "    .cfi_restore x29\n"
+        "    .cfi_restore x30\n"
+#endif
         "    ret\n"
         "    .cfi_endproc\n"
         ".size call_on_stack, . - call_on_stack\n"

@@ -52,7 +52,7 @@ bool call_stack_is_open(pid_t tid)
 /* 0 unless the walk comes out at a thread's outermost frame, without passing `site` again. */
 static size_t try_slot(uint64_t slot, uint64_t site, uint64_t *frames)
 {
-    struct registers registers = arch_registers_at(site, slot + sizeof slot);
+    struct registers registers = arch_registers_above(site, slot);
     size_t count = frames_unwind(&registers, 0, frames, STACK_MAX_FRAMES);
 
     for (size_t i = 1; i < count; i++)
@@ -73,7 +73,7 @@ static size_t unwind_from_return(uint64_t site, uint64_t start, uint64_t *frames
     for (uint64_t slot = start;
          slot - start < WRAPPER_AND_BINDING_BYTES && peek_cached(&cache, slot, &word, sizeof word);
          slot += sizeof word) {
-        size_t count = word == site + 1 ? try_slot(slot, site, tried) : 0;
+        size_t count = arch_unsigned(word) == site + 1 ? try_slot(slot, site, tried) : 0;
 
         if (count == 0)
             continue;

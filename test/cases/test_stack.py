@@ -13,7 +13,8 @@ import pytest
 from harness import LIBRARY, PROGRAMS, line_of, require
 from harness.events import wait_for_stall
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has stacks")
+pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "aarch64"),
+                                reason="only x86-64 and aarch64 have stacks")
 
 QUICK = {"MPIWHY_TIMEOUT": "0.3s"}
 INTERPRETERS = os.environ.get("TEST_PYTHONS", sys.executable).split()

@@ -11,7 +11,8 @@ import pytest
 from harness import ROOT, require
 from harness.events import Events, wait_for_stall
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has stacks")
+pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "aarch64"),
+                                reason="only x86-64 and aarch64 have stacks")
 
 READER, WAITER, POLLER, SPINNER, LOCKED_OUT = range(5)
 CALLS = ["MPI_Barrier", "MPI_Waitall", "MPI_Test", "MPI_Barrier", "MPI_Recv"]

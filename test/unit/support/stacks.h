@@ -19,10 +19,10 @@
 #define IS_SANITIZED 0
 #endif
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 #define SKIP_WITHOUT_STACKS() ((void)0)
 #else
-#define SKIP_WITHOUT_STACKS() UNIT_SKIP_IF(true, "only x86-64 has stacks")
+#define SKIP_WITHOUT_STACKS() UNIT_SKIP_IF(true, "only x86-64 and aarch64 have stacks")
 #endif
 
 /* " inner outer main ". The next call overwrites it. */
