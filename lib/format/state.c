@@ -1,4 +1,5 @@
 #include "format/state.h"
+#include "format/calls.h"
 #include "format/event.h"
 
 #include <string.h>
@@ -21,6 +22,24 @@ void state_describe(struct state *state)
     for (size_t i = 0; i < STATE_SECTIONS; i++)
         state->directory[i] = STATE_LAYOUT[i].empty;
     memcpy(header->magic, STATE_MAGIC, sizeof header->magic);
+}
+
+bool state_site_counts(const struct state_site *site)
+{
+    enum call_kind kind = call_kind(site->call);
+
+    return (site->calls || site->samples) && kind != CALL_KIND_INIT && kind != CALL_KIND_FINALIZE;
+}
+
+struct state_totals state_sum_sites(const struct state_site *sites, size_t count)
+{
+    struct state_totals totals = { 0 };
+
+    for (const struct state_site *site = sites; site < sites + count; site++) {
+        totals.calls += state_site_counts(site) ? site->calls : 0;
+        totals.bytes += state_site_counts(site) ? site->bytes : 0;
+    }
+    return totals;
 }
 
 uint64_t state_progress(const struct state *state)

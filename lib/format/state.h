@@ -28,7 +28,7 @@ enum {
 };
 
 /* ONE(id, member, type) and TABLE(id, member, type, entries reserved at the start, most entries).
- * An id is never used again. Only a copy has the last two, which spare a reader of many ranks the
+ * An id is never used again. Only a copy has the last three, which spare a reader of many ranks the
  * bulk of each: `details` are lines of `first_events`, which has a blank line in the place of each,
  * and `current_calls` repeats each thread's current entry of `rings`. */
 #define STATE_SECTION_LIST(ONE, TABLE)                                                             \
@@ -54,11 +54,17 @@ enum {
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
     TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)                            \
     TABLE(40, details, char, 1, STATE_DETAIL_BYTES)                                                \
+    TABLE(42, totals, struct state_totals, 1, 1)                                                   \
     TABLE(41, current_calls, struct state_call, 1, STATE_THREADS)
 
 #define STATE_NAME_SECTION(id, member, ...) SECTION_##member,
 enum state_section_index {
     STATE_SECTION_LIST(STATE_NAME_SECTION, STATE_NAME_SECTION) STATE_SECTIONS
+};
+
+/* Over the sites, without those of MPI_Init and MPI_Finalize. */
+struct state_totals {
+    uint64_t calls, bytes;
 };
 
 struct state_section {
@@ -137,6 +143,10 @@ static inline uint32_t state_count(const struct state *state, enum state_section
     uint32_t count = __atomic_load_n(&state->directory[section].count, __ATOMIC_ACQUIRE);
     return count < STATE_LAYOUT[section].most ? count : STATE_LAYOUT[section].most;
 }
+
+/* The site has been used, and is not that of MPI_Init or MPI_Finalize. */
+bool state_site_counts(const struct state_site *site);
+struct state_totals state_sum_sites(const struct state_site *sites, size_t count);
 
 /* Moves twice for each call of any thread. */
 uint64_t state_progress(const struct state *state);

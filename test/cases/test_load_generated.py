@@ -1,5 +1,6 @@
 """Generated jobs: the verdict and the report's length, at a size that mpirun cannot reach here."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,9 +13,9 @@ GENERATOR = BUILD / "bench/generate"
 SIZE = 1000
 
 
-def generate(shape, folder):
+def generate(shape, folder, size=SIZE):
     require(GENERATOR)
-    subprocess.run([GENERATOR, shape, str(SIZE), folder], check=True)
+    subprocess.run([GENERATOR, shape, str(size), folder, "--repeat-hosts"], check=True)
 
 
 @pytest.mark.parametrize("shape, kind, ranks", [
@@ -28,6 +29,26 @@ def test_a_large_job_gets_one_finding_and_a_short_report(tmp_path, shape, kind, 
     assert [(f["kind"], f["certain"], f["ranks"]) for f in report.problems] == [(kind, True, ranks)]
     assert report["problems"] == []
     assert len(mpiwhy("merge", tmp_path).stdout.splitlines()) < 60
+
+
+@pytest.mark.parametrize("shape", ["skip", "cycle", "wildcard"])
+def test_the_report_differs_between_sizes_only_in_its_numbers(tmp_path, shape):
+    def words(size):
+        generate(shape, tmp_path / str(size), size)
+        text = mpiwhy("merge", tmp_path / str(size)).stdout.partition("\nevents:")[0]
+        return re.sub(r"(?<![:\d])\d[\d,-]*", "N", text).replace("hosts", "host").split()
+    assert words(100) == words(4200)
+
+
+def test_a_copy_gives_the_timeline_that_its_log_does(tmp_path):
+    subprocess.run([GENERATOR, "skip", "4", tmp_path], check=True)
+
+    def events(*paths):
+        report = json.loads(mpiwhy("merge", "--timeline", "--format=json", *paths).stdout)
+        return [(event["ranks"], event["kind"], event["fields"]) for event in report["events"]]
+    from_records = events(tmp_path)
+    assert "recent" in [kind for _, kind, _ in from_records]
+    assert from_records == events(*tmp_path.glob("*/rank-*.log"))
 
 
 def test_top_reads_a_large_job_whole_once_its_sample_is_quiet(tmp_path):

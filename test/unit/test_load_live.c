@@ -1,6 +1,7 @@
 /* A running job, played by the test through mapped files. The loader reports its progress between
  * its readings, so a change made there falls at a known moment, with no waiting on clocks. */
 #include <signal.h>
+#include <sys/inotify.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -201,6 +202,31 @@ START_TEST(a_copy_without_a_lock_is_waited_for_until_it_is_overdue)
     job_destroy(job);
 }
 
+START_TEST(the_watcher_opens_few_files_however_many_hosts_there_are)
+{
+    int notes = inotify_init1(IN_NONBLOCK);
+    const char *folder = NULL;
+    logs = unit_make_directory();
+    for (int host = 0; host < RANKS_MAX; host++) {
+        struct folder_spec spec = { logs, "live", 1, RANKS_MAX, .host = host };
+        folder = folder_write(spec, host, host, NULL);
+    }
+    inotify_add_watch(notes, folder, IN_OPEN);
+
+    struct watcher *watcher = watcher_create(&request);
+    for (int second = 0; second < 3; second++) {
+        static char opens[RANKS_MAX * 1024];
+        ck_assert_uint_eq(watcher_sample(watcher).sampled, WATCHER_SAMPLE_RANKS - 1);
+        ssize_t length = read(notes, opens, sizeof opens), count = 0;
+        for (ssize_t at = 0; at < length; count++)
+            at += (ssize_t)sizeof(struct inotify_event) + ((struct inotify_event *)&opens[at])->len;
+        ck_assert_int_ge(count, WATCHER_SAMPLE_RANKS - 1);
+        ck_assert_int_le(count, (second ? 1 : 2) * (WATCHER_SAMPLE_RANKS + 2));
+    }
+    watcher_destroy(watcher);
+}
+END_TEST
+
 START_TEST(a_load_brings_the_one_busy_rank_into_the_sample)
 {
     enum { UNSAMPLED = 1 };
@@ -231,5 +257,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_copy_of_a_busy_rank_is_no_stall);
     tcase_add_test(tests, a_copy_is_of_the_present_only_while_its_keeper_lives);
     tcase_add_loop_test(tests, a_copy_without_a_lock_is_waited_for_until_it_is_overdue, 0, 3);
+    tcase_add_test(tests, the_watcher_opens_few_files_however_many_hosts_there_are);
     tcase_add_test(tests, a_load_brings_the_one_busy_rank_into_the_sample);
 }

@@ -7,8 +7,11 @@
 #include <time.h>
 #include <zlib.h>
 
-/* What is smaller gains little, and is quicker to read as it is. */
-enum { DEFLATE_ABOVE = 1024, ALIGNMENT = 8, TRIES = 3, PATHS_ALWAYS_KEPT = 512 };
+enum { ALIGNMENT = 8, TRIES = 3, PATHS_ALWAYS_KEPT = 512 };
+
+/* What is smaller gains little. Every rank's events are read, and inflating them would be a quarter
+ * of a merge. */
+enum { DEFLATE_ABOVE = 1024, DEFLATE_EVENTS_ABOVE = 8192 };
 
 static void *extend(struct pack *pack, size_t length)
 {
@@ -122,6 +125,17 @@ static void repeat_current_calls(struct pack *snapshot, struct state_section *di
     }
 }
 
+static void add_totals(struct pack *snapshot, struct state_section *directory)
+{
+    const struct state_section *sites = &directory[SECTION_sites];
+    struct state_totals totals =
+        state_sum_sites((void *)(snapshot->bytes.items + sites->offset), sites->count);
+
+    directory[SECTION_totals].offset = (uint32_t)snapshot->bytes.count;
+    directory[SECTION_totals].count = 1;
+    memcpy(extend(snapshot, sizeof totals), &totals, sizeof totals);
+}
+
 /* With fixed codes a small section inflates in half the time. */
 static size_t deflate_into(struct pack *pack, const char *entries, size_t length)
 {
@@ -143,7 +157,8 @@ static void add_section(struct pack *pack, struct state_section *section, const 
     size_t length = (size_t)section->count * section->entry_bytes;
 
     section->offset = (uint32_t)(start - pack->starts.items[pack->starts.count - 1]);
-    if (length <= DEFLATE_ABOVE) {
+    bool is_events = section->id == STATE_LAYOUT[SECTION_first_events].empty.id;
+    if (length <= (is_events ? DEFLATE_EVENTS_ABOVE : DEFLATE_ABOVE)) {
         memcpy(extend(pack, length), entries, length);
         return;
     }
@@ -176,6 +191,7 @@ struct state_header *pack_add(struct pack *pack, const struct state *state)
     drop_old_paths(snapshot.bytes.items, directory, state);
     set_details_apart(&snapshot, directory);
     repeat_current_calls(&snapshot, directory, state);
+    add_totals(&snapshot, directory);
 
     ARRAY_PUSH(&pack->starts, start);
     extend(pack, sizeof state->header + sizeof directory);

@@ -113,7 +113,7 @@ static void spread_sample(struct watcher *watcher, size_t states)
 }
 
 /* Listing a large folder is what a shared file system likes least. So it is repeated only for a
- * new world, or at growing intervals while some ranks have no file yet. */
+ * new world, or at growing intervals while some ranks have no file yet and the sample has room. */
 static void follow_job(struct watcher *watcher, const struct catalog *catalog,
                        const struct catalog_world *root)
 {
@@ -135,11 +135,11 @@ static void follow_job(struct watcher *watcher, const struct catalog *catalog,
         return;
 
     job_input_free(&watcher->listing);
-    listing_make(&watcher->listing, root);
+    listing_sample(&watcher->listing, root, (SPREAD_RANKS - 1) / root->family.count + 1);
     size_t states = count_states(&watcher->listing);
     spread_sample(watcher, states);
     watcher->family = family;
-    watcher->listing_is_whole = sizes_known && states >= expected;
+    watcher->listing_is_whole = watcher->listing.is_sample || (sizes_known && states >= expected);
     watcher->calls_since_listing = 0;
     if (states > CHEAP_LISTING_RANKS && watcher->listing_pause < LISTING_PAUSE_MAX)
         watcher->listing_pause = 2 * watcher->listing_pause + 1;

@@ -24,6 +24,8 @@ static const struct job_event *find_event(const struct job_event *events, size_t
 const struct job_event *rank_event(const struct rank *rank, enum event_kind kind,
                                    const struct job_event *after)
 {
+    if (!rank->world->job->has_event[kind])
+        return NULL;
     size_t at = ((uintptr_t)after - (uintptr_t)rank->events) / sizeof *after;
     if (after && at < rank->event_count)
         return find_event(rank->events, at + 1, rank->event_count, kind);

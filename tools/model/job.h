@@ -163,6 +163,7 @@ struct job {
     /* The loader's own. */
     struct arena arena;
     struct map teams_by_id;
+    bool has_event[EVENT_KINDS]; /* on any rank */
     struct job_source *source;
 };
 

@@ -10,12 +10,6 @@ static double share_of(const struct rank *rank, uint64_t samples)
     return fmin(1, (double)samples / (double)rank->watch->samples);
 }
 
-bool site_is_profiled(const struct state_site *site)
-{
-    enum call_kind kind = call_kind(site->call);
-    return (site->calls || site->samples) && kind != CALL_KIND_INIT && kind != CALL_KIND_FINALIZE;
-}
-
 bool rank_mpi_share(const struct rank *rank, double *share)
 {
     if (rank->watch->samples == 0)
@@ -93,7 +87,7 @@ static void add_rank(struct profile *profile, struct keys *keys, const struct ra
 static void add_sites(struct profile *profile, struct keys *keys, const struct rank *rank)
 {
     RANK_FOR_EACH_SITE (site, rank) {
-        if (!site_is_profiled(site))
+        if (!state_site_counts(site))
             continue;
         add_site(&profile->by_call, &keys->calls, rank, site, NULL);
         add_site(&profile->by_site, &keys->sites, rank, site, rank_user_place(rank, site->site));

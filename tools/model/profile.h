@@ -54,7 +54,4 @@ void profile_free(struct profile *profile);
 /* False if the rank has no sample. */
 bool rank_mpi_share(const struct rank *rank, double *share);
 
-/* It has been used, and is not of MPI_Init or MPI_Finalize. */
-bool site_is_profiled(const struct state_site *site);
-
 #endif

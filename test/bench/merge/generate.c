@@ -73,8 +73,9 @@ static int play_rank(const struct order *order, int rank, struct state *state)
 }
 
 #define FOR_EACH_ENTRY(entry, header, member)                                                      \
-    for (__typeof__(&((struct state *)0)->member[0]) entry = section_of(header, SECTION_##member), \
-                                                     end = entry + count_of(header, SECTION_##member); \
+    for (__typeof__(&((struct state *)0)->member[0])                                               \
+             entry = section_of(header, SECTION_##member),                                         \
+             end = entry + count_of(header, SECTION_##member);                                     \
          entry < end; entry++)
 
 static void *section_of(struct state_header *header, enum state_section_index section)
@@ -95,14 +96,14 @@ static void renumber(struct state_header *header, int distance)
     ((struct state_summary *)section_of(header, SECTION_summary))->mpi_rank = header->rank;
     ((struct state_end *)section_of(header, SECTION_end))->clock = hash_text(0, header->host);
     FOR_EACH_ENTRY(team, header, teams)
-        if (team->flags & STATE_TEAM_SELF)
-            team->id = hash_mix(0, (uint64_t)header->rank);
-        else
-            team->rank = header->rank;
+    if (team->flags & STATE_TEAM_SELF)
+        team->id = hash_mix(0, (uint64_t)header->rank);
+    else
+        team->rank = header->rank;
     FOR_EACH_ENTRY(peer, header, peers)
-        peer->peer = (peer->peer + distance) % header->size;
+    peer->peer = (peer->peer + distance) % header->size;
     FOR_EACH_ENTRY(call, header, current_calls)
-        call->peer = call->peer < 0 ? call->peer : (call->peer + distance) % header->size;
+    call->peer = call->peer < 0 ? call->peer : (call->peer + distance) % header->size;
 }
 
 static int play_host(const struct order *order, int first, int count, struct state *states,

@@ -16,7 +16,7 @@ struct player {
     enum shape shape;
     int rank, size;
     struct state *state;
-    uint64_t shift; /* added to every address, as by address randomisation */
+    uint64_t shift;    /* added to every address, as by address randomisation */
     bool logs_address; /* of its host, which no other may have */
 };
 

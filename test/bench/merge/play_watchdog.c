@@ -137,7 +137,8 @@ static void log_facts(const struct player *player)
     char address[32];
     int host = (int)strtol(player->state->header.host + strlen("node"), NULL, 10);
     snprintf(address, sizeof address, "10.1.%d.%d", host / 250, host % 250 + 1);
-    BEGIN_LINE(EVENT_interface, { FIELD_name, "eth0" }, { FIELD_prefix, "16" }, { FIELD_mtu, "1500" }, { FIELD_carrier, "1" });
+    BEGIN_LINE(EVENT_interface, { FIELD_name, "eth0" }, { FIELD_prefix, "16" },
+               { FIELD_mtu, "1500" }, { FIELD_carrier, "1" });
     event_add_text(&event, FIELD_address, player->logs_address ? address : NULL);
     end_line();
     event_begin(&event, EVENT_binding);

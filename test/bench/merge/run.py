@@ -52,7 +52,7 @@ def measure(options, shape, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default="build")
-    parser.add_argument("--dir", help="where the logs go, at 14 KiB a rank (default: TMPDIR)")
+    parser.add_argument("--dir", help="where the logs go, at 15 KiB a rank (default: TMPDIR)")
     parser.add_argument("--keep", metavar="DIR", help="keep the logs there, and use them again")
     parser.add_argument("--ranks", type=int, default=131072)
     parser.add_argument("--runs", type=int, default=5)

@@ -80,6 +80,9 @@ bool folder_real_name_parse(const char *folder, struct folder_name *name);
  * afterwards. Ranks are in order. */
 void listing_make(struct job_input *input, const struct catalog_world *root);
 
+/* Likewise, but it opens the files of only so many hosts of each world. */
+void listing_sample(struct job_input *input, const struct catalog_world *root, size_t most_hosts);
+
 /* The same for the job that the request asks for, with the problems of its paths.
  * False, with the reason in `error`, if none. */
 bool listing_find(struct job_input *input, const struct load_request *request,

@@ -24,6 +24,7 @@ struct listing {
     struct world_input world;
     struct map by_number;
     ARRAY(struct host_listing) hosts;
+    size_t most_hosts;
 };
 
 static const char LEFT_OUT[] = "it was left out";
@@ -77,8 +78,9 @@ static void add_file(struct listing *listing, const char *path, struct rank_file
 
 static void list_host(size_t index, size_t worker, void *context)
 {
-    struct host_listing *host = &((struct listing *)context)->hosts.items[index];
-    struct host_file file = { 0 };
+    const struct listing *listing = context;
+    struct host_listing *host = &listing->hosts.items[index];
+    struct host_file file = { .reads_ahead = listing->most_hosts == SIZE_MAX };
     (void)worker;
 
     host_file_open(&file, &(struct input){ .path = host->path }, &host->complaint);
@@ -116,9 +118,13 @@ static void add_host(struct listing *listing, const struct host_listing *host, s
 
 static void add_hosts(struct listing *listing)
 {
-    size_t count = listing->hosts.count;
+    size_t all = listing->hosts.count,
+           count = all < listing->most_hosts ? all : listing->most_hosts;
     struct map newest = { 0 };
 
+    listing->input->is_sample |= count < all;
+    for (size_t i = 0; i < count; i++)
+        listing->hosts.items[i] = listing->hosts.items[i * all / count];
     parallel_run(count, parallel_workers(count), list_host, listing);
     for (size_t i = 0; i < count; i++)
         add_host(listing, &listing->hosts.items[i], &newest);
@@ -149,9 +155,10 @@ static void add_folder(struct listing *listing, const char *folder)
     closedir(entries);
 }
 
-static void add_world(struct job_input *input, const struct catalog_world *world, int parent)
+static void add_world(struct job_input *input, const struct catalog_world *world, int parent,
+                      size_t most_hosts)
 {
-    struct listing listing = { .input = input };
+    struct listing listing = { .input = input, .most_hosts = most_hosts };
     listing.world = (struct world_input){
         .folder = arena_strdup(&input->arena, world->folder),
         .key = world->origin.world,
@@ -172,15 +179,20 @@ static void add_world(struct job_input *input, const struct catalog_world *world
     map_free(&listing.by_number);
 }
 
-void listing_make(struct job_input *input, const struct catalog_world *root)
+void listing_sample(struct job_input *input, const struct catalog_world *root, size_t most_hosts)
 {
     input->id = arena_strdup(&input->arena, root->origin.job);
-    add_world(input, root, -1);
+    add_world(input, root, -1, most_hosts);
     for (size_t i = 1, parent = 0; i < root->family.count; i++) {
         while (root->family.items[parent] != root->family.items[i]->parent)
             parent++;
-        add_world(input, root->family.items[i], (int)parent);
+        add_world(input, root->family.items[i], (int)parent, most_hosts);
     }
+}
+
+void listing_make(struct job_input *input, const struct catalog_world *root)
+{
+    listing_sample(input, root, SIZE_MAX);
 }
 
 bool listing_find(struct job_input *input, const struct load_request *request, struct strbuf *error)

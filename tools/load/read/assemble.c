@@ -65,8 +65,10 @@ static void read_all(struct reading *reading, struct symbols *symbols)
 {
     size_t workers = parallel_workers(reading->count);
     reading->readers = xcalloc(workers, sizeof *reading->readers);
-    for (size_t i = 0; i < workers; i++)
+    for (size_t i = 0; i < workers; i++) {
         reader_init(&reading->readers[i], symbols);
+        reading->readers[i].file->host.reads_ahead = true;
+    }
     parallel_run(reading->count, workers, read_rank, reading);
     for (size_t i = 0; i < workers; i++)
         reader_finish(&reading->readers[i], &reading->arena, &reading->notes);
@@ -220,6 +222,9 @@ static void sum_up_ranks(struct job *job)
         if (!*host)
             *host = (void *)rank->host;
         rank->host = *host;
+        for (size_t i = 0; i < rank->fact_count + rank->event_count; i++)
+            job->has_event[i < rank->fact_count ? rank->facts[i].kind
+                                                : rank->events[i - rank->fact_count].kind] = true;
         job->running |= rank->life == RANK_ALIVE;
         struct world *world = job->worlds.items[rank->world->index];
         const struct job_event *program =

@@ -29,6 +29,7 @@ struct job_input {
     const char *id;
     ARRAY(struct world_input) worlds; /* the launched one first */
     ARRAY(struct job_problem) problems;
+    bool is_sample;         /* some hosts were left out */
     struct arena arena;     /* for the strings of all these; the job takes it over */
     struct arena log_paths; /* ... but not this one */
 };

@@ -65,6 +65,9 @@ static size_t walk(struct host_file *file, bool trusts_lengths, struct complaint
         bool is_record = read_header(file, &record, complaint);
 
         if (is_record) {
+            /* One large read, where each record would be a small one that waits for the last. */
+            if (file->reads_ahead && !at && record.header.copy_bytes && !record.header.lock)
+                posix_fadvise(file->input.descriptor, 0, 0, POSIX_FADV_WILLNEED);
             origin = file->records.count ? origin : file->origin;
             ARRAY_PUSH(&file->records, record);
             expected = record.header.host_ranks > expected ? record.header.host_ranks : expected;

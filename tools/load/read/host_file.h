@@ -16,6 +16,7 @@ struct host_record {
 struct host_file {
     struct open_input input;
     bool is_open;
+    bool reads_ahead;                  /* set by one who will read most records of each file */
     ARRAY(struct host_record) records; /* by rank; of a rank's copies, the newest first */
     struct origin origin;              /* of one of them */
 };

@@ -1,7 +1,6 @@
 #include "load/read/reader.h"
 
 #include "load/read/state_check.h"
-#include "model/profile.h"
 
 #include <string.h>
 
@@ -172,13 +171,13 @@ static void read_other_tables(struct reading *reading)
 {
     struct state *state = reading->state;
     struct rank *rank = reading->rank;
-    size_t sites = state_file_read(reading->file, SECTION_sites);
-    for (struct state_site *site = state->sites; site < state->sites + sites; site++) {
-        if (check_site(&reading->check, site) && site_is_profiled(site)) {
-            rank->calls += site->calls;
-            rank->bytes += site->bytes;
-        }
+    if (!state_file_read(reading->file, SECTION_totals)) {
+        size_t sites;
+        READ_TABLE(reading, sites, check_site, sites);
+        state->totals[0] = state_sum_sites(state->sites, sites);
     }
+    rank->calls = state->totals[0].calls;
+    rank->bytes = state->totals[0].bytes;
 
     READ_TABLE(reading, epochs, check_epoch, rank->epoch_count);
     rank->epochs = KEEP(reading, state->epochs, rank->epoch_count);

@@ -59,9 +59,12 @@ static bool read_bytes(struct state_file *file, void *buffer, size_t size, size_
     return complain(&file->damage, "has a damaged directory, or is cut short");
 }
 
-static void take_section(struct state_file *file, struct state_section section)
+/* `place` is where it stands in its directory, which is mostly where it does in ours. */
+static void take_section(struct state_file *file, struct state_section section, size_t place)
 {
-    for (size_t i = 0; i < STATE_SECTIONS; i++) {
+    bool is_in_place = place < STATE_SECTIONS && STATE_LAYOUT[place].empty.id == section.id;
+
+    for (size_t i = is_in_place ? place : 0; i < (is_in_place ? place + 1 : STATE_SECTIONS); i++) {
         if (STATE_LAYOUT[i].empty.id != section.id)
             continue;
         if (section.version > STATE_LAYOUT[i].empty.version)
@@ -93,7 +96,7 @@ static void read_directory(struct state_file *file)
     for (size_t i = 0; i < count; i++) {
         struct state_section section;
         memcpy(&section, (char *)stored + i * step, sizeof section);
-        take_section(file, section);
+        take_section(file, section, i);
     }
 }
 

@@ -8,7 +8,8 @@
  *   .middle   claims to store FAULT_LENGTH bytes from FAULT_OFFSET, and does not
  *   .late     as .tail, but fsync and close then fail with ENOSPC
  *   .mute     does not answer a read or write until BACKING/.answer exists
- * While BACKING/.hang exists, nothing at all is answered.
+ * While BACKING/.hang exists, nothing at all is answered. The file $FAULTFS_JOURNAL gets a line for
+ * each operation: its time, name and path.
  *
  * It stays in the foreground. Killing it releases every process that waits for it. */
 #define _GNU_SOURCE
@@ -20,13 +21,15 @@
 #include <fuse3/fuse.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { FAULT_OFFSET = 96 * 1024, FAULT_LENGTH = 8 * 1024, DRIBBLE_BYTES = 5000, POLL_US = 20000 };
 
-static int backing;
+static int backing, journal = -1;
 
 static bool exists(const char *name)
 {
@@ -39,17 +42,27 @@ static bool ends_in(const char *path, const char *suffix)
     return dot && strcmp(dot, suffix) == 0;
 }
 
+static void note(const char *function, const char *path)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (journal >= 0)
+        dprintf(journal, "%.3f %s %s\n", (double)now.tv_sec + (double)now.tv_nsec / 1e9,
+                function + strlen("fs_"), path);
+}
+
 /* Every operation starts here, so this is also where all of them hang. */
-static const char *enter(const char *path)
+#define enter(path) (note(__func__, path), await_answer(path))
+static const char *await_answer(const char *path)
 {
     while (exists(".hang"))
         usleep(POLL_US);
     return path[1] ? path + 1 : ".";
 }
 
-static void enter_transfer(const char *path)
+static void await_transfer(const char *path)
 {
-    enter(path);
     while (ends_in(path, ".mute") && !exists(".answer"))
         usleep(POLL_US);
 }
@@ -107,21 +120,26 @@ static int fs_unlink(const char *path)
 
 static int fs_rename(const char *from, const char *to, unsigned flags)
 {
-    return result_of(renameat2(backing, enter(from), backing, enter(to), flags));
+    return result_of(renameat2(backing, enter(from), backing, to + 1, flags));
 }
 
-static int fs_create(const char *path, mode_t mode, struct fuse_file_info *file)
+static int open_file(const char *name, mode_t mode, struct fuse_file_info *file)
 {
-    int fd = openat(backing, enter(path), file->flags & ~O_DIRECT, mode);
+    int fd = openat(backing, name, file->flags & ~O_DIRECT, mode);
     if (fd < 0)
         return -errno;
     file->fh = (uint64_t)fd;
     return 0;
 }
 
+static int fs_create(const char *path, mode_t mode, struct fuse_file_info *file)
+{
+    return open_file(enter(path), mode, file);
+}
+
 static int fs_open(const char *path, struct fuse_file_info *file)
 {
-    return fs_create(path, 0, file);
+    return open_file(enter(path), 0, file);
 }
 
 static int fs_truncate(const char *path, off_t size, struct fuse_file_info *file)
@@ -138,7 +156,7 @@ static int fs_truncate(const char *path, off_t size, struct fuse_file_info *file
 static int fs_read(const char *path, char *data, size_t size, off_t offset,
                    struct fuse_file_info *file)
 {
-    enter_transfer(path);
+    await_transfer(enter(path));
     return result_of(pread((int)file->fh, data, size, offset));
 }
 
@@ -158,7 +176,7 @@ static int fs_write(const char *path, const char *data, size_t size, off_t offse
     int fd = (int)file->fh;
     off_t end = offset + (off_t)size;
 
-    enter_transfer(path);
+    await_transfer(enter(path));
     if (ends_in(path, ".short") || ends_in(path, ".quota")) {
         int stored = store_part(fd, data, offset, end, 0, FAULT_OFFSET);
         return stored ? stored : ends_in(path, ".short") ? -ENOSPC : -EDQUOT;
@@ -173,27 +191,31 @@ static int fs_write(const char *path, const char *data, size_t size, off_t offse
     return (int)size;
 }
 
-static int fs_fsync(const char *path, int data_only, struct fuse_file_info *file)
+static int late_error(const char *path, const struct fuse_file_info *file)
 {
     bool writable = (fcntl((int)file->fh, F_GETFL) & O_ACCMODE) != O_RDONLY;
 
-    (void)data_only;
-    enter(path);
     return writable && ends_in(path, ".late") ? -ENOSPC : 0;
+}
+
+static int fs_fsync(const char *path, int data_only, struct fuse_file_info *file)
+{
+    (void)data_only;
+    return late_error(enter(path), file);
 }
 
 /* ROMIO closes a new file once while it is still empty. */
 static int fs_flush(const char *path, struct fuse_file_info *file)
 {
     struct stat status;
-    int result = fs_fsync(path, 0, file);
+    int result = late_error(enter(path), file);
 
     return fstat((int)file->fh, &status) == 0 && status.st_size > 0 ? result : 0;
 }
 
 static int fs_release(const char *path, struct fuse_file_info *file)
 {
-    (void)path;
+    note(__func__, path);
     return result_of(close((int)file->fh));
 }
 
@@ -227,6 +249,8 @@ int main(int argc, char **argv)
         perror(argv[1]);
         return 1;
     }
+    if (getenv("FAULTFS_JOURNAL"))
+        journal = open(getenv("FAULTFS_JOURNAL"), O_WRONLY | O_CREAT | O_APPEND, 0600);
     char *arguments[] = { argv[0], "-f", argv[2], NULL };
     return fuse_main(3, arguments, &operations, NULL);
 }
