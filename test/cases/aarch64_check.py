@@ -116,6 +116,6 @@ def test_job(outputs, name):
     names = [[frame["function"] for frame in frames] for frames in stacks]
     assert not functions or functions in [found[-len(functions):] for found in names], shown
     if name != "leaf":
-        mark = {".c": f"/* {name} */", ".cc": f"// {name}", ".f90": f"! {name}"}[Path(source).suffix]
+        comment = {".c": "/* %s */", ".cc": "// %s", ".f90": "! %s"}[Path(source).suffix]
         lines = [frame.get("line") for frames in stacks for frame in frames]
-        assert line_of(source, mark) in lines, words(problems[0])
+        assert line_of(source, comment % name) in lines, words(problems[0])
