@@ -152,18 +152,22 @@ def test_jobs_lists_them_and_clean_takes_the_right_ones(ended, timed_out, site):
     site.tool("clean", "--older-than=0")
     assert site.kinds() == failed
     site.tool("clean", "--older-than=0", "--failed")
-    assert not list(site.logs.rglob("*.record"))
+    assert not list(site.logs.glob("nobody/[0-9a-f]*"))
 
 
 def test_epilog_writes_nothing_that_the_user_could_not(site):
     """The output is moved away, and a link to a file of root's left in its place."""
     (site.top / "roots").write_text("")
+    epilog = site.top / "epilog"
+    epilog.write_text(f"#!/bin/sh\n{site.prefix}/lib/mpiwhy/slurm-epilog 2>{site.top}/epilog.log\n")
+    epilog.chmod(0o755)
     site.run("""
         submit moved "mpirun.mpich -launcher fork ./fates-mpich sigkill; \\
                       mv moved.out elsewhere; ln -s $SITE/roots moved.out"; drain
         [ "$(sinfo --noheader --format=%t)" = idle ]
-        """, "FirstJobId=200")
+        """, f"FirstJobId=200\nEpilog={epilog}")
     assert (site.home / "moved.out").is_symlink() and (site.top / "roots").read_text() == ""
+    assert "cannot append to" in (site.top / "epilog.log").read_text()
     shutil.rmtree(site.logs / "nobody")
 
 
@@ -190,7 +194,7 @@ def test_preload_is_harmless_in_ssh_and_shells(site):
     require("/usr/sbin/sshd", "ssh", "ssh-keygen")
     (site.top / "session").write_text("""
         trap 'echo trapped' USR1; kill -USR1 $$
-        yes | head -n 2; (exit 3); echo $?; sh -c 'kill -SEGV $$' 2>&-; echo $?
+        yes | head -n 2; (exit 3); echo $?; { sh -c 'kill -SEGV $$'; } 2>/dev/null; echo $?
         grep -E '^(Sig(Blk|Ign|Cgt)|Threads)' /proc/self/status; ls /proc/self/fd
         echo to stderr >&2; exit 5
         """)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -34,14 +35,15 @@ def signal_all_ranks(job, count, number):
 @pytest.fixture
 def on_two_hosts(start, two_hosts, tmp_path):
     """Ranks 0-1 are on alpha and 2-3 on beta. The logs are "shared", "local" or "unwritable"."""
-    def launch(mpi, logs, *arguments, env=None, prefix=()):
+    def launch(mpi, logs, *arguments, env=None, prefix=(), mpirun=()):
         hosts = ["-H", "alpha:2,beta:2"]
         if mpi.family == "mpich":
             hosts = ["-hosts", "alpha:2,beta:2", "-launcher", "ssh", "-launcher-exec", ssh]
         directory = {"shared": tmp_path / "logs", "local": f"{tmp_path}/$(hostname)",
                      "unwritable": "/dev/null/logs"}[logs]
         return start(mpi, 4, "sh", "-c", f'MPIWHY_DIR={directory} exec "$@"', "sh",
-                     mpi.compile(FATES), *arguments, mpirun=hosts, prefix=[*prefix, *two_hosts()],
+                     mpi.compile(FATES), *arguments, mpirun=[*hosts, *mpirun],
+                     prefix=[*prefix, *two_hosts()],
                      env=PATIENT | {"UCX_TLS": "tcp,self"} | (env or {}))
 
     ssh = tmp_path / "ssh"
@@ -152,6 +154,26 @@ def test_kill_at_the_timeout_with_no_report(start, each_mpi):
 
 
 @long
+def test_a_suspended_job_is_neither_reported_nor_ended(start, mpi):
+    """The keeper is in a session of its own, so Ctrl-Z does not stop it."""
+    job = start(mpi, 2, mpi.compile(FATES), "work", env={"MPIWHY_KILL": "timeout"})
+    await_start(job)
+    signal_all_ranks(job, 2, signal.SIGSTOP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        job.process.wait(6)
+    signal_all_ranks(job, 2, signal.SIGCONT)
+    job.wait_until(lambda: job.log().count(" suspended ") == 2)
+    assert job.report()["job"]["status"] == "running" and job.stderr == ""
+
+
+@long
+def test_a_spawned_world_and_its_parent_share_one_verdict(start, openmpi):
+    job = start(openmpi, 1, openmpi.compile(FATES), "spawn", env=PATIENT)
+    assert job.wait() != 0
+    assert_one_verdict(job, "crashed")
+
+
+@long
 def test_report_never(start, mpi):
     job = start(mpi, 2, mpi.compile(FATES), "abort", env={"MPIWHY_REPORT": "never"})
     assert job.wait() == 7 and "mpiwhy" not in job.stderr
@@ -191,3 +213,11 @@ def test_two_hosts_give_one_verdict_on_a_hang(on_two_hosts, openmpi, logs, kill)
     assert job.wait() == 124, job.describe()
     assert job.stderr.count("mpiwhy: job ") == job.stderr.count("ending job") == 1, job.describe()
     assert logs != "shared" or "deadlock: ranks 0-3" in job.stderr
+
+
+@long
+def test_kill_reaches_the_hosts_that_the_launcher_would_leave(on_two_hosts, mpich):
+    job = on_two_hosts(mpich, "shared", "deadlock", env={"MPIWHY_KILL": "certain"},
+                       mpirun=["-disable-auto-cleanup"])
+    assert job.wait() != 0
+    assert_one_verdict(job, "deadlock: ranks 0-3")

@@ -72,6 +72,12 @@ int main(int argc, char **argv)
         fflush(stdout);
     }
     meet_fate(rank == size - 1);
+    if (is("spawn")) {
+        MPI_Comm children;
+        MPI_Comm_spawn(argv[0], (char *[]){ "crash", NULL }, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                       &children, MPI_ERRCODES_IGNORE);
+        MPI_Barrier(children);
+    }
     if (is("survive")) {
         signal(SIGSEGV, recover);
         if (!sigsetjmp(recovery, 1))
