@@ -128,6 +128,14 @@ def test_a_moved_installation_finds_its_site_file_and_the_newest_job(start, mpic
     assert len(json.loads(ask("jobs", "--format=json"))["jobs"]) == 2
 
 
+def test_the_site_file_ends_a_hung_job_whose_directory_has_placeholders(start, mpich, tmp_path):
+    env = site_file(tmp_path, f"dir = {tmp_path}/{{date}}/{{user}}\nkill = certain\ntimeout = 1\n")
+    job = start.command(*mpich.launcher(2, env | {"LD_PRELOAD": LIBRARY}),
+                        mpich.compile("harm/stuck.c"), "hang")
+    assert job.wait() != 0 and job.stderr.count("error: ") == 1, job.describe()
+    assert "deadlock" in mpiwhy("merge", env=os.environ | env).stdout
+
+
 def test_doctor_tells_of_the_site_file_and_what_it_turns_off(mpich, tmp_path):
     env = os.environ | site_file(tmp_path, BAD + "exclude = hello\ndisable = on\n")
     result = mpiwhy("doctor", mpich.compile("launch/hello.c"), env=env)
