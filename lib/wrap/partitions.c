@@ -42,7 +42,7 @@ static void log_made(const struct state_call *call)
     log_append(&event);
 }
 
-void partitions_made(struct frame *frame)
+void partitions_made(struct frame *frame, int partitions, MPI_Count count)
 {
     struct state_call *call = frame->call;
     uint64_t envelope = (uint64_t)(uint32_t)call->peer << 32 | (uint32_t)call->tag;
@@ -51,7 +51,8 @@ void partitions_made(struct frame *frame)
         return;
     call->partitions.earlier =
         (uint32_t)count_occurrence(team_mix(call->team + call->call, envelope));
-    log_made(call);
+    if (partitions >= 0 && count >= 0)
+        log_made(call);
 }
 
 static size_t bytes_of_marks(const struct request *request)
@@ -99,54 +100,59 @@ static void mark(struct request *request, uint32_t partition)
     ((unsigned char *)request->subject)[partition / CHAR_BIT] |= 1 << partition % CHAR_BIT;
 }
 
-/* NULL unless it is an active one, made by that call. */
-static struct request *find_active(MPI_Request handle, enum call_id made_by)
+static void report(const struct frame *frame, const char *rule, const struct request *request)
 {
-    struct request *request = request_find(HANDLE_KEY(handle));
+    const struct state_call *made = &request->entry->call;
 
-    return request && request->flags == REQUEST_PERSISTENT && request->entry->call.call == made_by
-               ? request
-               : NULL;
+    misuse_log(frame, rule, (struct call_at){ made->site, made->call });
 }
 
+/* NULL unless it is an active send whose partitions are followed. */
 static struct request *find_send(struct frame *frame, MPI_Request handle)
 {
-    struct request *request = find_active(handle, CALL_Psend_init);
+    struct request *request = request_find(HANDLE_KEY(handle));
+    const struct state_call *send = request ? &request->entry->call : NULL;
 
-    if (request) {
-        const struct state_call *send = &request->entry->call;
-
-        frame_address(frame, send->team, send->peer, send->tag);
-    }
-    return request;
+    if (!send || send->call != CALL_Psend_init || !request->subject)
+        return NULL;
+    frame_address(frame, send->team, send->peer, send->tag);
+    if (!(request->flags & REQUEST_SETTLED))
+        return request;
+    /* A send to nobody, or of nothing, may be complete before its partitions are ready. */
+    if (send->partitions.starts == 0 || (send->peer != PEER_NONE && send->bytes > 0))
+        report(frame, "partition-before-start", request);
+    return NULL;
 }
 
-static void mark_ready(struct frame *frame, struct request *request, uint32_t partition)
+/* False if there is no such partition. */
+static bool mark_ready(struct frame *frame, struct request *request, uint32_t partition)
 {
-    struct state_call *send = &request->entry->call;
-    uint32_t unready = send->partitions.first_unready;
+    struct state_call_partitions *partitions = &request->entry->call.partitions;
+    uint32_t unready = partitions->first_unready;
 
-    if (partition >= request->partition_count)
-        return;
+    if (partition >= request->partition_count) {
+        report(frame, "partition-out-of-range", request);
+        return false;
+    }
     if (is_marked(request, partition)) {
-        misuse_log(frame, "partition-ready-twice", (struct call_at){ send->site, send->call });
-        return;
+        report(frame, "partition-ready-twice", request);
+        return true;
     }
     mark(request, partition);
     while (unready < request->partition_count && is_marked(request, unready))
         unready++;
-    send->partitions.first_unready = unready;
-    send->partitions.ready++;
+    partitions->first_unready = unready;
+    partitions->ready++;
+    return true;
 }
 
 void partitions_ready_range(struct frame *frame, int low, int high, MPI_Request handle)
 {
     struct request *request = find_send(frame, handle);
+    int64_t partition = low;
 
-    if (!request || low < 0 || (uint32_t)high >= request->partition_count)
-        return;
-    for (int partition = low; partition <= high; partition++)
-        mark_ready(frame, request, (uint32_t)partition);
+    while (request && partition <= high && mark_ready(frame, request, (uint32_t)partition))
+        partition++;
 }
 
 void partitions_ready_list(struct frame *frame, int count, const int *partitions,
@@ -156,6 +162,16 @@ void partitions_ready_list(struct frame *frame, int count, const int *partitions
 
     for (int i = 0; request && partitions && i < count; i++)
         mark_ready(frame, request, (uint32_t)partitions[i]);
+}
+
+void partitions_check_inactive(struct frame *frame, const MPI_Request *handle)
+{
+    const struct request *request = handle ? request_find(HANDLE_KEY(*handle)) : NULL;
+
+    /* After a Wait that failed, it is not known whether the request is still active. */
+    if (request && request->flags == REQUEST_PERSISTENT &&
+        !(recorder.state->summary.gaps & STATE_GAP_TALLIES))
+        report(frame, "partitions-given-up", request);
 }
 
 void partition_awaited(struct frame *frame, MPI_Request handle)
@@ -169,10 +185,11 @@ void partition_awaited(struct frame *frame, MPI_Request handle)
 /* A loop over all partitions finds the same ones again and again, which is no progress. */
 void partition_polled(struct frame *frame, int partition, const int *flag)
 {
-    struct request *request = find_active(frame->awaited.one_handle, CALL_Precv_init);
+    struct request *request = request_find(HANDLE_KEY(frame->awaited.one_handle));
 
     frame->found = frame->result == MPI_SUCCESS && *flag;
-    if (frame->found && request && (uint32_t)partition < request->partition_count) {
+    if (frame->found && request && request->flags == REQUEST_PERSISTENT &&
+        (uint32_t)partition < request->partition_count) {
         frame->found = !is_marked(request, (uint32_t)partition);
         mark(request, (uint32_t)partition);
     }

@@ -112,6 +112,11 @@ def test_hang(launch, scenario, size, rule, ranks, mark, says, certain):
 
 @pytest.mark.parametrize("scenario, rule, mark, says", [
     ("sizes_differ", "misuse.partitions-size", "Precv_init", "256 bytes in 4 .* 128 bytes in 4"),
+    pytest.param("freed_while_active", "misuse.partitions-given-up", "free", "MPI_Psend_init",
+                 marks=long),
+    pytest.param("one_too_far", "misuse.partition-out-of-range", "range", "not have", marks=long),
+    pytest.param("ready_before_start", "misuse.partition-before-start", "early", "not started",
+                 marks=long),
     pytest.param("ready_twice", "misuse.partition-ready-twice", "twice", "again", marks=long)])
 def test_misuse_of_partitions(launch, scenario, rule, mark, says):
     report = launch(scenario).wait_for_report(

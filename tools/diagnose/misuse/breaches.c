@@ -32,6 +32,12 @@ static const struct rule {
       "" },
     { "buffers-aliased", SEVERITY_WARNING, false, false, "gave", "",
       " the same memory to send from and to receive into" },
+    { "partitions-given-up", SEVERITY_ERROR, false, true, "called", " on the request from",
+      ", which was started and not yet complete" },
+    { "partition-out-of-range", SEVERITY_ERROR, false, true, "gave", " a partition that its",
+      " does not have" },
+    { "partition-before-start", SEVERITY_ERROR, false, true, "called", " while its",
+      " was not started" },
     { "partition-ready-twice", SEVERITY_ERROR, false, true, "marked a partition ready again in",
       ", with no new start of its", "" },
 };

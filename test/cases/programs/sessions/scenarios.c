@@ -355,6 +355,37 @@ static void ready_twice(void)
     await_request();
 }
 
+static void one_too_far(void)
+{
+    begin_in_world();
+    make_request(COUNT, 5);
+    start_with(0);
+    if (rank == 0)
+        MPI_Pready_range(1, PARTITIONS, request); /* @ range */
+    await_request();
+}
+
+static void ready_before_start(void)
+{
+    begin_in_world();
+    make_request(COUNT, 5);
+    if (rank == 0)
+        MPI_Pready(0, request); /* @ early */
+    MPI_Barrier(comm);
+    MPI_Finalize();
+}
+
+static void freed_while_active(void)
+{
+    begin_in_world();
+    make_request(COUNT, 5);
+    start_with(2);
+    if (rank == 0)
+        MPI_Request_free(&request); /* @ free */
+    await_request();
+    MPI_Barrier(comm);
+}
+
 static void not_started_again(void)
 {
     begin_in_world();
@@ -426,6 +457,9 @@ int main(int argc, char **argv)
     RUN(last_not_ready);
     RUN(ready_after_the_answer);
     RUN(ready_twice);
+    RUN(one_too_far);
+    RUN(ready_before_start);
+    RUN(freed_while_active);
     RUN(not_started_again);
     RUN(partition_tags_differ);
     RUN(ordinary_send);
