@@ -12,7 +12,7 @@ static const struct {
                    "libmpi_intel.so*" },
     { LIBRARY_MPI_ABI, "libmpi_abi*" },
     { LIBRARY_BINDING, "libmpi_mpifh* libmpi_usempi* libmpi_cxx* libmpifort* libmpichfort* "
-                       "libmpicxx* libmpichcxx*" },
+                       "libmpicxx* libmpichcxx* libmpi_ilp64*" },
     { LIBRARY_SCRIPT_BINDING, "*mpi4py/MPI.*so Rmpi.so pbdMPI.so" },
     { LIBRARY_COMPONENT, "mca_*.so libmca_* libopen-pal* libopen-rte* libopen-orted* libromio* "
                          "libhcoll* libucc.so* libucc_*" },

@@ -143,13 +143,21 @@ static void watch_default(void)
     }
 }
 
-void errors_start(void)
+/* MPICH 4.2 is the first of MPI 4.1. Intel MPI has that version, and keeps to the older way. */
+static bool is_self_the_default(void)
 {
-    int version = 0, subversion = 0;
+    char maker[LIBRARY_VERSION_TEXT_MAX] = "";
+    int version = 0, subversion = 0, length;
 
     mpi.Get_version(&version, &subversion);
-    /* MPICH 4.2 is the first of MPI 4.1. Before it, a session too sets up MPI_COMM_SELF. */
-    tries_self_first = library_is_mpich && version * 10 + subversion >= 41;
+    mpi.Get_library_version(maker, &length);
+    return version * 10 + subversion >= 41 && !strstr(maker, "Intel(R) MPI");
+}
+
+void errors_start(void)
+{
+    tries_self_first = library_is_mpich && is_self_the_default();
+    /* In the older ones, a session too sets up MPI_COMM_SELF. */
     self_is_unset = library_is_mpich && !tries_self_first;
     real[FATAL] = MPI_ERRORS_ARE_FATAL;
     /* The header that we were built with may be older than MPI_ERRORS_ABORT. */

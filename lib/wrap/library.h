@@ -10,6 +10,9 @@
 #include "front/backend.h"
 #include "system/hints.h"
 
+/* MPI_MAX_LIBRARY_VERSION_STRING of any MPI that a back end may meet. */
+enum { LIBRARY_VERSION_TEXT_MAX = 8192 };
+
 /* The header that we are built with may be older than the MPI that we meet. */
 #if MPI_VERSION < 4 && !defined MPI_SESSION_NULL
 typedef MPI_Comm MPI_Session;

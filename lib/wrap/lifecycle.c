@@ -33,9 +33,6 @@
 #define NEXT(entry_point, Name)                                                                    \
     ((__typeof__(PMPI_##Name) *)library_next(entry_point, EXPORT_##Name))
 
-/* MPI_MAX_LIBRARY_VERSION_STRING of any MPI that a back end may meet. */
-enum { VERSION_TEXT_MAX = 8192 };
-
 struct options rank_options;
 static struct frame *finalizing;
 
@@ -157,7 +154,7 @@ static enum state_thread_level thread_level(void)
 
 static void learn_world(struct state_summary *summary)
 {
-    char version[VERSION_TEXT_MAX] = "";
+    char version[LIBRARY_VERSION_TEXT_MAX] = "";
     MPI_Group world = sessions_make_world_group();
     int rank = 0, size = 0, length;
 

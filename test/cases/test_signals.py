@@ -91,7 +91,8 @@ def test_a_crash_before_init_in_one_rank(start, each_mpi):
     script = 'exec "$0" $([ "${PMIX_RANK-$PMI_RANK}" = 1 ] && echo before-init || echo none)'
     job = start(each_mpi, 2, "sh", "-c", script, each_mpi.compile(ENDS, "-fopenmp"),
                 mpirun=no_grace(each_mpi))
-    finding = first_problem(job)
+    # Intel's launcher leaves the other rank waiting.
+    finding = job.wait_for_problem()
     assert (finding["kind"], finding["ranks"]) == ("crash", [1])
     assert lines(finding)[0] == marked_line(ENDS, "crash")
 
