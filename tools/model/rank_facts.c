@@ -4,6 +4,7 @@
 #include "model/events.h"
 
 #include <signal.h>
+#include <string.h>
 
 bool job_has_ended(const struct job *job)
 {
@@ -58,6 +59,21 @@ bool death_is_library_exit(const struct rank *rank)
             return owner == OWNER_MPI;
     }
     return !stack && death_is_in_call(rank);
+}
+
+/* An error of the call itself does not reach the handler from the loop of events. */
+bool death_is_by_launcher_event(const struct rank *rank)
+{
+    const struct stack *stack = death_is_library_exit(rank) ? rank_end_stack(rank) : NULL;
+    bool is_in_handler = false;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        const char *function = stack->frames[i]->function;
+        if (function && is_in_handler && strcmp(function, "event_base_loop") == 0)
+            return true;
+        is_in_handler |=
+            function && strcmp(function, "ompi_mpi_errors_are_fatal_comm_handler") == 0;
+    }
+    return false;
 }
 
 const struct rank_thread *rank_find_thread(const struct rank *rank, uint32_t tid)

@@ -29,4 +29,8 @@ bool death_is_in_call(const struct rank *rank);
 /* Whether the MPI library, and not the program, called exit or raised SIGPIPE. */
 bool death_is_library_exit(const struct rank *rank);
 
+/* Whether Open MPI 5 ended it on word from the launcher's daemon, or on losing that daemon. It does
+ * so inside whichever call is making progress. */
+bool death_is_by_launcher_event(const struct rank *rank);
+
 #endif

@@ -193,7 +193,8 @@ static bool is_frozen(const struct rank *rank, struct latest latest)
 static bool died_by_itself(const struct rank *rank)
 {
     const struct state_end *end = rank->end;
-    bool orphaned = !(end->flags & STATE_END_MAIN_THREAD) && death_is_library_exit(rank);
+    bool orphaned = (!(end->flags & STATE_END_MAIN_THREAD) && death_is_library_exit(rank)) ||
+                    death_is_by_launcher_event(rank);
     return rank->life == RANK_ENDED && end->how != STATE_END_SIGNAL && !end->request.signal &&
            !orphaned;
 }

@@ -36,8 +36,9 @@ static bool was_told(const struct state_end *end)
 /* A thread of the MPI library ends the process when the launcher's daemon has gone. */
 static bool lost_launcher(const struct rank *rank)
 {
-    return !(rank->end->flags & STATE_END_MAIN_THREAD) && death_is_library_exit(rank) &&
-           !death_is_in_call(rank);
+    return death_is_by_launcher_event(rank) ||
+           (!(rank->end->flags & STATE_END_MAIN_THREAD) && death_is_library_exit(rank) &&
+            !death_is_in_call(rank));
 }
 
 /* A handler may yet survive the fault, and an exit handler may yet call MPI_Finalize. */

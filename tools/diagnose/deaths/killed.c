@@ -240,7 +240,7 @@ void killed_note_whole_job(const struct death_order *order, struct findings *fin
     } else if (told->rank->end->request.sender == STATE_SENDER_MPIWHY) {
         finding_summary(note, "mpiwhy ended the job, as MPIWHY_KILL asked");
         return;
-    } else if (told->rank->end->request.signal) {
+    } else if (told->rank->end->request.signal && told->rank->end->request.signal != SIGPIPE) {
         finding_rule(note, "from-outside");
         finding_summary(note,
                         "the job was ended from outside with %s, as by a time limit or Ctrl-C",
