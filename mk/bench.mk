@@ -9,22 +9,28 @@ WHOLE_JOB = MPIRUN=$(BENCH_MPIRUN) $(PYTHON) $(abspath test/bench/whole_job.py) 
 in_scratch = rm -rf $(BENCH)/scratch && mkdir -p $(BENCH)/scratch && cd $(BENCH)/scratch &&
 PAIRS ?= 5
 
-$(BENCH)/hot_path: BENCH_LIBS = -Wl,--no-as-needed -lmpi_mpifh -ldl
-$(BENCH)/hot_path $(BENCH)/footprint: $(BENCH)/%: test/bench/%.c
+$(BENCH)/calls: BENCH_LIBS = -Wl,--no-as-needed -lmpi_mpifh -ldl
+$(BENCH)/calls: $(wildcard test/bench/calls/*.[ch])
+$(BENCH)/footprint: test/bench/footprint.c
+$(BENCH)/calls $(BENCH)/footprint:
 	$(if $(MPICC_openmpi),,$(error the benchmarks need Open MPI))
-	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $< $(BENCH_LIBS) -o $@
+	$(call show,CC) $(MPICC_openmpi) $(ALL_CFLAGS) $(filter %.c,$^) $(BENCH_LIBS) -o $@
 
-$(BENCH)/fortran-copy.so: $(BENCH)/hot_path
+$(BENCH)/fortran-copy.so: $(BENCH)/calls
 	@cp "$$(ldd $< | awk '/libmpi_mpifh/ { print $$3 }')" $@
 
-.PHONY: bench bench-calls bench-footprint bench-application
-bench: bench-calls bench-footprint ## run all benchmarks
-bench-calls bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER)
+.PHONY: bench bench-calls bench-python bench-footprint bench-application
+bench: bench-calls bench-python bench-footprint ## run all benchmarks
+bench-calls bench-python bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER)
 
-bench-calls: $(BENCH)/fortran-copy.so ## what a call costs; ONLY=WORD picks rows
-	@$(in_scratch) OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 900 \
-		$(BENCH_MPIRUN) -np 2 --bind-to hwthread --use-hwthread-cpus \
-		-x LD_PRELOAD=$(BENCH_PRELOAD) ../hot_path ../fortran-copy.so $(if $(ONLY),'$(ONLY)')
+bench-calls: $(BENCH)/fortran-copy.so ## what a call costs; ONLY=PATTERN picks rows
+	@$(in_scratch) for ranks in '2 --bind-to hwthread' '1 --bind-to none'; do \
+		OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 900 \
+		$(BENCH_MPIRUN) -np $$ranks --use-hwthread-cpus -x LD_PRELOAD=$(BENCH_PRELOAD) \
+		../calls ../fortran-copy.so $(if $(ONLY),'$(value ONLY)') || exit 1; done
+
+bench-python: ## the same through mpi4py
+	@$(in_scratch) $(WHOLE_JOB) rows $(PAIRS) $(PYTHON) $(abspath test/bench/calls/python.py)
 
 bench-footprint: $(BENCH)/footprint ## what a rank costs in start-up, memory and files
 	@$(in_scratch) $(WHOLE_JOB) footprint ../footprint

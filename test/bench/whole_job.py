@@ -2,6 +2,7 @@
 
     whole_job.py PRELOAD footprint PROGRAM
     whole_job.py PRELOAD application PAIRS COMMAND...
+    whole_job.py PRELOAD rows PAIRS COMMAND...     one that prints lines of a name and a time in ns
 """
 
 import os
@@ -55,11 +56,26 @@ def footprint(preload, program):
           f"and the files have {churn['files']} bytes")
 
 
-def application(preload, pairs, *command):
-    times = {None: [], preload: []}
+def in_turn(preload, pairs, command):
+    runs = {None: [], preload: []}
     for turn in range(int(pairs)):
         for library in (None, preload) if turn % 2 else (preload, None):
-            times[library].append(run(library, 2, command)[0])
+            runs[library].append(run(library, 2, command))
+    return runs
+
+
+def rows(preload, pairs, *command):
+    times = {library: [dict(line.split() for line in output.splitlines()) for _, output, _ in runs]
+             for library, runs in in_turn(preload, pairs, command).items()}
+    for name in times[None][0]:
+        bare, wrapped = (statistics.median(float(row[name]) for row in times[library])
+                         for library in (None, preload))
+        print(f"{'mpi4py, ' + name:42} {bare:9.0f} {wrapped - bare:9.1f} {wrapped / bare:7.3f}")
+
+
+def application(preload, pairs, *command):
+    times = {library: [seconds for seconds, _, _ in runs]
+             for library, runs in in_turn(preload, pairs, command).items()}
     bare = times[None]
     ratios = [wrapped / plain for plain, wrapped in zip(bare, times[preload])]
     print(f"{command[0]}: bare {statistics.median(bare):.2f} s ({min(bare):.2f}-{max(bare):.2f}), "
@@ -67,6 +83,7 @@ def application(preload, pairs, *command):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4 or sys.argv[2] not in ("footprint", "application"):
+    MODES = {"footprint": footprint, "application": application, "rows": rows}
+    if len(sys.argv) < 4 or sys.argv[2] not in MODES:
         sys.exit(__doc__)
-    {"footprint": footprint, "application": application}[sys.argv[2]](sys.argv[1], *sys.argv[3:])
+    MODES[sys.argv[2]](sys.argv[1], *sys.argv[3:])
