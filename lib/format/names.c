@@ -40,10 +40,12 @@ enum { TYPE_COUNT = sizeof types / sizeof *types, OP_COUNT = sizeof ops / sizeof
 
 uint8_t type_code(const char *name)
 {
+    if (strncmp(name, "MPI_", 4) != 0)
+        return TYPE_DERIVED;
     for (unsigned code = TYPE_FIRST_NAMED; code < TYPE_COUNT; code++)
         if (strcmp(types[code].name, name) == 0)
             return (uint8_t)code;
-    return strncmp(name, "MPI_", 4) == 0 ? TYPE_OTHER_PREDEFINED : TYPE_DERIVED;
+    return TYPE_OTHER_PREDEFINED;
 }
 
 const char *type_name(uint8_t code)

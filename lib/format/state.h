@@ -51,6 +51,8 @@ enum {
     TABLE(18, extents, struct state_io_extent, 216, STATE_IO_EXTENTS)                              \
     TABLE(20, paths, struct state_path, 512, STATE_PATHS)                                          \
     TABLE(25, signatures, struct state_signature, 128, STATE_SIGNATURES)                           \
+    TABLE(50, lists, struct state_list, 16, STATE_LISTS)                                           \
+    TABLE(51, handles, uint64_t, 256, STATE_HANDLE_WORDS)                                          \
     TABLE(15, first_events, char, 48 * 1024, STATE_FIRST_EVENT_BYTES)                              \
     TABLE(16, latest_events, char, 48 * 1024, STATE_LATEST_EVENT_BYTES)                            \
     TABLE(40, details, char, 1, STATE_DETAIL_BYTES)                                                \

@@ -17,6 +17,8 @@ enum {
     STATE_RING_ENTRIES = STATE_FIRST_RING + (STATE_THREADS - 1) * STATE_OTHER_RING,
     STATE_COLLECTIVES = 256,
     STATE_REQUESTS = 65536,
+    STATE_LISTS = 2048,
+    STATE_HANDLE_WORDS = 256 * 1024,
     STATE_PEERS = 32768,
     STATE_TEAMS = 16384,
     STATE_CHECKPOINTS = 32,
@@ -70,8 +72,8 @@ struct state_call_receive {
 };
 
 struct state_call_wait {
-    uint32_t set;     /* it awaits the requests that carry this; 0: none */
-    uint32_t unknown; /* how many it awaits that are not on record */
+    uint32_t set;     /* it awaits the requests that carry this, or the list that does; 0: none */
+    uint32_t unknown; /* how many it awaits that are not on record, those of a list aside */
     uint64_t repeats; /* of a fruitless poll */
 };
 
@@ -121,7 +123,11 @@ struct state_thread {
      * STATE_EDITING the oldest may be torn. `current` is the newest, but for a repeated poll. */
     uint64_t entries;
     uint64_t progress; /* moves on entering and on leaving a call, but not for a fruitless poll */
-    uint64_t reserved[4];
+    /* Requests that were complete when posted, less those given to a Wait, Test or free. Only the
+     * sum over all slots, with the summary's, has a meaning. */
+    int64_t instant_requests;
+    uint64_t instant_site; /* of the latest */
+    uint64_t reserved[2];
 };
 
 static inline uint32_t state_ring_length(uint32_t thread)
@@ -148,9 +154,20 @@ enum state_request_status {
  * begins. */
 struct state_request_entry {
     struct state_call call; /* the call that made it */
-    uint64_t order;         /* rises with every request that is posted or started */
-    uint32_t set;           /* of the latest Wait or Test that it was given to; 0: none */
+    uint64_t order;         /* rises with every post or start by one thread, or on one team */
+    uint32_t set;           /* of the latest Wait or Test that it was given to alone; 0: none */
     uint32_t status BOUND(enum state_request_status);
+    uint64_t handle; /* MPI's; one of 4 bytes is extended by its sign */
+};
+
+/* A copy of the array that a Wait or Test was given. Which requests those are is left to the
+ * reader, since few calls last. The list with no set has the handles that stand for no entry: the
+ * null handle, and those of requests that were complete when posted. */
+struct state_list {
+    uint32_t set;
+    uint32_t first; /* where it starts in the table of handles */
+    uint32_t count;
+    uint32_t handle_bytes; /* 4 or 8 */
 };
 
 /* Sums wrap. Sent minus received, taken at the two ends, leaves the messages still outstanding. */
@@ -168,7 +185,8 @@ static inline uint32_t state_message_hash(uint64_t team, int32_t tag)
 }
 
 /* A send counts from the moment that it is started, and no longer if it fails or is cancelled. A
- * receive counts once a call has returned it complete, or a matched probe has claimed it. */
+ * receive counts once a call has returned it complete, or a matched probe has claimed it. Threads
+ * count apart, so a peer may have several entries, which add up. */
 struct state_peer {
     int32_t peer BOUND(world_rank);
     uint32_t reserved;
@@ -217,7 +235,8 @@ struct state_checkpoints {
     uint32_t hashes[STATE_CHECKPOINTS];
 };
 
-/* One call from one place. Entry 0 takes whatever finds no room. */
+/* One call from one place. Entry 0 takes whatever finds no room. As with peers, a site may have
+ * several entries, and some entries are unused. */
 struct state_site {
     uint64_t site;
     uint64_t calls;
@@ -290,10 +309,9 @@ struct state_summary {
     uint32_t retired[9];      /* format 1 had its counts here */
     uint32_t teams_forgotten; /* freed, and their place taken */
 
-    uint64_t collectives; /* entries ever put in the ring of collectives */
-    /* Requests that were complete when posted, less those given to a Wait, Test or free. */
-    int64_t instant_requests;
-    uint64_t instant_site; /* of the latest */
+    uint64_t collectives;     /* entries ever put in the ring of collectives */
+    int64_t instant_requests; /* a reader adds those of the threads */
+    uint64_t instant_site;
     uint64_t finalize_site;
     uint64_t spilled_progress; /* of the threads that have no slot */
     uint64_t full_tables;      /* a bit for the id of each section that has passed its limit */

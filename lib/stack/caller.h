@@ -22,6 +22,21 @@ __attribute__((no_sanitize("address"))) static inline uint64_t caller_before(uin
     return ((const uint64_t *)(uintptr_t)frame_end)[-1] - 1;
 }
 
+/* Goes past the frames of bindings whose size is known. False if it is still in a binding. */
+static inline bool caller_take_shortcuts(uint64_t *site, uint64_t *sp)
+{
+    while (__builtin_expect(bindings_may_hold(*site), 0)) {
+        uint64_t shortcut =
+            atomic_load_explicit(&caller_shortcuts[*site % CALLER_SHORTCUTS], memory_order_relaxed);
+
+        if (__builtin_expect(shortcut >> CALLER_SIZE_BITS != *site, 0))
+            return false;
+        *sp += (uint16_t)shortcut;
+        *site = caller_before(*sp);
+    }
+    return true;
+}
+
 /* Where the user's code made this call, as a frame of stack.h: past Fortran's bindings, or the line
  * of a script. Pass __builtin_return_address(0) and __builtin_dwarf_cfa() of the function
  * that the program called, while it is still running. Only a site's first call makes system calls
@@ -31,16 +46,7 @@ static inline uint64_t caller_site(void *return_address, void *cfa)
     uint64_t site = (uintptr_t)return_address - 1;
     uint64_t sp = (uintptr_t)cfa;
 
-    while (__builtin_expect(bindings_may_hold(site), 0)) {
-        uint64_t shortcut =
-            atomic_load_explicit(&caller_shortcuts[site % CALLER_SHORTCUTS], memory_order_relaxed);
-
-        if (__builtin_expect(shortcut >> CALLER_SIZE_BITS != site, 0))
-            return caller_site_slowly(site, sp);
-        sp += (uint16_t)shortcut;
-        site = caller_before(sp);
-    }
-    return site;
+    return caller_take_shortcuts(&site, &sp) ? site : caller_site_slowly(site, sp);
 }
 
 #endif

@@ -5,7 +5,6 @@
 #include "record/tables/growth.h"
 #include "record/tables/recorder.h"
 #include "stack/frames.h"
-#include "stack/index.h"
 #include "stack/interpreter.h"
 #include "stack/objects.h"
 #include "stack/walk.h"
@@ -13,27 +12,13 @@
 /* More than a stack holds, since an interpreter's own frames are left out of that. */
 enum { SLOTS_MAX = 4 * STACK_MAX_FRAMES, CHECKS_MAX = 1 << 17 };
 
-/* A path's checks end with one that always fails: of `nothing`, against these and the path. */
-enum { ENDS = 1 << 16, HAS_SCRIPT = 1 << 17 };
-
-struct check {
-    const uint64_t *slot;
-    uint64_t expected;
-};
-
-static const uint64_t nothing;
-static struct check checks[CHECKS_MAX];
+const uint64_t path_end;
+static struct path_check checks[CHECKS_MAX];
 static size_t check_count;
 
-static struct index first_checks; /* by what was found on the stack so far */
+struct index path_first_checks;
 static struct index script_paths; /* by those checks and the interpreter's frames */
 static struct index nodes;        /* by parent and address */
-
-/* ASan has no say in other functions' frames. */
-__attribute__((no_sanitize("address"))) static inline uint64_t read_slot(const uint64_t *slot)
-{
-    return *slot;
-}
 
 static uint16_t find_node(uint16_t parent, uint64_t address)
 {
@@ -81,7 +66,7 @@ static __attribute__((noinline)) uint16_t learn_script_path(const void *cfa, uin
 }
 
 /* Many lines of a script share one native stack. */
-static __attribute__((noinline)) uint16_t script_path(const void *cfa, const struct check *end)
+static __attribute__((noinline)) uint16_t script_path(const void *cfa, const struct path_check *end)
 {
     uint64_t key = interpreter_mix_own_frames((uintptr_t)end);
     const uint64_t *known = index_find(&script_paths, key);
@@ -101,8 +86,8 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
 
     errno = saved_errno;
     /* Recursion and arrays on the stack can bring ever new places for the same addresses. */
-    if (check_count + count >= CHECKS_MAX || index_is_full(&first_checks)) {
-        index_clear(&first_checks);
+    if (check_count + count >= CHECKS_MAX || index_is_full(&path_first_checks)) {
+        index_clear(&path_first_checks);
         index_clear(&script_paths);
         check_count = 0;
         return path_of_caller(cfa);
@@ -112,35 +97,20 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
 
     for (size_t i = 0; i < count; i++)
         if (slots[i] > passed)
-            checks[check_count++] = (struct check){ slots[i], read_slot(slots[i]) };
-    checks[check_count++] = (struct check){ &nothing, ENDS | (has_script ? HAS_SCRIPT : path) };
-    index_add(&first_checks, key, (uintptr_t)&checks[first]);
+            checks[check_count++] = (struct path_check){ slots[i], path_read_slot(slots[i]) };
+    checks[check_count++] =
+        (struct path_check){ &path_end, PATH_ENDS | (has_script ? PATH_HAS_SCRIPT : path) };
+    index_add(&path_first_checks, key, (uintptr_t)&checks[first]);
     return has_script ? script_path(cfa, &checks[check_count - 1]) : path;
-}
-
-/* A slot is read only if those below it were as expected, and so it is in a living frame. */
-static inline const struct check *first_to_fail(const struct check *check)
-{
-#pragma GCC unroll 4
-    while (read_slot(check->slot) == check->expected)
-        check++;
-    return check;
 }
 
 uint16_t path_of_caller(const void *cfa)
 {
-    const uint64_t *passed = arch_return_slot(cfa);
-    uint64_t key = memo_mix((uintptr_t)cfa, read_slot(passed));
+    struct path_search search;
+    const struct path_check *end = path_search(cfa, &search);
 
-    for (const uint64_t *first; (first = index_find(&first_checks, key));) {
-        const struct check *failed = first_to_fail((const struct check *)(uintptr_t)*first);
-
-        if (!RARELY(failed->slot != &nothing))
-            return RARELY(failed->expected & HAS_SCRIPT) ? script_path(cfa, failed)
-                                                         : (uint16_t)failed->expected;
-        if (failed != (const struct check *)(uintptr_t)*first)
-            passed = failed[-1].slot;
-        key = memo_mix((uintptr_t)failed, read_slot(failed->slot));
-    }
-    return learn_path(cfa, key, passed);
+    if (RARELY(!end))
+        return learn_path(cfa, search.key, search.passed);
+    return RARELY(end->expected & PATH_HAS_SCRIPT) ? script_path(cfa, end)
+                                                   : (uint16_t)end->expected;
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "format/calls.h"
+#include "format/lists.h"
 #include "record/tables/log.h"
+#include "record/tables/requests.h"
 #include "stack/memo.h"
 #include "stack/symtab.h"
 #include "watchdog/activity.h"
@@ -77,21 +79,38 @@ static void log_calls_of_threads(const struct state *state)
     }
 }
 
-/* A loop may poll several sets of requests in turn. */
-static bool is_awaited(const struct state *state, uint32_t set)
+static bool is_awaited[STATE_REQUESTS];
+
+static void mark_set(const struct state *state, uint32_t set)
 {
-    for (uint32_t thread = 0; set && thread < state_count(state, SECTION_threads); thread++) {
+    struct state_list list = state_find_list(state, set);
+
+    for (size_t i = 0; i < state_count(state, SECTION_requests); i++)
+        is_awaited[i] |= state->requests[i].set == set;
+    for (uint32_t i = 0; i < list.count; i++) {
+        const struct request *request = request_find(state_list_handle(state, list, i));
+
+        if (request)
+            is_awaited[request - recorder.indexes->requests] = true;
+    }
+}
+
+/* A loop may poll several sets of requests in turn. */
+static void mark_awaited(const struct state *state)
+{
+    memset(is_awaited, 0, state_count(state, SECTION_requests));
+    for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++) {
         if (state_thread_status(state, thread) == STATUS_OUTSIDE)
             continue;
         for (uint32_t i = 0; i < state_ring_length(thread); i++) {
             const struct state_call *call = state_ring_entry(state, thread, i);
+            uint32_t set = call->wait.set;
 
-            if (call_kind(call->call) == CALL_KIND_WAIT && call->wait.set == set &&
+            if (call_kind(call->call) == CALL_KIND_WAIT && set &&
                 (call == current_call(state, thread) || state_is_polling(state, thread, call)))
-                return true;
+                mark_set(state, set);
         }
     }
-    return false;
 }
 
 static void log_left_out(enum event_kind kind, size_t count)
@@ -117,7 +136,7 @@ static void log_requests(const struct state *state, bool awaited)
         bool is_unstarted = request->status == STATE_REQUEST_UNSTARTED;
 
         if (request->status == STATE_REQUEST_FREE || request->status == STATE_REQUEST_IDLE ||
-            is_awaited(state, request->set) != awaited)
+            is_awaited[i] != awaited)
             continue;
         if (room == 0) {
             left_out++;
@@ -167,6 +186,7 @@ void stall_log(struct stall *stall, const struct state *state, uint32_t ticks, b
     log_append(&event);
 
     log_calls_of_threads(state);
+    mark_awaited(state);
     log_requests(state, true);
     log_requests(state, false);
     for (uint32_t thread = 0; thread < state_count(state, SECTION_threads); thread++)

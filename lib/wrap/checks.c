@@ -234,7 +234,6 @@ void checks_end(struct frame *frame, const MPI_Request *handle)
         if (frame->kind == CALL_KIND_REQUEST || (frame->kind == CALL_KIND_WAIT && frame->found))
             buffers_follow_requests(frame, frame->kind == CALL_KIND_WAIT && succeeded);
         strict_collective_posted(request);
-        frame->thread->repeatable.site = 0;
     }
     errno = saved_errno;
 }

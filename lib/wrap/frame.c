@@ -93,12 +93,24 @@ static void step_out(struct recorder_thread *thread)
     thread->frame = outer->frame;
 }
 
-struct site_found frame_find_site(uint64_t site, uint16_t call)
+struct site_found frame_find_site(struct recorder_thread *thread, uint64_t site, uint16_t call,
+                                  unsigned traits)
 {
+    recorder_widen_edit(thread);
+
     struct site_found found = sites_search(site, call);
 
     if (found.is_new)
         objects_note(site);
+    /* With threads, a collective always takes the lock. */
+    if (!(traits & CALL_COLLECTIVE))
+        found.entry = sites_of_thread(thread, found.entry);
+    if ((traits & FRAME_LOCKLESS) && !found.is_checked && sites_is_own(thread, found.entry))
+        call_cache_keep(thread, (struct call_key){ .site = site, .id = call },
+                        (struct cached_call){ .site_entry = found.entry,
+                                              .call = call,
+                                              .peer = PEER_NONE,
+                                              .profile = &recorder.state->sites[found.entry] });
     return found;
 }
 

@@ -11,6 +11,7 @@
 #define MPIWHY_WRAP_FRAME_H
 
 #include "format/calls.h"
+#include "record/tables/call_cache.h"
 #include "record/tables/sites.h"
 #include "record/tables/teams.h"
 #include "stack/caller.h"
@@ -18,6 +19,10 @@
 #include "wrap/library.h"
 
 enum { FRAME_SCRATCH = 192 };
+
+/* Beside the traits of format/calls.h. The call's edits begin as the thread's own, and its hooks
+ * widen them where they need to. */
+enum { FRAME_LOCKLESS = 1 << 15 };
 
 struct entry_point {
     enum name_prefix name;
@@ -55,7 +60,6 @@ struct frame {
     /* For the hooks. Only `completion` starts out set, to NULL. */
     struct completion *completion; /* see wrap/requests.h */
     struct team *team;
-    struct request *started; /* the last that this call has */
     struct state_peer *sent_to, *received_from;
     MPI_Status status; /* in place of MPI_STATUS_IGNORE */
     struct {
@@ -63,8 +67,8 @@ struct frame {
         uint32_t unknown;
         bool statuses_ignored; /* by the program; set only when a request needs its status */
         const MPI_Request *given;
-        MPI_Request *handles; /* as they were before the call, when they are instant */
-        struct request **requests;
+        const MPI_Request *handles; /* as they were before the call */
+        uint64_t bindings;          /* likewise: see record/tables/requests.h */
         MPI_Request one_handle;
         struct request *one_request;
     } awaited;
@@ -74,7 +78,8 @@ struct frame {
 /* Sets frame->site. NULL if the call is not to be recorded. */
 struct recorder_thread *frame_enter_rarely(struct frame *frame, enum name_prefix name,
                                            void *return_address, void *cfa);
-struct site_found frame_find_site(uint64_t site, uint16_t call);
+struct site_found frame_find_site(struct recorder_thread *thread, uint64_t site, uint16_t call,
+                                  unsigned traits);
 void frame_inside_shared(struct frame *frame);
 int frame_leave_rarely(struct frame *frame);
 
@@ -128,14 +133,28 @@ static inline void frame_begin(struct frame *frame, struct recorder_thread *thre
             .site = site, .tick = recorder_tick(), .call = id, .peer = PEER_NONE, .path = path
         };
         recorder_progress(thread);
-    } else {
-        thread->repeatable.site = 0;
+    } else if (!thread->depth) {
+        thread->last_poll = &thread->polls[REPEATABLE_POLLS];
     }
 }
 
 __attribute__((cold)) void frame_begin_checked(struct frame *frame, enum call_id id,
                                                enum call_kind kind, unsigned traits, void *cfa,
                                                uint64_t site, uint32_t entry);
+
+static inline bool frame_knows_site(struct recorder_thread *thread, uint64_t site, enum call_id id,
+                                    unsigned traits, uint32_t *entry)
+{
+    if (!(traits & FRAME_LOCKLESS))
+        return !recorder_is_shared() && sites_find(site, id, entry);
+
+    const struct cached_call *cached =
+        call_cache_find(thread, (struct call_key){ .site = site, .id = id }, false);
+
+    if (cached)
+        *entry = cached->site_entry;
+    return cached;
+}
 
 enum frame_entry {
     FRAME_UNRECORDED, /* the call is MPI's own, or MPI is not running */
@@ -162,9 +181,9 @@ static inline enum frame_entry frame_enter(struct frame *frame, enum call_id id,
         site = caller_site(entry_point.return_address, entry_point.cfa);
         frame_open(thread, &frame->head);
     }
-    recorder_edit(thread);
-    if (RARELY(!sites_find(site, id, &entry))) {
-        struct site_found found = frame_find_site(site, id);
+    recorder_edit_own(thread);
+    if (RARELY(!frame_knows_site(thread, site, id, traits, &entry))) {
+        struct site_found found = frame_find_site(thread, site, id, traits);
 
         entry = found.entry;
         if (found.is_checked) {
@@ -212,6 +231,11 @@ static inline void frame_inside(struct frame *frame)
 static inline void frame_returned(struct frame *frame)
 {
     recorder_edit(frame->thread);
+}
+
+static inline void frame_returned_lockless(struct frame *frame)
+{
+    recorder_edit_own(frame->thread);
 }
 
 /* Returns the call's result. */

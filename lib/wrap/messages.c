@@ -15,24 +15,51 @@ void send_failed(struct frame *frame)
         tally_take_back(&frame->sent_to->sent, frame->call->team, frame->call->tag);
 }
 
-int32_t receive_count_matched(struct team *team, const MPI_Status *status)
+void probe_poll_rarely(struct frame *frame, int source, int tag, MPI_Comm comm)
 {
-    const struct known_peer *known = team_peer(team, status->MPI_SOURCE, true);
+    recorder_widen_edit(frame->thread);
+    probe_begin(frame, source, tag, comm);
+    if (frame->call->team && frame->call->peer != PEER_UNKNOWN)
+        call_cache_keep(
+            frame->thread, peer_by_handle(comm, source),
+            (struct cached_call){ .team_id = frame->call->team, .peer = frame->call->peer });
+}
 
-    tally_add(&known->tallies->received, team->id, status->MPI_TAG);
+static __attribute__((noinline)) int32_t
+count_from_new_sender(struct recorder_thread *thread, struct team *team, const MPI_Status *status)
+{
+    recorder_widen_edit(thread);
+
+    const struct known_peer *known = team_peer(team, status->MPI_SOURCE, true);
+    struct state_peer *tallies = peers_of_thread(thread, known->tallies);
+
+    tally_add(&tallies->received, team->id, status->MPI_TAG);
+    if (peers_owner(thread, tallies) == thread->number)
+        call_cache_keep(thread, peer_by_team(team, status->MPI_SOURCE),
+                        (struct cached_call){ .peer = known->peer, .tallies = tallies });
     return known->peer;
 }
 
-static void count_wildcard(struct frame *frame, const MPI_Status *status)
+int32_t receive_count_matched(struct recorder_thread *thread, struct team *team,
+                              const MPI_Status *status)
 {
-    struct state_call *call = frame->call;
-    int32_t peer = receive_count_matched(frame->team, status);
+    const struct cached_call *sender =
+        call_cache_find(thread, peer_by_team(team, status->MPI_SOURCE), false);
 
-    if (frame->kind == CALL_KIND_RECEIVE) {
-        call->peer = peer;
-        call->tag = status->MPI_TAG;
-        call->flags |= STATE_CALL_WILDCARD;
-    }
+    if (RARELY(!sender))
+        return count_from_new_sender(thread, team, status);
+    tally_add(&sender->tallies->received, team->id, status->MPI_TAG);
+    return sender->peer;
+}
+
+void receive_note_matched(struct recorder_thread *thread, struct team *team,
+                          const MPI_Status *status)
+{
+    struct state_call *call = thread->current;
+
+    call->peer = receive_count_matched(thread, team, status);
+    call->tag = status->MPI_TAG;
+    call->flags |= STATE_CALL_WILDCARD;
 }
 
 void receive_end_rarely(struct frame *frame, const MPI_Status *status)
@@ -43,8 +70,10 @@ void receive_end_rarely(struct frame *frame, const MPI_Status *status)
     /* A truncated message is gone, and one for a call with a bad argument is not. */
     if (frame->result != MPI_SUCCESS)
         recorder_gap(STATE_GAP_TALLIES);
+    else if (wildcard && frame->kind == CALL_KIND_RECEIVE)
+        receive_note_matched(frame->thread, frame->team, status);
     else if (received && wildcard)
-        count_wildcard(frame, status);
+        receive_count_matched(frame->thread, frame->team, status);
     else if (received)
         tally_add(&frame->received_from->received, frame->call->team, frame->call->tag);
     if (wildcard)
@@ -62,7 +91,7 @@ void probe_claimed(struct frame *frame, const MPI_Message *message, const MPI_St
     if (frame->result != MPI_SUCCESS || ((frame->traits & CALL_POLL) && !frame->found) ||
         frame->call->peer == PEER_NONE)
         return;
-    struct request *claim = request_create();
+    struct request *claim = request_take(message_key(*message));
     if (!claim)
         return;
     struct state_call *call = &claim->entry->call;
@@ -77,9 +106,9 @@ void probe_claimed(struct frame *frame, const MPI_Message *message, const MPI_St
         call->peer = team_peer(frame->team, status->MPI_SOURCE, true)->peer;
         call->tag = status->MPI_TAG;
     }
+    claim->flags = 0;
     claim->entry->set = 0;
     request_activate(claim);
-    request_bind(claim, message_key(*message));
 }
 
 void claimed_begin(struct frame *frame, int64_t count, MPI_Datatype type,

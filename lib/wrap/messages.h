@@ -10,6 +10,17 @@ static inline bool is_wildcard(int32_t peer, int32_t tag)
     return peer == PEER_ANY || (tag == TAG_ANY && peer != PEER_NONE);
 }
 
+/* Keys of the cache for what a rank means, whichever call names it. */
+static inline struct call_key peer_by_handle(MPI_Comm comm, int rank)
+{
+    return (struct call_key){ .site = 1, .handle = HANDLE_KEY(comm), .rank = rank };
+}
+
+static inline struct call_key peer_by_team(const struct team *team, int rank)
+{
+    return (struct call_key){ .site = 2, .handle = (uintptr_t)team, .rank = rank };
+}
+
 static inline struct state_peer *message_address(struct frame *frame, int rank, int tag,
                                                  MPI_Comm comm)
 {
@@ -17,7 +28,7 @@ static inline struct state_peer *message_address(struct frame *frame, int rank, 
     const struct known_peer *known = team_peer(team, rank, true);
 
     frame_address(frame, team->id, known->peer, tag);
-    return known->tallies;
+    return peers_of_thread(frame->thread, known->tallies);
 }
 
 static inline void send_begin(struct frame *frame, int64_t count, MPI_Datatype type, int dest,
@@ -51,7 +62,7 @@ static inline void receive_too(struct frame *frame, int64_t count, MPI_Datatype 
 {
     const struct known_peer *known = team_peer(frame->team, source, true);
 
-    frame->received_from = known->tallies;
+    frame->received_from = peers_of_thread(frame->thread, known->tallies);
     frame->call->receive.peer = known->peer;
     frame->call->receive.tag = tag;
     frame->call->receive.bytes = type_bytes(count, type);
@@ -60,6 +71,20 @@ static inline void receive_too(struct frame *frame, int64_t count, MPI_Datatype 
 static inline void probe_begin(struct frame *frame, int source, int tag, MPI_Comm comm)
 {
     frame->received_from = message_address(frame, source, tag, comm);
+}
+
+/* As probe_begin, for a lockless call. */
+void probe_poll_rarely(struct frame *frame, int source, int tag, MPI_Comm comm);
+
+static inline void probe_poll(struct frame *frame, int source, int tag, MPI_Comm comm)
+{
+    const struct cached_call *cached =
+        call_cache_find(frame->thread, peer_by_handle(comm, source), false);
+
+    if (RARELY(!cached))
+        probe_poll_rarely(frame, source, tag, comm);
+    else
+        frame_address(frame, cached->team_id, cached->peer, tag);
 }
 
 static inline void probe_polled(struct frame *frame, const int *flag)
@@ -99,8 +124,13 @@ static inline void receive_want_status(struct frame *frame, MPI_Status **status)
         *status = &frame->status;
 }
 
-/* Counts the message that `status` tells of, and returns who sent it. */
-int32_t receive_count_matched(struct team *team, const MPI_Status *status);
+/* Counts the message that `status` tells of, and returns who sent it. Like the next, it widens
+ * the edit if it needs to. */
+int32_t receive_count_matched(struct recorder_thread *thread, struct team *team,
+                              const MPI_Status *status);
+/* The same for the thread's current call, which then says what it has matched. */
+void receive_note_matched(struct recorder_thread *thread, struct team *team,
+                          const MPI_Status *status);
 void receive_end_rarely(struct frame *frame, const MPI_Status *status);
 
 static inline void receive_end(struct frame *frame, const MPI_Status *status)

@@ -1,7 +1,10 @@
-/* The short way through the most frequent calls. It writes the same records as the hooks, with
- * half the instructions, because it only takes calls for which everything is already at hand: one
- * thread, and a site, communicator, peer and datatype that were seen before. A `before` half that
- * returns false has changed no table, and the call goes the long way, which fills the caches. */
+/* The short way through the frequent calls. The long way leaves in the thread's cache what it has
+ * looked up (the `keep` hooks), and a call that finds that again writes the same records from it,
+ * with no frame and no lock. A `before` half that returns false has changed no table, and the call
+ * goes the long way.
+ *
+ * Each call tries twice. The first try calls no function before MPI's, so the compiler leaves the
+ * arguments where they are. The second also takes what is less common. */
 #ifndef MPIWHY_WRAP_QUICK_H
 #define MPIWHY_WRAP_QUICK_H
 
@@ -13,58 +16,112 @@
 /* No function that is not inlined sees this, so it lives in registers. */
 struct quick {
     struct frame_head *head;
+    MPI_Status *spare_status;
     enum call_id id;
     enum call_kind kind;
     unsigned traits;
     struct entry_point entry_point;
-    bool open;   /* the thread's frame is `head` */
-    bool locked; /* a second thread came during the call */
+    bool is_first_try;
+    bool open; /* the thread's frame is `head` */
     int result;
 
     struct recorder_thread *thread;
     uint64_t site;
-    uint32_t site_entry;
-    const struct type_facts *type;
-    struct state_peer *tallies;
+    struct cached_call *cached;
+    const struct cached_call *receiving_half;
+    struct request *request;
     MPI_Request handle;
+    uint64_t bindings;
 };
 
-/* These close the call the long way. */
-int quick_failed(struct recorder_thread *thread, int result);
-int quick_posted_rarely(struct recorder_thread *thread, struct state_peer *tallies,
+/* With a call's id, the key of the receiving half of MPI_Sendrecv. */
+enum { QUICK_RECEIVING_HALF = 1 << 15 };
+
+/* The `keep` hooks, which come after the `before` hooks of the long way. */
+void quick_keep_message(struct frame *frame, MPI_Datatype type, int rank, MPI_Comm comm);
+void quick_keep_receiving_half(struct frame *frame, MPI_Datatype type, int source, MPI_Comm comm);
+void quick_keep_collective(struct frame *frame, MPI_Datatype type, MPI_Op op, int root,
+                           MPI_Comm comm);
+void quick_keep_window(struct frame *frame, MPI_Datatype type, int target, MPI_Win win);
+
+/* These close the call. */
+int quick_failed(struct recorder_thread *thread, const struct cached_call *cached, int result);
+int quick_received_wildcard(struct recorder_thread *thread, const struct cached_call *cached,
+                            const MPI_Status *status);
+int quick_posted_rarely(struct recorder_thread *thread, struct cached_call *cached,
                         const MPI_Request *handle);
-int quick_probe_ended(struct recorder_thread *thread, int result);
-int quick_test_ended(struct recorder_thread *thread, int result, MPI_Request handle,
-                     const MPI_Request *given, const int *flag, MPI_Status *status);
 
 static inline void quick_close_if_open(struct quick *quick)
 {
     if (quick->open)
-        frame_abandon(quick->thread);
+        frame_abandon(quick->head->thread);
 }
 
-#define QUICK(name, call, call_kind, call_traits, call_entry_point)                                \
+#define QUICK(name, call, call_kind, call_traits, call_entry_point, first_try)                     \
     struct frame_head name##_head;                                                                 \
+    MPI_Status name##_status;                                                                      \
     struct quick name                                                                              \
         __attribute__((cleanup(quick_close_if_open))) = { .head = &name##_head,                    \
+                                                          .spare_status = &name##_status,          \
                                                           .id = (call),                            \
                                                           .kind = (call_kind),                     \
                                                           .traits = (call_traits),                 \
+                                                          .is_first_try = (first_try),             \
                                                           .entry_point = (call_entry_point) }
+
+/* Made anew, or the compiler would store it for that call before it knows that there is one. */
+#define QUICK_ENTRY_POINT(quick)                                                                   \
+    ((struct entry_point){ (quick).entry_point.name, (quick).entry_point.return_address,           \
+                           (quick).entry_point.cfa })
 
 static inline bool quick_find_caller(struct quick *quick)
 {
     quick->thread = recorder_self;
     if (RARELY(!quick->thread || quick->thread->frame))
         return false;
-    quick->site = caller_site(quick->entry_point.return_address, quick->entry_point.cfa);
-    return true;
+    if (!quick->is_first_try) {
+        quick->site = caller_site(quick->entry_point.return_address, quick->entry_point.cfa);
+        return true;
+    }
+
+    /* A site in a binding is in no cache. Fortran's mostly call by the PMPI_ names. */
+    uint64_t sp = (uintptr_t)quick->entry_point.cfa;
+
+    quick->site = (uintptr_t)quick->entry_point.return_address - 1;
+    return quick->entry_point.name == PREFIX_MPI || caller_take_shortcuts(&quick->site, &sp);
+}
+
+static inline struct call_key quick_key(uint64_t site, unsigned id, uint64_t handle,
+                                        MPI_Datatype type, int rank)
+{
+    return (struct call_key){ site, handle, HANDLE_KEY(type), rank, (uint16_t)id };
+}
+
+static inline bool quick_find(struct quick *quick, uint64_t handle, bool has_type,
+                              MPI_Datatype type, int rank)
+{
+    if (RARELY(!quick_find_caller(quick)))
+        return false;
+
+    struct call_key key = quick_key(quick->site, quick->id, handle, type, rank);
+
+    if (!quick->is_first_try)
+        return (quick->cached = call_cache_find(quick->thread, key, has_type));
+    quick->cached = call_cache_place(quick->thread, key);
+    KEEP_POINTER(quick->cached);
+    return cached_call_holds(quick->cached, key, has_type);
 }
 
 static inline void quick_open(struct quick *quick)
 {
     frame_open(quick->thread, quick->head);
     quick->open = true;
+}
+
+static inline void quick_edit(struct quick *quick)
+{
+    quick_open(quick);
+    recorder_edit_own(quick->thread);
 }
 
 /* Before the call goes the long way after all. */
@@ -75,283 +132,261 @@ static inline void quick_give_up(struct quick *quick)
     quick->open = false;
 }
 
-static inline bool quick_enter(struct quick *quick, int count, MPI_Datatype type)
-{
-    if (RARELY(!quick_find_caller(quick)))
-        return false;
-    quick_open(quick);
-    if (RARELY(!recorder_edit_alone(quick->thread)))
-        return false;
-    quick->type = type_cached(type);
-    KEEP_POINTER(quick->type);
-    return sites_find(quick->site, quick->id, &quick->site_entry) && quick->type->type == type &&
-           count >= 0;
-}
-
 static inline bool quick_inside(struct quick *quick)
 {
-    if (quick->traits & CALL_POLL)
-        quick_open(quick);
     recorder_set_phase(quick->thread, STATE_INSIDE);
     return true;
 }
 
-/* Field by field: stores are what a call costs, and an initialiser would make each one twice. */
-static inline void quick_describe(const struct quick *quick, struct state_call *call, uint64_t team,
-                                  int count, int32_t peer, int tag)
+/* Copies the fields from `first` up to `end` of the one struct, which lie alike in the other. */
+#define QUICK_COPY(call, first, end, cached, its_first)                                            \
+    memcpy((char *)(call) + offsetof(struct state_call, first),                                    \
+           (const char *)(cached) + offsetof(struct cached_call, its_first),                       \
+           offsetof(struct state_call, end) - offsetof(struct state_call, first))
+
+/* All but the union. Stores are what a call costs, so they are few and wide. */
+static inline void quick_describe(struct state_call *call, const struct cached_call *cached,
+                                  uint32_t count, uint64_t bytes, int tag)
 {
-    call->site = quick->site;
-    call->team = team;
-    call->bytes = (uint32_t)count * quick->type->size;
-    call->call = quick->id;
-    call->flags = quick->traits & CALL_COLLECTIVE ? STATE_CALL_SAME_BYTES : 0;
-    call->peer = peer;
-    call->tag = tag;
-    call->count = (uint32_t)count;
-    call->type = quick->type->code;
-    call->op = OP_NONE;
+    QUICK_COPY(call, site, bytes, cached, site);
+    call->bytes = bytes;
     call->tick = recorder_tick();
+    QUICK_COPY(call, call, tag, cached, call);
+    call->tag = tag;
+    call->count = count;
+    QUICK_COPY(call, type, collective, cached, type_code);
 }
 
-static inline struct state_call *quick_push(struct quick *quick)
+static inline struct state_call *quick_push(struct quick *quick, uint32_t count, int tag)
 {
+    const struct cached_call *cached = quick->cached;
     struct state_thread *slot = quick->thread->slot;
     struct state_call *call = recorder_push(quick->thread);
 
-    slot->site = quick->site_entry;
+    KEEP_POINTER(call);
+    slot->site = cached->site_entry;
     __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
+
+    uint64_t bytes = quick->kind == CALL_KIND_WAIT ? 0 : count * cached->type_bytes;
+
+    quick_describe(call, cached, count, bytes, tag);
+
+    struct state_site *profile = cached->profile;
+
+    profile->calls++;
+    profile->bytes += bytes;
     return call;
 }
 
-static inline struct state_site *quick_profile(uint32_t site_entry, const struct state_call *call)
+static inline struct state_call *quick_begin(struct quick *quick, int count, int tag)
 {
-    struct state_site *profile = &recorder.state->sites[site_entry];
+    quick_edit(quick);
 
-    KEEP_POINTER(profile);
-    profile->calls++;
-    profile->bytes += call->bytes;
-    return profile;
-}
+    struct state_call *call = quick_push(quick, (uint32_t)count, tag);
 
-/* Returns the call's entry, or NULL. */
-static inline struct state_call *quick_message(struct quick *quick, int count, MPI_Datatype type,
-                                               int rank, int tag, MPI_Comm comm)
-{
-    if (RARELY(!quick_enter(quick, count, type)))
-        return NULL;
-
-    const struct team *team = handle_find(&teams_by_handle, HANDLE_KEY(comm));
-
-    if (RARELY(!team))
-        return NULL;
-
-    const struct known_peer *known = peer_cached(team, rank, true);
-
-    if (RARELY(known->key != peer_key(team, rank, true)))
-        return NULL;
-
-    struct state_call *call = quick_push(quick);
-
-    KEEP_POINTER(call);
-    quick->tallies = known->tallies;
-    quick_describe(quick, call, team->id, count, known->peer, tag);
     memset(&call->receive, 0, sizeof call->receive);
     return call;
+}
+
+static inline bool quick_find_message(struct quick *quick, int count, MPI_Datatype type, int rank,
+                                      MPI_Comm comm)
+{
+    return !RARELY(count < 0) && quick_find(quick, HANDLE_KEY(comm), true, type, rank);
+}
+
+static inline void quick_count_sent(const struct cached_call *cached, int tag)
+{
+    site_sent(cached->profile, cached->team_id, cached->peer, tag);
+    tally_add(&cached->tallies->sent, cached->team_id, tag);
 }
 
 static inline bool quick_send(struct quick *quick, int count, MPI_Datatype type, int dest, int tag,
                               MPI_Comm comm)
 {
-    const struct state_call *call = quick_message(quick, count, type, dest, tag, comm);
-
-    if (RARELY(!call))
+    if (RARELY(!quick_find_message(quick, count, type, dest, comm)))
         return false;
-    tally_add(&quick->tallies->sent, call->team, tag);
+    quick_begin(quick, count, tag);
+    quick_count_sent(quick->cached, tag);
     return quick_inside(quick);
 }
 
+/* `status` is NULL for a call that has none. Only a wildcard leaves its team in the cache. */
 static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype type, int source,
-                                 int tag, MPI_Comm comm)
+                                 int tag, MPI_Comm comm, MPI_Status **status)
 {
-    const struct state_call *call = RARELY(source == MPI_ANY_SOURCE || tag == TAG_ANY)
-                                        ? NULL
-                                        : quick_message(quick, count, type, source, tag, comm);
-
-    if (RARELY(!call))
+    if (RARELY(!quick_find_message(quick, count, type, source, comm)))
         return false;
-    quick_profile(quick->site_entry, call);
+
+    bool wildcard = RARELY(source == MPI_ANY_SOURCE) || RARELY(tag == TAG_ANY);
+
+    if (wildcard && (quick->is_first_try || (source != MPI_PROC_NULL && !quick->cached->team)))
+        return false;
+    quick_begin(quick, count, tag);
+    if (wildcard && status && source != MPI_PROC_NULL) {
+        team_hold(quick->cached->team);
+        if (*status == MPI_STATUS_IGNORE)
+            *status = quick->spare_status;
+    }
     return quick_inside(quick);
 }
 
-static inline bool quick_reduction(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
-                                   MPI_Comm comm)
+static inline bool quick_exchange(struct quick *quick, int out_count, MPI_Datatype out_type,
+                                  int dest, int out_tag, int in_count, MPI_Datatype in_type,
+                                  int source, int in_tag, MPI_Comm comm)
 {
-    if (RARELY(!quick_enter(quick, count, type)))
+    if (RARELY(source == MPI_ANY_SOURCE || in_tag == TAG_ANY || in_count < 0 ||
+               !quick_find_message(quick, out_count, out_type, dest, comm)))
         return false;
 
-    struct team *team = handle_find(&teams_by_handle, HANDLE_KEY(comm));
+    const struct cached_call *half = quick->receiving_half = call_cache_find(
+        quick->thread,
+        quick_key(quick->site, quick->id | QUICK_RECEIVING_HALF, HANDLE_KEY(comm), in_type, source),
+        true);
 
-    if (RARELY(!team || is_inter(team)))
+    if (RARELY(!half))
         return false;
-
-    uint16_t path = path_of_caller(quick->entry_point.cfa);
-    struct state_call *call = quick_push(quick);
-
-    quick_describe(quick, call, team->id, count, PEER_NONE, 0);
-    call->path = path;
-    call->op = operator_code(op);
-    quick_profile(quick->site_entry, call);
-    team_collective(team, call, collective_shared(call));
+    quick_edit(quick);
+    quick_push(quick, (uint32_t)out_count, out_tag)->receive =
+        (struct state_call_receive){ half->peer, in_tag, (uint32_t)in_count * half->type_bytes };
+    quick_count_sent(quick->cached, out_tag);
     return quick_inside(quick);
 }
 
-/* True if the call has succeeded, and the thread is editing. */
+static inline bool quick_access(struct quick *quick, int count, MPI_Datatype type, int target,
+                                MPI_Win win)
+{
+    if (RARELY(count <= 0 || !quick_find(quick, HANDLE_KEY(win), true, type, target)))
+        return false;
+    quick_begin(quick, count, 0);
+    return quick_inside(quick);
+}
+
+static inline bool quick_target(struct quick *quick, int target, MPI_Win win)
+{
+    if (RARELY(!quick_find(quick, HANDLE_KEY(win), false, 0, target)))
+        return false;
+    quick_begin(quick, 0, 0);
+    return quick_inside(quick);
+}
+
+/* What a call does not have is 0. With threads it goes the long way, for the lock. */
+static inline bool quick_collective(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
+                                    int root, MPI_Comm comm)
+{
+    if (RARELY(count < 0 ||
+               !quick_find(quick, HANDLE_KEY(comm), quick->id != CALL_Barrier, type, root) ||
+               quick->cached->op != HANDLE_KEY(op)))
+        return false;
+    quick_edit(quick);
+    if (recorder_is_shared())
+        return false;
+
+    const struct cached_call *cached = quick->cached;
+    uint16_t path;
+
+    if (!quick->is_first_try)
+        path = path_of_caller(quick->entry_point.cfa);
+    else if (RARELY(!path_of_known_caller(quick->entry_point.cfa, &path)))
+        return false;
+
+    struct state_call *call = quick_push(quick, (uint32_t)count, root), *copy = collectives_push();
+    struct state_call numbered = { .site = quick->site,
+                                   .bytes = (uint32_t)count * cached->type_bytes,
+                                   .call = quick->id,
+                                   .flags = quick->id == CALL_Barrier ? 0 : STATE_CALL_SAME_BYTES,
+                                   .tag = root,
+                                   .op = cached->op_code,
+                                   .path = path };
+
+    quick_describe(copy, cached, (uint32_t)count, numbered.bytes, root);
+    team_number_collective(cached->team, &numbered, collective_shared(&numbered));
+    call->path = copy->path = path;
+    call->collective.number = copy->collective.number = numbered.collective.number;
+    call->collective.hash = copy->collective.hash = numbered.collective.hash;
+    collectives_publish();
+    return quick_inside(quick);
+}
+
+/* True if the call has succeeded. The thread is fetched again, which is cheaper than keeping it. */
 static inline bool quick_returned(struct quick *quick)
 {
     quick->open = false;
-    if (RARELY(quick->result != MPI_SUCCESS))
-        return false;
-    quick->locked = !recorder_edit_alone(quick->thread);
-    if (RARELY(quick->locked))
-        recorder_lock(quick->thread);
-    return true;
+    quick->thread = quick->head->thread;
+    return !RARELY(quick->result != MPI_SUCCESS);
 }
 
-static inline int quick_close(struct quick *quick)
+static inline int quick_close(struct recorder_thread *thread)
 {
-    struct state_thread *slot = quick->thread->slot;
+    struct state_thread *slot = thread->slot;
 
     __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
     __atomic_store_n(&slot->phase, STATE_OUTSIDE, __ATOMIC_RELEASE);
-    if (RARELY(quick->locked))
-        recorder_unlock(quick->thread);
     keep_order();
-    quick->thread->frame = NULL;
+    thread->frame = NULL;
     return MPI_SUCCESS;
 }
 
 /* With no table to change, there is no edit. */
 static inline int quick_leave(struct quick *quick)
 {
-    quick->open = false;
-    return RARELY(quick->result != MPI_SUCCESS) ? quick_failed(quick->thread, quick->result)
-                                                : quick_close(quick);
+    return quick_returned(quick) ? quick_close(quick->thread)
+                                 : quick_failed(quick->thread, quick->cached, quick->result);
 }
 
-static inline int quick_received(struct quick *quick)
+static inline int quick_received(struct quick *quick, const MPI_Status *status)
 {
     if (!quick_returned(quick))
-        return quick_failed(quick->thread, quick->result);
-    tally_add(&quick->tallies->received, quick->thread->current->team, quick->thread->current->tag);
-    return quick_close(quick);
-}
-
-static inline int quick_keep_request(struct quick *quick, const MPI_Request *handle)
-{
-    if (RARELY(!request_post_plain(quick->thread->current, *handle, quick->kind, quick->tallies)))
-        return quick_posted_rarely(quick->thread, quick->tallies, handle);
-    return quick_close(quick);
-}
-
-static inline int quick_posted(struct quick *quick, const MPI_Request *handle)
-{
-    return quick_returned(quick) ? quick_keep_request(quick, handle)
-                                 : quick_failed(quick->thread, quick->result);
-}
-
-/* What can wait is done here, while the message is on its way. */
-static inline int quick_sent(struct quick *quick, const MPI_Request *handle)
-{
-    if (!quick_returned(quick))
-        return quick_failed(quick->thread, quick->result);
+        return quick_failed(quick->thread, quick->cached, quick->result);
 
     const struct state_call *call = quick->thread->current;
 
-    site_sent(quick_profile(quick->site_entry, call), call->team, call->peer, call->tag);
-    return quick->traits & CALL_NONBLOCKING ? quick_keep_request(quick, handle)
-                                            : quick_close(quick);
+    recorder_edit_own(quick->thread);
+    if (!quick->is_first_try && is_wildcard(call->peer, call->tag))
+        return quick_received_wildcard(quick->thread, quick->cached, status);
+    tally_add(&quick->cached->tallies->received, call->team, call->tag);
+    return quick_close(quick->thread);
 }
 
-/* A poll that repeats the thread's last call, which found nothing, changes no table: hooks of the
- * long way say which poll that would be, and it holds until the next poll or progress. */
-
-static inline uint64_t probe_envelope(int source, int tag)
+static inline int quick_exchanged(struct quick *quick)
 {
-    return (uint64_t)(uint32_t)source << 32 | (uint32_t)tag;
+    if (!quick_returned(quick))
+        return quick_failed(quick->thread, quick->cached, quick->result);
+
+    const struct state_call *call = quick->thread->current;
+
+    recorder_edit_own(quick->thread);
+    tally_add(&quick->receiving_half->tallies->received, call->team, call->receive.tag);
+    return quick_close(quick->thread);
 }
 
-static inline void poll_repeatable(struct frame *frame, uint64_t handle, uint64_t envelope)
+/* `handle` is NULL for a call that makes no request. */
+static inline int quick_posted(struct quick *quick, const MPI_Request *handle)
 {
-    if (frame->result == MPI_SUCCESS && !frame->found && !frame->thread->depth && !recorder.shared)
-        frame->thread->repeatable =
-            (struct repeatable_poll){ frame->site, frame->thread->slot->progress, handle, envelope,
-                                      frame->profile };
-}
+    if (!(quick->traits & CALL_NONBLOCKING))
+        return quick_leave(quick);
+    if (!quick_returned(quick))
+        return quick_failed(quick->thread, quick->cached, quick->result);
 
-static inline void probe_repeatable(struct frame *frame, int source, int tag, MPI_Comm comm)
-{
-    poll_repeatable(frame, HANDLE_KEY(comm), probe_envelope(source, tag));
-}
-
-/* An inactive request counts as found nothing too, and one that needs a status is lent ours. */
-static inline void test_repeatable(struct frame *frame)
-{
-    const struct request *request = frame->awaited.count == 1 ? frame->awaited.one_request : NULL;
-
-    if (!frame->found && request && !(request->flags & (REQUEST_FOLLOWED | REQUEST_SETTLED)))
-        poll_repeatable(frame, request->link.handle, request->flags & REQUEST_NEEDS_STATUS);
-}
-
-static inline bool quick_repeats(struct quick *quick, uint64_t handle)
-{
-    return quick_find_caller(quick) && quick->thread->repeatable.site == quick->site &&
-           quick->thread->repeatable.handle == handle &&
-           quick->thread->repeatable.progress == quick->thread->slot->progress;
-}
-
-static inline bool quick_probe(struct quick *quick, int source, int tag, MPI_Comm comm)
-{
-    return quick_repeats(quick, HANDLE_KEY(comm)) &&
-           quick->thread->repeatable.envelope == probe_envelope(source, tag) && quick_inside(quick);
-}
-
-static inline bool quick_test(struct quick *quick, int count, const MPI_Request *handle)
-{
-    if (count != 1 || RARELY(!handle))
-        return false;
-    quick->handle = *handle;
-    return quick_repeats(quick, HANDLE_KEY(*handle)) && !quick->thread->repeatable.envelope &&
-           quick_inside(quick);
-}
-
-static inline int quick_found_nothing(struct quick *quick)
-{
     struct recorder_thread *thread = quick->thread;
+    const struct state_call *call = thread->current;
+    struct cached_call *cached = quick->cached;
+    bool sends = quick->kind == CALL_KIND_SEND;
 
-    thread->current->wait.repeats++;
-    thread->current->tick = recorder_tick();
-    thread->repeatable.profile->calls++;
-    recorder_set_phase(thread, STATE_OUTSIDE);
-    keep_order();
-    thread->frame = NULL;
-    return MPI_SUCCESS;
-}
+    recorder_edit_own(thread);
+    if (__builtin_expect(HANDLE_KEY(*handle) == cached->instant, sends)) {
+        request_post_instant(thread, cached->site);
+        return quick_close(thread);
+    }
 
-static inline int quick_probed(struct quick *quick, const int *flag)
-{
-    quick->open = false;
-    if (RARELY(quick->result != MPI_SUCCESS || *flag))
-        return quick_probe_ended(quick->thread, quick->result);
-    return quick_found_nothing(quick);
-}
+    struct request *request = request_take_again(HANDLE_KEY(*handle));
 
-static inline int quick_tested(struct quick *quick, const MPI_Request *given, const int *flag,
-                               MPI_Status *status)
-{
-    quick->open = false;
-    if (RARELY(quick->result != MPI_SUCCESS || *flag))
-        return quick_test_ended(quick->thread, quick->result, quick->handle, given, flag, status);
-    return quick_found_nothing(quick);
+    if (RARELY(!request))
+        return quick_posted_rarely(quick->thread, cached, handle);
+    request_fill(request, call, sends ? REQUEST_SENDS : REQUEST_RECEIVES, cached->tallies,
+                 thread->number);
+    if (!sends && !quick->is_first_try && is_wildcard(call->peer, call->tag))
+        request_make_wildcard(request, cached->team);
+    return quick_close(thread);
 }
 
 #endif

@@ -7,8 +7,12 @@ MPI_Request request_shared_by_sends;
 
 static void set_flags(struct request *request, unsigned flags)
 {
-    requests_needing_status -= (request->flags & REQUEST_NEEDS_STATUS) != 0;
-    requests_needing_status += (flags & REQUEST_NEEDS_STATUS) != 0;
+    int more = !!(flags & REQUEST_NEEDS_STATUS) - !!(request->flags & REQUEST_NEEDS_STATUS);
+
+    if (!recorder_is_shared())
+        requests_needing_status += (uint32_t)more;
+    else if (more > 0 && !requests_may_need_status())
+        __atomic_store_n(&requests_needing_status, 1, __ATOMIC_RELAXED);
     keep_order();
     request->flags = (uint8_t)flags;
     keep_order();
@@ -30,15 +34,15 @@ static void discard(struct request *request)
         partitions_detach(request);
     if (holds_team)
         team_drop(request->subject);
-    request_leave_list(request);
     request_destroy(request);
 }
 
 /* The callback may let other threads edit, so whoever calls it does so last. */
-static struct completion *take_completion(struct request *request)
+static struct completion *take_completion(struct frame *frame, struct request *request)
 {
     if (!(request->flags & REQUEST_FOLLOWED))
         return NULL;
+    recorder_widen_edit(frame->thread);
     set_flags(request, request->flags & ~REQUEST_FOLLOWED);
     return request->subject;
 }
@@ -52,7 +56,7 @@ static void tell(struct completion *completion, struct frame *frame, const MPI_S
 
 void request_abandon(struct frame *frame, struct request *request, int error)
 {
-    struct completion *completion = take_completion(request);
+    struct completion *completion = take_completion(frame, request);
 
     if (!(request->flags & REQUEST_SETTLED) &&
         (request->flags & (REQUEST_RECEIVES | REQUEST_CANCELLED)))
@@ -70,6 +74,37 @@ static struct team *make_team_of_starts(const struct frame *frame)
     return team_make(frame, facts, frame->team);
 }
 
+static void set_tallies(const struct frame *frame, struct request *request,
+                        struct state_peer *tallies)
+{
+    request->tallies = tallies;
+    request->owner = peers_owner(frame->thread, tallies);
+}
+
+/* A request may have been posted by another thread. */
+static struct state_peer *own_tallies(const struct frame *frame, struct request *request)
+{
+    if (RARELY(request->owner != frame->thread->number)) {
+        recorder_widen_edit(frame->thread);
+        set_tallies(frame, request,
+                    peers_of_thread(frame->thread, peers_find(request->tallies->peer)));
+    }
+    return request->tallies;
+}
+
+void request_make_wildcard(struct request *request, struct team *team)
+{
+    team_hold(request->subject = team);
+    set_flags(request, REQUEST_RECEIVES | REQUEST_WILDCARD);
+}
+
+struct request *request_find_surely(struct recorder_thread *thread, MPI_Request handle,
+                                    uint64_t bindings)
+{
+    recorder_widen_edit(thread);
+    return request_find_as_of(HANDLE_KEY(handle), bindings);
+}
+
 static void describe(struct frame *frame, struct request *request)
 {
     bool receives = frame->kind == CALL_KIND_RECEIVE || frame->kind == CALL_KIND_SENDRECV;
@@ -77,10 +112,10 @@ static void describe(struct frame *frame, struct request *request)
 
     if (frame->kind == CALL_KIND_SEND) {
         flags = REQUEST_SENDS;
-        request->tallies = frame->sent_to;
+        set_tallies(frame, request, frame->sent_to);
     } else if (receives && !awaits_wildcard(frame->call, frame->kind)) {
         flags = REQUEST_RECEIVES;
-        request->tallies = frame->received_from;
+        set_tallies(frame, request, frame->received_from);
     } else if (frame->kind == CALL_KIND_RECEIVE) {
         flags = REQUEST_RECEIVES | REQUEST_WILDCARD;
         team_hold_members(request->subject = frame->team);
@@ -105,30 +140,56 @@ static void describe(struct frame *frame, struct request *request)
     set_flags(request, flags);
 }
 
-/* No Wait or Test has had `earlier`, so it cannot have ended. */
-static bool proves_sharing(const struct frame *frame, const struct request *earlier)
+static bool list_has(const struct wait_list *list, MPI_Request handle)
 {
-    return !request_shared_by_sends && earlier->flags == REQUEST_SENDS && !earlier->entry->set &&
-           frame->kind == CALL_KIND_SEND && !(frame->traits & CALL_PERSISTENT) &&
-           !(recorder.state->summary.gaps & STATE_GAP_REQUESTS);
+    for (int i = 0; i < list->count; i++)
+        if (((const MPI_Request *)list->handles)[i] == handle)
+            return true;
+    return false;
+}
+
+/* Whether a call that has not yet ended, other than the current one, may have been given it. */
+static bool is_in_open_call(const struct frame *frame, MPI_Request handle)
+{
+    for (uint32_t slot = 0; slot < state_count(recorder.state, SECTION_threads); slot++) {
+        const struct recorder_thread *thread = recorder_holder(slot);
+
+        if (!thread ||
+            (thread == frame->thread
+                 ? !thread->depth
+                 : __atomic_load_n(&thread->slot->phase, __ATOMIC_ACQUIRE) == STATE_OUTSIDE))
+            continue;
+        for (int i = 0; i < THREAD_LISTS; i++)
+            if (list_has(&thread->lists[i], handle))
+                return true;
+    }
+    return false;
+}
+
+/* No Wait or Test has `earlier`, so it cannot have ended. */
+static bool proves_sharing(const struct frame *frame, const struct request *earlier,
+                           MPI_Request handle)
+{
+    return !request_shared_by_sends && frame->kind == CALL_KIND_SEND &&
+           !(frame->traits & CALL_PERSISTENT) &&
+           !(recorder.state->summary.gaps & STATE_GAP_REQUESTS) &&
+           earlier->flags == REQUEST_SENDS && !earlier->entry->set &&
+           !is_in_open_call(frame, handle) && request_is_in_use(earlier);
 }
 
 /* The requests that have the handle become instant ones. */
-static void learn_shared(MPI_Request handle)
+static void learn_shared(struct frame *frame, MPI_Request handle)
 {
     request_shared_by_sends = handle;
-    for (struct request *request; (request = request_find(HANDLE_KEY(handle)));) {
-        struct wait_list *list = request->list;
-
-        /* Another thread's Wait has this one, and will end it. */
-        if (request->entry->set && !list && !(request->flags & REQUEST_SETTLED)) {
-            request_unbind(request);
-            continue;
+    for (struct request *request;
+         (request = handle_find(&requests_by_handle, HANDLE_KEY(handle)));) {
+        request_unbind(request);
+        /* If another thread's Wait has this one, that will end it. */
+        if (request_is_in_use(request) &&
+            (!request->entry->set || (request->flags & REQUEST_SETTLED))) {
+            request_post_instant(frame->thread, request->entry->call.site);
+            discard(request);
         }
-        request_post_instant(&request->entry->call);
-        discard(request);
-        if (list)
-            list->handles[request->cell] = handle;
     }
 }
 
@@ -140,20 +201,22 @@ static void settle_handle(struct frame *frame, MPI_Request handle)
     if (handle == request_shared_by_sends && frame->kind == CALL_KIND_RECEIVE) {
         /* So it was not shared: a call that we do not see had completed the first send. */
         request_shared_by_sends = 0;
+        call_cache_forget_all();
         recorder_gap(STATE_GAP_REQUESTS);
-    } else if (earlier && proves_sharing(frame, earlier)) {
-        learn_shared(handle);
-    } else if (earlier && !recorder.shared) {
-        /* It has ended unseen. With threads, another may be about to tell of it. */
+    } else if (earlier && proves_sharing(frame, earlier, handle)) {
+        learn_shared(frame, handle);
+    } else if (earlier && !recorder_is_shared() && !frame->thread->depth) {
+        /* It has ended unseen. Otherwise another call may be about to tell of it. */
         request_abandon(frame, earlier, MPI_SUCCESS);
     }
 }
 
-static void post_instant(struct frame *frame)
+static void post_instant(struct frame *frame, MPI_Request handle)
 {
     const struct state_call *call = frame->call;
 
-    request_post_instant(call);
+    lists_ignore(HANDLE_KEY(handle));
+    request_post_instant(frame->thread, call->site);
     if (frame->kind != CALL_KIND_RECEIVE && frame->kind != CALL_KIND_SENDRECV)
         return;
     if (awaits_wildcard(call, frame->kind))
@@ -162,24 +225,26 @@ static void post_instant(struct frame *frame)
         tally_add(&frame->received_from->received, call->team, awaited_tag(call, frame->kind));
 }
 
-void request_post_rarely(struct frame *frame, const MPI_Request *handle)
+void request_post(struct frame *frame, const MPI_Request *handle)
 {
     struct request *request = NULL;
 
     if (frame->result == MPI_SUCCESS) {
         settle_handle(frame, *handle);
         if (request_is_instant(*handle))
-            post_instant(frame);
+            post_instant(frame, *handle);
         else
-            request = request_record(frame->call, *handle, 0, NULL);
+            request = request_take(HANDLE_KEY(*handle));
     }
-    if (request)
+    if (request) {
+        request_fill(request, frame->call, 0, NULL, 0);
         describe(frame, request);
-    else
+    } else {
         tell(frame->completion, frame, NULL, frame->result);
+    }
 }
 
-static void count_outcome(struct request *request, const MPI_Status *status)
+static void count_outcome(struct frame *frame, struct request *request, const MPI_Status *status)
 {
     const struct state_call *call = &request->entry->call;
     int cancelled = 0;
@@ -192,11 +257,11 @@ static void count_outcome(struct request *request, const MPI_Status *status)
         mpi.Test_cancelled(status, &cancelled);
     if (!(request->flags & REQUEST_RECEIVES)) {
         if (cancelled && (request->flags & REQUEST_SENDS))
-            tally_take_back(&request->tallies->sent, call->team, call->tag);
+            tally_take_back(&own_tallies(frame, request)->sent, call->team, call->tag);
     } else if (!cancelled && (request->flags & REQUEST_WILDCARD)) {
-        receive_count_matched(request->subject, status);
+        receive_count_matched(frame->thread, request->subject, status);
     } else if (!cancelled) {
-        tally_add(&request->tallies->received, call->team,
+        tally_add(&own_tallies(frame, request)->received, call->team,
                   request->flags & REQUEST_SENDS ? call->receive.tag : call->tag);
     }
 }
@@ -205,10 +270,10 @@ static bool finish(struct frame *frame, struct request *request, const MPI_Statu
                    bool kept)
 {
     bool active = !(request->flags & REQUEST_SETTLED);
-    struct completion *completion = take_completion(request);
+    struct completion *completion = take_completion(frame, request);
 
     if (active) {
-        count_outcome(request, status);
+        count_outcome(frame, request, status);
         set_flags(request, (request->flags & ~REQUEST_CANCELLED) | REQUEST_SETTLED);
         request->entry->status = STATE_REQUEST_IDLE;
     }
@@ -228,56 +293,22 @@ bool request_complete_rarely(struct frame *frame, struct request *request, const
     return finish(frame, request, status, request->flags & REQUEST_PERSISTENT);
 }
 
-static void start(struct request *request)
+void request_start(struct frame *frame, struct request *request)
 {
     struct state_call *call = &request->entry->call;
 
+    if (RARELY(!(request->flags & (REQUEST_SENDS | REQUEST_RECEIVES))))
+        recorder_widen_edit(frame->thread);
+    frame->profile->bytes += call->bytes;
     call->tick = recorder_tick();
     if (request->flags & REQUEST_SENDS)
-        tally_add(&request->tallies->sent, call->team, call->tag);
+        tally_add(&own_tallies(frame, request)->sent, call->team, call->tag);
     if ((request->flags & REQUEST_COLLECTIVE) && request->subject != &team_unknown)
         team_collective(request->subject, call, 0);
     if (RARELY(is_partitioned(request)))
         partitions_start(request);
     request->flags &= (uint8_t)~REQUEST_SETTLED;
     request_activate(request);
-}
-
-void requests_start(struct frame *frame, int count, const MPI_Request *handles)
-{
-    frame->call->count = count > 0 ? (uint32_t)count : 0;
-    frame->started = NULL;
-    for (int i = 0; handles && i < count; i++) {
-        struct request *request = request_find(HANDLE_KEY(handles[i]));
-
-        if (request && (request->flags & REQUEST_PERSISTENT)) {
-            start(request);
-            request->started_at = i;
-            request->started_before = frame->started;
-            frame->started = request;
-            frame->profile->bytes += request->entry->call.bytes;
-        }
-    }
-}
-
-/* Open MPI replaces a request that it still needs for the last start, and with it the handle. */
-void requests_started(struct frame *frame, const MPI_Request *handles)
-{
-    struct request *request = frame->started;
-
-    /* The count ends the walk if the program has given one request twice. */
-    for (uint32_t left = frame->call->count; request && left > 0; left--) {
-        uint64_t handle = HANDLE_KEY(handles[request->started_at]);
-
-        if (handle != request->link.handle && (request->flags & REQUEST_PERSISTENT)) {
-            request_leave_list(request);
-            request_unbind(request);
-            request_bind(request, handle);
-        }
-        request = request->started_before;
-    }
-    if (frame->result != MPI_SUCCESS)
-        recorder_gap(STATE_GAP_TALLIES);
 }
 
 static struct request *find_and_show(struct frame *frame, const MPI_Request *handle)
@@ -309,5 +340,5 @@ void request_free(struct frame *frame, const MPI_Request *handle)
     if (request)
         request_abandon(frame, request, MPI_SUCCESS);
     else if (handle && request_is_instant(*handle))
-        recorder.state->summary.instant_requests--;
+        frame->thread->slot->instant_requests--;
 }

@@ -1,7 +1,9 @@
-/* A request's life: posted, started, cancelled, completed, freed. While editing. */
+/* A request's life: posted, started, cancelled, completed, freed. While editing. What starts
+ * or completes a request widens the edit if it needs to. */
 #ifndef MPIWHY_WRAP_REQUESTS_H
 #define MPIWHY_WRAP_REQUESTS_H
 
+#include "record/tables/lists.h"
 #include "record/tables/requests.h"
 #include "wrap/messages.h"
 
@@ -25,20 +27,14 @@ enum request_flag {
     REQUEST_NEEDS_STATUS = REQUEST_WILDCARD | REQUEST_FOLLOWED | REQUEST_CANCELLED,
 };
 
-/* The requests of one array that a thread waits on, remembered from call to call so that a long
- * array costs a comparison and not a look-up for each. See wrap/waits.h. */
-struct wait_list {
-    uint64_t site;
-    uint32_t set;
-    int count, capacity;
-    MPI_Request *handles; /* MPI_REQUEST_NULL also for one that is not on record */
-    struct request **requests;
-    MPI_Status *statuses; /* in place of MPI_STATUSES_IGNORE */
-    int status_capacity;
-};
-
-/* How many requests have a flag of REQUEST_NEEDS_STATUS. */
+/* How many requests have a flag of REQUEST_NEEDS_STATUS. With threads it only tells whether there
+ * has been one, so that they need not write it. */
 extern HIDDEN uint32_t requests_needing_status;
+
+static inline bool requests_may_need_status(void)
+{
+    return RARELY(__atomic_load_n(&requests_needing_status, __ATOMIC_RELAXED));
+}
 
 /* Likewise, but found by seeing it given out twice: UCX, Open MPI 5 and MPICH 3 each have one for
  * sends, and none says which. 0 until then. */
@@ -50,65 +46,45 @@ static inline bool request_is_instant(MPI_Request handle)
     return request_is_built_in(handle) || handle == request_shared_by_sends;
 }
 
-static inline void request_leave_list(struct request *request)
+static inline void request_fill(struct request *request, const struct state_call *call,
+                                uint8_t flags, struct state_peer *tallies, uint16_t owner)
 {
-    if (request->list) {
-        request->list->handles[request->cell] = MPI_REQUEST_NULL;
-        request->list->requests[request->cell] = NULL;
-        keep_order();
-        request->list = NULL;
-    }
-}
-
-void request_post_rarely(struct frame *frame, const MPI_Request *handle);
-
-static inline struct request *request_record(const struct state_call *call, MPI_Request handle,
-                                             uint8_t flags, struct state_peer *tallies)
-{
-    struct request *request = request_create();
-
-    if (RARELY(!request))
-        return NULL;
     request->flags = flags;
+    request->owner = owner;
     request->tallies = tallies;
     request->entry->call = *call;
     request->entry->set = 0;
     request_activate(request);
-    request_bind(request, HANDLE_KEY(handle));
-    return request;
 }
 
-static inline void request_post_instant(const struct state_call *call)
+static inline void request_post_instant(struct recorder_thread *thread, uint64_t site)
 {
-    recorder.state->summary.instant_requests++;
-    recorder.state->summary.instant_site = call->site;
+    thread->slot->instant_requests++;
+    thread->slot->instant_site = site;
 }
 
-/* For a send, or a receive with no wildcard. False if it takes request_post_rarely. */
-static inline bool request_post_plain(const struct state_call *call, MPI_Request handle,
-                                      enum call_kind kind, struct state_peer *tallies)
-{
-    if (kind == CALL_KIND_SEND && request_is_instant(handle))
-        request_post_instant(call);
-    else if (RARELY(request_is_instant(handle) || request_find(HANDLE_KEY(handle))))
-        return false;
-    else
-        request_record(call, handle, kind == CALL_KIND_SEND ? REQUEST_SENDS : REQUEST_RECEIVES,
-                       tallies);
-    return true;
-}
+/* Makes a receive that has just been filled one with a wildcard. The team's members are held. */
+void request_make_wildcard(struct request *request, struct team *team);
 
 /* After any call that makes a request. */
-static inline void request_post(struct frame *frame, const MPI_Request *handle)
-{
-    bool sends = frame->kind == CALL_KIND_SEND;
-    bool plain = frame->result == MPI_SUCCESS && !(frame->traits & CALL_PERSISTENT) &&
-                 (sends || (frame->kind == CALL_KIND_RECEIVE &&
-                            !is_wildcard(frame->call->peer, frame->call->tag)));
+void request_post(struct frame *frame, const MPI_Request *handle);
 
-    if (!plain || !request_post_plain(frame->call, *handle, frame->kind,
-                                      sends ? frame->sent_to : frame->received_from))
-        request_post_rarely(frame, handle);
+/* NULL if it is not on record. A search with no lock can miss, so this one is made under it. */
+struct request *request_find_surely(struct recorder_thread *thread, MPI_Request handle,
+                                    uint64_t bindings);
+
+static inline bool request_has_no_record(MPI_Request handle)
+{
+    return handle == MPI_REQUEST_NULL || request_is_instant(handle);
+}
+
+/* For a lockless call. */
+static inline struct request *request_of(struct recorder_thread *thread, MPI_Request handle,
+                                         uint64_t bindings)
+{
+    struct request *request = request_find_as_of(HANDLE_KEY(handle), bindings);
+
+    return RARELY(!request) ? request_find_surely(thread, handle, bindings) : request;
 }
 
 /* Counts what a complete request has done, and keeps it. False if it was not active. */
@@ -118,23 +94,39 @@ void request_abandon(struct frame *frame, struct request *request, int error);
 bool request_complete_rarely(struct frame *frame, struct request *request,
                              const MPI_Status *status);
 
+/* Completes a request that needs neither a status nor a lock. False, with nothing done, for any
+ * other. */
+static inline bool request_complete_plain(const struct recorder_thread *thread,
+                                          struct request *request)
+{
+    struct state_request_entry *entry = request->entry;
+    unsigned flags = request->flags, kind = flags & ~(unsigned)REQUEST_PERSISTENT;
+
+    if (kind == REQUEST_RECEIVES && !RARELY(request->owner != thread->number))
+        tally_add(&request->tallies->received, entry->call.team, entry->call.tag);
+    else if (RARELY(kind & ~(unsigned)REQUEST_SENDS))
+        return false;
+    if (RARELY(flags & REQUEST_PERSISTENT)) {
+        entry->status = STATE_REQUEST_IDLE;
+        request->flags = (uint8_t)(flags | REQUEST_SETTLED);
+    } else {
+        request_destroy(request);
+    }
+    return true;
+}
+
 /* A Wait or Test has returned it. `status` may be NULL unless one is needed. False if it was not
  * active. */
 static inline bool request_complete(struct frame *frame, struct request *request,
                                     const MPI_Status *status)
 {
-    if (RARELY(request->flags > REQUEST_SENDS))
-        return request_complete_rarely(frame, request, status);
-    if (request->flags == REQUEST_RECEIVES)
-        tally_add(&request->tallies->received, request->entry->call.team, request->entry->call.tag);
-    request_leave_list(request);
-    request_destroy(request);
-    return true;
+    return request_complete_plain(frame->thread, request) ||
+           request_complete_rarely(frame, request, status);
 }
 
+void request_start(struct frame *frame, struct request *request);
+
 /* Hooks. */
-void requests_start(struct frame *frame, int count, const MPI_Request *handles);
-void requests_started(struct frame *frame, const MPI_Request *handles);
 void request_cancel(struct frame *frame, const MPI_Request *handle);
 void request_free(struct frame *frame, const MPI_Request *handle);
 

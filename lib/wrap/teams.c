@@ -137,21 +137,30 @@ void team_bind(struct team *team, uint64_t handle)
     if (team == &team_unknown)
         return;
     handle_add(&teams_by_handle, &team->link, handle);
+    call_cache_forget_all();
     has_new_of_one |= is_comm_of_one(team);
 }
 
 void team_hold(struct team *team)
 {
-    team->references++;
+    if (recorder_is_shared())
+        __atomic_fetch_add(&team->references, 1, __ATOMIC_RELAXED);
+    else
+        team->references++;
 }
 
 void team_drop(struct team *team)
 {
-    if (team == &team_unknown || --team->references > 0)
+    if (team == &team_unknown ||
+        (recorder_is_shared() ? __atomic_sub_fetch(&team->references, 1, __ATOMIC_ACQ_REL)
+                              : --team->references) > 0)
         return;
 
     int saved_errno = errno;
 
+    if (recorder_self)
+        recorder_widen_edit(recorder_self);
+    call_cache_forget_all();
     release_members(team);
     team_destroy(team);
     errno = saved_errno;
@@ -162,6 +171,7 @@ void team_released(struct frame *frame)
     if (frame->result != MPI_SUCCESS)
         return;
     handle_remove(&teams_by_handle, &frame->team->link);
+    call_cache_forget_all();
     team_drop(frame->team);
 }
 

@@ -47,7 +47,7 @@ struct team *team_make_alike(const struct frame *frame, enum state_team_kind kin
 struct state_team team_child_facts(const struct team *parent);
 
 void team_bind(struct team *team, uint64_t handle);
-/* A team lasts until it has been dropped once more than held. */
+/* A team lasts until it has been dropped once more than held. These need no lock. */
 void team_hold(struct team *team);
 void team_drop(struct team *team);
 /* After a call that frees frame->team. */

@@ -33,7 +33,10 @@ static void check_one_at_a_time(const struct frame *frame)
     static uint32_t last_slot;
     const struct state_call *other = call_of_other(frame, last_slot);
 
-    last_slot = (uint32_t)(frame->thread->slot - recorder.state->threads);
+    /* The short way makes no check, so it is open only to the thread that came last. */
+    if (last_slot != frame->thread->number)
+        call_cache_forget_all();
+    last_slot = frame->thread->number;
     if (other)
         report(frame, "threads-at-once", other);
     if (last_slot != 0 && level < STATE_SERIALIZED)

@@ -6,6 +6,7 @@
 #include "wrap/type_shape.h"
 
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
+uint32_t type_frees[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type)
 {
@@ -29,6 +30,7 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
 static void forget(MPI_Datatype type)
 {
     __atomic_store_n(&type_cached(type)->type, 0, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&type_frees[type_cached(type) - type_cache], 1, __ATOMIC_RELAXED);
     type_shape_forget(type);
 }
 

@@ -15,6 +15,8 @@ struct type_facts {
 };
 
 extern HIDDEN struct type_facts type_cache[1 << TYPE_CACHE_BITS];
+/* By the same index: how often a type has been forgotten there. */
+extern HIDDEN uint32_t type_frees[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type);
 /* Forgets the type, since its handle will be used again. */

@@ -5,204 +5,131 @@
 
 #include "system/keep_errno.h"
 
-enum {
-    LISTS = 4,              /* arrays that a thread can alternate between at no extra cost */
-    LIST_MAX = 1024 * 1024, /* requests in one call */
-    COMPARED_AT_ONCE = 128,
-};
-
-/* A call from a callback must leave the list of the call around it alone, so it has its own. */
-struct wait_lists {
-    struct wait_list lists[LISTS + FRAME_DEPTH_MAX - 1];
-    unsigned next_to_replace;
-};
-
-uint32_t waits_last_set;
-
-static void vacate(struct wait_list *list, int cell)
-{
-    struct request *request = list->requests[cell];
-
-    if (request) {
-        request->entry->set = 0;
-        request_leave_list(request);
-    }
-    list->handles[cell] = MPI_REQUEST_NULL;
-}
-
-static void destroy_lists(void *scratch)
-{
-    struct wait_lists *all = scratch;
-
-    for (size_t i = 0; i < sizeof all->lists / sizeof *all->lists; i++) {
-        struct wait_list *list = &all->lists[i];
-
-        while (list->count > 0)
-            vacate(list, --list->count);
-        free(list->handles);
-        free(list->requests);
-        free(list->statuses);
-    }
-    free(all);
-}
-
-/* Memory is taken only when a thread waits on more requests than it ever has. Not by realloc,
- * which frees the old array while it can still be reached. */
-static bool grow(void *array, int old_count, int count, size_t size)
-{
-    KEEP_ERRNO;
-    void *old, *grown = calloc((size_t)count, size);
-
-    memcpy(&old, array, sizeof old);
-    if (grown) {
-        if (old)
-            memcpy(grown, old, (size_t)old_count * size);
-        keep_order();
-        memcpy(array, &grown, sizeof grown);
-        keep_order();
-        free(old);
-    }
-    return grown != NULL;
-}
-
-static struct wait_list *choose_list(struct frame *frame)
+/* A call that blocks ends any loop of polls, so it may take any list. */
+static struct wait_list *choose_list(struct frame *frame, const MPI_Request *array)
 {
     struct recorder_thread *thread = frame->thread;
-
-    if (RARELY(!thread->scratch)) {
-        thread->scratch_destroy = destroy_lists;
-        if (!grow(&thread->scratch, 0, 1, sizeof(struct wait_lists)))
-            return NULL;
-    }
-
-    struct wait_lists *all = thread->scratch;
+    struct wait_list *list = thread->lists;
 
     if (RARELY(thread->depth))
-        return &all->lists[LISTS + thread->depth - 1];
-    for (int i = 0; i < LISTS; i++)
-        if (all->lists[i].site == frame->site)
-            return &all->lists[i];
-
-    struct wait_list *list = &all->lists[all->next_to_replace++ % LISTS];
-
-    list->site = frame->site;
+        return &list[POLLED_LISTS + thread->depth - 1];
+    if (!(frame->traits & CALL_POLL))
+        return list;
+    for (; list < thread->lists + POLLED_LISTS; list++)
+        if (list->polled_array == array && list->polled_site == frame->site)
+            return list;
+    list = &thread->lists[thread->lists_replaced++ % POLLED_LISTS];
+    list->polled_array = array;
+    list->polled_site = frame->site;
     return list;
 }
 
-static bool set_length(struct wait_list *list, int count)
+static __attribute__((noinline)) bool grow(struct frame *frame, struct wait_list *list, int count)
 {
-    if (RARELY(count > list->capacity)) {
-        int capacity = count + count / 2;
+    recorder_widen_edit(frame->thread);
+    lists_ignore(HANDLE_KEY(MPI_REQUEST_NULL));
+    if (list_grow(frame->thread, list, count, sizeof(MPI_Request)))
+        return true;
+    recorder_gap(STATE_GAP_REQUESTS);
+    return false;
+}
 
-        if (count > LIST_MAX ||
-            !grow(&list->handles, list->capacity, capacity, sizeof(MPI_Request)) ||
-            !grow(&list->requests, list->capacity, capacity, sizeof(struct request *)))
-            return false;
-        for (int cell = list->capacity; cell < capacity; cell++)
-            list->handles[cell] = MPI_REQUEST_NULL;
-        keep_order();
-        list->capacity = capacity;
-        if (!list->set)
-            list->set = wait_new_set();
-    }
-    while (list->count > count)
-        vacate(list, --list->count);
-    list->count = count;
+/* Sets frame->awaited. False if there is no copy. */
+static bool copy_handles(struct frame *frame, struct wait_list *list, int count,
+                         const MPI_Request *handles)
+{
+    frame->awaited.count = 0;
+    if (RARELY(count <= 0 || !handles) ||
+        (RARELY(count > list->capacity) && !grow(frame, list, count)))
+        return false;
+    frame->awaited.count = count;
+    frame->awaited.handles = list->handles;
+    frame->awaited.bindings = requests_bindings();
+    list_set_count(list, count);
+    memcpy(list->handles, handles, (size_t)count * sizeof(MPI_Request));
     return true;
 }
 
-/* Returns 1 if the handle is not on record. */
-static inline uint32_t fill(struct wait_list *list, int cell, MPI_Request handle)
+/* For a list that the record has no room for. */
+static __attribute__((noinline)) void mark_each(struct frame *frame)
 {
-    vacate(list, cell);
-    if (handle == MPI_REQUEST_NULL)
-        return 0;
-    if (request_is_instant(handle)) {
-        list->handles[cell] = handle;
-        return 0;
+    frame->call->wait.set = recorder_new_set(frame->thread);
+    for (int i = 0; i < frame->awaited.count; i++) {
+        struct request *request = wait_request_at(frame, i);
+
+        if (request)
+            request->entry->set = frame->call->wait.set;
+        else
+            frame->awaited.unknown += !request_has_no_record(frame->awaited.handles[i]);
     }
-
-    struct request *request = request_find(HANDLE_KEY(handle));
-
-    if (RARELY(!request))
-        return 1;
-    request_leave_list(request);
-    request->cell = (uint32_t)cell;
-    keep_order();
-    request->list = list;
-    keep_order();
-    request->entry->set = list->set;
-    list->handles[cell] = handle;
-    list->requests[cell] = request;
-    return 0;
 }
 
-/* Returns how many handles are not on record. */
-static uint32_t update(struct wait_list *list, const MPI_Request *handles)
+static __attribute__((noinline)) void grow_statuses(struct wait_list *list)
 {
-    uint32_t unknown = 0;
+    KEEP_ERRNO;
+    void *old = list->statuses;
 
-    for (int first = 0; first < list->count; first += COMPARED_AT_ONCE) {
-        int end = list->count - first < COMPARED_AT_ONCE ? list->count : first + COMPARED_AT_ONCE;
-
-        if (!memcmp(&list->handles[first], &handles[first],
-                    (size_t)(end - first) * sizeof(MPI_Request)))
-            continue;
-        for (int cell = first; cell < end; cell++)
-            if (list->handles[cell] != handles[cell])
-                unknown += fill(list, cell, handles[cell]);
-    }
-    return unknown;
-}
-
-static void lend_statuses(struct wait_list *list, MPI_Status **statuses)
-{
-    if (list->status_capacity < list->count) {
-        if (!grow(&list->statuses, 0, list->capacity, sizeof(MPI_Status)))
-            return;
-        list->status_capacity = list->capacity;
-    }
-    *statuses = list->statuses;
+    list->status_capacity = 0;
+    list->statuses = NULL;
+    keep_order();
+    free(old);
+    list->statuses = calloc((size_t)list->capacity, sizeof(MPI_Status));
+    keep_order();
+    list->status_capacity = list->statuses ? list->capacity : 0;
 }
 
 FLAT void wait_for_list(struct frame *frame, int count, const MPI_Request *handles,
                         MPI_Status **statuses)
 {
-    frame->awaited.count = 0;
+    struct wait_list *list = choose_list(frame, handles);
+
+    /* The tag keeps the polls of different arrays apart. */
+    frame_address(frame, 0, PEER_NONE,
+                  frame->traits & CALL_POLL ? (int32_t)(list - frame->thread->lists) + 1 : 0);
     frame->awaited.unknown = 0;
-    frame->call->wait.set = 0;
-    if (count <= 0 || !handles)
-        return;
-
-    struct wait_list *list = choose_list(frame);
-
-    if (RARELY(!list || !set_length(list, count))) {
-        frame->awaited.unknown = (uint32_t)count;
-        recorder_gap(STATE_GAP_REQUESTS);
+    if (RARELY(!copy_handles(frame, list, count, handles))) {
+        frame->awaited.unknown = count > 0 && handles ? (uint32_t)count : 0;
+        frame->call->wait.set = 0;
         return;
     }
-    frame->awaited.count = count;
-    frame->awaited.unknown = update(list, handles);
-    frame->awaited.handles = list->handles;
-    frame->awaited.requests = list->requests;
     frame->call->wait.set = list->set;
-    if (RARELY(requests_needing_status) && statuses && *statuses == MPI_STATUSES_IGNORE)
-        lend_statuses(list, statuses);
+    if (RARELY(!list->entry))
+        mark_each(frame);
+    if (RARELY(statuses)) {
+        if (list->status_capacity < count)
+            grow_statuses(list);
+        if (list->statuses)
+            *statuses = list->statuses;
+    }
 }
 
-FLAT void wait_complete_all(struct frame *frame, const MPI_Status *statuses)
+FLAT void wait_complete_all(struct frame *frame, int first, const MPI_Status *statuses)
 {
+    struct recorder_thread *thread = frame->thread;
+    const MPI_Request *handles = frame->awaited.handles;
+    uint64_t bindings = frame->awaited.bindings;
+    int count = frame->awaited.count, instant = 0;
     bool found = frame->awaited.unknown > 0;
 
-    for (int i = 0; i < frame->awaited.count; i++)
-        found |= wait_complete(frame, i, status_at(statuses, i));
-    frame->found = found;
+    for (int i = first; i < count; i++) {
+        if (request_is_instant(handles[i])) {
+            instant++;
+        } else if (handles[i] != MPI_REQUEST_NULL) {
+            struct request *request = request_of(thread, handles[i], bindings);
+
+            found |= !request || request_complete(frame, request, status_at(statuses, i));
+        }
+    }
+    thread->slot->instant_requests -= instant;
+    frame->found = found || instant;
 }
 
 /* After an error, only the handles say reliably which requests are gone. */
-static void end_after_error(struct frame *frame, int index, int error)
+static __attribute__((noinline)) void end_after_error(struct frame *frame, int index, int error)
 {
-    struct request *request = frame->awaited.requests[index];
+    recorder_widen_edit(frame->thread);
+
+    struct request *request = wait_request_at(frame, index);
     bool gone = frame->awaited.given[index] == MPI_REQUEST_NULL;
 
     if (request && gone)
@@ -246,8 +173,8 @@ void wait_failed_all(struct frame *frame, const MPI_Status *statuses)
             end_after_error(frame, i, frame->result);
 }
 
-void wait_end_some(struct frame *frame, const int *done, const int *indices,
-                   const MPI_Status *statuses)
+FLAT void wait_end_some(struct frame *frame, const int *done, const int *indices,
+                        const MPI_Status *statuses)
 {
     bool failed = frame->result != MPI_SUCCESS;
 
@@ -272,4 +199,41 @@ void wait_end_peek(struct frame *frame, const int *flag, const MPI_Status *statu
 
     if (frame->result == MPI_SUCCESS && *flag)
         frame->found = !request || request_settle(frame, request, status_at(status, 0));
+}
+
+FLAT void requests_start(struct frame *frame, int count, const MPI_Request *handles)
+{
+    frame->call->count = count > 0 ? (uint32_t)count : 0;
+    if (count == 1 && handles)
+        wait_on_found(frame, *handles, request_of(frame->thread, *handles, UINT64_MAX));
+    else
+        copy_handles(frame, choose_list(frame, handles), count, handles);
+    for (int i = 0; i < frame->awaited.count; i++) {
+        struct request *request = wait_request_at(frame, i);
+
+        if (request && (request->flags & REQUEST_PERSISTENT))
+            request_start(frame, request);
+    }
+}
+
+static __attribute__((noinline)) void rebind(struct frame *frame, int index, MPI_Request handle)
+{
+    recorder_widen_edit(frame->thread);
+
+    struct request *request = wait_request_at(frame, index);
+
+    if (request && (request->flags & REQUEST_PERSISTENT)) {
+        request_unbind(request);
+        request_bind(request, HANDLE_KEY(handle));
+    }
+}
+
+/* Open MPI replaces a request that it still needs for the last start, and with it the handle. */
+void requests_started(struct frame *frame, const MPI_Request *handles)
+{
+    for (int i = 0; i < frame->awaited.count; i++)
+        if (RARELY(handles[i] != frame->awaited.handles[i]))
+            rebind(frame, i, handles[i]);
+    if (RARELY(frame->result != MPI_SUCCESS))
+        recorder_gap(STATE_GAP_TALLIES);
 }

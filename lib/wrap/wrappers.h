@@ -3,7 +3,7 @@
 #define MPIWHY_WRAP_WRAPPERS_H
 
 #include "wrap/checks.h"
-#include "wrap/quick.h"
+#include "wrap/quick_wait.h"
 
 extern HIDDEN const struct backend_entry wrappers[EXPORT_COUNT];
 

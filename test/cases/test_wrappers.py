@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import BUILD, LIBRARY, PROGRAMS, ROOT, TOOL
+from harness import BUILD, LIBRARY, PROGRAMS, ROOT, TOOL, words
 
 
 def dump(mpi, job, source):
@@ -89,7 +89,19 @@ def test_threads_share_requests_and_slots(start, each_mpi):
     assert_whole(states)
     assert [state["threads"] for state in states] == [40, 40]
     assert calls_of(states[0])["Wait"] == 2000
-    assert calls_of(states[0])["Waitall"] == 400
+    assert calls_of(states[0])["Waitall"] == 400 + 4 * 3000
+
+
+@pytest.mark.parametrize("padding", [3, pytest.param(600000, marks=pytest.mark.long)],
+                         ids=["in-the-record", "too-long-for-it"])
+def test_the_requests_of_arrays_are_found_afterwards(start, each_mpi, padding):
+    job = start(each_mpi, 2, each_mpi.compile("wrappers/arrays.c"), padding)
+    job.wait_until(lambda: all(" pending " in job.log(rank) for rank in (0, 1)))
+    for rank, tags in enumerate([["250"], ["11", "12"]]):
+        assert sorted(set(re.findall(r" awaits .*tag (\d+)", job.log(rank)))) == tags
+    first = job.wait_for_problem()
+    assert (first["kind"], first["ranks"]) == ("deadlock", [0, 1])
+    assert "tag 250" in words(first) and "tag 999" not in words(first)
 
 
 def test_error_handlers_look_and_act_as_without_us(start, each_mpi):
@@ -227,4 +239,6 @@ def test_the_short_way_records_what_the_long_way_does(start, each_mpi):
     for line in dump(each_mpi, job, "wrappers/dump_fields.c"):
         rank, name, value = line.split()
         fields[int(rank)][name] = value
-    assert short["peers[0].sent.count"] == "160" and short == long
+    assert short["peers[0].sent.count"] == "400"
+    assert any(name.startswith("requests") for name in short)
+    assert sorted(short.items() - long.items()) == sorted(long.items() - short.items()) == []

@@ -1,8 +1,12 @@
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 
 #include "format/calls.h"
+#include "format/lists.h"
+#include "record/tables/call_cache.h"
 #include "record/tables/epochs.h"
+#include "record/tables/lists.h"
 #include "record/tables/peers.h"
 #include "record/tables/requests.h"
 #include "record/tables/sites.h"
@@ -20,15 +24,6 @@ static void set_up(void)
 static void poll_once(uint64_t site)
 {
     recorder_poll(recorder_self, site, CALL_Iprobe, 1, 2, 3)->wait.repeats++;
-}
-
-static struct request *request_with_handle(uint64_t handle)
-{
-    struct request *request = request_create();
-
-    if (request)
-        request_bind(request, handle);
-    return request;
 }
 
 START_TEST(a_loop_of_polls_keeps_the_calls_before_it)
@@ -58,26 +53,110 @@ END_TEST
 START_TEST(requests_grow_to_their_budget)
 {
     for (uint64_t handle = 1; handle <= STATE_REQUESTS; handle++)
-        request_activate(request_with_handle(handle * 64));
+        request_activate(request_take(handle * 64));
     ck_assert_uint_eq(STATE_COUNT(&state, requests), STATE_REQUESTS);
     ck_assert_uint_eq(state.summary.gaps, 0);
-    ck_assert_ptr_null(request_with_handle(1));
+    ck_assert_ptr_null(request_take(1));
     ck_assert_uint_eq(state.summary.gaps, STATE_GAP_REQUESTS);
     ck_assert_uint_eq(state.summary.full_tables, 1U << STATE_LAYOUT[SECTION_requests].empty.id);
     for (uint64_t handle = 1; handle <= STATE_REQUESTS; handle++)
         request_destroy(request_find(handle * 64));
     ck_assert_ptr_null(request_find(64));
-    ck_assert_ptr_nonnull(request_with_handle(1));
+    ck_assert_ptr_nonnull(request_take(1));
 }
 END_TEST
 
-START_TEST(a_handle_given_out_again_finds_the_newer_record)
+START_TEST(a_handle_given_out_during_a_wait_is_not_that_waits)
 {
-    struct request *older = request_with_handle(7), *newer = request_with_handle(7);
+    struct request *older = request_take(7);
+    uint64_t before = requests_bindings();
+    struct request *newer = request_take(7);
 
     ck_assert_ptr_eq(request_find(7), newer);
+    ck_assert_ptr_eq(request_find_as_of(7, before), older);
     request_destroy(older);
+    ck_assert_ptr_null(request_find_as_of(7, before));
     ck_assert_ptr_eq(request_find(7), newer);
+    ck_assert_msg(request_take(7) == older, "the spare record is used again");
+    ck_assert_ptr_null(request_find_as_of(7, before));
+}
+END_TEST
+
+START_TEST(a_record_keeps_its_handle_until_it_has_long_been_idle)
+{
+    struct request *request = request_take(7);
+
+    request_destroy(request);
+    ck_assert_ptr_ne(request_take(8), request);
+    ck_assert_ptr_eq(request_take_again(7), request);
+    ck_assert_ptr_null(request_take_again(7));
+    request_destroy(request);
+    state.watch.tick += 3000 / STATE_TICK_MS;
+    ck_assert_ptr_eq(request_take(9), request);
+    ck_assert_ptr_null(request_take_again(7));
+    ck_assert_uint_eq(request->entry->handle, 9);
+}
+END_TEST
+
+START_TEST(ever_new_handles_lose_no_request)
+{
+    for (uint64_t handle = 1; handle <= 3 * STATE_REQUESTS; handle++)
+        request_destroy(request_take(handle * 64));
+    ck_assert_uint_eq(state.summary.gaps, 0);
+    ck_assert_uint_eq(state.summary.full_tables, 0);
+}
+END_TEST
+
+START_TEST(threads_share_an_entry_once_their_own_have_taken_a_quarter)
+{
+    struct recorder_thread one = { .number = 1 }, other = { .number = 2 };
+    struct state_peer *first = peers_find(0), *own = peers_of_thread(&one, first), *last = NULL;
+    int peer = 0;
+
+    ck_assert_ptr_eq(peers_of_thread(&one, first), own);
+    ck_assert_int_ge(own - first, OWNED_RUN);
+    ck_assert_uint_eq(peers_owner(&one, own), 1);
+    while (peer++ < STATE_PEERS / 4)
+        last = peers_of_thread(&one, peers_find(peer));
+    ck_assert_uint_eq(peers_owner(&one, last), OWNER_SHARED);
+    ck_assert_ptr_eq(peers_of_thread(&other, peers_find(last->peer)), last);
+    ck_assert_ptr_eq(peers_of_thread(&one, first), own);
+    ck_assert_uint_eq(state.summary.gaps, 0);
+}
+END_TEST
+
+START_TEST(a_list_past_the_budget_lies_outside_the_record)
+{
+    struct wait_list *list = recorder_self->lists;
+
+    ck_assert(list_grow(recorder_self, list, 100, sizeof(uint64_t)));
+    list_set_count(list, 100);
+    ck_assert_uint_eq(state_find_list(&state, list->set).count, 100);
+    ck_assert(list_grow(recorder_self, list, STATE_HANDLE_WORDS, sizeof(uint64_t)));
+    list_set_count(list, STATE_HANDLE_WORDS);
+    memset(list->handles, 1, STATE_HANDLE_WORDS * sizeof(uint64_t));
+    ck_assert_ptr_null(list->entry);
+    ck_assert_uint_eq(state_find_list(&state, list->set).count, 0);
+    ck_assert_uint_eq(state.summary.full_tables, 0);
+}
+END_TEST
+
+START_TEST(a_cached_call_holds_until_its_type_or_anything_is_forgotten)
+{
+    struct call_key key = { .site = 100, .handle = 5, .type = 6, .rank = 2, .id = CALL_Send };
+    struct call_key other = key;
+    uint32_t frees = 0;
+
+    other.rank++;
+    call_cache_keep(recorder_self, key, (struct cached_call){ .type_frees = &frees, .peer = 9 });
+    ck_assert_int_eq(call_cache_find(recorder_self, key, true)->peer, 9);
+    ck_assert_ptr_null(call_cache_find(recorder_self, other, true));
+    frees++;
+    ck_assert_ptr_null(call_cache_find(recorder_self, key, true));
+    call_cache_keep(recorder_self, key, (struct cached_call){ .type_frees = &frees });
+    ck_assert_ptr_nonnull(call_cache_find(recorder_self, key, true));
+    sites_check_next(100, CALL_Send);
+    ck_assert_ptr_null(call_cache_find(recorder_self, key, true));
 }
 END_TEST
 
@@ -131,12 +210,12 @@ END_TEST
 
 START_TEST(a_state_that_turns_to_zeros_breaks_nothing)
 {
-    struct request *request = request_with_handle(7);
+    struct request *request = request_take(7);
     struct state_peer *peer = peers_find(3);
 
     memset(&state, 0, sizeof state);
     ck_assert_ptr_eq(peers_find(3), peer);
-    ck_assert_ptr_ne(request_with_handle(8)->entry, request->entry);
+    ck_assert_ptr_ne(request_take(8)->entry, request->entry);
     ck_assert_ptr_eq(request_find(7), request);
 }
 END_TEST
@@ -151,7 +230,7 @@ static void edit_often(void)
         recorder_push(recorder_self)->call = CALL_Send;
         recorder_progress(recorder_self);
         tally_add(&peers_find(0)->sent, 1, 1);
-        request_destroy(request_with_handle(7));
+        request_destroy(request_take(7));
         recorder_rest(recorder_self, STATE_OUTSIDE);
     }
 }
@@ -182,6 +261,57 @@ START_TEST(threads_that_join_amid_edits_lose_none)
     ck_assert_uint_eq(progress, 2UL * THREADS * EDITS);
     ck_assert_uint_eq(STATE_COUNT(&state, threads), THREADS + 1);
     ck_assert_uint_eq(state.threads[1].tid, 0);
+}
+END_TEST
+
+enum { PASSERS = 4, HANDLES = 2, PASSES = 20000 };
+static bool is_given_out[HANDLES];
+
+/* Plays MPI, which hands a handle out again as soon as a Wait has ended its request. */
+static void *post_and_wait(void *unused)
+{
+    struct recorder_thread *thread = recorder_join();
+
+    for (int i = 0; i < PASSES; i++) {
+        uint64_t handle = 1 + (uint64_t)i % HANDLES;
+
+        if (__atomic_exchange_n(&is_given_out[handle - 1], true, __ATOMIC_ACQUIRE))
+            continue;
+        recorder_edit_own(thread);
+        struct request *posted = request_take_again(handle);
+        if (!posted) {
+            recorder_widen_edit(thread);
+            posted = request_take(handle);
+        }
+        uint64_t bindings = requests_bindings();
+        recorder_rest(thread, STATE_INSIDE);
+        __atomic_store_n(&is_given_out[handle - 1], false, __ATOMIC_RELEASE);
+        if (i % 16 == 0)
+            sched_yield();
+
+        recorder_edit_own(thread);
+        struct request *found = request_find_as_of(handle, bindings);
+        if (!found) {
+            recorder_widen_edit(thread);
+            found = request_find_as_of(handle, bindings);
+        }
+        if (found != posted)
+            ck_abort_msg("a wait has found another's request");
+        request_destroy(found);
+        recorder_rest(thread, STATE_OUTSIDE);
+    }
+    return unused;
+}
+
+START_TEST(threads_that_pass_handles_on_with_no_lock_find_their_own_requests)
+{
+    pthread_t threads[PASSERS];
+
+    for (int i = 0; i < PASSERS; i++)
+        pthread_create(&threads[i], NULL, post_and_wait, NULL);
+    for (int i = 0; i < PASSERS; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_uint_le(STATE_COUNT(&state, requests), (uintmax_t)2 * PASSERS * HANDLES);
 }
 END_TEST
 
@@ -217,7 +347,13 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_loop_of_polls_keeps_the_calls_before_it);
     tcase_add_test(tests, a_poll_that_succeeds_ends_the_loop);
     tcase_add_test(tests, requests_grow_to_their_budget);
-    tcase_add_test(tests, a_handle_given_out_again_finds_the_newer_record);
+    tcase_add_test(tests, a_handle_given_out_during_a_wait_is_not_that_waits);
+    tcase_add_test(tests, a_record_keeps_its_handle_until_it_has_long_been_idle);
+    tcase_add_test(tests, ever_new_handles_lose_no_request);
+    tcase_add_test(tests, threads_share_an_entry_once_their_own_have_taken_a_quarter);
+    tcase_add_test(tests, a_list_past_the_budget_lies_outside_the_record);
+    tcase_add_test(tests, a_cached_call_holds_until_its_type_or_anything_is_forgotten);
+    tcase_add_test(tests, threads_that_pass_handles_on_with_no_lock_find_their_own_requests);
     tcase_add_test(tests, freed_teams_are_forgotten_oldest_first);
     tcase_add_test(tests, a_difference_stays_in_every_later_checkpoint);
     tcase_add_test(tests, full_tables_set_their_marks_and_keep_what_they_have);

@@ -34,23 +34,28 @@ static inline size_t hash_index(uint64_t key, unsigned bits)
     return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - bits));
 }
 
+/* A thread that holds no lock may search a table whose links are never freed. It may then miss. */
+static inline struct handle_link *handle_find_from(struct handle_link **place, uint64_t handle)
+{
+    struct handle_link *link = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+
+    while (link && RARELY(__atomic_load_n(&link->handle, __ATOMIC_ACQUIRE) != handle))
+        link = __atomic_load_n(&link->next, __ATOMIC_ACQUIRE);
+    return link;
+}
+
 static inline void *handle_find(struct handle_table *table, uint64_t handle)
 {
-    struct handle_link *link = table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
-
-    while (link && RARELY(link->handle != handle))
-        link = link->next;
-    return link;
+    return handle_find_from(&table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)], handle);
 }
 
 static inline void handle_add(struct handle_table *table, struct handle_link *link, uint64_t handle)
 {
     struct handle_link **bucket = &table->buckets[hash_index(handle, HANDLE_BUCKET_BITS)];
 
-    link->handle = handle;
-    link->next = *bucket;
-    keep_order();
-    *bucket = link;
+    __atomic_store_n(&link->handle, handle, __ATOMIC_RELEASE);
+    __atomic_store_n(&link->next, *bucket, __ATOMIC_RELEASE);
+    __atomic_store_n(bucket, link, __ATOMIC_RELEASE);
 }
 
 /* Harmless for a link that is not in the table. */
@@ -63,7 +68,7 @@ static inline void handle_remove(struct handle_table *table, struct handle_link 
             return;
         place = &(*place)->next;
     }
-    *place = link->next;
+    __atomic_store_n(place, link->next, __ATOMIC_RELEASE);
     keep_order();
 }
 

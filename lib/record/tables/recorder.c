@@ -1,5 +1,6 @@
 #include "record/tables/recorder.h"
 
+#include "record/tables/call_cache.h"
 #include "record/tables/growth.h"
 
 #include <linux/futex.h>
@@ -7,14 +8,21 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "system/keep_errno.h"
+#include "system/libc.h"
 
-enum { POLLS_REMEMBERED = 8 };
+enum { POLLS_REMEMBERED = 8, SPINS_BEFORE_SLEEP = 1000 };
+
+struct thread_memory {
+    struct recorder_thread thread;
+    _Alignas(64) struct cached_call cache[CALL_CACHE_SIZE];
+};
 
 struct recorder recorder;
 _Thread_local struct recorder_thread *recorder_self;
@@ -25,9 +33,9 @@ static uint32_t editor;
 static pthread_once_t sharing = PTHREAD_ONCE_INIT;
 static pthread_key_t leaving;
 static bool can_leave;
-static struct recorder_thread first;
-static struct recorder_thread *holders[STATE_THREADS] = { &first };
-static uint32_t slots_used = 1;
+static struct thread_memory first;
+static struct recorder_thread *holders[STATE_THREADS];
+static uint32_t slots_used;
 static uint64_t entries_of_ended;
 
 static void editor_futex(int operation, uint32_t value)
@@ -45,6 +53,9 @@ static bool replace_editor(uint32_t from, uint32_t to)
 
 static void lock_tables(uint32_t tid)
 {
+    /* An edit is far shorter than a sleep. */
+    for (int i = 0; i < SPINS_BEFORE_SLEEP && __atomic_load_n(&editor, __ATOMIC_RELAXED); i++)
+        continue;
     for (uint32_t mark = tid; !replace_editor(0, mark); mark = tid | FUTEX_WAITERS) {
         uint32_t holder = __atomic_load_n(&editor, __ATOMIC_RELAXED);
 
@@ -72,17 +83,19 @@ bool recorder_take_slot(struct recorder_thread *thread, uint32_t index, uint32_t
     thread->ring[0] = (struct state_call){ 0 };
     thread->slot->entries = 0;
     thread->slot->current = 0;
-    thread->slot->tid = thread->tid = tid;
+    thread->number = (uint16_t)index;
+    memset(thread->polls, 0, sizeof thread->polls);
+    thread->last_poll = &thread->polls[REPEATABLE_POLLS];
+    thread->unread.peer = PEER_NONE;
+    thread->slot->tid = tid;
+    __atomic_store_n(&thread->tid, tid, __ATOMIC_RELAXED);
     return true;
 }
 
-static bool take_slot(struct recorder_thread *thread, uint32_t index)
+static void add_holder(struct thread_memory *memory)
 {
-    if (!recorder_take_slot(thread, index, (uint32_t)syscall(SYS_gettid)))
-        return false;
-    __atomic_store_n(&holders[index], thread, __ATOMIC_RELAXED);
-    slots_used += index == slots_used;
-    return true;
+    memory->thread.cache = memory->cache;
+    __atomic_store_n(&holders[slots_used++], &memory->thread, __ATOMIC_RELEASE);
 }
 
 static void thread_leave(void *value)
@@ -91,16 +104,14 @@ static void thread_leave(void *value)
 
     recorder_self = NULL;
     recorder_edit(thread);
-    if (thread->scratch)
-        thread->scratch_destroy(thread->scratch);
     thread->slot->tid = 0;
-    if (thread != &first) {
+    thread->frame = NULL;
+    thread->depth = 0;
+    if (thread->number > 0) {
         entries_of_ended += thread->slot->entries;
-        __atomic_store_n(&holders[thread->slot - recorder.state->threads], NULL, __ATOMIC_RELAXED);
+        __atomic_store_n(&thread->tid, 0, __ATOMIC_RELAXED);
     }
     recorder_rest(thread, STATE_OUTSIDE);
-    if (thread != &first)
-        free(thread);
 }
 
 static void forget_in_child(void)
@@ -116,12 +127,13 @@ void recorder_start(struct state *state)
 
     recorder.state = state;
     recorder.indexes = &indexes;
-    take_slot(&first, 0);
+    add_holder(&first);
+    recorder_take_slot(&first.thread, 0, (uint32_t)syscall(SYS_gettid));
     table_grow(state, SECTION_collectives, STATE_COLLECTIVES);
-    recorder_self = &first;
+    recorder_self = &first.thread;
     can_leave = pthread_key_create(&leaving, thread_leave) == 0;
     if (can_leave)
-        pthread_setspecific(leaving, &first);
+        pthread_setspecific(leaving, &first.thread);
     pthread_atfork(NULL, NULL, forget_in_child);
 }
 
@@ -149,23 +161,44 @@ static void start_sharing(void)
 {
     __atomic_store_n(&recorder.shared, true, __ATOMIC_SEQ_CST);
     fence_all_threads();
+    call_cache_forget_all();
     /* The first thread may be in the middle of an edit that it began without the mutex. */
-    while (__atomic_load_n(&first.slot->phase, __ATOMIC_ACQUIRE) == STATE_EDITING &&
-           !__atomic_load_n(&first.knows_shared, __ATOMIC_ACQUIRE))
+    while (__atomic_load_n(&first.thread.slot->phase, __ATOMIC_ACQUIRE) == STATE_EDITING &&
+           !__atomic_load_n(&first.thread.knows_shared, __ATOMIC_ACQUIRE))
         sched_yield();
 }
 
-static bool find_slot(struct recorder_thread *thread)
+/* Mapped, so that only the pages that it uses cost memory. */
+static bool make_holder(void)
 {
-    uint32_t index = 1;
+    void *memory = libc.mmap(NULL, sizeof(struct thread_memory), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
+        return false;
+    add_holder(memory);
+    return true;
+}
+
+static struct recorder_thread *find_slot(void)
+{
+    uint32_t tid = (uint32_t)syscall(SYS_gettid), index = 1;
+    struct recorder_thread *thread = NULL;
 
     pthread_once(&sharing, start_sharing);
-    lock_tables((uint32_t)syscall(SYS_gettid));
-    while (index < slots_used && holders[index])
+    lock_tables(tid);
+    while (index < slots_used && holders[index]->tid)
         index++;
-    bool has_slot = take_slot(thread, index);
+    if (table_make_room(recorder.state, SECTION_threads, index + 1) &&
+        (index < slots_used || make_holder()) &&
+        pthread_setspecific(leaving, holders[index]) == 0) {
+        if (recorder_take_slot(holders[index], index, tid))
+            thread = holders[index];
+        else
+            pthread_setspecific(leaving, NULL);
+    }
     unlock_tables();
-    return has_slot;
+    return thread;
 }
 
 struct recorder_thread *recorder_join(void)
@@ -181,14 +214,8 @@ struct recorder_thread *recorder_join(void)
     sigdelset(&all, SIGBUS); /* from a truncated state, which is repaired */
     pthread_sigmask(SIG_BLOCK, &all, &before);
 
-    struct recorder_thread *thread = can_leave ? calloc(1, sizeof *thread) : NULL;
-
-    if (thread && pthread_setspecific(leaving, thread) == 0 && find_slot(thread)) {
-        recorder_self = thread;
-    } else {
-        if (thread)
-            pthread_setspecific(leaving, NULL);
-        free(thread);
+    recorder_self = can_leave ? find_slot() : NULL;
+    if (!recorder_self) {
         recorder_gap(STATE_GAP_THREADS | STATE_GAP_TALLIES);
         /* Its calls are not recorded, but the rank has not stalled. */
         __atomic_fetch_add(&recorder.state->summary.spilled_progress, 2, __ATOMIC_RELAXED);
@@ -199,7 +226,9 @@ struct recorder_thread *recorder_join(void)
 
 const struct recorder_thread *recorder_holder(uint32_t index)
 {
-    return __atomic_load_n(&holders[index], __ATOMIC_RELAXED);
+    const struct recorder_thread *thread = __atomic_load_n(&holders[index], __ATOMIC_ACQUIRE);
+
+    return thread && __atomic_load_n(&thread->tid, __ATOMIC_RELAXED) ? thread : NULL;
 }
 
 uint64_t recorder_entries(void)
@@ -207,7 +236,7 @@ uint64_t recorder_entries(void)
     uint64_t entries = entries_of_ended + recorder.state->summary.spilled_progress;
 
     for (uint32_t index = 0; index < slots_used; index++)
-        entries += holders[index] ? holders[index]->slot->entries : 0;
+        entries += holders[index]->tid ? holders[index]->slot->entries : 0;
     return entries;
 }
 

@@ -1,23 +1,40 @@
 #include "record/tables/sites.h"
 
-#include "record/tables/growth.h"
+#include "record/tables/call_cache.h"
 
 enum { INDEX_SIZE = 1 << SITE_INDEX_BITS, INDEXED_MAX = INDEX_SIZE / 2 };
 
 /* On the call in the index. It makes sites_find fail, so that checks cost other calls nothing. */
 enum { CHECK_MARK = 1 << 15 };
 
-static uint32_t add_entry(uint64_t site, uint16_t call)
+static uint32_t describe_entry(int32_t entry, uint64_t site, uint16_t call)
 {
-    uint32_t entry = recorder.indexes->site_count + 1;
-
-    if (!table_grow(recorder.state, SECTION_sites, entry + 1)) {
+    if (entry < 0) {
         recorder_gap(STATE_GAP_SITES);
         return 0;
     }
-    recorder.state->sites[entry] =
-        (struct state_site){ .site = site, .call = call, .low_tag = INT32_MAX, .high_tag = -1 };
-    return ++recorder.indexes->site_count;
+    if (!recorder.state->sites[entry].call)
+        recorder.state->sites[entry] =
+            (struct state_site){ .site = site, .call = call, .low_tag = INT32_MAX, .high_tag = -1 };
+    return (uint32_t)entry;
+}
+
+static uint32_t add_entry(uint64_t site, uint16_t call)
+{
+    struct owners *owners = &recorder.indexes->site_owners;
+
+    if (owners_is_empty(owners))
+        owners_add(owners, recorder.state, SECTION_sites); /* for whatever finds no room */
+    return describe_entry(owners_add(owners, recorder.state, SECTION_sites), site, call);
+}
+
+uint32_t sites_find_twin(const struct recorder_thread *thread, uint32_t entry)
+{
+    const struct state_site *first = &recorder.state->sites[entry];
+
+    return describe_entry(owners_find_twin(&recorder.indexes->site_owners, recorder.state,
+                                           SECTION_sites, entry, thread->number),
+                          first->site, first->call);
 }
 
 /* The site's place in the index, or the free one that it would take. */
@@ -47,8 +64,9 @@ struct site_found sites_search(uint64_t site, uint16_t call)
         known->entry = add_entry(site, call);
     }
 
-    bool stays =
-        recorder.strict || recorder.state->sites[known->entry].calls + 1 < SITE_FIRST_CHECKS;
+    known->checks += known->checks < SITE_FIRST_CHECKS;
+
+    bool stays = recorder.strict || known->checks < SITE_FIRST_CHECKS;
 
     __atomic_store_n(&known->call, stays ? call | CHECK_MARK : call, __ATOMIC_RELEASE);
     return (struct site_found){ known->entry, !marked, true };
@@ -58,4 +76,5 @@ void sites_check_next(uint64_t site, uint16_t call)
 {
     __atomic_compare_exchange_n(&place_of(site, call)->call, &call, call | CHECK_MARK, false,
                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    call_cache_forget_all();
 }

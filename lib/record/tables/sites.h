@@ -29,6 +29,20 @@ __attribute__((no_sanitize("thread"))) static inline bool sites_find(uint64_t si
     return known->site == site && known->call == call;
 }
 
+uint32_t sites_find_twin(const struct recorder_thread *thread, uint32_t entry);
+
+/* The entry in which this thread counts the calls of the site that was found. */
+static inline uint32_t sites_of_thread(const struct recorder_thread *thread, uint32_t entry)
+{
+    return RARELY(thread->number) && entry ? sites_find_twin(thread, entry) : entry;
+}
+
+/* Whether the thread may change the entry with no lock. */
+static inline bool sites_is_own(const struct recorder_thread *thread, uint32_t entry)
+{
+    return entry && owner_of(&recorder.indexes->site_owners, entry) == thread->number;
+}
+
 static inline void site_sent(struct state_site *site, uint64_t team, int32_t peer, int32_t tag)
 {
     if (RARELY(site->team != team))

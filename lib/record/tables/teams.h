@@ -87,9 +87,10 @@ static inline void path_count(const struct state_call *call)
     path->latest = (uint32_t)call->collective.number;
 }
 
-/* Numbers `call` as the team's next collective, and copies it to the ring of collectives.
- * `shared` stands for whatever all members must agree on, apart from which call it is. */
-static inline void team_collective(struct team *team, struct state_call *call, uint64_t shared)
+/* Numbers `call` as the team's next collective. `shared` stands for whatever all members must
+ * agree on, apart from which call it is. */
+static inline void team_number_collective(struct team *team, struct state_call *call,
+                                          uint64_t shared)
 {
     uint64_t number = ++team->collectives;
     struct state_team *record = team->record;
@@ -106,8 +107,25 @@ static inline void team_collective(struct team *team, struct state_call *call, u
     path_count(call);
     if (RARELY((number & (number - 1)) == 0) && __builtin_ctzll(number) < STATE_CHECKPOINTS)
         team->checkpoints->hashes[__builtin_ctzll(number)] = (uint32_t)team->hash;
-    collective_copy(&recorder.state->collectives[recorder.collectives % STATE_COLLECTIVES], call);
+}
+
+/* The next entry of the ring of collectives, for the caller to fill and then to publish. */
+static inline struct state_call *collectives_push(void)
+{
+    return &recorder.state->collectives[recorder.collectives % STATE_COLLECTIVES];
+}
+
+static inline void collectives_publish(void)
+{
     recorder.state->summary.collectives = ++recorder.collectives;
+}
+
+/* Numbers the call, and copies it to that ring. */
+static inline void team_collective(struct team *team, struct state_call *call, uint64_t shared)
+{
+    team_number_collective(team, call, shared);
+    collective_copy(collectives_push(), call);
+    collectives_publish();
 }
 
 #endif

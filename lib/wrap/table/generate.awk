@@ -65,12 +65,13 @@ function call_lines(is_checked, suffix, arguments,    makes_request, lines) {
     if (is_checked)
         lines = "    checks_begin(frame);\n" hook_lines(checks, "frame")
     lines = lines hook_lines(before, "frame") (is_checked ? strict_lines(suffix) : "") \
+            (has("quick") && !is_checked && !suffix ? hook_lines(quick_keep, "frame") : "") \
             "    frame_inside(frame);\n"
     if (is_checked)
         lines = lines "    checks_inside(frame);\n" \
                 (kind == "collective" && !makes_request ? "    collective_synchronise(frame, comm);\n" : "")
     return lines "    frame->result = next(" arguments ");\n" \
-           "    frame_returned(frame);\n" \
+           "    frame_returned" (has("lockless") && !is_checked ? "_lockless" : "") "(frame);\n" \
            hook_lines(after, "frame") \
            (makes_request ? "    request_post(frame, request);\n" : "") \
            (is_checked ? "    checks_end(frame, " (makes_request ? "request" : "NULL") ");\n" : "") \
@@ -79,7 +80,8 @@ function call_lines(is_checked, suffix, arguments,    makes_request, lines) {
 
 function recorded_body(suffix, arguments) {
     return "    FRAME(own);\n    struct frame *const frame = &own;\n" \
-           "    enum frame_entry entry = frame_enter(frame, CALL_" name ", " constants ", entry_point);\n" \
+           "    enum frame_entry entry = frame_enter(frame, CALL_" name ", " constants \
+           (has("lockless") ? " | FRAME_LOCKLESS" : "") ", entry_point);\n" \
            (can_be_checked() ? "    if (RARELY(entry != FRAME_RECORDED))\n" \
                                "        return entry ? checked_" name suffix "(frame, entry_point, " arguments ") : " \
                              : "    if (!entry)\n        return ") "next(" arguments ");\n" \
@@ -92,16 +94,22 @@ function wrapper(heat, prefix, first, full, parameters, body) {
            "        (__typeof__(next))library_next(entry_point, EXPORT_" full ");\n" body "}\n"
 }
 
-function quick_function(parameters, arguments, after_hook) {
+function quick_function(start, own, is_first, otherwise, parameters, arguments,    after_hook) {
+    after_hook = quick_after
     sub(/REQUEST/, has("nonblocking") ? "request" : "NULL", after_hook)
-    return "static inline int try_" name "(struct entry_point entry_point, " parameters ")\n{\n" \
-           "    QUICK(quick, CALL_" name ", " constants ", entry_point);\n" \
+    return start " int " own name "(struct entry_point entry_point, " parameters ")\n{\n" \
+           "    QUICK(quick, CALL_" name ", " constants ", entry_point, " is_first ");\n" \
            "    if (RARELY(!" with_first(quick_before, "\\&quick") ")) {\n" \
            "        quick_give_up(&quick);\n" \
-           "        return wrap_" name "(entry_point, " arguments ");\n    }\n" \
+           "        return " otherwise name "(QUICK_ENTRY_POINT(quick), " arguments ");\n    }\n" \
            "    quick.result = ((int (*)(" parameters "))library_next(entry_point, EXPORT_" name "))(" \
            arguments ");\n" \
            "    return " with_first(after_hook, "\\&quick") ";\n}\n"
+}
+
+function quick_functions(parameters, arguments) {
+    return quick_function("HOT_WRAPPER", "retry_", "false", "wrap_", parameters, arguments) \
+           quick_function("static inline", "try_", "true", "retry_", parameters, arguments)
 }
 
 # A large-count call that the MPI lacks becomes the plain one, where no array needs converting.
@@ -128,7 +136,7 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     gsub(/DISP/, displacement_type, parameters)
     arguments = names_of(parameters)
     quick = has("quick") && !suffix
-    heat = quick || (has("hot") && !suffix) ? "HOT" : "COLD"
+    heat = (has("hot") || has("lockless")) && !suffix ? "HOT" : "COLD"
 
     text["exports"] = text["exports"] " \\\n    X(" full ", " split(arguments, unused, ",") ")"
     if (can_be_checked())
@@ -137,7 +145,7 @@ function add_export(suffix, count_type, displacement_type,    parameters, argume
     if (!has("custom"))
         wrappers = wrappers wrapper(heat, "wrap_", "", full, parameters,
                                     kind == "local" ? local_body(arguments) : recorded_body(suffix, arguments))
-    wrappers = wrappers (quick ? quick_function(parameters, arguments, quick_after) : "") \
+    wrappers = wrappers (quick ? quick_functions(parameters, arguments) : "") \
                "ENTRY_POINTS(" full ", (" parameters "), " (quick ? "try_" : "wrap_") full \
                "(" joined("entry_point", arguments) "))\n" \
                (suffix ? narrowing(parameters, arguments) : "") "\n"
@@ -154,7 +162,7 @@ function add_call(    i, flags) {
     for (i = 4; i <= NF; i++) {
         if ($i ~ /^strict=/)
             strict = substr($i, 8)
-        else if ($i !~ /^(mpi4|custom|hot|quick)$/)
+        else if ($i !~ /^(mpi4|custom|hot|quick|lockless)$/)
             flags = flags " | CALL_" toupper($i)
         traits = traits " " $i
     }
@@ -169,7 +177,7 @@ function add_call(    i, flags) {
 
 /^[ \t]*(#|$)/ { next }
 /^include / { includes = includes "#include \"" $2 "\"\n"; next }
-/^\(/ { signature = checks = before = after = ""; in_signature = 1 }
+/^\(/ { signature = checks = before = after = quick_keep = ""; in_signature = 1 }
 in_signature {
     in_signature = $0 !~ /\)$/
     gsub(/[()]/, "")
@@ -179,6 +187,7 @@ in_signature {
 $1 == "check" { sub(/^ *check +/, ""); checks = checks $0 "\n"; next }
 $1 == "before" { sub(/^ *before +/, ""); before = before $0 "\n"; next }
 $1 == "after" { sub(/^ *after +/, ""); after = after $0 "\n"; next }
+$1 == "quick-keep" { sub(/^ *quick-keep +/, ""); quick_keep = quick_keep $0 "\n"; next }
 $1 == "quick-before" { sub(/^ *quick-before +/, ""); quick_before = $0; next }
 $1 == "quick-after" { sub(/^ *quick-after +/, ""); quick_after = $0; next }
 $1 ~ /^[0-9]+$/ && NF >= 3 { add_call(); next }

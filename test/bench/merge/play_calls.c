@@ -80,10 +80,8 @@ static int neighbour(int distance)
 
 static void exchange(int distance, uint64_t site)
 {
-    static uint64_t handle;
     struct request *request = request_create();
 
-    request_bind(request, ++handle);
     request->entry->call = *enter_message(CALL_Irecv, site, neighbour(-distance), 0);
     request_activate(request);
     leave();

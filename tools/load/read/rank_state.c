@@ -1,5 +1,6 @@
 #include "load/read/reader.h"
 
+#include "load/read/deferred.h"
 #include "load/read/state_check.h"
 
 #include <string.h>
@@ -160,6 +161,7 @@ static void read_messages(struct reading *reading)
     struct rank *rank = reading->rank;
     READ_TABLE(reading, requests, check_request, rank->request_count);
     array_sort(state->requests, rank->request_count, sizeof *state->requests, compare_requests);
+    deferred_mark_awaited(reading->file, rank->request_count);
     rank->requests = KEEP(reading, state->requests, rank->request_count);
 
     READ_TABLE(reading, peers, check_peer, rank->peer_count);
@@ -199,8 +201,8 @@ bool rank_state_read(struct reader *reader, struct rank *rank, struct complaint 
     reader_set_origin(reader, rank, &file->origin);
     reading.check.world_size = file->origin.size;
     read_head(&reading);
-    read_threads(&reading);
     read_messages(&reading);
+    read_threads(&reading);
     read_teams(&reading);
     read_other_tables(&reading);
     if (reading.check.invalid)

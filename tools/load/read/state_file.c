@@ -1,6 +1,7 @@
 #include "load/read/state_file.h"
 
 #include "base/file.h"
+#include "load/read/deferred.h"
 #include "load/read/host_file.h"
 #include "model/job.h"
 
@@ -140,6 +141,8 @@ size_t state_file_read(struct state_file *file, enum state_section_index section
     }
     if (!count && ours->count)
         memset(table, 0, ours->entry_bytes);
+    if (file->sections[SECTION_threads].count > 1)
+        count = deferred_add_twins(file->state, section, count);
     return file->state->directory[section].count = (uint32_t)count;
 }
 
@@ -212,6 +215,7 @@ bool state_file_open(struct state_file *file, const struct input *input, int ran
     if (file->state->header.version == 1)
         version_1_update_summary(&file->state->summary);
     state_file_read(file, SECTION_threads);
+    deferred_add_instant_requests(file->state);
     state_file_read(file, SECTION_events);
     /* Again, so that the tables of a running rank are no older than what the head says of them. */
     if (!file->copy.count)

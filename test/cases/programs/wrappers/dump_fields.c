@@ -2,18 +2,26 @@
  * indexes that depend on when a second thread came. The rank itself is peer 0. */
 #include <stdio.h>
 
+#include "format/calls.h"
 #include "load/read/state_file.h"
 
 static int rank;
 
+static bool has_root(uint16_t call)
+{
+    return call_has(call, CALL_FROM_ROOT | CALL_TO_ROOT);
+}
+
 #define SHOW(name, value) printf("%d %s[%lx].%s %ld\n", rank, table, key, name, (long)(value))
 #define FIELD(field) SHOW(#field, entry->field)
-#define PEER SHOW("peer", entry->peer == rank && entry->team ? 0 : entry->peer)
+#define PEER                                                                                       \
+    SHOW("peer", entry->peer == rank && entry->team && !has_root(entry->call) ? 0 : entry->peer)
 
 static void print_call(const char *table, uint64_t key, const struct state_call *entry)
 {
     FIELD(site), FIELD(team), FIELD(bytes), FIELD(call), FIELD(flags), PEER, FIELD(tag);
-    FIELD(count), FIELD(type), FIELD(op), FIELD(collective.number), FIELD(collective.hash);
+    FIELD(count), FIELD(type), FIELD(op), FIELD(collective.hash);
+    SHOW("union", entry->collective.number - (entry->call == CALL_Sendrecv ? (uint64_t)rank : 0));
 }
 
 #define EACH(member, key_of_entry)                                                                 \
@@ -31,8 +39,9 @@ static void print_tables(const struct state *state)
     EACH(collectives, entry->collective.number)
     if (entry->team == world)
         print_call(table, key, entry);
-    EACH(requests, entry - state->requests)
-    print_call(table, key, &entry->call), FIELD(order), FIELD(set), FIELD(status);
+    EACH(requests, entry->call.site)
+    if (entry->status != STATE_REQUEST_FREE)
+        print_call(table, key, &entry->call), FIELD(order), FIELD(set), FIELD(status);
     EACH(threads, entry - state->threads)
     FIELD(phase), FIELD(current), FIELD(entries), FIELD(progress);
     EACH(sites, entry->site)

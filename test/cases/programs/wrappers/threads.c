@@ -3,7 +3,7 @@
 
 #include "expect.h"
 
-enum { AT_ONCE = 40, MESSAGES = 10, SHORT_LIVED = 2000 };
+enum { AT_ONCE = 40, MESSAGES = 10, SHORT_LIVED = 2000, RACERS = 4, LAPS = 3000, BATCH = 3 };
 
 static int peer;
 static pthread_barrier_t all_there;
@@ -21,6 +21,25 @@ static void *exchange(void *number)
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     }
     EXPECT(got == tag);
+    return NULL;
+}
+
+/* Long enough to go with no lock, while MPI hands each handle from thread to thread. */
+static void *race(void *number)
+{
+    int tag = AT_ONCE + *(int *)number, self = 1 - peer, got[BATCH], index, done = 0;
+    MPI_Request requests[2 * BATCH];
+
+    for (int lap = 0; lap < LAPS; lap++) {
+        for (int i = 0; i < BATCH; i++) {
+            MPI_Irecv(&got[i], 1, MPI_INT, i ? self : MPI_ANY_SOURCE, tag, MPI_COMM_WORLD,
+                      &requests[i]);
+            MPI_Issend(&tag, 1, MPI_INT, self, tag, MPI_COMM_WORLD, &requests[BATCH + i]);
+        }
+        MPI_Waitany(2 * BATCH, requests, &index, MPI_STATUS_IGNORE);
+        MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
+        MPI_Waitall(2 * BATCH, requests, MPI_STATUSES_IGNORE);
+    }
     return NULL;
 }
 
@@ -47,6 +66,11 @@ int main(int argc, char **argv)
     }
     exchange(&tags[0]);
     for (int i = 1; i < AT_ONCE; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 1; i < RACERS; i++)
+        pthread_create(&threads[i], NULL, race, &tags[i]);
+    race(&tags[0]);
+    for (int i = 1; i < RACERS; i++)
         pthread_join(threads[i], NULL);
     for (int i = 0; i < SHORT_LIVED; i++) {
         MPI_Request request;
