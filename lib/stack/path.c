@@ -4,7 +4,9 @@
 
 #include "record/tables/growth.h"
 #include "record/tables/recorder.h"
+#include "stack/arch.h"
 #include "stack/frames.h"
+#include "stack/index.h"
 #include "stack/interpreter.h"
 #include "stack/objects.h"
 #include "stack/walk.h"
@@ -12,11 +14,15 @@
 /* More than a stack holds, since an interpreter's own frames are left out of that. */
 enum { SLOTS_MAX = 4 * STACK_MAX_FRAMES, CHECKS_MAX = 1 << 17 };
 
+/* What the last of a path's checks expects: these and the path. */
+enum { ENDS = 1 << 16, HAS_SCRIPT = 1 << 17 };
+
 const uint64_t path_end;
+struct path_guess path_guesses[PATH_GUESSES];
 static struct path_check checks[CHECKS_MAX];
 static size_t check_count;
 
-struct index path_first_checks;
+static struct index first_checks; /* by what was found on the stack so far */
 static struct index script_paths; /* by those checks and the interpreter's frames */
 static struct index nodes;        /* by parent and address */
 
@@ -86,8 +92,8 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
 
     errno = saved_errno;
     /* Recursion and arrays on the stack can bring ever new places for the same addresses. */
-    if (check_count + count >= CHECKS_MAX || index_is_full(&path_first_checks)) {
-        index_clear(&path_first_checks);
+    if (check_count + count >= CHECKS_MAX || index_is_full(&first_checks)) {
+        index_clear(&first_checks);
         index_clear(&script_paths);
         check_count = 0;
         return path_of_caller(cfa);
@@ -99,18 +105,73 @@ static __attribute__((noinline)) uint16_t learn_path(const void *cfa, uint64_t k
         if (slots[i] > passed)
             checks[check_count++] = (struct path_check){ slots[i], path_read_slot(slots[i]) };
     checks[check_count++] =
-        (struct path_check){ &path_end, PATH_ENDS | (has_script ? PATH_HAS_SCRIPT : path) };
-    index_add(&path_first_checks, key, (uintptr_t)&checks[first]);
+        (struct path_check){ &path_end, ENDS | (has_script ? HAS_SCRIPT : path) };
+    index_add(&first_checks, key, (uintptr_t)&checks[first]);
     return has_script ? script_path(cfa, &checks[check_count - 1]) : path;
 }
 
 uint16_t path_of_caller(const void *cfa)
 {
-    struct path_search search;
-    const struct path_check *end = path_search(cfa, &search);
+    const uint64_t *passed = arch_return_slot(cfa);
+    uint64_t key = memo_mix((uintptr_t)cfa, path_read_slot(passed));
 
-    if (RARELY(!end))
-        return learn_path(cfa, search.key, search.passed);
-    return RARELY(end->expected & PATH_HAS_SCRIPT) ? script_path(cfa, end)
-                                                   : (uint16_t)end->expected;
+    for (const uint64_t *found; (found = index_find(&first_checks, key));) {
+        const struct path_check *first = (const struct path_check *)(uintptr_t)*found;
+        const struct path_check *failed = path_first_to_fail(first);
+
+        if (!RARELY(failed->slot != &path_end))
+            return RARELY(failed->expected & HAS_SCRIPT) ? script_path(cfa, failed)
+                                                         : (uint16_t)failed->expected;
+        if (failed != first)
+            passed = failed[-1].slot;
+        key = memo_mix((uintptr_t)failed, path_read_slot(failed->slot));
+    }
+    return learn_path(cfa, key, passed);
+}
+
+/* Goes the way of path_of_caller again, and notes each slot that decides it. */
+static __attribute__((noinline)) void make_guess(const void *cfa, struct path_guess *guess)
+{
+    struct path_check *next = guess->checks, *last = next + PATH_GUESS_CHECKS - 1;
+    const uint64_t *slot = arch_return_slot(cfa), *found;
+    uint64_t from = (uintptr_t)cfa;
+
+    guess->cfa = NULL;
+    keep_order();
+    while (next < last &&
+           (found = index_find(&first_checks, memo_mix(from, path_read_slot(slot))))) {
+        const struct path_check *check = (const struct path_check *)(uintptr_t)*found;
+        const struct path_check *failed = path_first_to_fail(check);
+
+        if (next == guess->checks || check->slot != slot)
+            *next++ = (struct path_check){ slot, path_read_slot(slot) };
+        if (failed - check > last - next)
+            return;
+        while (check < failed)
+            *next++ = *check++;
+        if (failed->slot == &path_end) {
+            *next = *failed;
+            guess->path = (uint16_t)failed->expected;
+            keep_order();
+            guess->cfa = failed->expected & HAS_SCRIPT ? NULL : cfa;
+            return;
+        }
+        from = (uintptr_t)failed;
+        slot = failed->slot;
+    }
+}
+
+FLAT uint16_t path_after_wrong_guess(const void *cfa, struct path_guess *guess)
+{
+    /* Marks a path that cannot be guessed, being too long or a script's. */
+    enum { NO_GUESS = 1 << 16 };
+    uint16_t path = path_of_caller(cfa);
+
+    if (guess->latest == path) {
+        make_guess(cfa, guess);
+        guess->latest = guess->cfa ? NO_GUESS : path | NO_GUESS;
+    } else if (guess->latest != (path | (uint32_t)NO_GUESS)) {
+        guess->latest = path;
+    }
+    return path;
 }

@@ -5,20 +5,35 @@
 #ifndef MPIWHY_STACK_PATH_H
 #define MPIWHY_STACK_PATH_H
 
-#include "stack/arch.h"
-#include "stack/index.h"
+#include <stdint.h>
+
 #include "system/hints.h"
 
-/* A path's checks end with one that always fails: of `path_end`, against these and the path. */
-enum { PATH_ENDS = 1 << 16, PATH_HAS_SCRIPT = 1 << 17 };
+enum { PATH_GUESSES = 64, PATH_GUESS_CHECKS = 31 };
 
 struct path_check {
     const uint64_t *slot;
     uint64_t expected;
 };
 
+/* The path that last came to a site twice running, with all its checks in one list. */
+struct path_guess {
+    const void *cfa; /* NULL: there is none */
+    uint16_t path;
+    uint32_t latest; /* the path of the latest call that it missed */
+    struct path_check checks[PATH_GUESS_CHECKS];
+};
+
+extern HIDDEN struct path_guess path_guesses[PATH_GUESSES];
+/* Every list of checks ends with one of this, which always fails. */
 extern HIDDEN const uint64_t path_end;
-extern HIDDEN struct index path_first_checks; /* by what was found on the stack so far */
+
+/* `cfa` is __builtin_dwarf_cfa() of the function that the program called, which is still running.
+ * Returns 0 if the path cannot be had. Only a path's first call makes system calls or writes to the
+ * log. The thread must be editing the record (record/tables/recorder.h). Keeps errno. */
+uint16_t path_of_caller(const void *cfa);
+
+uint16_t path_after_wrong_guess(const void *cfa, struct path_guess *guess);
 
 /* ASan has no say in other functions' frames. */
 __attribute__((no_sanitize("address"))) static inline uint64_t path_read_slot(const uint64_t *slot)
@@ -35,45 +50,14 @@ static inline const struct path_check *path_first_to_fail(const struct path_chec
     return check;
 }
 
-/* How far a search has come: the slots up to `passed` have been checked on the way to `key`. */
-struct path_search {
-    uint64_t key;
-    const uint64_t *passed;
-};
-
-/* Returns the last of the path's checks, or NULL if the path is new. */
-static inline const struct path_check *path_search(const void *cfa, struct path_search *search)
+/* As path_of_caller, and quicker in a loop. `site` is any number that tells sites apart. */
+static inline uint16_t path_of_caller_at(const void *cfa, uint32_t site)
 {
-    search->passed = arch_return_slot(cfa);
-    search->key = memo_mix((uintptr_t)cfa, path_read_slot(search->passed));
-    for (const uint64_t *found; (found = index_find(&path_first_checks, search->key));) {
-        const struct path_check *first = (const struct path_check *)(uintptr_t)*found;
-        const struct path_check *failed = path_first_to_fail(first);
+    struct path_guess *guess = &path_guesses[site % PATH_GUESSES];
 
-        if (!RARELY(failed->slot != &path_end))
-            return failed;
-        if (failed != first)
-            search->passed = failed[-1].slot;
-        search->key = memo_mix((uintptr_t)failed, path_read_slot(failed->slot));
-    }
-    return NULL;
-}
-
-/* `cfa` is __builtin_dwarf_cfa() of the function that the program called, which is still running.
- * Returns 0 if the path cannot be had. Only a path's first call makes system calls or writes to the
- * log. The thread must be editing the record (record/tables/recorder.h). Keeps errno. */
-uint16_t path_of_caller(const void *cfa);
-
-/* The same with no call. False for a path that is new, or has a script's frames. */
-static inline bool path_of_known_caller(const void *cfa, uint16_t *path)
-{
-    struct path_search search;
-    const struct path_check *end = path_search(cfa, &search);
-
-    if (RARELY(!end || (end->expected & PATH_HAS_SCRIPT)))
-        return false;
-    *path = (uint16_t)end->expected;
-    return true;
+    if (RARELY(guess->cfa != cfa || path_first_to_fail(guess->checks)->slot != &path_end))
+        return path_after_wrong_guess(cfa, guess);
+    return guess->path;
 }
 
 #endif

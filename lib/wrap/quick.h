@@ -144,10 +144,30 @@ static inline bool quick_inside(struct quick *quick)
            (const char *)(cached) + offsetof(struct cached_call, its_first),                       \
            offsetof(struct state_call, end) - offsetof(struct state_call, first))
 
-/* All but the union. Stores are what a call costs, so they are few and wide. */
-static inline void quick_describe(struct state_call *call, const struct cached_call *cached,
-                                  uint32_t count, uint64_t bytes, int tag)
+/* Returns the call's entry in the ring, for the caller to fill. */
+static inline struct state_call *quick_count(struct quick *quick, uint64_t bytes)
 {
+    const struct cached_call *cached = quick->cached;
+    struct state_thread *slot = quick->thread->slot;
+    struct state_site *profile = cached->profile;
+    struct state_call *call = recorder_push(quick->thread);
+
+    KEEP_POINTER(call);
+    slot->site = cached->site_entry;
+    __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
+    profile->calls++;
+    KEEP_POINTER(profile); /* or the two are added as a vector, which takes longer */
+    profile->bytes += bytes;
+    return call;
+}
+
+/* Leaves the union to the caller. Stores are what a call costs, so they are few and wide. */
+static inline struct state_call *quick_push(struct quick *quick, uint32_t count, int tag)
+{
+    const struct cached_call *cached = quick->cached;
+    uint64_t bytes = quick->kind == CALL_KIND_WAIT ? 0 : count * cached->type_bytes;
+    struct state_call *call = quick_count(quick, bytes);
+
     QUICK_COPY(call, site, bytes, cached, site);
     call->bytes = bytes;
     call->tick = recorder_tick();
@@ -155,26 +175,6 @@ static inline void quick_describe(struct state_call *call, const struct cached_c
     call->tag = tag;
     call->count = count;
     QUICK_COPY(call, type, collective, cached, type_code);
-}
-
-static inline struct state_call *quick_push(struct quick *quick, uint32_t count, int tag)
-{
-    const struct cached_call *cached = quick->cached;
-    struct state_thread *slot = quick->thread->slot;
-    struct state_call *call = recorder_push(quick->thread);
-
-    KEEP_POINTER(call);
-    slot->site = cached->site_entry;
-    __atomic_store_n(&slot->progress, slot->progress + 1, __ATOMIC_RELAXED);
-
-    uint64_t bytes = quick->kind == CALL_KIND_WAIT ? 0 : count * cached->type_bytes;
-
-    quick_describe(call, cached, count, bytes, tag);
-
-    struct state_site *profile = cached->profile;
-
-    profile->calls++;
-    profile->bytes += bytes;
     return call;
 }
 
@@ -269,6 +269,32 @@ static inline bool quick_target(struct quick *quick, int target, MPI_Win win)
     return quick_inside(quick);
 }
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fields are joined by shifts");
+
+/* A field's value, at its place in its word of a call's entry. */
+#define QUICK_IN_WORD(field, value)                                                                \
+    ((uint64_t)(value) << offsetof(struct state_call, field) % 8 * 8)
+
+/* A collective goes into two rings, so it pays to join its fields into words first. */
+static inline void quick_describe_twice(struct state_call *one, struct state_call *other,
+                                        const struct cached_call *cached,
+                                        const struct state_call *call)
+{
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    pair where = *(const pair *)&cached->site;
+    pair what = { call->bytes, recorder_tick() | QUICK_IN_WORD(call, call->call) |
+                                   QUICK_IN_WORD(flags, call->flags) };
+    pair how = { (uint32_t)cached->peer | QUICK_IN_WORD(tag, (uint32_t)call->tag),
+                 call->count | QUICK_IN_WORD(type, cached->type_code | cached->op_code << 8) |
+                     QUICK_IN_WORD(path, call->path) };
+    pair which = { call->collective.number, call->collective.hash };
+
+    ((pair *)one)[0] = ((pair *)other)[0] = where;
+    ((pair *)one)[1] = ((pair *)other)[1] = what;
+    ((pair *)one)[2] = ((pair *)other)[2] = how;
+    ((pair *)one)[3] = ((pair *)other)[3] = which;
+}
+
 /* What a call does not have is 0. With threads it goes the long way, for the lock. */
 static inline bool quick_collective(struct quick *quick, int count, MPI_Datatype type, MPI_Op op,
                                     int root, MPI_Comm comm)
@@ -282,27 +308,18 @@ static inline bool quick_collective(struct quick *quick, int count, MPI_Datatype
         return false;
 
     const struct cached_call *cached = quick->cached;
-    uint16_t path;
+    uint16_t path = path_of_caller_at(quick->entry_point.cfa, cached->site_entry);
+    struct state_call call = { .site = quick->site,
+                               .bytes = (uint32_t)count * cached->type_bytes,
+                               .call = quick->id,
+                               .flags = quick->id == CALL_Barrier ? 0 : STATE_CALL_SAME_BYTES,
+                               .tag = root,
+                               .count = (uint32_t)count,
+                               .op = cached->op_code,
+                               .path = path };
 
-    if (!quick->is_first_try)
-        path = path_of_caller(quick->entry_point.cfa);
-    else if (RARELY(!path_of_known_caller(quick->entry_point.cfa, &path)))
-        return false;
-
-    struct state_call *call = quick_push(quick, (uint32_t)count, root), *copy = collectives_push();
-    struct state_call numbered = { .site = quick->site,
-                                   .bytes = (uint32_t)count * cached->type_bytes,
-                                   .call = quick->id,
-                                   .flags = quick->id == CALL_Barrier ? 0 : STATE_CALL_SAME_BYTES,
-                                   .tag = root,
-                                   .op = cached->op_code,
-                                   .path = path };
-
-    quick_describe(copy, cached, (uint32_t)count, numbered.bytes, root);
-    team_number_collective(cached->team, &numbered, collective_shared(&numbered));
-    call->path = copy->path = path;
-    call->collective.number = copy->collective.number = numbered.collective.number;
-    call->collective.hash = copy->collective.hash = numbered.collective.hash;
+    team_number_collective(cached->team, &call, collective_shared(&call));
+    quick_describe_twice(quick_count(quick, call.bytes), collectives_push(), cached, &call);
     collectives_publish();
     return quick_inside(quick);
 }
