@@ -72,10 +72,30 @@ void partitions_attach(struct request *request)
     }
 }
 
+static void report(const struct frame *frame, const char *rule, const struct request *request)
+{
+    const struct state_call *made = &request->entry->call;
+
+    misuse_log(frame, rule, (struct call_at){ made->site, made->call });
+}
+
+/* Open MPI completes a send that was started again even if a partition is not ready. For
+ * an inactive request. */
+static void check_all_were_ready(const struct frame *frame, const struct request *request)
+{
+    const struct state_call *send = &request->entry->call;
+
+    if (send->call == CALL_Psend_init && request->subject && send->partitions.starts > 0 &&
+        send->partitions.ready < send->count && send->bytes > 0 && send->peer != PEER_NONE)
+        report(frame, "partition-sent-unready", request);
+}
+
 void partitions_start(struct request *request)
 {
     struct state_call_partitions *partitions = &request->entry->call.partitions;
 
+    if (request->flags & REQUEST_SETTLED)
+        check_all_were_ready((const struct frame *)recorder_self->frame, request);
     partitions->starts++;
     partitions->ready = partitions->first_unready = 0;
     if (request->subject)
@@ -98,13 +118,6 @@ static bool is_marked(const struct request *request, uint32_t partition)
 static void mark(struct request *request, uint32_t partition)
 {
     ((unsigned char *)request->subject)[partition / CHAR_BIT] |= 1 << partition % CHAR_BIT;
-}
-
-static void report(const struct frame *frame, const char *rule, const struct request *request)
-{
-    const struct state_call *made = &request->entry->call;
-
-    misuse_log(frame, rule, (struct call_at){ made->site, made->call });
 }
 
 /* NULL unless it is an active send whose partitions are followed. */
@@ -172,6 +185,8 @@ void partitions_check_inactive(struct frame *frame, const MPI_Request *handle)
     if (request && request->flags == REQUEST_PERSISTENT &&
         !(recorder.state->summary.gaps & STATE_GAP_TALLIES))
         report(frame, "partitions-given-up", request);
+    else if (request && (request->flags & REQUEST_SETTLED))
+        check_all_were_ready(frame, request);
 }
 
 void partition_awaited(struct frame *frame, MPI_Request handle)

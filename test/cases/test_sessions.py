@@ -126,6 +126,14 @@ def test_misuse_of_partitions(launch, scenario, rule, mark, says):
 
 
 @long
+def test_an_unready_partition_is_found_whether_or_not_mpi_waits_for_it(launch):
+    rules = ("deadlock.partition-not-ready", "misuse.partition-sent-unready")
+    report = launch("not_ready_the_second_time").wait_for_report(
+        lambda report: report.problems and report.problems[0]["rule"] in rules)
+    assert report.problems[0]["ranks"] == [0] and shows(report.problems[0], "Psend_init")
+
+
+@long
 @pytest.mark.parametrize("scenario", ["partition_is_late", "late_for_the_second"])
 def test_a_rank_that_is_only_late_proves_nothing(launch, scenario, tmp_path):
     if scenario == "late_for_the_second":

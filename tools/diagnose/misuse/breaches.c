@@ -38,6 +38,8 @@ static const struct rule {
       " does not have" },
     { "partition-before-start", SEVERITY_ERROR, false, true, "called", " while its",
       " was not started" },
+    { "partition-sent-unready", SEVERITY_ERROR, false, true, "went on to",
+      " after MPI had completed its", " with a partition that was never marked ready" },
     { "partition-ready-twice", SEVERITY_ERROR, false, true, "marked a partition ready again in",
       ", with no new start of its", "" },
 };

@@ -329,10 +329,20 @@ static void last_not_ready(void)
 {
     begin_in_world();
     make_request(COUNT, 5);
+    start_with(PARTITIONS - 1);
+    await_request();
+}
+
+static void not_ready_the_second_time(void)
+{
+    begin_in_world();
+    make_request(COUNT, 5);
     start_with(PARTITIONS);
     await_request();
     start_with(PARTITIONS - 1);
     await_request();
+    MPI_Request_free(&request);
+    MPI_Finalize();
 }
 
 static void ready_after_the_answer(void)
@@ -455,6 +465,7 @@ int main(int argc, char **argv)
     RUN(partitioned);
     RUN(partition_is_late);
     RUN(last_not_ready);
+    RUN(not_ready_the_second_time);
     RUN(ready_after_the_answer);
     RUN(ready_twice);
     RUN(one_too_far);
