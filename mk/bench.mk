@@ -87,3 +87,8 @@ bench-merge: $(TOOL) $(GENERATOR) ## time merge on 131,072 ranks; MERGE_FLAGS=--
 	$(PYTHON) test/bench/merge/run.py --build $(BUILD) $(MERGE_FLAGS)
 
 check-cases check-mpi: $(GENERATOR)
+
+.PHONY: bench-jobs
+bench: bench-jobs
+bench-jobs: all ## time jobs and clean on 10,000 jobs; JOBS_FLAGS=--help tells more
+	TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) test/bench/many_jobs.py $(JOBS_FLAGS)

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import TOOL, browser, merge, mpiwhy, require, wait_until
+from harness import TOOL, browser, merge, mpiwhy, on_terminal, require, wait_until
 from harness.captured import CAPTURED, unpack
 from harness.many_jobs import copy_job
 
@@ -145,6 +145,14 @@ def test_what_is_remembered_is_used_and_never_stale(add, logs, cache):
     assert listed(logs) == changed
 
 
+def test_progress_shows_on_a_terminal(add, logs):
+    """A job that fell silent a moment ago is watched for a sign of life, which takes a while."""
+    for number in range(5):
+        add("cycle", f"j{number}", days=0, lock=12345, flags=0, copy_bytes=0)
+    status, shown = on_terminal([TOOL, "jobs", logs], "stderr")
+    assert status == 0 and "reading the logs" in shown and shown.endswith("\r\033[K")
+
+
 def test_it_works_with_no_cache_folder(add, logs, monkeypatch):
     add("crash", "a")
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
@@ -269,7 +277,8 @@ def test_a_job_is_kept_while_it_runs_or_is_suspended(start, openmpi, request, st
              "mpirun": ["-H", "alpha,beta"]} if hosts == 2 else {}
     job = start(openmpi, 2, openmpi.compile("launch/held.c"), "never", **where,
                 env={"MPIWHY_STATE": state, "MPIWHY_TIMEOUT": "1h"})
-    job.wait_until(lambda: "started" in job.stdout and len(list(job.logs.glob("*/host-*"))) == hosts)
+    job.wait_until(lambda: "started" in job.stdout)
+    job.wait_until(lambda: len(list(job.logs.glob("*/host-*"))) == hosts)
 
     def is_kept():
         for path in job.logs.rglob("*"):

@@ -247,8 +247,11 @@ static void scan_folder(struct scan *scan, struct folder folder)
 
 static void scan_queue(struct scan *scan)
 {
-    for (size_t i = 0; i < scan->queue.count; i++)
+    for (size_t i = 0; i < scan->queue.count; i++) {
+        if (scan->catalog->progress && scan->queue.items[i].named)
+            scan->catalog->progress(i, scan->queue.count, scan->catalog->context);
         scan_folder(scan, scan->queue.items[i]);
+    }
     scan->queue.count = 0;
 }
 

@@ -33,8 +33,10 @@ struct catalog_world {
 struct catalog {
     ARRAY(struct catalog_world *) worlds; /* oldest first */
     ARRAY(struct job_problem) problems;   /* of what could be tied to no world */
-    const char *job;       /* that was asked for, without slashes at its end; or NULL */
-    bool skips_links;      /* set before the scan, if wanted */
+    const char *job;  /* that was asked for, without slashes at its end; or NULL */
+    bool skips_links; /* set before the scan, if wanted */
+    void (*progress)(size_t done, size_t total, void *context); /* likewise; in folders */
+    void *context;
     size_t closed_folders; /* that the caller may not open */
     struct map by_key;
     struct arena arena;

@@ -79,7 +79,7 @@ static const char plots[] =
     "align-items:center;margin:8px 0}.bars i{display:block;height:14px;min-width:1px}\n"
     ".columns{display:flex;gap:2px;height:160px;border-block:1px solid var(--rule)}\n"
     ".columns div{flex:1;display:flex;flex-direction:column;justify-content:flex-end}\n"
-    "#jobs td:not(:last-child){white-space:nowrap}#jobs td{font-size:12px;padding-right:10px}\n";
+    "#jobs td:not(:last-child){white-space:nowrap}#jobs td{font-size:12px}\n";
 
 void html_style(struct strbuf *out)
 {

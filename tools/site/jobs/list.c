@@ -99,9 +99,10 @@ const char *job_list_accusation(const struct job_list *list, const struct recurr
                       human_count((uint64_t)(1 / host->chance)).text);
     if (host->programs == 1)
         strbuf_add(&line, "All ran one user's program, so its input may be the cause.");
+    else if (host->users == 1)
+        strbuf_printf(&line, "They ran %zu programs of one user.", host->programs);
     else
-        strbuf_printf(&line, "They ran %zu programs of %zu user%s.", host->programs, host->users,
-                      human_plural(host->users));
+        strbuf_printf(&line, "They were the jobs of %zu users.", host->users);
     if (host->blamed)
         strbuf_printf(&line, " In %zu, the rank at fault was there.", host->blamed);
     return strbuf_finish(&line, list->words);
@@ -175,7 +176,7 @@ void job_list_text(const struct job_list *list, const struct render_options *opt
     else
         write_totals(&rows, list, list->by, SIZE_MAX);
     if (list->recurring.count)
-        page_heading(&prose, "hosts that recur in failures");
+        page_heading(&prose, "hosts that recur in failures, deadlocks and mismatches aside");
     for (size_t i = 0; i < list->recurring.count; i++) {
         strbuf_add(&text, "  ");
         page_wrap(&prose, 4, job_list_accusation(list, &list->recurring.items[i]));

@@ -13,7 +13,8 @@ static void write_recurring(struct strbuf *out, const struct job_list *list)
 {
     markup_section(out, "recurring", "Hosts that recur in failures",
                    list->recurring.count
-                       ? "Like jobs are those of the same user, program and number of hosts."
+                       ? "Like jobs are those of the same user, program and number of hosts. "
+                         "Deadlocks and mismatches, which no host causes, are left out."
                        : "No host is in more failed jobs than its share of like jobs explains.");
     for (size_t i = 0; i < list->recurring.count; i++)
         markup(out, "<div class='finding warning'><b>%s</b>: %s</div>\n",

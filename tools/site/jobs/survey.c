@@ -50,11 +50,19 @@ static enum outcome summarize(const struct work *work, struct summary *job,
     return job->running || ended >= work->since ? LISTED : LEFT_OUT;
 }
 
+/* Finding the jobs counts as the first tenth of the work. */
+static void show_search(size_t done, size_t total, void *context)
+{
+    const struct load_request *request = ((struct work *)context)->request;
+    request->progress(done, 10 * total, request->context);
+}
+
 static void do_job(size_t index, size_t worker, void *context)
 {
     struct work *work = context;
     if (worker == 0 && work->request->progress)
-        work->request->progress(work->done, work->roots.count, work->request->context);
+        work->request->progress(work->roots.count + 9 * work->done, 10 * work->roots.count,
+                                work->request->context);
     work->outcomes[index] =
         summarize(work, &work->jobs[index], work->roots.items[index], &work->arenas[worker]);
     work->done++;
@@ -82,6 +90,8 @@ void survey_make(struct survey *survey, const struct load_request *request)
 {
     struct work work = { .request = request, .since = survey->since };
     json_set_alloc_funcs(xmalloc, free);
+    survey->catalog.progress = request->progress ? show_search : NULL;
+    survey->catalog.context = &work;
     catalog_scan(&survey->catalog, request);
     name_jobs(&work, survey);
     cache_open(&work.cache, request);
