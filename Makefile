@@ -18,4 +18,3 @@ $(LATER_GOALS): deps ; @:
 else
 include mk/build.mk
 endif
-$(TOOL): private TOOL_LIBS += $(ARCHIVE_LIBS)

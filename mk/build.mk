@@ -47,6 +47,7 @@ $(BUILD)/obj/%.a:
 	$(call show,AR) rm -f $@ && $(AR) qcs $@ $^
 
 $(TOOL): $(call objects,tools/cli/main.c) $(TOOL_ARCHIVE)
+$(TOOL): private TOOL_LIBS += $(ARCHIVE_LIBS)
 $(MONITOR): $(call objects,tools/monitor/main.c) $(TOOL_ARCHIVE)
 $(TOOL) $(MONITOR):
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $^ $(TOOL_LIBS) -o $@
