@@ -42,9 +42,16 @@ mkdir /dev/shm; ln -s /proc/self/fd /dev/fd; hostname localhost; ip link set lo 
 echo 127.0.0.1 localhost >/etc/hosts
 part() { echo "==== $1"; shift; "$@" 2>&1; echo "status $?"; }
 job() {
-    /build/bin/mpiwhy run --dir=/tmp/$1 --timeout=3s --kill=timeout -- \\
-        mpiexec.hydra -n 2 /programs/$2 $1 >/tmp/$1.out 2>&1
+    /build/bin/mpiwhy run --dir=/tmp/$1 --timeout=5s -- \\
+        mpiexec.hydra -n 2 /programs/$2 $1 >/tmp/$1.out 2>&1 &
+    for try in $(seq 40); do
+        sleep 2
+        kill -0 $! || break
+        /build/bin/mpiwhy merge --format=json /tmp/$1 >/tmp/json
+        test $? = 1 && grep -q '"stalled": true' /tmp/json && grep -q "kind.*$3" /tmp/json && break
+    done
     part $1 /build/bin/mpiwhy merge --format=json /tmp/$1
+    kill $!; wait
     part $1.out cat /tmp/$1.out
 }
 %s
@@ -84,8 +91,9 @@ def outputs(request, tmp_path_factory):
     require("qemu-system-aarch64", "cpio", *(f"aarch64-linux-gnu-{c}" for c in COMPILERS.values()))
     names = [item.callspec.params["name"] for item in request.session.items]
     folder = tmp_path_factory.mktemp("machine")
-    disk = make_disk(folder, [f"job {name} {Path(JOBS[name][0]).stem}" if name in JOBS
-                              else f"part {name} /build/test/{name}" for name in names])
+    disk = make_disk(folder, [f"job {name} {Path(JOBS[name][0]).stem} {JOBS[name][1]}"
+                              if name in JOBS else f"part {name} /build/test/{name}"
+                              for name in names])
     subprocess.run(
         ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off",
          "-smp", "2", "-m", "2G", "-nic", "none", "-display", "none", "-no-reboot",

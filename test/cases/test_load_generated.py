@@ -35,9 +35,9 @@ def test_a_large_job_gets_one_finding_and_a_short_report(tmp_path, shape, kind, 
 def test_the_report_differs_between_sizes_only_in_its_numbers(tmp_path, shape):
     def words(size):
         generate(shape, tmp_path / str(size), size)
-        text = mpiwhy("merge", tmp_path / str(size)).stdout.partition("\nevents:")[0]
-        return re.sub(r"(?<![:\d])\d[\d,-]*", "N", text).replace("hosts", "host").split()
-    assert words(100) == words(4200)
+        text = mpiwhy("merge", "--all", tmp_path / str(size)).stdout.partition("\nevents:")[0]
+        return re.sub(r"(?<![:\d])\d[\d,-]*", "N", text).split()
+    assert words(300) == words(4200)
 
 
 def test_a_copy_gives_the_timeline_that_its_log_does(tmp_path):

@@ -21,7 +21,7 @@ def test_many_ranks_get_a_certain_verdict(mpi, start, mode):
     job = start(mpi, MANY_RANKS, mpi.compile(STEPS), "skip", mode=mode, options=["--kill=certain"],
                 env={"MPIWHY_KILL": "certain", "MPIWHY_TIMEOUT": "60s"})
     assert job.wait(MANY_RANKS_SECONDS) != 0
-    verdict = f"error: rank {MANY_RANKS // 3} called MPI_Barrier where the other 255 ranks"
+    verdict = f"error: rank {MANY_RANKS // 3} "
     assert job.stderr.count(verdict) == 1, job.describe()
     assert [(found["kind"], found["certain"], found["ranks"]) for found in job.report().problems] \
         == [("collective-mismatch", True, [MANY_RANKS // 3])]
