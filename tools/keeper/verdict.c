@@ -83,7 +83,9 @@ static bool seems_stuck(const struct kept_rank *rank)
     bool waits = false;
     for (uint32_t thread = 0; thread < state_count(record, SECTION_threads); thread++)
         waits |= state_thread_status(record, thread) != STATUS_OUTSIDE;
-    return waits && (watch->flags & STATE_WATCH_QUIET) &&
+    /* A large job takes long to start, and no hang in MPI_Init is certain. */
+    return waits && record->summary.stage != STATE_INITIALIZING &&
+           (watch->flags & STATE_WATCH_QUIET) &&
            watch->tick - watch->progress_tick >= SUSPICIOUS_TICKS;
 }
 

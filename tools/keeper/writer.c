@@ -70,8 +70,10 @@ static int replace_file(struct writer *writer, struct pack *pack, size_t half_by
     int error = file < 0 ? errno : 0;
     uint64_t lock = half_bytes ? file_lock_take(file) : 0;
     size_t length = half_bytes ? 2 * half_bytes : pack->bytes.count;
-    char *bytes = xcalloc(length, 1);
+    char *bytes = xmalloc(length);
 
+    /* FUSE would send each page that has never been touched in a write of its own. */
+    explicit_bzero(bytes, length);
     pack_seal(pack, half_bytes ? half_bytes : length, lock);
     memcpy(bytes, pack->bytes.items, pack->bytes.count);
     memcpy(bytes + half_bytes, pack->bytes.items, pack->bytes.count);

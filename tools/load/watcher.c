@@ -179,7 +179,7 @@ static void compare_pulse(struct sampled *rank, struct pulse pulse, double now,
 
     result->sampled++;
     result->alive += !pulse.ended && !pulse.silent && (beat || is_renewed_in_time(rank, now));
-    result->quiet += pulse.quiet && !pulse.ended;
+    result->quiet += pulse.quiet && !pulse.starting && !pulse.ended;
     result->nan_loops += pulse.in_nan_loop && !pulse.ended;
     result->ended += pulse.ended;
 }

@@ -17,7 +17,7 @@ struct watcher_sample {
     size_t sampled;    /* ranks read by this call: at most WATCHER_SAMPLE_RANKS */
     size_t alive;      /* of those, how many had a heartbeat that moved */
     size_t progressed; /* ... made progress since their last reading, or were new */
-    size_t quiet;      /* ... are quiet by their own account */
+    size_t quiet;      /* ... are quiet by their own account, and past MPI_Init */
     size_t nan_loops;  /* ... keep reducing a NaN */
     size_t ended;      /* ... have recorded their end */
     /* For how long no rank is known to have progressed: an upper bound, since only a sample is

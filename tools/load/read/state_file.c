@@ -247,6 +247,7 @@ struct pulse state_file_pulse(const struct state_file *file)
         .heartbeat = watch->heartbeat,
         .progress = state_progress(state),
         .ended = state->end.how != STATE_END_NONE && !may_survive,
+        .starting = state->summary.stage == STATE_INITIALIZING,
         .silent = state->header.flags & STATE_SILENT,
     };
 

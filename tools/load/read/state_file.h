@@ -51,7 +51,7 @@ struct pulse {
     double idle_seconds;
     double period_seconds; /* within which a copy is renewed; 0 for COPY_NONE */
     enum copy_age copy;
-    bool quiet, ended, silent, in_nan_loop;
+    bool quiet, starting, ended, silent, in_nan_loop;
 };
 
 /* Of the open record. */
