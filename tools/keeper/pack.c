@@ -36,6 +36,8 @@ static bool take_snapshot(struct pack *snapshot, struct state_section *directory
 {
     uint64_t before = moment_of(state);
 
+    /* Arm may otherwise load the tables before the first moment, or after the second. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     snapshot->bytes.count = 0;
     for (enum state_section_index i = 0; i < STATE_SECTIONS; i++) {
         directory[i] = STATE_LAYOUT[i].empty;
@@ -45,6 +47,7 @@ static bool take_snapshot(struct pack *snapshot, struct state_section *directory
         memcpy(extend(snapshot, length), (const char *)state + STATE_LAYOUT[i].empty.offset,
                length);
     }
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return moment_of(state) == before;
 }
 

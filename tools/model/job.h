@@ -27,11 +27,11 @@ struct world;
  * `wait-ended`, which differ. The fields `site` and `stack` have become the members below. */
 struct job_event {
     int64_t elapsed_ms; /* since the rank started */
-    enum event_kind kind;
-    uint32_t field_count;
+    enum event_kind kind : 16;
+    uint16_t field_count;
+    uint32_t repeats; /* at least 1; it saturates */
     const char *name; /* of the kind, which may be unknown */
     const struct event_field *fields;
-    uint64_t repeats;          /* at least 1 */
     const struct place *site;  /* NULL if it has none */
     const struct stack *stack; /* likewise */
 };

@@ -139,8 +139,9 @@ static void log_facts(const struct player *player)
     snprintf(address, sizeof address, "10.1.%d.%d", host / 250, host % 250 + 1);
     BEGIN_LINE(EVENT_interface, { FIELD_name, "eth0" }, { FIELD_prefix, "16" },
                { FIELD_mtu, "1500" }, { FIELD_carrier, "1" });
-    event_add_text(&event, FIELD_address, player->logs_address ? address : NULL);
-    end_line();
+    event_add_text(&event, FIELD_address, address);
+    if (player->logs_address)
+        end_line();
     event_begin(&event, EVENT_binding);
     event_add_int(&event, FIELD_cpus, player->state->end.binding.first);
     end_line();

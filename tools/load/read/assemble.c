@@ -3,23 +3,28 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "format/textbuf.h"
 #include "load/read/reader.h"
 #include "model/events.h"
 #include "model/status.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <string.h>
 
 enum { PROBLEMS_KEPT = 100, READINGS_MAX = 3, PROGRESS_RANKS = 64 };
 
 struct step {
     const struct rank_input *input;
-    uint64_t world;
-    size_t index; /* in the row of ranks */
+    /* If not NULL, its log is there under the usual name, and `input` has no path for it. */
+    const char *log_folder;
+    uint32_t world;
+    uint32_t index; /* in the row of ranks */
 };
 
 /* The ranks of all worlds in one row, in the order of their inputs. */
 struct reading {
-    const struct job_input *input;
+    struct job_input *input;
     const struct load_request *request;
     size_t count;
     ARRAY(struct step) steps;
@@ -52,13 +57,39 @@ static void report_progress(const struct reading *reading, size_t done)
         reading->request->progress(done, reading->count, reading->request->context);
 }
 
+static const char *usual_log(char *path, const char *folder, int rank)
+{
+    struct textbuf text = textbuf_on(path, PATH_MAX);
+    textbuf_add(&text, folder);
+    textbuf_add(&text, "/rank-");
+    textbuf_add_int(&text, rank);
+    textbuf_add(&text, ".log");
+    return path;
+}
+
+/* A million paths would take a twentieth of the memory. */
+static struct step make_step(struct reading *reading, uint32_t world, struct rank_input *rank)
+{
+    struct job_input *input = reading->input;
+    const char *folder = input->worlds.items[world].folder, *path = rank->log.path;
+    char usual[PATH_MAX];
+    bool is_usual = path && strcmp(path, usual_log(usual, folder, rank->number)) == 0;
+    rank->log.path = path && !is_usual ? arena_strdup(&input->arena, path) : NULL;
+    return (struct step){ rank, is_usual ? folder : NULL, world, (uint32_t)reading->count++ };
+}
+
 static void read_rank(size_t index, size_t worker, void *context)
 {
     struct reading *reading = context;
     const struct step *step = &reading->steps.items[index];
     if (worker == 0 && index % PROGRESS_RANKS == 0)
         report_progress(reading, index);
-    reader_read(&reading->readers[worker], step->input, step->world, &reading->ranks[step->index]);
+    struct rank_input input = *step->input;
+    char log[PATH_MAX];
+    if (step->log_folder)
+        input.log.path = usual_log(log, step->log_folder, input.number);
+    reader_read(&reading->readers[worker], &input, reading->input->worlds.items[step->world].key,
+                &reading->ranks[step->index]);
 }
 
 static void read_all(struct reading *reading, struct symbols *symbols)
@@ -81,9 +112,9 @@ static void read_job(struct reading *reading, enum job_presence presence, struct
     for (size_t w = 0; w < reading->input->worlds.count; w++) {
         const struct world_input *world = &reading->input->worlds.items[w];
         for (size_t i = 0; i < world->ranks.count; i++)
-            ARRAY_PUSH(&reading->steps,
-                       (struct step){ &world->ranks.items[i], world->key, reading->count++ });
+            ARRAY_PUSH(&reading->steps, make_step(reading, (uint32_t)w, &world->ranks.items[i]));
     }
+    arena_free(&reading->input->log_paths);
     ARRAY_SORT(&reading->steps, compare_files);
     reading->ranks = xcalloc(reading->count, sizeof *reading->ranks);
     for (int attempt = 0; attempt < READINGS_MAX; attempt++) {
@@ -136,15 +167,15 @@ static int vote_on_size(const struct rank *ranks, size_t count)
 static bool admit_rank(struct job *job, const struct rank *rank, int size)
 {
     const struct rank_notes *notes = rank->details->notes;
-    const struct rank_input *input = notes->input;
+    const char *state_path = rank->details->state->path;
     rank->details->notes = NULL;
     /* A rank that runs while it is read is bound to look torn now and then. */
     if (!rank->moved && !(rank->stale && notes->is_whole))
-        add_problem(job, input->state.path, notes->state_problem);
-    add_problem(job, input->log.path, notes->log_problem);
+        add_problem(job, state_path, notes->state_problem);
+    add_problem(job, notes->log_path, notes->log_problem);
     bool fits = rank->number < size && (!notes->size || notes->size == size);
     if (!fits && has_files(rank))
-        add_problem(job, rank->life == RANK_NO_STATE ? input->log.path : input->state.path,
+        add_problem(job, rank->life == RANK_NO_STATE ? notes->log_path : state_path,
                     arena_printf(&job->arena, "does not fit a world of %d; it was left out", size));
     return fits;
 }
@@ -275,6 +306,7 @@ struct job *assemble_job(struct job_input *input, enum job_presence presence,
     arena_adopt(&job->arena, &reading.arena);
     arena_adopt(&job->arena, &input->arena);
     job_input_free(input);
+    malloc_trim(0);
 
     if (job->worlds.items[0]->size == 0) {
         if (job->problems.count)

@@ -197,14 +197,14 @@ static const struct event_field *share_fields(struct reader *reader, const struc
 }
 
 /* Returns true if the line only counts an earlier event. */
-static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64_t *repeats)
+static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint32_t *repeats)
 {
     uint64_t key = event_get_hex(line, FIELD_repeat_key, 0);
     if (!remove_field(line, FIELD_repeat_key) || line->kind == EVENT_stall ||
         line->kind == EVENT_wait_ended)
         return false;
     int64_t count = event_get_int(line, FIELD_repeat, 1);
-    *repeats = count > 1 ? (uint64_t)count : 1;
+    *repeats = count > UINT32_MAX ? UINT32_MAX : count > 1 ? (uint32_t)count : 1;
     remove_field(line, FIELD_repeat);
 
     size_t first = 0;
@@ -221,14 +221,14 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint64
 }
 
 static struct job_event make_event(struct reader *reader, const struct event_line *line,
-                                   uint64_t repeats)
+                                   uint32_t repeats)
 {
     return (struct job_event){
         .elapsed_ms = line->time.elapsed_ms,
         .kind = line->kind,
         .name = reader_text(reader, line->name, EVENT_LINE_MAX),
         .fields = share_fields(reader, line),
-        .field_count = (uint32_t)line->field_count,
+        .field_count = (uint16_t)line->field_count,
         .repeats = repeats,
     };
 }
@@ -276,7 +276,7 @@ static void drop_latest_look(struct log_scratch *log)
 static void add_line(struct reader *reader, struct rank *rank, struct event_line *line)
 {
     struct log_scratch *log = reader->log;
-    uint64_t repeats = 1;
+    uint32_t repeats = 1;
     if (log->takes_stacks)
         take_stack(reader, rank, line);
     if (line->kind == EVENT_sockets && log->wanted != WANTS_ALL)
@@ -382,10 +382,10 @@ static void keep_log(struct reader *reader, struct rank *rank)
     rank->fact_count = log->facts.count;
 }
 
-static bool open_log(struct reader *reader, struct rank *rank, struct complaint *complaint)
+static bool open_log(struct reader *reader, struct rank *rank, struct input input,
+                     struct complaint *complaint)
 {
     struct rank_details *details = rank->details;
-    struct input input = details->notes->input->log;
     struct log_file *file = &reader->log->file;
     if (!input.path || !log_file_open(file, &input, LOG_FILE_BYTES_MAX, complaint) ||
         !origin_is(&file->origin, details->notes->world, rank->number, complaint))
@@ -395,12 +395,13 @@ static bool open_log(struct reader *reader, struct rank *rank, struct complaint 
     return true;
 }
 
-bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint)
+bool rank_log_read(struct reader *reader, struct rank *rank, const struct input *input,
+                   struct complaint *complaint)
 {
     struct log_scratch *log = reader->log;
     bool has_state = rank->life != RANK_NO_STATE, has_paused = rank->watch->long_waits > 0;
     bool is_in_record = has_state && log_file_from_record(&log->file, reader->file, has_paused);
-    if (!is_in_record && !open_log(reader, rank, complaint))
+    if (!is_in_record && !open_log(reader, rank, *input, complaint))
         return false;
     if (!has_state)
         reader_set_origin(reader, rank, &log->file.origin);

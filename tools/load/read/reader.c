@@ -137,7 +137,7 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
 {
     struct rank_details *details = ARENA_NEW(&reader->arena, struct rank_details);
     struct rank_notes *notes = details->notes = ARENA_NEW(&reader->notes, struct rank_notes);
-    *notes = (struct rank_notes){ .input = input, .world = world };
+    *notes = (struct rank_notes){ .world = world };
     details->state = reader_share(reader, &input->state, sizeof input->state);
     *rank = rank_without_files(input->number);
     rank->details = details;
@@ -146,7 +146,7 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     struct complaint state_complaint = { "" };
     struct complaint log_complaint = { "" };
     bool has_state = input->state.path && rank_state_read(reader, rank, &state_complaint);
-    rank->has_log = rank_log_read(reader, rank, &log_complaint);
+    rank->has_log = rank_log_read(reader, rank, &input->log, &log_complaint);
     resolve_stacks(reader, rank);
     resolve_paths(reader, rank);
 
@@ -156,4 +156,6 @@ void reader_read(struct reader *reader, const struct rank_input *input, uint64_t
     rank->damaged = state_complaint.text[0] != '\0';
     notes->state_problem = keep_problem(reader, &state_complaint, has_state);
     notes->log_problem = keep_problem(reader, &log_complaint, rank->has_log);
+    if (details->log || notes->log_problem)
+        notes->log_path = arena_strdup(&reader->notes, input->log.path);
 }

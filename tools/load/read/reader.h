@@ -43,12 +43,12 @@ const struct stack *address_map_stack(const struct address_map *map, struct symb
 
 /* What is needed of a rank only until the job is assembled. */
 struct rank_notes {
-    const struct rank_input *input;
     uint64_t world;
     int size;      /* of the world, by this rank's own account; 0 if unknown */
     bool is_whole; /* its record is as it was written */
     struct pulse pulse;
     const char *state_problem, *log_problem;
+    const char *log_path; /* if it was used, or has a problem */
 };
 
 /* What the loader keeps of a rank, besides what the model shows. */
@@ -107,7 +107,8 @@ void log_scratch_destroy(struct log_scratch *scratch);
 
 /* The rank's events and what its addresses mean: from the record that was just read or, if that has
  * no events, from its log. False if neither was of use. It may complain either way. */
-bool rank_log_read(struct reader *reader, struct rank *rank, struct complaint *complaint);
+bool rank_log_read(struct reader *reader, struct rank *rank, const struct input *input,
+                   struct complaint *complaint);
 
 /* All events of a rank that has been read, whose record is open unless it has a log in `details`.
  */
