@@ -176,8 +176,10 @@ void mpi_words_log(bool only_complaint)
     follow_call();
     if (!only_complaint)
         end_line();
-    if (words.is_new && (!only_complaint || (words.times_logged < LOGGED_EARLY_MAX &&
-                                             has_any(words.text, COMPLAINTS, LENGTH(COMPLAINTS)))))
+    bool takes_back = !words.length && words.times_logged;
+    if (only_complaint ? words.is_new && words.times_logged < LOGGED_EARLY_MAX &&
+                             has_any(words.text, COMPLAINTS, LENGTH(COMPLAINTS))
+                       : words.is_new || takes_back)
         log_words();
     atomic_flag_clear(&is_busy);
 }

@@ -13,7 +13,8 @@ void mpi_words_start(void);
  * before it can exit, so words that announce a failure are logged at once: then it returns true. */
 bool mpi_words_written(int descriptor, const void *bytes, size_t length);
 
-/* Logs them if there are new ones. With `only_complaint`, not unless they tell of an error. */
+/* Logs them if there are new ones, or an empty text to take back those of an earlier call. With
+ * `only_complaint`, only new ones that tell of an error. */
 void mpi_words_log(bool only_complaint);
 
 /* Whether this thread, or the one that started MPI, is in an MPI call. */

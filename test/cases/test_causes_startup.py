@@ -114,12 +114,14 @@ def test_each_row_is_provoked_or_marked():
     assert rows and not wrong
 
 
-def test_a_warning_of_mpi_does_not_explain_a_later_crash(start, openmpi):
-    job = provoke(start, openmpi, Fault("", "", "", host=SMALL_SHM, step="crash"))
+@pytest.mark.parametrize("step, rule", [
+    ("crash", "crash.null-pointer"), pytest.param("abort", "abort", marks=pytest.mark.long)])
+def test_a_warning_of_mpi_does_not_explain_a_later_failure(start, openmpi, step, rule):
+    job = provoke(start, openmpi, Fault("", "", "", host=SMALL_SHM, step=step))
     job.wait()
-    if "not enough space" not in job.log() or "fault signal" not in job.log():
+    if "not enough space" not in job.log() or " mpi version=" not in job.log():
         pytest.skip("this MPI does not go on with a small /dev/shm")
-    assert first_problem(job)["rule"] == "crash.null-pointer"
+    assert first_problem(job)["rule"] == rule
 
 
 def test_last_words_before_init(start, each_mpi):

@@ -104,6 +104,23 @@ START_TEST(a_fault_is_the_gpus_only_inside_mpi)
     ck_assert_pstr_eq(first_finding()->cause, _i ? "device-buffer" : NULL);
 }
 
+START_TEST(different_libraries_explain_a_start_that_hangs)
+{
+    cluster_destroy(b);
+    b = cluster_create(2);
+    for (int rank = 0; rank < 2; rank++) {
+        builder_state(b, rank)->summary.stage = STATE_INITIALIZING;
+        builder_state(b, rank)->end.ready_ns = 0;
+        builder_busy(b, rank);
+    }
+    builder_state(b, 0)->watch.flags |= STATE_WATCH_QUIET | STATE_WATCH_STALLED;
+    builder_log(b, 0, "mpi-library build-id=15ff path=/usr/lib/libmpi.so.12");
+    builder_log(b, 1, "mpi-library path=/opt/lib/libmpi.so.12");
+    const struct finding *finding = first_finding();
+    ck_assert_pstr_eq(finding->cause, "different-mpis");
+    expect_words(finding, "/opt/lib/libmpi.so.12");
+}
+
 START_TEST(a_sites_row_comes_first_in_any_spelling)
 {
     static const char *const texts[] = {
@@ -151,6 +168,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_limit_that_is_not_set_is_not_blamed);
     tcase_add_test(tests, the_end_of_an_error_stack_is_quoted);
     tcase_add_loop_test(tests, a_fault_is_the_gpus_only_inside_mpi, 0, 2);
+    tcase_add_test(tests, different_libraries_explain_a_start_that_hangs);
     tcase_add_loop_test(tests, a_sites_row_comes_first_in_any_spelling, 0, 2);
     tcase_add_loop_test(tests, a_mistake_is_named_by_its_line, 0, COUNT_OF(MISTAKES));
 }

@@ -59,9 +59,9 @@ static struct finding *add_variants(const struct variants *variants, enum event_
     size_t commonest = 0;
     for (size_t i = 0; i < variants->count; i++) {
         const struct rank *rank = variants->items[i].example;
-        const char *path = rank_fact(rank, kind, FIELD_path);
+        const char *path = rank_fact(rank, kind, FIELD_path), *value = variants->items[i].value;
         finding_evidence(finding, "%s:\t%s\t%.40s", rankset_phrase(&variants->items[i].ranks).text,
-                         *path ? path : rank->host, variants->items[i].value);
+                         *path ? path : rank->host, value == path ? "" : value);
         if (variants->items[i].ranks.count > variants->items[commonest].ranks.count)
             commonest = i;
     }
@@ -92,8 +92,11 @@ static void check_variants(const struct world *world, struct findings *findings)
     sort_by_fact(world, EVENT_program, FIELD_build_id, &programs);
     /* MPI tells its version only once it is up. */
     enum event_kind known_by = libraries.count ? EVENT_mpi : EVENT_mpi_library;
-    if (!libraries.count)
-        sort_by_fact(world, EVENT_mpi_library, FIELD_build_id, &libraries);
+    for (int number = 0; known_by == EVENT_mpi_library && number < world->size; number++) {
+        const struct rank *rank = &world->ranks[number];
+        const char *id = rank_fact(rank, known_by, FIELD_build_id);
+        add_variant(&libraries, rank, *id ? id : rank_fact(rank, known_by, FIELD_path));
+    }
     if (libraries.count > 1) {
         struct finding *finding = add_variants(&libraries, known_by, true, findings);
         finding_summary(finding, "the ranks use different MPI libraries");

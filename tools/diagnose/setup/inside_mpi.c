@@ -18,13 +18,14 @@ enum {
 
 static const char SEPARATOR[] = " | ";
 
-/* Words from an earlier call were got over. The error handler runs as a call returns. */
+/* Words from an earlier call were got over. At an abort or a fatal error, after which a rank may
+ * run on for a moment, it has taken those back itself. */
 static const char *mpi_wrote(const struct rank *rank)
 {
     const struct job_event *wrote = rank_last_event(rank, EVENT_mpi_wrote);
     uint64_t progress = rank->thread_count ? rank->threads[0].progress : 0;
-    progress -= rank->end->how == STATE_END_MPI_ERROR && progress;
-    return wrote && (rank_is_starting(rank) ||
+    bool gave_up = rank->end->how == STATE_END_MPI_ERROR || rank->end->how == STATE_END_ABORT;
+    return wrote && (rank_is_starting(rank) || gave_up ||
                      progress <= (uint64_t)job_event_int(wrote, FIELD_progress, 0))
                ? event_text(wrote, FIELD_text)
                : "";

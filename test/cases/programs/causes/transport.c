@@ -34,6 +34,8 @@ int main(int argc, char **argv)
         write_with_locks(field, rank);
     if (strcmp(step, "crash") == 0)
         *(volatile int *)NULL = rank;
+    if (strcmp(step, "abort") == 0)
+        MPI_Abort(MPI_COMM_WORLD, 1);
     MPI_Allreduce(MPI_IN_PLACE, field, COUNT, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     MPI_Finalize();
 }
