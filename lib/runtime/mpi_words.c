@@ -15,7 +15,7 @@ enum {
     FIRST_BYTES = 1600, /* are never pushed out: the first complaint is often the cause */
     LINE_BYTES = 400,
     WRITE_BYTES_MAX = 8192,
-    LOGGED_EARLY_MAX = 6,
+    LOGGED_EARLY_MAX = 12,
 };
 
 static const char SEPARATOR[] = " | ";
@@ -23,7 +23,7 @@ static const char SEPARATOR[] = " | ";
 static const char HELP_RULE[] =
     "--------------------------------------------------------------------------\n";
 static const char *const FATAL[] = { "Fatal error", "An error occurred in", "Assertion", "Abort(",
-                                     "MPI_Abort",   "error in mca_" };
+                                     "MPI_Abort",   "error in mca_",        "UCX ERROR" };
 static const char *const COMPLAINTS[] = { "ERROR", "rror", "errno", "ailed", "nable to", "annot" };
 
 static bool is_on;

@@ -84,6 +84,13 @@ START_TEST(a_limit_that_is_not_set_is_not_blamed)
     ck_assert_ptr_nonnull(strstr(finding->summary, "ibv_create_cq(cqe=4096) failed"));
 }
 
+START_TEST(a_rank_that_found_shm_full_tells_without_the_one_that_filled_it)
+{
+    builder_log(b, 0, "room use=shm path=/dev/shm size=262144 free=0");
+    const char *said = "mm_iface.c:758 UCX ERROR mm_iface failed to allocate receive FIFO";
+    ck_assert_pstr_eq(fail_in_mpi(said)->cause, "small-shm");
+}
+
 START_TEST(the_end_of_an_error_stack_is_quoted)
 {
     const struct finding *finding = fail_in_mpi(
@@ -166,6 +173,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, create, destroy);
     tcase_add_loop_test(tests, a_row_from_a_report_is_never_certain, 0, COUNT_OF(REPORTED));
     tcase_add_test(tests, a_limit_that_is_not_set_is_not_blamed);
+    tcase_add_test(tests, a_rank_that_found_shm_full_tells_without_the_one_that_filled_it);
     tcase_add_test(tests, the_end_of_an_error_stack_is_quoted);
     tcase_add_loop_test(tests, a_fault_is_the_gpus_only_inside_mpi, 0, 2);
     tcase_add_test(tests, different_libraries_explain_a_start_that_hangs);
