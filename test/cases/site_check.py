@@ -19,7 +19,8 @@ as_user() {{ {' '.join(AS_NOBODY)} env -i PATH=/usr/bin:/bin HOME="$PWD" SLURM_C
     OMPI_MCA_mpi_yield_when_idle=1 bash -c '. "$0"/profile && "$@"' "$SITE" "$@"; }}
 submit() {{ as_user sbatch --parsable -n 2 -t 5 -o "$1.out" --wrap "$2; echo \\$? >$1.status"; }}
 drain() {{ while squeue --noheader | grep -q .; do sleep 0.1; done; }}
-await() {{ until grep -qs "$1" "$2"; do sleep 0.1; done; }}
+await() {{ timeout 20 sh -c 'until grep -qs "$0" "$1"; do sleep 0.1; done' "$@" ||
+    {{ cat "$2"; exit 1; }}; }}
 """
 
 
@@ -35,7 +36,8 @@ class Site:
             shared.mkdir()
             shared.chmod(0o1777)
         (self.prefix / "etc").mkdir(exist_ok=True)
-        (self.prefix / "etc/mpiwhy.conf").write_text(f"dir = {self.logs}/{{user}}\n")
+        (self.prefix / "etc/mpiwhy.conf").write_text(
+            f"dir = {self.logs}/{{user}}/{{date}}\nsupport_group = staff\n")
         (self.top / "profile").write_text(
             f"export MODULEPATH={self.prefix}/share/mpiwhy/modulefiles\n"
             'eval "$(modulecmd sh load mpiwhy)"\n')
@@ -65,7 +67,7 @@ class Site:
                               capture_output=True, cwd="/").stdout
 
     def kinds(self):
-        return sorted(str(job["kind"])
+        return sorted(job["kind"] or job["verdict"]
                       for job in json.loads(self.tool("jobs", "--format=json"))["jobs"])
 
 
@@ -101,9 +103,8 @@ def ended(site):
 def timed_out(site):
     """Slurm's shortest limit is a minute, so the end is brought forward."""
     site.run("""
-        hung=$(submit hung 'srun ./fates deadlock')
-        working=$(submit working 'srun ./fates work')
-        await more: hung.out; await started working.out
+        hung=$(submit hung 'srun ./fates deadlock'); await more: hung.out
+        working=$(submit working 'srun ./fates work'); await started working.out
         for job in $hung $working; do scontrol update JobId=$job EndTime=now+1; done
         drain
         """, "FirstJobId=100")
@@ -147,12 +148,12 @@ def test_time_limit_says_hung_or_working(timed_out, name, errors):
 
 
 def test_jobs_lists_them_and_clean_takes_the_right_ones(ended, timed_out, site):
-    failed = ["abort", *3 * ["crash"], *2 * ["deadlock"], *2 * ["killed"], "short-write"]
-    assert site.kinds() == ["None", *failed]
+    failed = ["abort", *3 * ["crash"], *2 * ["deadlock"], "io-error", *2 * ["unknown"]]
+    assert site.kinds() == sorted(["healthy", *failed])
     site.tool("clean", "--older-than=0")
     assert site.kinds() == failed
     site.tool("clean", "--older-than=0", "--failed")
-    assert not list(site.logs.glob("nobody/[0-9a-f]*"))
+    assert not list(site.logs.glob("*/*/*"))
 
 
 def test_epilog_writes_nothing_that_the_user_could_not(site):
