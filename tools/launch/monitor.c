@@ -54,15 +54,16 @@ static const struct finding *cause_of_hang(const struct findings *findings)
     return first->severity == SEVERITY_NOTE ? NULL : first;
 }
 
-/* Correct jobs also wait for minutes: for a rank that computes, for MPI_Init, or for storage. */
+/* Correct jobs also wait for minutes: for a rank that computes, for MPI_Init, for storage, or until
+ * a timer or a loop of polls gives up. */
 static bool may_be_slow_phase(const struct job *job, const struct findings *findings,
                               const struct finding *cause)
 {
     JOB_FOR_EACH_RANK (rank, job)
         if (rank->status == STATUS_FROZEN || rank->status == STATUS_DEAD)
             return false;
-    return cause != findings_certain_hang(findings) && cause->kind >= KIND_STALLED_RANK &&
-           cause->kind != KIND_TRANSPORT && cause->kind != KIND_LIVELOCK;
+    return cause != findings_certain_hang(findings) && cause->kind != KIND_TRANSPORT &&
+           cause->kind != KIND_LIVELOCK;
 }
 
 static bool is_worth_printing(struct monitor *monitor, const struct job *job,
