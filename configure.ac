@@ -33,9 +33,6 @@ AC_DEFUN([MPIWHY_LIBRARY], [
 AC_DEFUN([MPIWHY_MISSING], [missing="$missing
   $1"])
 
-MPIWHY_LIBRARY([UNWIND], [libunwind-generic], [libunwind.h], [unw_create_addr_space],
-    [-lunwind-generic -lunwind],
-    [MPIWHY_MISSING([libunwind (Debian: libunwind-dev; Fedora and SUSE: libunwind-devel)])])
 MPIWHY_LIBRARY([DW], [libdw], [elfutils/libdwfl.h], [dwfl_begin], [-ldw -lelf],
     [MPIWHY_MISSING([libdw from elfutils (Debian: libdw-dev; Fedora: elfutils-devel)])])
 MPIWHY_LIBRARY([JANSSON], [jansson], [jansson.h], [json_object], [-ljansson],

@@ -87,13 +87,12 @@ static const struct backend *load_backend(void)
     }
     backend_path(family, path, sizeof path);
 
-    /* Local, so that libunwind does not take over the program's _Unwind functions. */
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     backend_open_fn *open_backend =
         library ? (backend_open_fn *)dlsym(library, BACKEND_OPEN) : NULL;
 
     if (!open_backend) {
-        say_unrecorded("there is no back end for its MPI:", dlerror());
+        say_unrecorded("no back end for its MPI can be loaded:", dlerror());
         return NULL;
     }
 

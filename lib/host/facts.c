@@ -77,6 +77,8 @@ static void log_host(void)
     if (cross_memory_is_refused())
         event_add_text(&event, FIELD_cross_memory, "no");
     event_add_text(&event, FIELD_container, container_kind());
+    event_add_text(&event, FIELD_image,
+                   getenv("SINGULARITY_CONTAINER")); /* Apptainer sets it too */
     log_append(&event);
 }
 

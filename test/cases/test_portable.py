@@ -1,4 +1,4 @@
-"""What runs beside a rank loads under glibc 2.17. test_containers.py runs it there."""
+"""What runs beside a rank loads under glibc 2.17. containers_check.py runs it there."""
 
 import re
 import subprocess

@@ -4,10 +4,31 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* In a container the monitor may lack its libraries, or a glibc that is new enough. */
+static bool cannot_load;
+
+static void tell(const kept_ranks *ranks, const char *text)
+{
+    /* The loader starts with the program's path. */
+    const char *reason = *text == '/' ? strstr(text, "mpiwhy-monitor: ") : NULL;
+
+    if (cannot_load)
+        return;
+    cannot_load = reason != NULL;
+    char *line = reason ? xasprintf("mpiwhy: the job is recorded, but can be neither judged nor "
+                                    "ended from here; use `mpiwhy run` or `merge` (%.*s)\n",
+                                    (int)strcspn(reason, "\n"), reason)
+                        : NULL;
+    kept_ranks_tell(ranks, line ? line : text);
+    free(line);
+}
 
 /* It keeps our mask of signals, and so outlives those that are meant for the job. What the loader
  * may have to say of it is for the job to hear too. */
@@ -62,13 +83,15 @@ int monitor_process_attend(struct monitor_process *process, const kept_ranks *ra
     ssize_t length = recv(process->channel, text, sizeof text - 1, MSG_DONTWAIT);
     if (length > 0) {
         text[length] = '\0';
-        kept_ranks_tell(ranks, text);
+        tell(ranks, text);
         process->has_spoken = true;
     }
     if (ended == 0)
         return -1;
     close(process->channel);
     process->pid = 0;
+    if (cannot_load)
+        return ORDER_CONCLUDED;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 

@@ -38,6 +38,7 @@ __attribute__((no_sanitize("thread"))) static int become_keeper(void *argument)
     syscall(SYS_setsid); /* launchers kill a rank's whole process group */
     syscall(SYS_dup3, start->listener, STDIN_FILENO, 0);
     syscall(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
+    syscall(SYS_close, STDERR_FILENO); /* else the loader would complain once for each rank */
     syscall(SYS_execve, start->program, arguments, variables);
     start->error = errno;
     return 1;

@@ -80,6 +80,11 @@ static void say_from_rank_0(const char *before, const char *path, const char *af
         say_line(buffer);
 }
 
+static void say_keeper_does_not_start(void)
+{
+    say_from_rank_0("cannot record: ", store.join.program, " does not start; the job goes on");
+}
+
 /* Goes by the table of mounts, which cannot hang. The keeper sees through links, and decides. */
 static bool is_listed_as_remote(const char *path)
 {
@@ -192,7 +197,7 @@ static struct state *join(enum link_storage storage)
     store.join.key = keeper_key();
     store.join.patience_ms = storage == LINK_COPY ? 0 : SILENCE_MS;
     if (join_keeper(&store.join) != 0) {
-        say_from_rank_0("cannot record: ", store.join.program, " does not start; the job goes on");
+        say_keeper_does_not_start();
         return &segment->state;
     }
     store.link = &segment->link;
@@ -349,10 +354,14 @@ void store_finish(void)
     KEEP_ERRNO;
 
     log_totals();
-    if (!await_keeper() && !atomic_exchange(&store.has_said_silence, true))
-        say_from_rank_0(
-            "", store.directory,
-            " does not answer; the job goes on, and its records may be late or missing");
+    if (!await_keeper() && !atomic_exchange(&store.has_said_silence, true)) {
+        if (atomic_load(&store.link->alive_ms))
+            say_from_rank_0(
+                "", store.directory,
+                " does not answer; the job goes on, and its records may be late or missing");
+        else
+            say_keeper_does_not_start();
+    }
     await_verdict();
     say_waiting();
 }

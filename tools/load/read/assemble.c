@@ -275,13 +275,9 @@ static void suggest_folders(struct symbols *symbols, struct arena *arena, const 
     symbols_add_folder(symbols, ".");
 }
 
-static void add_lost_binary(const char *path, enum place_binary status, void *job)
+static void add_lost_binary(const char *path, const char *why, void *job)
 {
-    add_problem(
-        job, path,
-        status == BINARY_REBUILT
-            ? "has been rebuilt since the run; for its lines, put the old one beside the logs"
-            : "is not on this machine; for its lines, put a copy beside the logs");
+    add_problem(job, path, why);
 }
 
 struct job *assemble_job(struct job_input *input, enum job_presence presence,

@@ -223,6 +223,8 @@ static bool fold_repeat(struct log_scratch *log, struct event_line *line, uint32
 static struct job_event make_event(struct reader *reader, const struct event_line *line,
                                    uint32_t repeats)
 {
+    if (line->kind == EVENT_host && event_get_text(line, FIELD_image))
+        symbols_add_image(reader->symbols, event_get_text(line, FIELD_image));
     return (struct job_event){
         .elapsed_ms = line->time.elapsed_ms,
         .kind = line->kind,

@@ -3,6 +3,7 @@
 #ifndef MPIWHY_LOAD_SYMBOLS_BINARY_H
 #define MPIWHY_LOAD_SYMBOLS_BINARY_H
 
+#include "base/array.h"
 #include "model/place.h"
 
 #include <elfutils/libdwfl.h>
@@ -11,12 +12,21 @@ struct binary {
     enum place_binary status;
     Dwfl *session;       /* to be ended with dwfl_end */
     Dwfl_Module *module; /* at the addresses that it was linked for; NULL unless BINARY_FOUND */
+    const char *image;   /* if not, the container's image that `status` is true of, or NULL */
+    bool lacks_unsquashfs;
+};
+
+typedef ARRAY(char *) binary_paths;
+
+struct binary_search {
+    binary_paths folders, images;
 };
 
 /* `build_id` is hexadecimal, or "" when the binary had none. If `path` no longer holds that build,
- * it is looked for under its name in `folders`, then among the system's debug files. */
-struct binary binary_open(const char *path, const char *build_id, char *const *folders,
-                          size_t folder_count);
+ * it is looked for in the images, then under its name in the folders, then among the system's debug
+ * files. `search` must outlast the result. */
+struct binary binary_open(const char *path, const char *build_id,
+                          const struct binary_search *search);
 
 enum { SOURCE_FRAMES_MAX = 32 };
 

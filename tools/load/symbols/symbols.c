@@ -26,7 +26,7 @@ struct symbols {
     struct places *places;
     struct map objects;
     size_t open_binaries;
-    ARRAY(char *) folders;
+    struct binary_search search;
     bool is_sealed;
     struct map quotes; /* by file and line */
 };
@@ -74,21 +74,32 @@ void symbols_release(struct symbols *symbols)
     places_destroy(symbols->places);
     map_free(&symbols->objects);
     map_free(&symbols->quotes);
-    ARRAY_FREE(&symbols->folders);
+    ARRAY_FREE(&symbols->search.folders);
+    ARRAY_FREE(&symbols->search.images);
     arena_free(&symbols->arena);
     pthread_mutex_destroy(&symbols->lock);
     free(symbols);
 }
 
-void symbols_add_folder(struct symbols *symbols, const char *folder)
+static void add_once(struct symbols *symbols, binary_paths *paths, const char *path)
 {
     pthread_mutex_lock(&symbols->lock);
-    bool wanted = symbols->folders.count < FOLDERS_MAX;
-    for (size_t i = 0; wanted && i < symbols->folders.count; i++)
-        wanted = strcmp(symbols->folders.items[i], folder) != 0;
+    bool wanted = paths->count < FOLDERS_MAX;
+    for (size_t i = 0; wanted && i < paths->count; i++)
+        wanted = strcmp(paths->items[i], path) != 0;
     if (wanted)
-        ARRAY_PUSH(&symbols->folders, arena_strdup(&symbols->arena, folder));
+        ARRAY_PUSH(paths, arena_strdup(&symbols->arena, path));
     pthread_mutex_unlock(&symbols->lock);
+}
+
+void symbols_add_folder(struct symbols *symbols, const char *folder)
+{
+    add_once(symbols, &symbols->search.folders, folder);
+}
+
+void symbols_add_image(struct symbols *symbols, const char *image)
+{
+    add_once(symbols, &symbols->search.images, image);
 }
 
 struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
@@ -111,15 +122,24 @@ static void open_object(struct symbols *symbols, struct symbols_object *object)
     object->opened = true;
     object->binary.status = BINARY_MISSING;
     if (!symbols->is_sealed && symbols->open_binaries < OPEN_BINARIES_MAX)
-        object->binary = binary_open(object->path, object->build_id, symbols->folders.items,
-                                     symbols->folders.count);
+        object->binary = binary_open(object->path, object->build_id, &symbols->search);
     symbols->open_binaries += object->binary.module != NULL;
 }
 
+static const char *why_lost(const struct binary *binary)
+{
+    if (binary->lacks_unsquashfs)
+        return "cannot be read without unsquashfs; for its lines, install squashfs-tools";
+    return binary->status == BINARY_REBUILT
+               ? "has been rebuilt since the run; for its lines, put the old one beside the logs"
+               : "is not on this machine; for its lines, put a copy beside the logs";
+}
+
 void symbols_list_lost(struct symbols *symbols,
-                       void (*tell)(const char *path, enum place_binary status, void *context),
+                       void (*tell)(const char *path, const char *why, void *context),
                        void *context)
 {
+    const char *told = NULL;
     pthread_mutex_lock(&symbols->lock);
     for (size_t i = 0; !symbols->is_sealed && i < symbols->objects.count; i++) {
         struct symbols_object *object = symbols->objects.entries[i].value;
@@ -128,8 +148,10 @@ void symbols_list_lost(struct symbols *symbols,
         if (!object->opened)
             open_object(symbols, object);
         enum place_binary status = object->binary.status;
-        if (status == BINARY_REBUILT || (status == BINARY_MISSING && object->places.count))
-            tell(object->path, status, context);
+        const char *lost = object->binary.image ? object->binary.image : object->path;
+        if (lost != told &&
+            (status == BINARY_REBUILT || (status == BINARY_MISSING && object->places.count)))
+            tell(told = lost, why_lost(&object->binary), context);
     }
     pthread_mutex_unlock(&symbols->lock);
 }

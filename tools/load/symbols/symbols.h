@@ -17,13 +17,17 @@ void symbols_release(struct symbols *symbols);
 /* A folder that may hold binaries which have moved since the run. */
 void symbols_add_folder(struct symbols *symbols, const char *folder);
 
+/* The image of a container that ranks ran in. */
+void symbols_add_image(struct symbols *symbols, const char *image);
+
 /* One pointer for each path and build id ("" for none). The file is opened only when needed. */
 struct symbols_object *symbols_object(struct symbols *symbols, const char *path,
                                       const char *build_id);
 
-/* Calls `tell` for each of the user's binaries that has been rebuilt, or is needed and missing. */
+/* Calls `tell` for each of the user's binaries, or its image, that has been rebuilt or is needed
+ * and missing. `why` follows the path. */
 void symbols_list_lost(struct symbols *symbols,
-                       void (*tell)(const char *path, enum place_binary status, void *context),
+                       void (*tell)(const char *path, const char *why, void *context),
                        void *context);
 
 /* `offset` is an address less the object's load bias; with no object, the address itself. */
