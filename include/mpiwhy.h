@@ -1,6 +1,6 @@
 /* Optional calls for programs that may run under mpiwhy; see mpiwhy(3).
  *
- * There is nothing to link. Without the preload every call does nothing. Any thread may make them,
+ * There is nothing to link. Without the recorder every call does nothing. Any thread may make them,
  * before MPI_Init too, and they leave errno alone. For C89 and later, and C++.
  */
 #ifndef MPIWHY_H
@@ -18,6 +18,15 @@
  * program that is not position-independent. */
 static void *mpiwhy_dlsym_(void *, const char *) __attribute__((__weakref__("dlsym")));
 static char *mpiwhy_dlerror_(void) __attribute__((__weakref__("dlerror")));
+
+/* For a static program, which has no dlsym but may have the recorder linked in. */
+static void mpiwhy_linked_phase_(void) __attribute__((__weakref__("mpiwhy_v1_phase")));
+static void mpiwhy_linked_set_timeout_(void) __attribute__((__weakref__("mpiwhy_v1_set_timeout")));
+static void mpiwhy_linked_write_stacks_(void)
+    __attribute__((__weakref__("mpiwhy_v1_write_stacks")));
+#define MPIWHY_FIND_(known, name)                                                                  \
+    (mpiwhy_linked_##name##_ ? __extension__(void *) mpiwhy_linked_##name##_                       \
+                             : mpiwhy_find_(known, "mpiwhy_v1_" #name))
 
 /* `*known` is null at first, and points to itself once the function is known to be missing. */
 MPIWHY_INLINE_ void *mpiwhy_find_(void **known, const char *name)
@@ -40,7 +49,7 @@ MPIWHY_INLINE_ void *mpiwhy_find_(void **known, const char *name)
 #else
 
 #define MPIWHY_INLINE_ static
-#define mpiwhy_find_(known, name) ((void)(known), (void *)0)
+#define MPIWHY_FIND_(known, name) ((void)(known), (void *)0)
 
 #endif
 
@@ -53,7 +62,7 @@ MPIWHY_INLINE_ void mpiwhy_phase(const char *name, long step)
         void (*call)(const char *, long);
     } function;
 
-    function.address = mpiwhy_find_(&known, "mpiwhy_v1_phase");
+    function.address = MPIWHY_FIND_(&known, phase);
     if (function.address)
         function.call(name, step);
 }
@@ -67,7 +76,7 @@ MPIWHY_INLINE_ double mpiwhy_set_timeout(double seconds)
         double (*call)(double);
     } function;
 
-    function.address = mpiwhy_find_(&known, "mpiwhy_v1_set_timeout");
+    function.address = MPIWHY_FIND_(&known, set_timeout);
     return function.address ? function.call(seconds) : 0;
 }
 
@@ -80,7 +89,7 @@ MPIWHY_INLINE_ void mpiwhy_write_stacks(const char *reason)
         void (*call)(const char *);
     } function;
 
-    function.address = mpiwhy_find_(&known, "mpiwhy_v1_write_stacks");
+    function.address = MPIWHY_FIND_(&known, write_stacks);
     if (function.address)
         function.call(reason);
 }

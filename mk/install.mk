@@ -31,7 +31,7 @@ BUILT_CODE = bin/mpiwhy lib/libmpiwhy.so lib/mpiwhy/mpiwhy-keeper lib/mpiwhy/mpi
 	$(BACKENDS:%=lib/mpiwhy/backend-%.so)
 INSTALLED = \
 	$(foreach file,$(BUILT_CODE),755:$(BUILD)/$(file):$(file)) \
-	$(foreach file,$(DATA),644:$(file):$(file:$(BUILD)/%=%)) \
+	$(foreach file,$(DATA) $(STATIC_FILES),644:$(file):$(file:$(BUILD)/%=%)) \
 	$(foreach page,$(MANUALS), \
 		644:$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(foreach file,README.md CHANGELOG.md LICENSE $(wildcard docs/*.md), \

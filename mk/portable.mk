@@ -16,10 +16,15 @@ $(MOVED_LIBRARIES): lib/portable/moved.awk config.mk
 	$(call show,GEN) $(LIST_MOVED) output=versions >$@.map && $(LIST_MOVED) | \
 		$(CC) -shared -fPIC -nostdlib -w -Wl,-soname,$(@F),--version-script=$@.map -x c - -o $@
 
-BIND_MOVED = -Wl,--push-state,--no-as-needed $(filter-out %/librt.so.1,$(MOVED_LIBRARIES)) -Wl,--pop-state
-
 ifeq ($(SANITIZE),)
 $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER): $(call objects,lib/portable/newer_functions.c) \
 	$(if $(HAS_MOVED),$(MOVED_LIBRARIES))
-$(LIBRARY): private ALL_LDFLAGS += $(if $(HAS_MOVED),$(BIND_MOVED))
 endif
+
+.PHONY: check-containers
+check-containers: all ## jobs under Apptainer, with glibc 2.17 from SYSROOT=DIR and MPI_HOME=DIR
+	$(if $(and $(SYSROOT),$(MPI_HOME)),,$(error give SYSROOT and MPI_HOME: see docs/containers.md))
+	TEST_SYSROOT=$(abspath $(SYSROOT)) TEST_OLD_MPI=$(abspath $(MPI_HOME)) \
+		$(PYTEST) test/cases/containers_check.py $(PYTEST_FLAGS)
+
+include mk/static.mk

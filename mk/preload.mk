@@ -39,10 +39,10 @@ $(BUILD)/obj/lib/front/throws.o $(BUILD)/obj/lib/front/allocations.o: GUEST_CFLA
 $(LIBRARY): $(call objects,$(wildcard lib/front/*.c lib/options/*.c) \
 		lib/format/libraries.c lib/format/textbuf.c) lib/front/libmpiwhy.map
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
-		-Wl,--version-script=$(filter %.map,$^) $(filter %.o,$^) -ldl -o $@
+		-Wl,--version-script=$(filter %.map,$^) $(filter-out %.map,$^) -ldl -o $@
 
-# -fexceptions closes a wrapper's frame when an error handler throws through it. libgcc_s must do
-# that unwinding, so it comes before libunwind. MPI is not linked: the front finds it.
+# -fexceptions closes a wrapper's frame when an error handler throws through it. MPI is not
+# linked: the front finds it.
 define backend_rules
 COMPILE_$(1) = $$(CC) $$(ALL_CFLAGS) $$(GUEST_CFLAGS) $$(MPI_CFLAGS_$(1)) -fexceptions -MMD -MP -c
 
@@ -55,6 +55,6 @@ $$(BUILD)/obj/$(1)/wrappers.o: $$(BUILD)/gen/wrappers.c config.mk | $$(GENERATED
 $$(BUILD)/lib/mpiwhy/backend-$(1).so: $$(BUILD)/obj/$(1)/wrappers.o \
 		$$(WRAP_SOURCES:lib/wrap/%.c=$$(BUILD)/obj/$(1)/%.o) $$(GUEST_OBJECTS)
 	$$(call show,LINK) $$(CC) $$(ALL_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
-		$$^ -lgcc_s $$(GUEST_LIBS) -o $$@
+		$$^ $$(GUEST_LIBS) -o $$@
 endef
 $(foreach family,$(BACKENDS),$(eval $(call backend_rules,$(family))))

@@ -27,17 +27,20 @@ static const struct {
     { LIBRARY_LANGUAGE, "libgfortran* libifcore* libR.so* libpython* python python2 python3 "
                         "python2.* python3.*" },
     { LIBRARY_SYSTEM, "ld-*.so* ld64.so* linux-vdso* *vdso] libm.so* libm-2.* libmvec* libdl.so* "
-                      "librt.so* libnss_* libresolv* libunwind* libstdc++* libc++* libgcc_s* "
+                      "librt.so* libnss_* libresolv* libunwind* libstdc++* libc++* libgcc* "
                       "libquadmath* libflang* libgomp* libomp.so* libiomp* liblsan.so* libtsan.so* "
                       "libubsan* libclang_rt* vgpreload_* */lib-dynload/* libffi* */bin/exec/R" },
 };
 
-/* fnmatch may allocate, so a signal handler cannot call it. */
+/* fnmatch may allocate, so a signal handler cannot call it. An archive counts as its library. */
 static bool fits(const char *pattern, const char *end, const char *text)
 {
-    for (; pattern < end && *pattern != '*'; pattern++)
+    for (; pattern < end && *pattern != '*'; pattern++) {
+        if (*text == '.' && strcmp(text, ".a") == 0)
+            text = ".so";
         if (*pattern != *text++)
             return false;
+    }
     if (pattern == end)
         return !*text;
     while (!fits(pattern + 1, end, text))

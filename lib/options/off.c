@@ -83,7 +83,8 @@ bool off_for_this_process(void)
 {
     int saved_errno = errno;
     /* A set-user-id program must not read or write where its caller's variables say. */
-    bool is_off = getauxval(AT_SECURE);
+    bool is_off =
+        getauxval(AT_SECURE) || (&mpiwhy_linked_in && mpiwhy_linked_in != off_for_this_process);
     struct room *room = is_off ? MAP_FAILED
                                : mmap(NULL, sizeof *room, PROT_READ | PROT_WRITE,
                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

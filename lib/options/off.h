@@ -12,4 +12,8 @@ bool off_excludes(const char *patterns, const char *program);
  */
 bool off_for_this_process(void);
 
+/* A program that has the recorder linked in points this at its own copy. The preload is then off.
+ */
+extern bool (*const mpiwhy_linked_in)(void) __attribute__((weak, visibility("default")));
+
 #endif

@@ -61,16 +61,18 @@ static size_t add_stdio(struct unwritten *found, size_t count)
 static size_t add_fortran(struct unwritten *found, size_t count)
 {
     static struct peek_cache cache;
+    const struct image *whole = image_whole(fortran);
+    uint64_t start = fortran->part ? (uintptr_t)image_fortran_data.start : fortran->dynamic;
+    uint64_t end = fortran->part ? (uintptr_t)image_fortran_data.end : fortran->end;
     uint64_t word;
 
     cache = (struct peek_cache){ 0 };
-    for (uint64_t at = fortran->dynamic;
-         at < fortran->end && at < fortran->dynamic + FORTRAN_DATA_MAX; at += sizeof word) {
+    for (uint64_t at = start; at < end && at < start + FORTRAN_DATA_MAX; at += sizeof word) {
         struct fortran_unit unit;
         struct fortran_stream stream;
         if (peek_cached(&cache, at, &word, sizeof word) && word > UINT16_MAX && word % 16 == 0 &&
-            !image_holds(fortran, word) && peek(word, &unit, sizeof unit) &&
-            peek(unit.stream, &stream, sizeof stream) && image_holds(fortran, stream.methods) &&
+            !image_holds(whole, word) && peek(word, &unit, sizeof unit) &&
+            peek(unit.stream, &stream, sizeof stream) && image_holds(whole, stream.methods) &&
             stream.dirty > 0 && stream.dirty <= stream.buffer_size &&
             stream.buffer_size <= FORTRAN_BUFFER_MAX)
             count =

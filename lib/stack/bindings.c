@@ -69,5 +69,8 @@ static void find_tool(void)
 void bindings_find(void)
 {
     dl_iterate_phdr(check_loaded, NULL);
+    for (const struct image_part *part = image_parts; part && part->name; part++)
+        if (part->start < part->end)
+            bindings_check(image_at((uintptr_t)part->start));
     find_tool();
 }

@@ -36,6 +36,7 @@ static void measure(struct image *image)
         uint64_t start = image->bias + segment.p_vaddr;
         uint64_t end = start + segment.p_memsz;
 
+        image->has_loader |= segment.p_type == PT_INTERP;
         if (segment.p_type == PT_GNU_EH_FRAME)
             image->unwind_index = start;
         if (segment.p_type == PT_LOAD)
@@ -75,9 +76,13 @@ static bool search_loader_list(uint64_t address, struct image *image)
         }
         next = (uintptr_t)link.l_next;
     }
-    if (!image->link_map)
+    if (first && !image->link_map)
         return false;
     image->is_executable = image->link_map == first;
+    /* A static program has no list until it loads something. It lies below the kernel's library. */
+    if (!first && getauxval(AT_SYSINFO_EHDR) && address >= getauxval(AT_SYSINFO_EHDR))
+        *image = (struct image){ .bias = getauxval(AT_SYSINFO_EHDR),
+                                 .name = (uintptr_t) "linux-vdso.so.1" };
     find_segments(image);
     measure(image);
     return image_holds(image, address);
@@ -87,24 +92,44 @@ static bool is_still_loaded(const struct image *image)
 {
     struct link_map link;
 
-    return image->is_executable ||
+    return image->is_executable || image->part || !image->link_map ||
            (peek(image->link_map, &link, sizeof link) && link.l_addr == image->bias &&
             (uintptr_t)link.l_ld == image->dynamic && (uintptr_t)link.l_name == image->name);
 }
 
+static const struct image_part *part_at(uint64_t address)
+{
+    for (const struct image_part *part = image_parts; part && part->name; part++)
+        if (address < (uintptr_t)part->end)
+            return address >= (uintptr_t)part->start ? part : NULL;
+    return NULL;
+}
+
+static void narrow(struct image *image, const struct image_part *part)
+{
+    image->part = part;
+    image->is_executable = false;
+    image->start = image->code_start = (uintptr_t)part->start;
+    image->end = image->code_end = (uintptr_t)part->end;
+}
+
 struct image *image_at(uint64_t address)
 {
+    const struct image_part *part = part_at(address);
     size_t count = atomic_load(&image_count);
     struct image found = { 0 };
 
     for (size_t i = count < IMAGES_MAX ? count : IMAGES_MAX; i-- > 0;) {
         struct image *image = &images[i];
 
-        if (atomic_load(&image->is_ready) && image_holds(image, address) && is_still_loaded(image))
+        if (atomic_load(&image->is_ready) && image->part == part && image_holds(image, address) &&
+            is_still_loaded(image))
             return image;
     }
     if (count >= IMAGES_MAX || !search_loader_list(address, &found))
         return NULL;
+    if (part)
+        narrow(&found, part);
     /* Two threads may add the same one, which costs no more than a repeated line in the log. */
     size_t slot = atomic_fetch_add(&image_count, 1);
     if (slot >= IMAGES_MAX)
@@ -114,6 +139,13 @@ struct image *image_at(uint64_t address)
     return &images[slot];
 }
 
+struct image *image_whole(const struct image *image)
+{
+    struct image *whole = image->part ? image_at(image->segments) : NULL;
+
+    return whole ? whole : (struct image *)image;
+}
+
 bool image_is_code(uint64_t address)
 {
     const struct image *image = image_at(address);
@@ -121,13 +153,13 @@ bool image_is_code(uint64_t address)
     return image && address >= image->code_start && address < image->code_end;
 }
 
-void image_path(const struct image *image, char path[IMAGE_PATH_MAX])
+static void path_of_file(const struct image *image, char path[IMAGE_PATH_MAX])
 {
     static const char deleted[] = " (deleted)";
     ssize_t length = -1;
 
     /* With no AT_BASE the loader was run by hand, and is itself the kernel's executable. */
-    if (image->is_executable && getauxval(AT_BASE))
+    if (image->is_executable && (getauxval(AT_BASE) || !image->has_loader))
         length = readlink(IMAGE_EXECUTABLE, path, IMAGE_PATH_MAX - 1);
     if (length < 0) {
         peek_string(image->is_executable ? getauxval(AT_EXECFN) : image->name, path,
@@ -137,6 +169,13 @@ void image_path(const struct image *image, char path[IMAGE_PATH_MAX])
     path[length] = '\0';
     if ((size_t)length >= sizeof deleted && strcmp(path + length - strlen(deleted), deleted) == 0)
         path[length - strlen(deleted)] = '\0';
+}
+
+void image_path(const struct image *image, char path[IMAGE_PATH_MAX])
+{
+    path_of_file(image_whole(image), path);
+    if (image->part && strlen(path) + 1 + strlen(image->part->name) < IMAGE_PATH_MAX)
+        stpcpy(stpcpy(path + strlen(path), "/"), image->part->name);
 }
 
 static uint64_t round_up(uint64_t size, uint64_t unit)

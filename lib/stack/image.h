@@ -13,6 +13,17 @@ enum { IMAGES_MAX = 1024, IMAGE_BUILD_ID_MAX = 64, IMAGE_PATH_MAX = 1024 };
 /* The running executable, even if it has been replaced or deleted. */
 #define IMAGE_EXECUTABLE "/proc/self/exe"
 
+/* A library's code within the executable. Its path is the executable's, a slash and `name`. */
+struct image_part {
+    const char *name;
+    const char *start, *end;
+};
+
+/* Defined only where the recorder is linked into the program. The list is in the order of the
+ * addresses, and ends with no name. */
+extern const struct image_part image_parts[] __attribute__((weak, visibility("hidden")));
+extern const struct image_part image_fortran_data __attribute__((weak, visibility("hidden")));
+
 struct image {
     uint64_t start, end;
     uint64_t bias; /* what the loader added to the file's addresses */
@@ -20,8 +31,9 @@ struct image {
     uint64_t unwind_index; /* .eh_frame_hdr, or 0 */
     uint64_t segments;     /* the program headers */
     uint64_t link_map, dynamic, name;
+    const struct image_part *part; /* NULL for a whole file */
     uint16_t segment_count;
-    bool is_executable;
+    bool is_executable, has_loader;
     atomic_bool is_ready, is_logged;
 };
 
@@ -32,6 +44,9 @@ static inline bool image_holds(const struct image *image, uint64_t address)
 {
     return address >= image->start && address < image->end;
 }
+
+/* The executable for one of its parts; any other image itself. */
+struct image *image_whole(const struct image *image);
 
 bool image_is_code(uint64_t address);
 

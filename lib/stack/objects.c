@@ -70,6 +70,9 @@ void objects_note(uint64_t address)
     KEEP_ERRNO;
     struct image *image = address & STACK_SCRIPT_BIT ? NULL : image_at(address);
 
+    /* Of two objects that hold an address, the reader takes the later. */
+    if (image && image->part && !image->is_logged)
+        objects_note(image->segments);
     if (image && !atomic_exchange(&image->is_logged, true)) {
         /* This is how a binding that was loaded after MPI_Init comes to be known. */
         bindings_check(image);

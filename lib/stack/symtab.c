@@ -77,6 +77,7 @@ static void describe_in_image(const struct image *image, uint64_t address, struc
     Elf64_Sym symbol;
 
     image_path(image, path);
+    image = image_whole(image);
     const char *source = image->is_executable ? IMAGE_EXECUTABLE : path;
     int file = strchr(source, '/') ? libc.open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (file >= 0) {

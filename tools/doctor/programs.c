@@ -67,6 +67,8 @@ void doctor_check_program(struct doctor *doctor, const char *name)
     } else if (program.kind != PROGRAM_LINKS_MPI) {
         doctor_print("maybe", "%s %s; it is caught if it loads a shared MPI, as Python and R do",
                      name, program.kind == PROGRAM_SCRIPT ? "is a script" : "links no MPI");
+    } else if (program.has_recorder) {
+        doctor_print("ok", "%s would be caught: it has the recorder linked in", name);
     } else if (check_libraries(doctor, name, &program.mpi_libraries)) {
         doctor_print("ok", "%s would be caught: it links %s", name, program.mpi_libraries.items[0]);
     } else {

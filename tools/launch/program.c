@@ -11,8 +11,12 @@
 
 enum { LDD_SECONDS = 30 };
 
+/* lib/static/generate.awk makes it, and stripping leaves it. */
+static const char RECORDER_SECTION[] = ".data.mpiwhy";
+static const char RELINK[] = "link it again, with $(mpiwhy lib --static) before the MPI libraries";
+
 struct elf_facts {
-    bool is_elf, has_loader, privileged, defines_init, imports_init;
+    bool is_elf, has_loader, privileged, defines_init, imports_init, has_recorder;
     const char *family;
     int machine, word_class;
 };
@@ -62,8 +66,11 @@ static void read_elf(Elf *elf, struct elf_facts *facts)
         facts->has_loader |= segment.p_type == PT_INTERP;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr table;
-        if (gelf_getshdr(section, &table) &&
-            (table.sh_type == SHT_SYMTAB || table.sh_type == SHT_DYNSYM))
+        if (!gelf_getshdr(section, &table))
+            continue;
+        const char *name = elf_strptr(elf, header.e_shstrndx, table.sh_name);
+        facts->has_recorder |= name && strcmp(name, RECORDER_SECTION) == 0;
+        if (table.sh_type == SHT_SYMTAB || table.sh_type == SHT_DYNSYM)
             read_symbols(elf, section, &table, facts);
     }
 }
@@ -141,21 +148,23 @@ struct program program_inspect(const char *name)
     if (facts.machine != own.machine || facts.word_class != own.word_class)
         return unrecordable("is built for another processor or word size than mpiwhy",
                             "build mpiwhy on a host where the program runs");
-    if (!facts.has_loader)
-        return unrecordable("is linked statically, so nothing can be preloaded into it",
-                            "link it without -static, against a shared MPI library");
+    if (!facts.has_loader && !facts.has_recorder)
+        return unrecordable("is linked statically, so nothing can be preloaded into it", RELINK);
     if (facts.privileged)
         return unrecordable("is set-user-id or set-group-id, so LD_PRELOAD is ignored",
                             "run a copy without those mode bits");
     struct words libraries = { 0 };
-    const char *missing = read_libraries(path, &libraries);
+    const char *missing = facts.has_loader ? read_libraries(path, &libraries) : NULL;
     struct program program = { .kind = libraries.count ? PROGRAM_LINKS_MPI : PROGRAM_NO_MPI };
     if (missing)
         program = lacking(missing);
+    else if (facts.has_recorder)
+        program.kind = PROGRAM_LINKS_MPI;
     else if (facts.defines_init || (facts.family && libraries.count == 0))
-        program = unrecordable("has MPI linked in statically, so its calls cannot be caught",
-                               "link it against a shared MPI library");
+        program =
+            unrecordable("has MPI linked in statically, so its calls cannot be caught", RELINK);
     program.mpi_libraries = libraries;
-    program.calls_init = facts.imports_init;
+    program.has_recorder = facts.has_recorder;
+    program.calls_init = facts.imports_init || facts.has_recorder;
     return program;
 }

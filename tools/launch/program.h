@@ -15,6 +15,7 @@ enum program_kind {
 struct program {
     enum program_kind kind;
     struct words mpi_libraries; /* paths */
+    bool has_recorder;          /* linked in */
     bool calls_init;            /* the file itself refers to MPI_Init or one of its kin */
     /* Why it cannot be recorded, to follow its name, and what to do about that; or NULLs. */
     const char *obstacle, *remedy;
