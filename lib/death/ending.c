@@ -6,6 +6,7 @@
 #include "files/ordinary.h"
 #include "format/fnv.h"
 #include "host/memory.h"
+#include "host/usage.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "runtime/cxx_exception.h"
@@ -160,6 +161,7 @@ static void end_hung_rank(void)
 void ending_finalizing(void)
 {
     int saved_errno = errno;
+    usage_log();
     last_words_note_python();
     if (ending_lock()) {
         if (ending.how == STATE_END_EXIT)

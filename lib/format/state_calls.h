@@ -189,7 +189,7 @@ static inline uint32_t state_message_hash(uint64_t team, int32_t tag)
  * count apart, so a peer may have several entries, which add up. */
 struct state_peer {
     int32_t peer BOUND(world_rank);
-    uint32_t reserved;
+    uint32_t samples; /* ticks at which the watchdog found a thread in a call for this peer */
     struct state_tally sent;
     struct state_tally received;
 };

@@ -2,6 +2,7 @@
 
 #include "format/fs_type.h"
 #include "format/libraries.h"
+#include "host/usage.h"
 #include "host/variables.h"
 #include "options/launch.h"
 #include "record/store/store.h"
@@ -219,6 +220,7 @@ void facts_log_mpi(const char *version, const char *path)
     event_add_text(&event, FIELD_path, path);
     log_append(&event);
     log_binding();
+    usage_start();
 
     event_begin(&event, EVENT_log_storage);
     event_add_text(&event, FIELD_file_system, fs_type_name(store_file_system()));

@@ -1,14 +1,11 @@
 #include "host/facts.h"
 
+#include "host/traffic.h"
 #include "record/tables/log.h"
-#include "system/descriptors.h"
 #include "system/libc.h"
 
-#include <dirent.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -47,20 +44,6 @@ static bool read_connection(int fd, struct connection *connection)
     libc.ioctl(fd, SIOCOUTQ, &connection->unsent);
     libc.ioctl(fd, SIOCINQ, &connection->unread);
     return true;
-}
-
-/* Only a socket is borrowed: giving back a file would flush it, on storage that may be hung. */
-static bool read_entry(DIR *descriptors, const char *name, struct connection *connection)
-{
-    static const char prefix[] = "socket:";
-    char target[sizeof prefix] = "";
-    if (libc.readlinkat(libc.dirfd(descriptors), name, target, sizeof target - 1) < 0 ||
-        strcmp(target, prefix) != 0)
-        return false;
-    int fd = descriptors_borrow(atoi(name));
-    bool found = fd >= 0 && read_connection(fd, connection);
-    descriptors_give_back(fd);
-    return found;
 }
 
 static int trouble_of(const struct connection *connection)
@@ -111,18 +94,19 @@ static void log_connection(const struct connection *connection)
     log_append(&event);
 }
 
+static void count_socket(const char *target, int socket, void *sockets)
+{
+    struct connection connection = { 0 };
+    (void)target;
+    if (socket >= 0 && read_connection(socket, &connection))
+        count_connection(sockets, &connection);
+}
+
 void network_log_sockets(void)
 {
-    DIR *descriptors = libc.opendir("/proc/self/fd");
-    if (!descriptors)
-        return;
     struct sockets sockets = { 0 };
-    for (const struct dirent *entry; (entry = libc.readdir(descriptors));) {
-        struct connection connection = { 0 };
-        if (read_entry(descriptors, entry->d_name, &connection))
-            count_connection(&sockets, &connection);
-    }
-    libc.closedir(descriptors);
+    if (!traffic_visit_descriptors(count_socket, &sockets))
+        return;
 
     struct event event;
     event_begin(&event, EVENT_sockets);

@@ -55,6 +55,7 @@ static const char *const LEFT_OUT[] = {
     "OMPI_MCA_orte_*",
     "OMPI_MCA_ess*",
     "OMPI_MCA_pmix",
+    "OMPI_MCA_routed",
     "OMPI_MCA_initial_wdir",
     "OMPI_MCA_num_procs",
     "OMPI_MCA_cpu_type",

@@ -3,18 +3,21 @@
 #include "death/ending.h"
 #include "format/calls.h"
 #include "host/facts.h"
+#include "host/usage.h"
 #include "record/store/store.h"
 #include "record/tables/log.h"
 #include "record/tables/sites.h"
 #include "system/futex.h"
 #include "watchdog/look.h"
 #include "watchdog/pause.h"
+#include "watchdog/peer_time.h"
 #include "watchdog/wakeup.h"
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 
 enum {
+    FIRST_USAGE_TICKS = 128,
     TICKS_PER_SECOND = 1000 / STATE_TICK_MS,
     JITTER_MS = 12,
     CPU_WINDOW_TICKS = 2,
@@ -130,6 +133,7 @@ static void sample_calls(struct state *state)
         if (LOAD(thread->tid) && LOAD(thread->phase) != STATE_OUTSIDE &&
             site < state_count(state, SECTION_sites)) {
             STORE(state->sites[site].samples, LOAD(state->sites[site].samples) + 1);
+            peer_time_sample(state, i, loop.random);
             is_in_mpi = true;
         }
     }
@@ -197,6 +201,10 @@ static void make_tick(void)
     sample_calls(loop.state);
     if (loop.heartbeat % VALUE_SAMPLE_TICKS == 0)
         ask_for_values(loop.state);
+    /* At each doubling, for a rank that will never reach MPI_Finalize. */
+    if (loop.heartbeat >= FIRST_USAGE_TICKS && !(loop.heartbeat & (loop.heartbeat - 1)) &&
+        LOAD(loop.state->summary.stage) == STATE_RUNNING)
+        usage_log();
     follow_progress();
     wakeup_tick(&loop.state->watch, loop.pause.start, loop.tick);
     publish();

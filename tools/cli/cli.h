@@ -35,7 +35,7 @@ struct command {
 };
 
 extern const struct command run_command, exec_command, lib_command, merge_command, top_command,
-    doctor_command, demo_command, jobs_command, clean_command, bundle_command;
+    doctor_command, demo_command, jobs_command, clean_command, compare_command, bundle_command;
 
 /* Returns FLAGS_GO_ON, or the exit status once it has printed the help or said what is wrong. */
 int flags_parse(struct flags *flags, const struct command *command, int argc, char **argv);

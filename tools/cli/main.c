@@ -3,10 +3,10 @@
 
 #include "cli/cli.h"
 
-static const struct command *const COMMANDS[] = { &run_command,   &exec_command,  &lib_command,
-                                                  &merge_command, &top_command,   &bundle_command,
-                                                  &jobs_command,  &clean_command, &doctor_command,
-                                                  &demo_command };
+static const struct command *const COMMANDS[] = { &run_command,    &exec_command,  &lib_command,
+                                                  &merge_command,  &top_command,   &bundle_command,
+                                                  &jobs_command,   &clean_command, &compare_command,
+                                                  &doctor_command, &demo_command };
 
 static void print_help(FILE *stream)
 {

@@ -42,6 +42,7 @@ static size_t add_peers(struct state_peer *peers, size_t count, struct map *sums
         if (sum) {
             add_tally(&sum->sent, peers[i].sent);
             add_tally(&sum->received, peers[i].received);
+            sum->samples += peers[i].samples;
         } else {
             peers[kept] = peers[i];
             map_put(sums, (uint32_t)peers[i].peer, &peers[kept++]);
