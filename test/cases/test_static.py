@@ -71,7 +71,7 @@ def verdict(job, way):
     if way in ("deadlock", "stall"):
         report = job.wait_for_report(
             lambda report: report.problems and report.problems[0]["kind"] != "startup" and
-            report.problems[0]["sites"][0]["callers"])
+            any(site["callers"] for site in report.problems[0]["sites"][:1]))
         job.kill()
         return report.problems[0]
     job.wait()

@@ -32,7 +32,7 @@ START_TEST(a_stack_through_a_signal_and_libc_is_that_of_libgcc)
 {
     size_t sizes[] = { 100, 200 };
 
-    signal(SIGUSR1, take_both);
+    sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_both }, NULL);
     qsort(sizes, 2, sizeof *sizes, compare);
     ck_assert_uint_ge(their_count, 8);
     /* From the outermost frame to the handler's caller. An interrupted frame made no call. */

@@ -1,6 +1,7 @@
 #include "record/store/join.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +52,14 @@ static int start_and_leave(void *argument)
     if (libc.clone(become_keeper, child_stacks[1] + CHILD_STACK_BYTES,
                    CLONE_VM | CLONE_VFORK | SIGCHLD, start) < 0)
         start->error = errno;
-    return 0;
+    return start->error;
+}
+
+/* Before glibc 2.25, a child that shares memory overwrites the id that glibc keeps for its parent's
+ * thread, which can then no longer unlock its own mutexes. */
+static int memory_sharing(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.25") < 0 ? 0 : CLONE_VM;
 }
 
 /* As a grandchild, and through a child with no exit signal, so that the program gets no SIGCHLD
@@ -60,15 +68,16 @@ static int start_keeper(const char *program, int listener)
 {
     struct start start = { program, listener, 0 };
     sigset_t all, before;
+    int status = 0;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t child = libc.clone(start_and_leave, child_stacks[0] + CHILD_STACK_BYTES,
-                             CLONE_VM | CLONE_VFORK, &start);
+                             memory_sharing() | CLONE_VFORK, &start);
     if (child < 0)
         start.error = errno;
-    else
-        syscall(SYS_wait4, child, NULL, __WALL, NULL);
+    else if (syscall(SYS_wait4, child, &status, __WALL, NULL) == child && WIFEXITED(status))
+        start.error = WEXITSTATUS(status);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return start.error;
 }
