@@ -54,6 +54,12 @@ void *reallocarray(void *memory, size_t count, size_t each)
     return NULL;
 }
 
+void explicit_bzero(void *memory, size_t bytes)
+{
+    __builtin_memset(memory, 0, bytes);
+    __asm__ volatile("" : : "r"(memory) : "memory");
+}
+
 /* From glibc 2.38 on, these names also read numbers such as 0b101. */
 #define AS_BEFORE_C23(type, name)                                                                  \
     type name(const char *text, char **end, int base);                                             \

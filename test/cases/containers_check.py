@@ -85,8 +85,10 @@ def test_a_healthy_job_is_recorded(start, sif):
 def test_a_failure_has_its_line(start, request, image, way, kind, mark, text):
     job = launch(start, request.getfixturevalue(image), way,
                  *(with_small_disk() if way == "lose" else ()))
-    job.wait()
-    finding = job.report().problems[0]
+    # Hydra's mpirun does not return after a crash in a SIF file that is mounted with FUSE.
+    if image == "sandbox":
+        job.wait()
+    finding = job.wait_for_problem()
     assert finding["kind"] == kind and text in words(finding), job.describe()
     assert finding["sites"][0]["line"] == line_of(SOURCE, f" {mark} ")
 

@@ -17,7 +17,7 @@ static void print_file(const char *prefix, const char *file)
 
 static void print_for_linker(const char *option, const char *prefix, const char *file)
 {
-    printf(strchr(prefix, ',') ? " -Xlinker %s" : " -Wl,%s", option);
+    printf(strchr(prefix, ',') ? " --for-linker=%s" : " -Wl,%s", option);
     print_file(prefix, file);
 }
 
