@@ -6,8 +6,8 @@ AARCH64_ROOT = $(AARCH64)/root
 AARCH64_UNIT ?= stack path watch watch_threads recorder store reason
 AARCH64_LIBRARIES = $(AARCH64_ROOT)/usr/lib/aarch64-linux-gnu $(AARCH64_ROOT)/lib/aarch64-linux-gnu
 
-$(AARCH64)/kernel:
-	test/aarch64/unpack $(@D)
+$(AARCH64)/kernel: test/aarch64/unpack
+	$< $(@D) && touch $@
 
 # Return addresses are signed, as most distributions now have them.
 .PHONY: aarch64 check-aarch64

@@ -50,14 +50,40 @@ static double seconds_of_other_threads(void)
     return nanoseconds / 1e9;
 }
 
+/* Of the host's keeper, which is the process of that name with the highest id. */
+static double keeper_number(const char *file, const char *label)
+{
+    DIR *processes = opendir("/proc");
+    char path[320], name[32];
+    double number = 0;
+
+    for (struct dirent *process; processes && (process = readdir(processes));) {
+        snprintf(path, sizeof path, "/proc/%s/comm", process->d_name);
+        FILE *comm = fopen(path, "r");
+        if (!comm)
+            continue;
+        snprintf(path, sizeof path, "/proc/%s/%s", process->d_name, file);
+        if (fgets(name, sizeof name, comm) && strcmp(name, "mpiwhy-keeper\n") == 0)
+            number = read_number(path, label);
+        fclose(comm);
+    }
+    if (processes)
+        closedir(processes);
+    return number;
+}
+
 /* A busy rank that makes progress, as most do most of the time. */
 static void idle(void)
 {
     double before = seconds_of_other_threads(), start = now();
+    double keeper_before = keeper_number("schedstat", "");
 
     while (now() < start + IDLE_SECONDS)
         MPI_Barrier(MPI_COMM_SELF);
     printf("threads-percent %f\n", 100 * (seconds_of_other_threads() - before) / IDLE_SECONDS);
+    printf("keeper-percent %f\n",
+           100 * (keeper_number("schedstat", "") - keeper_before) / 1e9 / IDLE_SECONDS);
+    printf("keeper-resident-kib %.0f\n", keeper_number("status", "VmRSS:"));
 }
 
 static void churn(int objects, int calls)

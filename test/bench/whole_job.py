@@ -48,8 +48,10 @@ def footprint(preload, program):
     print(f"memory added        {added(starts, 'end-resident-kib'):8.0f} KiB resident, "
           f"{added(starts, 'end-private-kib'):.0f} KiB of it not shared between ranks")
     print(f"files               {starts[0][1]['files']:8} bytes")
-    print(f"background threads  {figures(preload, program, 'idle')['threads-percent']:8.3f}% "
-          "of a core, MPI's own included")
+    idle = figures(preload, program, "idle")
+    print(f"background threads  {idle['threads-percent']:8.3f}% of a core, MPI's own included")
+    print(f"the host's keeper   {idle['keeper-percent']:8.3f}% of a core, "
+          f"{idle['keeper-resident-kib']:.0f} KiB resident")
     churn = figures(preload, program, "churn")
     print(f"over 100 million calls and a million communicators, types and tags: memory grew by "
           f"{churn['end-resident-kib'] - churn['early-resident-kib']:.0f} KiB, "

@@ -11,8 +11,10 @@ STEPS = "scale/steps.c"
 MANY_RANKS = 256
 MANY_RANKS_SECONDS = 900
 PERIOD_SECONDS = 10
-# A host's operations up to its first periodic copy, and after its last.
-MOST_AT_START, MOST_AT_END = 120, 80
+# Before a host's first periodic copy, and after its last. Reads are left out at the start: where a
+# crowded machine keeps a rank waiting for 2 s, one host of the job looks for a hang.
+MOST_CHANGES_AT_START, MOST_AT_END = 60, 60
+CHANGES = ["mkdir", "create", "write", "truncate", "rename", "unlink"]
 
 
 @pytest.mark.long
@@ -59,4 +61,5 @@ def test_a_host_of_a_healthy_job_makes_few_file_operations(mpi, start, ranks):
     assert set(counts["two periods"]) <= {"write", "flush"}
     assert counts["two periods"]["flush"] == 2
     assert done[last][0] - done[first][0] >= 2 * PERIOD_SECONDS - 0.5
-    assert counts["start"].total() <= MOST_AT_START and counts["end"].total() <= MOST_AT_END
+    assert sum(counts["start"][name] for name in CHANGES) <= MOST_CHANGES_AT_START
+    assert counts["end"].total() <= MOST_AT_END

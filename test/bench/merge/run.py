@@ -1,8 +1,8 @@
 """Times `mpiwhy merge` on generated jobs, and checks its verdict on each."""
 
 import argparse
-import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -11,27 +11,27 @@ import tempfile
 import time
 from pathlib import Path
 
-KINDS = {"skip": "collective-mismatch", "cycle": "deadlock", "wildcard": "deadlock"}
+SHAPES = ["skip", "cycle", "wildcard"]
 
 
-def verdict_fault(report, shape, size):
-    """What is wrong with the report on a generated job, or None."""
-    errors = [finding for finding in report["findings"] if finding["severity"] != "note"]
-    blamed = [size // 3] if shape == "skip" else list(range(size))
-    found = [(error["kind"], error["certain"], error["ranks"] == blamed) for error in errors]
-    if report["job"]["size"] != size or found != [(KINDS[shape], True, True)]:
-        return f"{shape}, {size} ranks: (kind, certain, right ranks) are {found}"
-    return None
+def check_verdict(report: str, shape: str, size: int) -> None:
+    expected = (f"rank {size // 3} called MPI_Barrier where the other" if shape == "skip"
+                else f"deadlock: ranks 0-{size - 1} wait for each other")
+    found = re.findall(r"^(?:error|warning): (.*)", report, re.MULTILINE)
+    if len(found) != 1 or not found[0].startswith(expected) or "certain]" not in report:
+        sys.exit(f"wrong verdict on {shape}, {size} ranks:\n{report}")
 
 
-def time_merge(tool, logs):
+def time_merge(tool, logs, shape, size):
     """Returns seconds, CPU seconds, peak megabytes and the report's lines."""
     started = time.monotonic()
     with subprocess.Popen([tool, "merge", logs], stdout=subprocess.PIPE) as merge:
-        lines = merge.stdout.read().count(b"\n")
+        report = merge.stdout.read().decode()
         usage = os.wait4(merge.pid, 0)[2]
-    return (time.monotonic() - started, usage.ru_utime + usage.ru_stime,
-            usage.ru_maxrss * 1024 / 1e6, lines)
+    seconds = time.monotonic() - started
+    check_verdict(report, shape, size)
+    return (seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6,
+            report.count("\n"))
 
 
 def measure(options, shape, size):
@@ -42,10 +42,7 @@ def measure(options, shape, size):
             subprocess.run([generator, shape, str(size), logs, "--repeat-hosts"], check=True)
             shutil.copy(generator, logs)
         tool = options.build / "bin/mpiwhy"
-        report = subprocess.run([tool, "merge", "--format=json", logs], stdout=subprocess.PIPE)
-        if fault := verdict_fault(json.loads(report.stdout), shape, size):
-            sys.exit(f"wrong verdict: {fault}")
-        runs = [time_merge(tool, logs) for _ in range(options.runs)]
+        runs = [time_merge(tool, logs, shape, size) for _ in range(options.runs)]
     return [statistics.median(column) for column in zip(*runs)]
 
 
@@ -56,11 +53,11 @@ def main():
     parser.add_argument("--keep", metavar="DIR", help="keep the logs there, and use them again")
     parser.add_argument("--ranks", type=int, default=131072)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--shape", choices=KINDS, action="append")
+    parser.add_argument("--shape", choices=SHAPES, action="append")
     options = parser.parse_args()
 
     print("shape       ranks  seconds    CPU s  peak MB  lines  seconds, CPU over a tenth's")
-    for shape in options.shape or KINDS:
+    for shape in options.shape or SHAPES:
         tenth = None
         for size in (options.ranks // 10, options.ranks):
             seconds, cpu, megabytes, lines = measure(options, shape, size)
