@@ -2,6 +2,7 @@
 #include "format/calls.h"
 #include "format/event.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #define PLACE(id, member, type, count) id, 1, sizeof(type), count, offsetof(struct state, member), 0
@@ -21,6 +22,7 @@ void state_describe(struct state *state)
     header->directory_entry_bytes = sizeof(struct state_section);
     for (size_t i = 0; i < STATE_SECTIONS; i++)
         state->directory[i] = STATE_LAYOUT[i].empty;
+    atomic_thread_fence(memory_order_release);
     memcpy(header->magic, STATE_MAGIC, sizeof header->magic);
 }
 

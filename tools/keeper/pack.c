@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "format/event.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 #include <zlib.h>
@@ -30,14 +31,19 @@ static uint64_t moment_of(const struct state *state)
            ((uint64_t)__atomic_load_n(&state->watch.look_tick, __ATOMIC_ACQUIRE) << 32);
 }
 
+/* Arm may otherwise load the tables before the first moment, or after the second. */
+__attribute__((no_sanitize("thread"))) static void keep_load_order(void)
+{
+    atomic_thread_fence(memory_order_acquire);
+}
+
 /* Plain copies come first, since deflating would give the rank time to move. */
 static bool take_snapshot(struct pack *snapshot, struct state_section *directory,
                           const struct state *state)
 {
     uint64_t before = moment_of(state);
 
-    /* Arm may otherwise load the tables before the first moment, or after the second. */
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    keep_load_order();
     snapshot->bytes.count = 0;
     for (enum state_section_index i = 0; i < STATE_SECTIONS; i++) {
         directory[i] = STATE_LAYOUT[i].empty;
@@ -47,7 +53,7 @@ static bool take_snapshot(struct pack *snapshot, struct state_section *directory
         memcpy(extend(snapshot, length), (const char *)state + STATE_LAYOUT[i].empty.offset,
                length);
     }
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    keep_load_order();
     return moment_of(state) == before;
 }
 

@@ -22,10 +22,13 @@ struct handle_table {
 
 /* A signal handler may leave an edit by longjmp at any instruction. Whatever a later call would
  * follow must be whole before it can be reached, so this keeps the compiler to the written order.
- */
+ * Other processes rely on that order of stores too, which x86 keeps by itself and Arm does not. */
 static inline void keep_order(void)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+#ifdef __aarch64__
+    __asm__ volatile("dmb ishst" ::: "memory");
+#endif
 }
 
 /* Spreads addresses and small integers alike over `bits` bits. */
