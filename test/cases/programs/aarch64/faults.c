@@ -51,8 +51,8 @@ static OWN_FRAME void sleep_in_leaf(void)
 static OWN_FRAME void spin(void)
 {
     static volatile int done;
-    while (!done) {
-    } /* spin */
+    while (!done) { /* spin */
+    }
 }
 
 static void on_signal(int number)
