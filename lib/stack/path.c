@@ -163,15 +163,16 @@ static __attribute__((noinline)) void make_guess(const void *cfa, struct path_gu
 
 FLAT uint16_t path_after_wrong_guess(const void *cfa, struct path_guess *guess)
 {
-    /* Marks a path that cannot be guessed, being too long or a script's. */
-    enum { NO_GUESS = 1 << 16 };
     uint16_t path = path_of_caller(cfa);
 
-    if (guess->latest == path) {
-        make_guess(cfa, guess);
-        guess->latest = guess->cfa ? NO_GUESS : path | NO_GUESS;
-    } else if (guess->latest != (path | (uint32_t)NO_GUESS)) {
+    if (guess->latest != path) {
         guess->latest = path;
+        guess->repeats = 0;
+    } else if (++guess->repeats == PATH_GUESS_REPEATS) {
+        make_guess(cfa, guess);
+        /* A path that is too long, or a script's, is not tried again at once. */
+        if (guess->cfa)
+            guess->repeats = 0;
     }
     return path;
 }

@@ -9,18 +9,19 @@
 
 #include "system/hints.h"
 
-enum { PATH_GUESSES = 64, PATH_GUESS_CHECKS = 31 };
+enum { PATH_GUESSES = 64, PATH_GUESS_CHECKS = 31, PATH_GUESS_REPEATS = 8 };
 
 struct path_check {
     const uint64_t *slot;
     uint64_t expected;
 };
 
-/* The path that last came to a site twice running, with all its checks in one list. */
+/* The path that last came to a site many times running, with all its checks in one list. */
 struct path_guess {
     const void *cfa; /* NULL: there is none */
     uint16_t path;
-    uint32_t latest; /* the path of the latest call that it missed */
+    uint16_t latest;  /* the path of the latest call that it missed */
+    uint32_t repeats; /* of that miss */
     struct path_check checks[PATH_GUESS_CHECKS];
 };
 

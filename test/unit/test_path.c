@@ -27,7 +27,7 @@ static OWN_FRAME void collective(void)
 {
     path = path_of_caller(__builtin_dwarf_cfa());
     /* The first meets the guess that an earlier call has left, and the last one of its own. */
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < PATH_GUESS_REPEATS + 2; i++)
         if (path_of_caller_at(__builtin_dwarf_cfa(), 1) != path)
             ck_abort_msg("a guess has given another path");
     if (also_unwind)
