@@ -11,7 +11,7 @@ static int in[MANY + 1];
 /* The array is closed up after each request, and has one that was complete when posted. */
 static void drain(int padding)
 {
-    MPI_Request *requests = calloc((size_t)(MANY + 1 + padding), sizeof *requests);
+    MPI_Request *requests = calloc(MANY + 1 + (size_t)padding, sizeof *requests);
 
     for (int tag = 0; tag < MANY; tag++)
         MPI_Irecv(&in[tag], 1, MPI_INT, 1, tag, MPI_COMM_WORLD, &requests[tag]);
