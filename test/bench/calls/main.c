@@ -15,8 +15,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A row ends after SECONDS, if it has its fewest blocks by then. */
-enum { BLOCKS_MIN = 11, BLOCKS_MAX = 301, WARM_UP_BLOCKS = 3 };
+/* A row ends after SECONDS, if it has its fewest samples by then. */
+enum { SAMPLES_MIN = 7, SAMPLES_MAX = 301, WARM_UP_BLOCKS = 3 };
 #define SECONDS 0.5
 
 struct calls bare;
@@ -35,9 +35,9 @@ static double time_block(const struct work *work, const struct calls *mpi)
     return (now() - start) * 1e9 / work->rounds;
 }
 
-static bool goes_on(int blocks, double start)
+static bool goes_on(int samples, double start)
 {
-    int more = blocks < BLOCKS_MIN || (blocks < BLOCKS_MAX && now() - start < SECONDS);
+    int more = samples < SAMPLES_MIN || (samples < SAMPLES_MAX && now() - start < SECONDS);
 
     bare.Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
     return more;
@@ -45,7 +45,7 @@ static bool goes_on(int blocks, double start)
 
 static void measure(const struct work *work)
 {
-    double plain[BLOCKS_MAX], ratio[BLOCKS_MAX], added[BLOCKS_MAX];
+    double plain[SAMPLES_MAX], ratio[SAMPLES_MAX], added[SAMPLES_MAX];
     int n = 0;
 
     for (int i = 0; i < work->pending; i++)
@@ -53,11 +53,12 @@ static void measure(const struct work *work)
     for (int i = 0; i < WARM_UP_BLOCKS; i++)
         time_block(work, &wrapped);
     for (double start = now(); goes_on(n, start); n++) {
-        double first = time_block(work, n % 2 ? &bare : &wrapped);
-        double second = time_block(work, n % 2 ? &wrapped : &bare);
+        /* In this order, so that neither a drift nor a block's place favours one side. */
+        double first = time_block(work, &wrapped);
+        double between = time_block(work, &bare) + time_block(work, &bare);
 
-        plain[n] = n % 2 ? first : second;
-        added[n] = (n % 2 ? second : first) - plain[n];
+        plain[n] = between / 2;
+        added[n] = (first + time_block(work, &wrapped)) / 2 - plain[n];
         ratio[n] = 1 + added[n] / plain[n];
     }
     for (int i = 0; i < work->pending; i++)
