@@ -63,8 +63,9 @@ def test_different_builds_and_one_core_are_notes_in_a_healthy_job(start, mpi):
 
 
 def test_a_crash_in_a_spawned_world(start, openmpi):
-    finding = first_problem(start(openmpi, 1, openmpi.compile(SPAWN), "crash",
-                                  mpirun=no_grace(openmpi)))
+    job = start(openmpi, 1, openmpi.compile(SPAWN), "crash", mpirun=no_grace(openmpi))
+    finding = first_problem(job)
+    assert "deprecated" not in job.stderr
     assert (finding["kind"], finding["ranks"]) == ("crash", [1])
     assert "of spawned world 1" in finding["summary"]
     assert finding["sites"][0]["line"] == marked_line(SPAWN, "crash")

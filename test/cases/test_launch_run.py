@@ -137,7 +137,8 @@ def test_no_logs_because_a_library_is_missing(start, mpi, tmp_path):
 def test_no_logs_because_mpi_is_never_called(start, mpi):
     assert "links no MPI library" in no_logs_line(start(mpi, 1, "true", mode="run"))
     job = start(mpi, 1, mpi.compile("launch/no_init.c"), mode="run")
-    assert "no MPI call" in no_logs_line(job) and "before MPI_Init" in job.stderr
+    # The rest of the line depends on whether the program lived long enough to be seen.
+    assert "before MPI_Init" in no_logs_line(job)
 
 
 def test_no_logs_because_the_preload_is_dropped(start, mpi):
