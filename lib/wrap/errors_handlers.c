@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "wrap/errors.h"
+#include "wrap/sessions.h"
 #include "wrap/teams.h"
 
 enum action { FATAL, ABORT, RETURN, ACTIONS };
@@ -31,11 +32,20 @@ static bool self_is_unset, world_is_unset;
 #define FIND_HANDLER(name) NULL
 #endif
 
-/* With threads, MPICH 4.0 fails an assertion if a handler makes nearly any call but this one. */
-static void end_through_self(int code)
+/* With threads, a handler must not touch its own object in MPICH 4.3, and fails an assertion in
+ * MPICH 4.0 if it makes nearly any call but the first of these. */
+static void end_through_another(uint64_t object, enum action action, int code)
 {
-    if (self_is_unset && !tries_self_first)
+    MPI_Comm other = object == HANDLE_KEY(MPI_COMM_SELF) ? MPI_COMM_WORLD : MPI_COMM_SELF;
+
+    if (self_is_unset && !tries_self_first) {
         mpi.Comm_call_errhandler(MPI_COMM_SELF, code);
+    } else if (tries_self_first && sessions_have_world()) {
+        mpi.Comm_set_errhandler(other, real[action]);
+        mpi.Comm_call_errhandler(other, code);
+    } else if (tries_self_first) {
+        sessions_call_handler(real[action], code);
+    }
 }
 
 #define DEFINE_HANDLER(Kind, kind, ACTION)                                                         \
@@ -66,7 +76,7 @@ static void end_through_self(int code)
                                          : "ompi_mpi_errors_abort_" #kind "_handler");             \
         if (end)                                                                                   \
             end(object, code, function, NULL);                                                     \
-        end_through_self(*code);                                                                   \
+        end_through_another(HANDLE_KEY(*object), action, *code);                                   \
         mpi.Kind##_set_errhandler(*object, real[action]);                                          \
         mpi.Kind##_call_errhandler(*object, *code);                                                \
     }                                                                                              \
@@ -115,10 +125,12 @@ static void on_error_by_default(MPI_Comm *comm, int *code, ...)
         return;
     if (tries_self_first && !self_is_unset)
         mpi.Comm_call_errhandler(MPI_COMM_SELF, *code);
-    else if (!world_is_unset)
-        mpi.Comm_call_errhandler(MPI_COMM_WORLD, *code);
-    else
+    else if (world_is_unset)
         act_on_comm(FATAL, comm, code, NULL);
+    else if (tries_self_first && action_of(for_comm, handler_of(MPI_COMM_WORLD)) < ACTIONS)
+        act_on_comm(action_of(for_comm, handler_of(MPI_COMM_WORLD)), comm, code, NULL);
+    else
+        mpi.Comm_call_errhandler(MPI_COMM_WORLD, *code);
 }
 
 /* The launcher may have been told to start with another handler than MPI_ERRORS_ARE_FATAL. */

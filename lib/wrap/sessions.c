@@ -80,3 +80,14 @@ MPI_Group sessions_make_world_group(void)
         return members;
     return 0;
 }
+
+void sessions_call_handler(MPI_Errhandler handler, int code)
+{
+    int (*set)(MPI_Session, MPI_Errhandler);
+    int (*call)(MPI_Session, int);
+
+    *(void **)&set = library.find_function("PMPI_Session_set_errhandler");
+    *(void **)&call = library.find_function("PMPI_Session_call_errhandler");
+    if (kept_count && set(kept[0].handle, handler) == MPI_SUCCESS)
+        call(kept[0].handle, code);
+}

@@ -19,4 +19,7 @@ unsigned sessions_count_uses(void);
 /* A new group of all the world's processes, from whichever use is open; or 0. */
 MPI_Group sessions_make_world_group(void);
 
+/* Has an open session, if there is one, pass the error to a handler that ends the job. */
+void sessions_call_handler(MPI_Errhandler handler, int code);
+
 #endif
