@@ -72,11 +72,13 @@ static int play_rank(const struct order *order, int rank, struct state *state)
     return wait_for_child() ? 0 : ECHILD;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared */
 #define FOR_EACH_ENTRY(entry, header, member)                                                      \
     for (__typeof__(&((struct state *)0)->member[0])                                               \
              entry = section_of(header, SECTION_##member),                                         \
              end = entry + count_of(header, SECTION_##member);                                     \
          entry < end; entry++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void *section_of(struct state_header *header, enum state_section_index section)
 {
