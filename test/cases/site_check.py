@@ -67,7 +67,8 @@ class Site:
                               capture_output=True, cwd="/").stdout
 
     def kinds(self):
-        return sorted(job["kind"] or job["verdict"]
+        """A full disk gives one of two kinds, by whether a write got through in part."""
+        return sorted((job["kind"] or job["verdict"]).replace("short-write", "io-error")
                       for job in json.loads(self.tool("jobs", "--format=json"))["jobs"])
 
 
