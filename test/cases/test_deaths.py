@@ -1,6 +1,7 @@
 """How the first rank ended, in real jobs."""
 
 import os
+import re
 import resource
 import signal
 import uuid
@@ -100,11 +101,11 @@ def small_cgroup():
         group.rmdir()
 
 
-def test_the_out_of_memory_killer(small_cgroup, start, openmpi):
-    finding = first_problem(start(openmpi, 2, *small_cgroup, openmpi.compile(DIE), "leak"))
+def test_the_out_of_memory_killer(small_cgroup, start, each_mpi):
+    finding = first_problem(start(each_mpi, 2, *small_cgroup, each_mpi.compile(DIE), "leak"))
     assert (finding["kind"], finding["layer"], finding["ranks"]) == ("killed", "system", [1])
     assert "limit of 128 MiB" in words(finding)
-    assert "kills in the control group rose by 1" in words(finding)
+    assert re.search("kills (in the control group|on the host) rose by 1", words(finding))
 
 
 def test_a_cpu_time_limit(start, mpi):

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "format/process.h"
+#include "keeper/oom_kills.h"
 
 #include <string.h>
 #include <sys/shm.h>
@@ -12,6 +13,9 @@
 /* As long as a reader watches a mapped heartbeat. The rounds allow for our own suspension. */
 static const double SILENT_SECONDS = 1.0;
 enum { SILENT_ROUNDS = 8 };
+
+/* To give back its memory may take a large process this long. */
+enum { DYING_SECONDS = 60 };
 
 bool kept_rank_receive(struct kept_rank *rank, int connection)
 {
@@ -36,6 +40,7 @@ bool kept_rank_receive(struct kept_rank *rank, int connection)
         .number = segment->state.header.rank,
         .has_news = true,
         .heartbeat_at = clock_seconds(),
+        .oom_kills = oom_kills_earlier(),
     };
     return true;
 }
@@ -82,6 +87,7 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
         end->flags,
         end->ended_ns,
         end->request.at_ns,
+        end->oom_kills_at_end,
         end->how ? state_count(record, SECTION_extents) : 0, /* stdio flushes after the exit */
     };
     return hash_bytes(0, parts, sizeof parts);
@@ -91,7 +97,7 @@ void kept_rank_observe(struct kept_rank *rank)
 {
     /* First, since an answer covers all that was recorded before the question. */
     rank->asked = atomic_load(&rank->link->asked);
-    const struct state *record = kept_rank_record(rank);
+    struct state *record = kept_rank_record(rank);
     uint64_t heartbeat = record ? record->watch.heartbeat : rank->heartbeat;
     double now = clock_seconds();
 
@@ -99,9 +105,12 @@ void kept_rank_observe(struct kept_rank *rank)
         rank->heartbeat = heartbeat;
         rank->heartbeat_at = now;
         rank->rounds_without_heartbeat = 0;
+        rank->oom_kills = oom_kills_earlier();
     } else if (!rank->is_gone) {
         rank->rounds_without_heartbeat++;
         rank->is_gone = process_state(rank->pid) == PROCESS_GONE;
+        if (rank->is_gone && record && !record->end.how && now - rank->heartbeat_at < DYING_SECONDS)
+            record->end.oom_kills_at_end = (uint64_t)(oom_kills_now() - rank->oom_kills);
     }
     rank->is_silent = rank->is_gone || (rank->rounds_without_heartbeat >= SILENT_ROUNDS &&
                                         now - rank->heartbeat_at >= SILENT_SECONDS);
