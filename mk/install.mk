@@ -39,6 +39,7 @@ INSTALLED = \
 	644:include/mpiwhy.h:include/mpiwhy.h \
 	644:$(BUILD)/mpiwhy.pc:lib/pkgconfig/mpiwhy.pc \
 	644:share/completion.bash:share/bash-completion/completions/mpiwhy \
+	644:share/mpiwhy.conf:share/mpiwhy/mpiwhy.conf \
 	644:share/modulefile:share/mpiwhy/modulefiles/mpiwhy
 EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode file place; do
 OWN_DIRECTORIES = lib/mpiwhy share/mpiwhy/demo share/mpiwhy/modulefiles share/mpiwhy \

@@ -13,7 +13,8 @@ import pytest
 from harness import LIBRARY, ROOT, TOOL, mpiwhy, wait_until
 from harness.captured import CAPTURED, unpack
 
-COMMANDS = ["run", "exec", "lib", "merge", "top", "jobs", "clean", "compare", "doctor", "demo"]
+COMMANDS = ["run", "exec", "lib", "merge", "top", "bundle", "jobs", "clean", "compare", "doctor",
+            "demo"]
 
 
 def test_version_and_library():
