@@ -124,22 +124,12 @@ static void forgive(struct loss *loss, enum io_check why)
     losses_count--;
 }
 
-static bool find_calling_library(const struct libc_call *call, char path[IMAGE_PATH_MAX])
-{
-    const struct image *image = image_at((uintptr_t)call->caller);
-
-    if (!image || image->is_executable)
-        return false;
-    image_path(image, path);
-    return true;
-}
-
 /* Its own threads write outside any call. */
 static bool is_from_mpi(const struct libc_call *call)
 {
     char path[IMAGE_PATH_MAX];
 
-    return find_calling_library(call, path) &&
+    return image_find_library((uintptr_t)call->caller, path) &&
            (library_role(path) & (LIBRARIES_INSIDE_MPI | LIBRARY_MPIWHY));
 }
 
@@ -148,7 +138,7 @@ static bool is_undone_by_library(const struct libc_call *call)
 {
     char path[IMAGE_PATH_MAX];
 
-    return find_calling_library(call, path) && library_undoes_writes(path);
+    return image_find_library((uintptr_t)call->caller, path) && library_undoes_writes(path);
 }
 
 static struct loss *begin(const struct libc_call *call, const struct descriptor *file)

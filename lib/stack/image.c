@@ -203,6 +203,16 @@ static size_t search_notes(uint64_t start, const Elf64_Phdr *segment, unsigned c
     return 0;
 }
 
+bool image_find_library(uint64_t address, char path[IMAGE_PATH_MAX])
+{
+    const struct image *image = image_at(address);
+
+    if (!image || image->is_executable)
+        return false;
+    image_path(image, path);
+    return true;
+}
+
 size_t image_build_id(const struct image *image, unsigned char id[IMAGE_BUILD_ID_MAX])
 {
     Elf64_Phdr segment;

@@ -53,6 +53,9 @@ bool image_is_code(uint64_t address);
 /* As the loader knows it, which may be relative. */
 void image_path(const struct image *image, char path[IMAGE_PATH_MAX]);
 
+/* The path of the library that holds `address`. False if it is in the executable, or in nothing. */
+bool image_find_library(uint64_t address, char path[IMAGE_PATH_MAX]);
+
 /* Returns its length: 0 if there is none. */
 size_t image_build_id(const struct image *image, unsigned char id[IMAGE_BUILD_ID_MAX]);
 

@@ -59,21 +59,11 @@ bool origin_is_ours(uint32_t tid)
     return (pid_t)tid == task_self();
 }
 
-static bool find_library(uint64_t address, char path[IMAGE_PATH_MAX])
-{
-    const struct image *image = image_at(address);
-
-    if (!image || image->is_executable)
-        return false;
-    image_path(image, path);
-    return true;
-}
-
 static bool is_in_library(uint64_t address, unsigned roles)
 {
     char path[IMAGE_PATH_MAX];
 
-    return find_library(address, path) && (library_role(path) & roles);
+    return image_find_library(address, path) && (library_role(path) & roles);
 }
 
 /* By the function that it started in, which is the outermost above libc's. */
@@ -106,7 +96,8 @@ bool origin_waits_in_pool(const struct state_stack *thread)
         return false;
     while (at < thread->depth && is_in_library(thread->frames[at], LIBRARY_LIBC))
         at++;
-    return at < thread->depth && find_library(thread->frames[at], path) && library_has_pool(path);
+    return at < thread->depth && image_find_library(thread->frames[at], path) &&
+           library_has_pool(path);
 }
 
 bool origin_is_runtime(uint64_t address)
