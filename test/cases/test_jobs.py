@@ -79,6 +79,16 @@ def test_every_captured_job_gets_merges_verdict_both_times(logs):
         assert job["worlds"] == len(report["job"]["worlds"])
 
 
+def test_a_job_that_is_killed_at_work_has_a_kind(start, mpi):
+    job = start(mpi, 2, mpi.compile("verdict/fates.c"), "work", env={"MPIWHY_TIMEOUT": "1h"})
+    job.wait_until(lambda: "started" in job.stdout)
+    job.kill()
+    wait_until(lambda: not listed(job.logs)["jobs"][0]["running"])
+    found = listed(job.logs)
+    assert found["jobs"][0]["failed"] and found["jobs"][0]["kind"] in ("killed", "unexplained")
+    assert [cause["name"] for cause in found["by_cause"]] == [found["jobs"][0]["rule"]]
+
+
 def test_hours_are_summed_over_a_nested_tree(add, logs):
     add("skip", "a", "ann/2026/11/03/77", host="n1")
     add("skip", "b", "bob/2026-11-04", host="n2", days=2)

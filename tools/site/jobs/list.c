@@ -110,7 +110,7 @@ const char *job_list_accusation(const struct job_list *list, const struct recurr
 
 static const char *verdict_words(const struct job_list *list, const struct summary *job)
 {
-    if (job->kind) {
+    if (job->severity) {
         const char *kind = arena_printf(list->words, "%s: ", job->kind);
         return arena_printf(list->words, "%s%s%s%s", job->running ? "running, " : "",
                             job->failed ? "" : "warning, ",

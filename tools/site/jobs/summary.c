@@ -73,6 +73,8 @@ static void take_verdict(struct summary *summary, const struct overview *overvie
         summary->rule = arena_strdup(arena, finding_rule_id(cause));
         summary->severity = severity_name(cause->severity);
         summary->layer = layer_name(cause->layer);
+    } else if (summary->failed) {
+        summary->kind = summary->rule = finding_kind_name(KIND_UNEXPLAINED);
     }
 }
 
@@ -126,13 +128,6 @@ double summary_last_active(const struct summary *summary)
     double changed = summary->files.changed;
     double ended = fmin((double)summary->started, changed) + summary->seconds;
     return summary->mapped ? fmax(changed, ended) : changed;
-}
-
-const char *summary_cause(const struct summary *summary)
-{
-    if (summary->rule)
-        return summary->rule;
-    return summary->failed ? finding_kind_name(KIND_UNEXPLAINED) : NULL;
 }
 
 json_t *summary_to_json(const struct summary *summary)

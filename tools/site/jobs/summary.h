@@ -19,7 +19,8 @@ struct summary {
     const char *batch_id; /* or NULL */
     const char *status;   /* as in merge's JSON, or "suspended" */
     const char *verdict;  /* "healthy", "fault" or "unknown" */
-    /* Of the first error or warning; NULL if there is none. */
+    /* Of the first error or warning; NULL if there is none, but that the kind and rule of a job
+     * that failed without one are "unexplained". */
     const char *kind, *rule, *severity, *layer;
     const char *words; /* its summary, or else what is not known; NULL for a healthy job */
     int size, worlds;
@@ -46,9 +47,6 @@ static inline double summary_lost_hours(const struct summary *summary)
 {
     return summary->failed ? summary->core_hours : 0;
 }
-
-/* The rule of its finding; "unexplained" for a failure without one; else NULL. */
-const char *summary_cause(const struct summary *summary);
 
 json_t *summary_to_json(const struct summary *summary);
 bool summary_from_json(struct summary *summary, json_t *object, struct arena *arena);

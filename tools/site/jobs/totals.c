@@ -44,11 +44,11 @@ static void add_to(struct sums *sums, const char *name, const struct summary *jo
     total_add(total, job, part);
     if (!job->failed)
         return;
-    double *hours = map_record(&sums->hours_by_cause, hash_text(number, summary_cause(job)),
-                               &sums->arena, sizeof *hours);
+    double *hours = map_record(&sums->hours_by_cause, hash_text(number, job->rule), &sums->arena,
+                               sizeof *hours);
     *hours += part * job->core_hours;
     if (*hours >= total->cause_hours) {
-        total->cause = summary_cause(job);
+        total->cause = job->rule;
         total->cause_hours = *hours;
     }
 }
@@ -81,8 +81,8 @@ totals totals_by(int by, const struct summary *jobs, size_t count)
             add_to(&sums, job->user, job, 1);
         else if (by == BY_PROGRAM)
             add_to(&sums, *job->program ? text_basename(job->program) : "unknown", job, 1);
-        else if (summary_cause(job))
-            add_to(&sums, summary_cause(job), job, 1);
+        else if (job->rule)
+            add_to(&sums, job->rule, job, 1);
     }
     ARRAY_SORT(&sums.list, compare_losses);
     map_free(&sums.numbers);
