@@ -106,6 +106,15 @@ START_TEST(lone_processes_are_jobs_of_one)
 }
 END_TEST
 
+START_TEST(lone_rank_of_a_launcher_that_gives_no_size_is_a_job_of_one)
+{
+    struct identity identity = under("PMIX_NAMESPACE=a PMIX_RANK=0");
+    ck_assert_int_eq(identity.size, 0);
+    identity_correct(&identity, 0, 1);
+    ck_assert_int_eq(identity.size, 1);
+}
+END_TEST
+
 START_TEST(ranks_of_an_unknown_launcher_come_together)
 {
     struct identity first = under("JOB_ID=5");
@@ -147,6 +156,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, spawned_world_is_apart_in_the_same_job);
     tcase_add_test(tests, given_job_is_made_a_plain_name);
     tcase_add_test(tests, lone_processes_are_jobs_of_one);
+    tcase_add_test(tests, lone_rank_of_a_launcher_that_gives_no_size_is_a_job_of_one);
     tcase_add_test(tests, ranks_of_an_unknown_launcher_come_together);
     tcase_add_test(tests, launcher_of_another_mpi_keeps_its_numbers);
     tcase_add_test(tests, wrong_size_moves_every_rank_and_wrong_rank_only_one);

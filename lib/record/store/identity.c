@@ -216,7 +216,7 @@ void identity_correct(struct identity *identity, int rank, int size)
 {
     bool launched = strcmp(identity->launcher, NO_LAUNCHER) != 0;
     if (size == 1 || identity->child_of) {
-        if (!launched)
+        if (identity->size == 0 && identity->rank == 0)
             identity->size = 1;
         return;
     }
