@@ -41,6 +41,7 @@ struct link {
     /* From the rank. */
     char directory[PATH_MAX]; /* it may hold placeholders */
     char support_group[256];
+    char config[PATH_MAX]; /* the site file, or "" */
     enum link_storage storage;
     bool job_is_given;
     struct link_settings settings;

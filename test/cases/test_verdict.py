@@ -67,6 +67,15 @@ def test_death_is_explained_once_and_keeps_its_status(start, each_mpi, fate, wor
         assert f"fates.c:{line_of(FATES, 'crashes')}" in verdicts(job)[0]
 
 
+def test_the_rows_beside_the_jobs_site_file_are_used(start, mpi, tmp_path):
+    (tmp_path / "site.conf").touch()
+    (tmp_path / "site.causes").write_text("ours crash | Ours.\n signal SIGSEGV\n lead ticket 7\n")
+    job = start(mpi, 3, mpi.compile(FATES), "crash",
+                env=PATIENT | {"MPIWHY_CONFIG": tmp_path / "site.conf"})
+    job.wait()
+    assert_one_verdict(job, "error: ticket 7: rank 2 crashed")
+
+
 @long
 def test_the_first_rank_to_fail_still_decides_the_status(start, openmpi):
     job = start(openmpi, 3, openmpi.compile(FATES), "two-exits", env=PATIENT)

@@ -148,7 +148,7 @@ int flags_parse(struct flags *flags, const struct command *command, int argc, ch
         return EXIT_SUCCESS;
     }
     if (command->takes & FOR_THOSE_THAT_DIAGNOSE)
-        site_causes_add(&flags->options);
+        site_causes_add(flags->options.config);
     if (command->operands != (optind < argc ? OPERANDS_NONE : OPERANDS_COMMAND))
         return FLAGS_GO_ON;
     say("%s %s; see `mpiwhy %s --help`", command->name,

@@ -7,6 +7,7 @@
 #include "options/options.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -66,6 +67,7 @@ static struct order make_order(const struct round *round, int task)
     };
 
     snprintf(order.folder, sizeof order.folder, "%s", round->folder);
+    memcpy(order.config, round->ranks->items[0].link->config, sizeof order.config - 1);
     FOR_EACH_KEPT (rank, round->ranks)
         order.first_rank = rank->number < order.first_rank ? rank->number : order.first_rank;
     return order;

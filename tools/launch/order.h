@@ -11,6 +11,7 @@
 struct order {
     enum { ORDER_FOLLOW, ORDER_CONCLUDE } task;
     char folder[PATH_MAX]; /* of the world; "" if it has none */
+    char config[PATH_MAX]; /* the ranks' site file, or "" */
     int unstored;          /* an inherited file with this host's records, or -1 */
     int kill;
     uint32_t timeout_ms;

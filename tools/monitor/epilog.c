@@ -17,6 +17,7 @@
 #include "model/describe.h"
 #include "model/events.h"
 #include "options/options.h"
+#include "site/site_causes.h"
 
 enum { TAIL_BYTES = 1 << 20, VERDICTS_MAX = 5, CLOCKS_APART_SECONDS = 60 };
 
@@ -106,6 +107,7 @@ int task_epilog(const struct batch_job *batch)
 
     options_init(&usual);
     options_from_environment(&site, NULL, NULL);
+    site_causes_add(site.config);
     const char *paths[] = { path_absolute(site.dir), path_absolute(usual.dir) };
     if (!take_output(batch->output))
         return 0;

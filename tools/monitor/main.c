@@ -12,10 +12,6 @@
 int main(int argc, char **argv)
 {
     static struct order order;
-    static struct options site;
-
-    options_from_environment(&site, NULL, NULL);
-    site_causes_add(&site);
 
     /* epilog JOB START-TIME REASON WORKING-DIRECTORY OUTPUT, as Slurm gives them */
     if (argc == 7 && strcmp(argv[1], "epilog") == 0) {
@@ -23,8 +19,10 @@ int main(int argc, char **argv)
                                    strcmp(argv[4], "TimeLimit") == 0, argv[6] };
         return chdir(argv[5]) == 0 || chdir("/") == 0 ? task_epilog(&batch) : 1;
     }
-    if (argc == 1 && recv(STDIN_FILENO, &order, sizeof order, MSG_WAITALL) == sizeof order)
+    if (argc == 1 && recv(STDIN_FILENO, &order, sizeof order, MSG_WAITALL) == sizeof order) {
+        site_causes_add(order.config);
         return task_from_keeper(&order);
+    }
     fputs("mpiwhy-monitor is started by a job's keeper or epilog; see mpiwhy(7)\n", stderr);
     return 2;
 }

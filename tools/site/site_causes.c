@@ -22,9 +22,8 @@ static void add_file(int file, struct strbuf *error)
     free(text);
 }
 
-void site_causes_add(const struct options *options)
+void site_causes_add(const char *config)
 {
-    const char *config = options->config;
     if (!*config || strcmp(config, "/dev/null") == 0)
         return;
     size_t stem = strlen(config) - (text_ends_with(config, ".conf") ? strlen(".conf") : 0);

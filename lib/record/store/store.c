@@ -177,6 +177,7 @@ static void pass_on_options(struct link *link)
     link->settings = (struct link_settings){ options->report, options->kill, options->timeout_ms };
     memcpy(link->support_group, options->support_group,
            strnlen(options->support_group, sizeof link->support_group - 1));
+    memcpy(link->config, options->config, strnlen(options->config, sizeof options->config));
 }
 
 static struct state *join(enum link_storage storage)
