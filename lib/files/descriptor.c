@@ -3,22 +3,18 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "format/ascii.h"
 #include "format/textbuf.h"
 #include "system/libc.h"
 
 _Atomic uint8_t descriptor_kinds[DESCRIPTORS_MAX];
 struct descriptor descriptor_files[DESCRIPTORS_MAX];
 
-static bool starts_with(const char *path, const char *start)
-{
-    return strncmp(path, start, strlen(start)) == 0;
-}
-
 static bool holds_data(const char *path)
 {
-    return path[0] == '/' && !starts_with(path, "/proc/") && !starts_with(path, "/sys/") &&
-           !starts_with(path, "/memfd:") &&
-           (!starts_with(path, "/dev/") || starts_with(path, "/dev/shm/"));
+    return path[0] == '/' && !text_starts_with(path, "/proc/") &&
+           !text_starts_with(path, "/sys/") && !text_starts_with(path, "/memfd:") &&
+           (!text_starts_with(path, "/dev/") || text_starts_with(path, "/dev/shm/"));
 }
 
 bool descriptor_look(int number, struct descriptor *file, struct stat *status)

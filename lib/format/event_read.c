@@ -2,16 +2,13 @@
 
 #include <string.h>
 
+#include "format/ascii.h"
+
 /* Each take_ function consumes what it names from a NUL-terminated line, or returns false. */
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 enum { SECONDS_DIGITS_MAX = 12, HEX_DIGITS_MAX = 16 };
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 static bool is_name_byte(char byte)
 {

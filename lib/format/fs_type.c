@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "format/ascii.h"
+
 static const struct fs_type {
     uint32_t type;
     bool network;
@@ -47,7 +49,7 @@ bool fs_type_is_network(long type)
 bool fs_type_name_is_network(const char *name)
 {
     for (size_t i = 0; i < sizeof types / sizeof types[0]; i++)
-        if (types[i].network && strncmp(name, types[i].name, strlen(types[i].name)) == 0)
+        if (types[i].network && text_starts_with(name, types[i].name))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "host/facts.h"
 
+#include "format/ascii.h"
 #include "format/textbuf.h"
 #include "record/tables/log.h"
 #include "system/keep_errno.h"
@@ -77,7 +78,7 @@ static void take_mapping(const char *line, void *context)
         mappings->address < strtoull(rest + 1, NULL, 16))
         copy_path(mappings->file, path);
     for (size_t i = 0; i < sizeof gpus / sizeof *gpus; i++)
-        if (strncmp(path, gpus[i], strlen(gpus[i])) == 0)
+        if (text_starts_with(path, gpus[i]))
             copy_path(mappings->device, path);
 }
 

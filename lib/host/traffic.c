@@ -1,5 +1,6 @@
 #include "host/traffic.h"
 
+#include "format/ascii.h"
 #include "host/facts.h"
 #include "system/descriptors.h"
 #include "system/libc.h"
@@ -23,11 +24,6 @@ struct traffic {
     bool has_fabric, is_uncounted;
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Only a socket is borrowed: giving back a file would flush it, on storage that may be hung. */
 bool traffic_visit_descriptors(traffic_visitor *visit, void *context)
 {
@@ -37,7 +33,8 @@ bool traffic_visit_descriptors(traffic_visitor *visit, void *context)
     for (const struct dirent *entry; (entry = libc.readdir(descriptors));) {
         char target[32] = "";
         libc.readlinkat(libc.dirfd(descriptors), entry->d_name, target, sizeof target - 1);
-        int socket = starts_with(target, "socket:") ? descriptors_borrow(atoi(entry->d_name)) : -1;
+        int socket =
+            text_starts_with(target, "socket:") ? descriptors_borrow(atoi(entry->d_name)) : -1;
         visit(target, socket, context);
         if (socket >= 0)
             descriptors_give_back(socket);
@@ -65,8 +62,9 @@ static void count_descriptor(const char *target, int socket, void *context)
     socklen_t size = sizeof counters;
     char address[INET6_ADDRSTRLEN];
 
-    traffic->has_fabric |= starts_with(target, "/dev/infiniband/uverbs") ||
-                           starts_with(target, "/dev/cxi") || starts_with(target, "/dev/hfi1");
+    traffic->has_fabric |= text_starts_with(target, "/dev/infiniband/uverbs") ||
+                           text_starts_with(target, "/dev/cxi") ||
+                           text_starts_with(target, "/dev/hfi1");
     if (socket < 0 || libc.getsockopt(socket, IPPROTO_TCP, TCP_INFO, &counters, &size) != 0)
         return;
     traffic->is_uncounted |= size < offsetof(struct tcp_counters, middle);

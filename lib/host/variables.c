@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/ascii.h"
+
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -73,8 +75,7 @@ static const char *const LEFT_OUT[] = {
 static bool is_setting(const char *variable)
 {
     size_t family = 0, length = strspn(variable, NAME_CHARACTERS);
-    while (family < LENGTH(FAMILIES) &&
-           strncmp(variable, FAMILIES[family], strlen(FAMILIES[family])) != 0)
+    while (family < LENGTH(FAMILIES) && !text_starts_with(variable, FAMILIES[family]))
         family++;
     if (family == LENGTH(FAMILIES) || variable[length] != '=' || length >= NAME_BYTES)
         return false;

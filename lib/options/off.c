@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "format/ascii.h"
 #include "options/options.h"
 
 /* Mapped, since the caller may be a thread with a small stack. */
@@ -17,11 +18,6 @@ struct room {
     struct options options;
     char program[PATH_MAX], words[PATH_MAX];
 };
-
-static const char *last_component(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
 
 /* The colons of "[[:digit:]]" end no pattern. */
 static size_t pattern_length(const char *text)
@@ -40,7 +36,7 @@ bool off_excludes(const char *patterns, const char *program)
         snprintf(pattern, sizeof pattern, "%.*s", (int)length, at);
         for (size_t end = strlen(pattern); strchr(" \t", pattern[end - 1]);)
             pattern[--end] = '\0';
-        if (fnmatch(pattern, strchr(pattern, '/') ? program : last_component(program), 0) == 0)
+        if (fnmatch(pattern, strchr(pattern, '/') ? program : text_basename(program), 0) == 0)
             return true;
         at += length;
     }
@@ -50,7 +46,7 @@ bool off_excludes(const char *patterns, const char *program)
 /* What Python or R was asked to run, or NULL. */
 static const char *find_script(struct room *room)
 {
-    const char *name = last_component(room->program);
+    const char *name = text_basename(room->program);
     bool is_r = strcmp(name, "R") == 0;
     if (!is_r && fnmatch("python*", name, 0) != 0)
         return NULL;
@@ -60,7 +56,7 @@ static const char *find_script(struct room *room)
     ssize_t length = read(file, room->words, sizeof room->words - 1);
     close(file);
     for (const char *word = room->words; (word += strlen(word) + 1) < room->words + length;) {
-        if (is_r && strncmp(word, "--file=", strlen("--file=")) == 0)
+        if (is_r && text_starts_with(word, "--file="))
             return strchr(word, '=') + 1;
         if (!is_r && word[0] != '-' && strncmp(word, "mpi4py", sizeof "mpi4py") != 0)
             return word;

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/ascii.h"
 #include "options/directory.h"
 #include "options/value.h"
 
@@ -66,7 +67,7 @@ __attribute__((format(printf, 2, 3))) static bool refuse_line(struct reader *rea
 
 static char *skip(char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+    return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
 }
 
 /* A setting is an option that has a default. OPTION_COUNT if there is none of this name. */
@@ -225,10 +226,9 @@ static const char *read_text(struct reader *reader)
 
 static bool cut_ending(char *path, const char *ending)
 {
-    size_t length = strlen(path), size = strlen(ending);
-    bool has = length >= size && strcmp(path + length - size, ending) == 0;
+    bool has = text_ends_with(path, ending);
     if (has)
-        path[length - size] = '\0';
+        path[strlen(path) - strlen(ending)] = '\0';
     return has;
 }
 

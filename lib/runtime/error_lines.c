@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "format/ascii.h"
 #include "format/textbuf.h"
 
 enum {
@@ -53,16 +54,6 @@ static const char *const NOISE[] = {
 static bool is_letter(char c)
 {
     return (unsigned char)((c | 0x20) - 'a') < 26;
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_in(const char *list, const char *word, size_t length)
@@ -117,7 +108,7 @@ static bool is_quantity(const char *rest)
 {
     if (rest[strspn(rest, " ")] == '=')
         return true;
-    rest += starts_with(rest, " is ") || starts_with(rest, " of ") ? 4 : 0;
+    rest += text_starts_with(rest, " is ") || text_starts_with(rest, " of ") ? 4 : 0;
     rest += strspn(rest, " :-+");
     size_t digits = strspn(rest, "0123456789");
     return digits && (rest[digits] == '.' || (rest[digits] | 0x20) == 'e') &&
@@ -127,8 +118,9 @@ static bool is_quantity(const char *rest)
 /* "ValueError: ", "std::runtime_error: ". */
 static bool names_exception(const char *word, size_t length)
 {
-    return word[length] == ':' && ((length > 5 && starts_with(word + length - 5, "Error")) ||
-                                   (length > 9 && starts_with(word + length - 9, "Exception")));
+    return word[length] == ':' &&
+           ((length > 5 && text_starts_with(word + length - 5, "Error")) ||
+            (length > 9 && text_starts_with(word + length - 9, "Exception")));
 }
 
 static enum error_likeness judge_mark(const char *word, size_t length, bool is_first)
@@ -145,7 +137,8 @@ static void judge(struct line *line)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'";
     bool follows_measure = false, is_warning = false, says_it_ends = false;
-    bool is_final = starts_with(line->text, "STOP") || starts_with(line->text, "terminate called");
+    bool is_final =
+        text_starts_with(line->text, "STOP") || text_starts_with(line->text, "terminate called");
     line->likeness = is_final ? LINE_ERROR : LINE_ORDINARY;
     for (const char *word = line->text; *word; word++) {
         if (!is_letter(*word))
@@ -161,7 +154,7 @@ static void judge(struct line *line)
         } else {
             if (names_exception(word, length))
                 likeness = LINE_ERROR;
-            else if (is_in(COMPLAINTS, word, length) && !starts_with(after, "error"))
+            else if (is_in(COMPLAINTS, word, length) && !text_starts_with(after, "error"))
                 likeness = LINE_COMPLAINT;
             is_warning |= line->likeness != LINE_ERROR && is_in(" warning warn ", word, length);
             says_it_ends |= !word[length + (word[length] == '.')] &&
@@ -219,7 +212,8 @@ static bool is_heading(const struct line *line)
 {
     bool has_label = strstr(line->text, ": ") && line->words > 0;
     return line->text[strlen(line->text) - 1] == ':' ||
-           starts_with(line->text, "terminate called after") || (line->words < 2 && !has_label);
+           text_starts_with(line->text, "terminate called after") ||
+           (line->words < 2 && !has_label);
 }
 
 /* Some libraries start every line alike, as with "[0]PETSC ERROR: ". */
@@ -272,7 +266,7 @@ static size_t take_paragraph(const struct line *lines, size_t count, size_t firs
         is_heading(head) || (at < count && head->words < 2 && strstr(head->text, "essage"));
 
     textbuf_add(&text, head->text);
-    if (before && starts_with(before->text, "At line ")) /* gfortran's place, unit and file */
+    if (before && text_starts_with(before->text, "At line ")) /* gfortran's place, unit and file */
         textbuf_add(&detail, before->text);
     at += is_bare && at < count && !*lines[at].text && !strstr(head->text, "STOP");
     for (size_t taken = 0; at < count && *lines[at].text && lines[at].period == head->period;

@@ -25,6 +25,17 @@ struct registers {
     uint32_t known; /* a bit for each value */
 };
 
+static inline void registers_set(struct registers *registers, int number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= 1U << number;
+}
+
+static inline uint64_t extend_sign(uint64_t value, unsigned bits)
+{
+    return bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
 struct registers arch_registers_of_context(const void *ucontext);
 struct registers arch_registers_at(uint64_t pc, uint64_t sp);
 

@@ -11,17 +11,11 @@
 enum { LINK_REGISTER = 30, STUB_REGISTER = 17, STUB_LENGTH = 4, LOAD_DISTANCE = 8 };
 enum { SCAN_BYTES_MAX = 256 * 1024, FRAME_BYTES_MAX = 1 << 30 };
 
-static void set(struct registers *registers, int number, uint64_t value)
-{
-    registers->values[number] = value;
-    registers->known |= 1U << number;
-}
-
 struct registers arch_registers_at(uint64_t pc, uint64_t sp)
 {
     struct registers registers = { .pc = pc, .sp = sp };
 
-    set(&registers, ARCH_STACK_POINTER, sp);
+    registers_set(&registers, ARCH_STACK_POINTER, sp);
     return registers;
 }
 
@@ -35,7 +29,7 @@ static struct registers from_saved(const struct saved_registers *saved)
     struct registers registers = { .pc = saved->pc, .sp = saved->values[ARCH_STACK_POINTER] };
 
     for (int i = 0; i < ARCH_REGISTERS; i++)
-        set(&registers, i, saved->values[i]);
+        registers_set(&registers, i, saved->values[i]);
     return registers;
 }
 
@@ -66,11 +60,6 @@ bool arch_leave_handler(struct registers *registers, struct peek_cache *cache)
 static uint32_t bits(uint32_t instruction, int low, int count)
 {
     return instruction >> low & ((1U << count) - 1);
-}
-
-static uint64_t extend_sign(uint64_t value, int count)
-{
-    return value >> (count - 1) ? value | UINT64_MAX << count : value;
 }
 
 /* Where a bl at `address` goes; 0 for any other instruction. */
@@ -161,7 +150,7 @@ bool arch_find_frame_pointer(struct registers *registers, uint64_t function,
     uint64_t target, record = find_record(registers->sp, function, cache, &target);
 
     if (record)
-        set(registers, ARCH_FRAME_POINTER, record);
+        registers_set(registers, ARCH_FRAME_POINTER, record);
     return record != 0;
 }
 
@@ -198,7 +187,7 @@ bool arch_leave_leaf(struct registers *registers, uint64_t function, uint64_t en
 
     if (address) {
         *registers = arch_registers_at(address, end);
-        set(registers, ARCH_FRAME_POINTER, record);
+        registers_set(registers, ARCH_FRAME_POINTER, record);
     } else if (record) {
         *registers = arch_registers_above(arch_unsigned(peek_word(record + 8)), record + 8);
     }

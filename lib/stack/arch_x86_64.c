@@ -12,18 +12,12 @@ enum { PROLOGUE_BYTES = 64, CALL_BYTES_MAX = 7, SCAN_BYTES_MAX = 256 * 1024 };
 
 static const unsigned char endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 
-static void set(struct registers *registers, int number, uint64_t value)
-{
-    registers->values[number] = value;
-    registers->known |= 1U << number;
-}
-
 struct registers arch_registers_at(uint64_t pc, uint64_t sp)
 {
     struct registers registers = { .pc = pc, .sp = sp };
 
-    set(&registers, PROGRAM_COUNTER, pc);
-    set(&registers, ARCH_STACK_POINTER, sp);
+    registers_set(&registers, PROGRAM_COUNTER, pc);
+    registers_set(&registers, ARCH_STACK_POINTER, sp);
     return registers;
 }
 
@@ -37,7 +31,7 @@ struct registers arch_registers_of_context(const void *ucontext)
     struct registers registers = { .pc = saved[REG_RIP], .sp = saved[REG_RSP] };
 
     for (int i = 0; i < ARCH_REGISTERS; i++)
-        set(&registers, i, saved[places[i]]);
+        registers_set(&registers, i, saved[places[i]]);
     return registers;
 }
 
@@ -98,8 +92,8 @@ bool arch_undo_wild_call(struct registers *registers)
         return false;
     registers->pc = address - 1;
     registers->sp += 8;
-    set(registers, PROGRAM_COUNTER, registers->pc);
-    set(registers, ARCH_STACK_POINTER, registers->sp);
+    registers_set(registers, PROGRAM_COUNTER, registers->pc);
+    registers_set(registers, ARCH_STACK_POINTER, registers->sp);
     return true;
 }
 
@@ -175,7 +169,7 @@ bool arch_find_frame_pointer(struct registers *registers, uint64_t function,
             break;
     }
     if (found)
-        set(registers, ARCH_FRAME_POINTER, found - 8);
+        registers_set(registers, ARCH_FRAME_POINTER, found - 8);
     return found != 0;
 }
 

@@ -41,11 +41,6 @@ struct common {
     struct cfi_row first_row;
 };
 
-static uint64_t extend_sign(uint64_t value, unsigned bits)
-{
-    return bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 static uint64_t read_fixed(struct reader *reader, unsigned size, bool is_signed)
 {
     unsigned char bytes[sizeof(uint64_t)] = { 0 };

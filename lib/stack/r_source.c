@@ -4,15 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/ascii.h"
 #include "stack/memo.h"
 #include "system/kernel_file.h"
 
 enum { COMMAND_BYTES = 4096, DESCRIPTORS_TRIED = 64, WORD_LETTERS = 16 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool is_letter(char c)
 {

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "format/ascii.h"
 #include "system/kernel_file.h"
 #include "watchdog/origin.h"
 
@@ -71,7 +72,7 @@ static void note_posix_timers(struct state_wakeup *soonest)
         const char *how = strstr(entry, "notify: ");
 
         /* The id is the kernel's, which timer_gettime does not take. */
-        if (how && strncmp(how, "notify: none", strlen("notify: none")) != 0 &&
+        if (how && !text_starts_with(how, "notify: none") &&
             syscall(SYS_timer_gettime, (int)kernel_text_number(entry, "ID:"), &timer) == 0)
             note_timer(soonest, (int)kernel_text_number(entry, "signal:"), timer.it_value.tv_sec,
                        timer.it_value.tv_nsec);

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/strbuf.h"
+#include "format/ascii.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,12 +21,6 @@ void text_make_safe(char *text, size_t size);
 
 /* The number of characters in valid UTF-8. */
 size_t text_width(const char *text);
-
-/* What follows the last slash. */
-const char *text_basename(const char *path);
-
-bool text_starts_with(const char *text, const char *prefix);
-bool text_ends_with(const char *text, const char *suffix);
 
 /* Prints "mpiwhy: " and one line of safe text on standard error, in one write. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
