@@ -200,8 +200,10 @@ void inside_mpi_check_hosts(const struct job *job, struct findings *findings)
 
 bool inside_mpi_explain_output(struct finding *finding, const char *output)
 {
+    static struct job no_job;
+    static const struct world no_world = { .job = &no_job };
     static const struct state_end no_end;
-    const struct rank unrecorded = { .host = "", .end = &no_end };
+    const struct rank unrecorded = { .world = &no_world, .host = "", .end = &no_end };
     struct strbuf lines = { 0 };
     for (; *output; output++)
         *output == '\n' ? strbuf_add(&lines, SEPARATOR) : strbuf_add_char(&lines, *output);
