@@ -28,6 +28,7 @@ int main(int argc, char **argv)
     }
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    /* NOLINTNEXTLINE(cert-env33-c): programs do this */
     if (strcmp(step, "child") == 0 && rank == 0 && system(argv[0]) != 0)
         MPI_Abort(MPI_COMM_WORLD, 1);
     if (strcmp(step, "locks") == 0)
