@@ -85,10 +85,20 @@ static void follow_open_fault(const struct signal_seen *seen)
         ending_fault_forget_if_left_behind();
 }
 
+/* The watchdog needs some ticks to see that another thread has left its handler. If that handler
+ * has let faults pass before, this thread's fault is the better witness. */
+static bool is_open_by_design_elsewhere(void)
+{
+    return survived && open_fault.tid != task_self() &&
+           open_fault.action.sa_handler == surviving_handler;
+}
+
 static void record_fault(const void *argument)
 {
     const struct signal_seen *seen = argument;
-    if (open_fault.signal)
+    if (open_fault.signal && is_open_by_design_elsewhere())
+        ending_fault_forget();
+    else if (open_fault.signal)
         follow_open_fault(seen);
     if (ending.how != STATE_END_NONE && ending.how != STATE_END_FINALIZED) {
         if (last_words_log()) /* the open fault has turned out to be fatal */

@@ -41,6 +41,7 @@ def test_the_program_sees_and_gets_its_signals_as_without_us(start, each_mpi):
 @pytest.mark.parametrize("way, status, kind, mark, says", [
     ("pipe", -signal.SIGPIPE, "killed", "pipe", "SIGPIPE for writing to a pipe"),
     ("late-handler", signal.SIGSEGV, "crash", "crash", "a null pointer"),
+    ("after-other-thread", signal.SIGSEGV, "crash", "crash", "a null pointer"),
     ("late-default", -signal.SIGSEGV, "crash", "crash", "a null pointer"),
     ("small-stack", signal.SIGSEGV, "crash", "crash", "a null pointer"),
     ("openmp", -signal.SIGSEGV, "crash", "overflow", "raise OMP_STACKSIZE"),

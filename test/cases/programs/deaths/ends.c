@@ -1,6 +1,7 @@
 /* One process, which ends in the way that the first argument names. */
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <omp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -41,13 +42,13 @@ static void open_page(int number, siginfo_t *info, void *context)
     mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE);
 }
 
-/* As a garbage collector does, in every thread at once. */
-static void fault_by_design(void)
+/* As a garbage collector does: in every thread at once, or in one besides the first. */
+static void fault_by_design(int in_all)
 {
     sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = open_page, .sa_flags = SA_SIGINFO },
               NULL);
 #pragma omp parallel num_threads(4)
-    for (int i = 0; i < 2000; i++) {
+    for (int i = 0; i < (in_all ? 2000 : 3 * (omp_get_thread_num() == 1)); i++) {
         volatile char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         *page = 1;
         munmap((void *)page, 1);
@@ -77,9 +78,9 @@ static void end_while_running(int number)
         raise(number); /* at: raise */
     if (is("pipe") && pipe(ends) == 0 && close(ends[0]) == 0)
         write(ends[1], "x", 1); /* at: pipe */
-    if (is("collector") || is("late-handler"))
-        fault_by_design();
-    if (is("late-handler") || is("small-stack")) {
+    if (is("collector") || is("late-handler") || is("after-other-thread"))
+        fault_by_design(!is("after-other-thread"));
+    if (is("late-handler") || is("after-other-thread") || is("small-stack")) {
         if (is("small-stack"))
             sigaltstack(&(stack_t){ .ss_sp = small, .ss_size = sizeof small }, NULL);
         sigaction(SIGSEGV,
