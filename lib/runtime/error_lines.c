@@ -47,7 +47,7 @@ static const char *const NOISE[] = {
     "mpiwhy: ",
     "Could not print b",
     "Note: The following",
-
+    "backtrace (tid:",
     "Program aborted. Backtrace",
 };
 
@@ -72,7 +72,10 @@ static bool is_noise(const char *text)
     for (size_t i = 0; i < sizeof NOISE / sizeof *NOISE; i++)
         if (strstr(text, NOISE[i]))
             return true;
-    return text[0] == '#' && is_digit(text[1]); /* a frame of a backtrace */
+    /* A frame of a backtrace, as gfortran writes it, or as glibc does for UCX and Open MPI. */
+    return (text[0] == '#' && is_digit(text[1])) ||
+           (text_ends_with(text, "]") && strrchr(text, '[') &&
+            text_starts_with(strrchr(text, '['), "[0x") && strchr(text, '('));
 }
 
 /* A part of a box, a rule or a drawing, such as "***", "-->" or "O/|". */

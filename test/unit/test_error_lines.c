@@ -39,6 +39,11 @@ static const struct {
       "FATAL: second thing\n" },
     { LINE_ERROR, "terminate called after throwing an instance of 'Bad' what(): no cells",
       "terminate called after throwing an instance of 'Bad'\n  what():  no cells\n" },
+    { LINE_COMPLAINT, "[n1:19 :0:19] worker.c:27 Assertion `busy == 0' failed",
+      "[n1:19   :0:19]  worker.c:27 Assertion `busy == 0' failed\n==== backtrace (tid: 19) ====\n"
+      " 0  /lib/libucs.so.0(ucs_handle_error+0x2dc) [0x7f0aa00dde9c]\n"
+      " 1  /lib/libucp.so.0(+0x188) [0x7f0aa015c008]\n 2  /lib/libmpi.so(+0x2f8) [0x7f0aa06f8ee1]\n"
+      " 3  /lib/libc.so.6(+0x2724a) [0x7f0aa024524a]\n./main(+0x1101)[0x55cd8be65101]\n=======\n" },
     { LINE_COMPLAINT, "mesh.dat not found", "reading\nmesh.dat not found\nAborting...\n" },
     { LINE_COMPLAINT, "cannot open mesh.dat", "cannot open mesh.dat\nbye for today\n" },
     { LINE_ERROR, "NOT converged in 2 steps: stopping",
