@@ -166,7 +166,7 @@ def test_the_last_line_says_that_the_directory_is_full(start, mpi, free_pages):
     fill = ("mkdir logs; mount -t tmpfs -o size=64k none logs; "
             f'head -c {64 - 4 * free_pages}k /dev/zero > logs/filler; exec "$@"')
     job = start.command("unshare", "--mount", "sh", "-ec", fill, "sh", TOOL, "run", "--dir=logs",
-                        "--", *mpi.launcher(2), mpi.compile("launch/hello.c"))
-    assert (job.wait(), job.stdout) == (0, "sum 1\n"), job.describe()
+                        "--", *mpi.launcher(6), mpi.compile("launch/hello.c"))
+    assert (job.wait(), job.stdout) == (0, "sum 15\n"), job.describe()
     assert "logs is full" in job.stderr.splitlines()[-1], job.stderr
     assert "no MPI call" not in job.stderr and "no problem found" not in job.stderr
