@@ -34,14 +34,27 @@ static bool is_known_code(int code)
     return found && code >= 0 && code <= *last;
 }
 
+/* With a long stack of errors, MPICH and MVAPICH read past MPI_MAX_ERROR_STRING, and write on
+ * unless they find a zero there. */
+bool errors_text(int code, char text[MPI_MAX_ERROR_STRING])
+{
+    char room[4 * MPI_MAX_ERROR_STRING] = "";
+    int length;
+
+    if (mpi.Error_string(code, room, &length) != MPI_SUCCESS)
+        return false;
+    room[MPI_MAX_ERROR_STRING - 1] = '\0';
+    memcpy(text, room, MPI_MAX_ERROR_STRING);
+    return true;
+}
+
 static struct error error_of(int code)
 {
     struct error error = { .error_class = code, .text = "a code that MPI does not know" };
-    int length;
 
     if (is_known_code(code)) {
         mpi.Error_class(code, &error.error_class);
-        mpi.Error_string(code, error.text, &length);
+        errors_text(code, error.text);
     }
     return error;
 }

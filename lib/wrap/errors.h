@@ -28,6 +28,9 @@ void errors_disguise_comm(int result, MPI_Comm comm, MPI_Errhandler *handler);
 void errors_disguise_window(int result, MPI_Win win, MPI_Errhandler *handler);
 void errors_disguise_file(int result, MPI_File file, MPI_Errhandler *handler);
 
+/* As MPI_Error_string. False, with `text` unchanged, if that fails. */
+bool errors_text(int code, char text[MPI_MAX_ERROR_STRING]);
+
 /* Keeps an argument that MPI is about to refuse, and that the call's record has no room for. */
 void errors_note_rank(int rank, int size);
 void errors_note_count(int64_t count);

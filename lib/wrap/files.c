@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "files/ordinary.h"
+#include "wrap/errors.h"
 #include "wrap/files_open.h"
 #include "wrap/files_type.h"
 
@@ -56,7 +57,7 @@ static bool is_misuse(int class)
 
 void file_describe_error(struct io_outcome *outcome, int result, char text[MPI_MAX_ERROR_STRING])
 {
-    int class = MPI_ERR_UNKNOWN, length;
+    int class = MPI_ERR_UNKNOWN;
 
     mpi.Error_class(result, &class);
     if (class == MPI_ERR_NO_SPACE)
@@ -65,7 +66,7 @@ void file_describe_error(struct io_outcome *outcome, int result, char text[MPI_M
         outcome->error_number = EDQUOT;
     outcome->failed = true;
     outcome->misuse = is_misuse(class);
-    if (mpi.Error_string(result, text, &length) != MPI_SUCCESS)
+    if (!errors_text(result, text))
         return;
     for (char *newline = text; (newline = strchr(newline, '\n'));)
         *newline = ' ';

@@ -134,6 +134,15 @@ def test_every_handler_that_ends_a_rank_leaves_the_text(start, each_mpi, how, te
     assert "Assertion" not in job.stderr
 
 
+def test_a_long_stack_of_errors_is_quoted_and_crashes_nothing(start, mpich):
+    job = start(mpich, 2, mpich.compile("wrappers/defaults.c"), "deep")
+    if job.wait() == 0:
+        pytest.skip("this MPI lets a broadcast be cut short")
+    assert not job.report().of_kind("crash"), job.describe()
+    [finding] = job.report().of_kind("mpi-error")
+    assert "error stack: " in words(finding) and "\\n" not in words(finding)
+
+
 def test_ignored_errors_on_null_handles_are_warned_of(start, each_mpi):
     job = start(each_mpi, 1, each_mpi.compile("wrappers/null_handles.F90"))
     assert job.wait() == 0, job.describe()

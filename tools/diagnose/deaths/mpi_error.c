@@ -71,6 +71,18 @@ static size_t headline_length(const char *text)
     return strcspn(text, ",\\");
 }
 
+/* MPICH's stack of errors has a line for each function. */
+static void quote_error(struct finding *finding, const char *text)
+{
+    static const char LINE_END[] = "\\n";
+    struct strbuf line = { 0 };
+    for (const char *end; (end = strstr(text, LINE_END)); text = end + strlen(LINE_END))
+        strbuf_printf(&line, "%.*s%s", (int)(end - text), text,
+                      end > text && end[-1] == ':' ? " " : "; ");
+    finding_evidence(finding, "in MPI's words: %s%s", strbuf_text(&line), text);
+    strbuf_free(&line);
+}
+
 static const char *current_call(const struct rank *rank)
 {
     return death_is_in_call(rank) ? call_name(death_thread(rank)->call.call) : "an MPI call";
@@ -89,7 +101,7 @@ struct finding *mpi_error_explain(const struct death *death, struct findings *fi
                     death_where(finding, death_place(rank)), headline ? ": " : "", (int)headline,
                     text);
     if (text[headline])
-        finding_evidence(finding, "in MPI's words: %s", text);
+        quote_error(finding, text);
     if (in_spawn)
         death_add_spawn_request(finding, rank);
     /* By the text, since the numbers of the classes differ from one MPI to the next. */
@@ -163,7 +175,7 @@ static struct finding *start_returned(const struct rank *rank, const struct job_
         finding_summary(finding, "%s%s failed on a null or invalid %s, and the program went on",
                         event_text(error, FIELD_call), death_where(finding, event_place(error)),
                         refused_handle(error));
-        finding_evidence(finding, "in MPI's words: %s", text);
+        quote_error(finding, text);
     } else {
         finding_summary(finding, "%s%s returned an error to the program: %.*s",
                         event_text(error, FIELD_call), death_where(finding, event_place(error)),

@@ -44,6 +44,12 @@ static void end_by(const char *how)
 
     if (!strcmp(how, "default"))
         fail_on(MPI_COMM_WORLD);
+    if (!strcmp(how, "deep")) {
+        int rank, values[4] = { 0 };
+
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Bcast(values, rank ? 1 : 4, MPI_INT, 0, MPI_COMM_WORLD);
+    }
     if (!strcmp(how, "file")) {
         MPI_File_open(MPI_COMM_SELF, "empty", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
                       &file);
