@@ -125,18 +125,21 @@ def test_files_truncated_in_mid_run(each_mpi, start, finish, deed):
     job.wait_until(lambda: "truncated" in job.stderr)
     assert_one(finish(job), "truncated")
     merged = mpiwhy("merge", job.logs)
-    assert ".record is empty" in merged.stdout + merged.stderr
+    assert ".record is empty" in " ".join((merged.stdout + merged.stderr).split())
 
 
 def test_directory_that_never_answers(mpi, start, finish):
-    job = start(mpi, 2, mpi.compile(GATED), env={"MPIWHY_DIR": "fuse/logs"},
+    """Rank 0 comes when the keeper is already stuck."""
+    late = after_shell('until [ "$PMI_RANK$OMPI_COMM_WORLD_RANK" = 1 ] || '
+                       "grep -q @mpiwhy /proc/net/unix; do sleep 0.05; done")
+    job = start(mpi, 2, *late, mpi.compile(GATED), env={"MPIWHY_DIR": "fuse/logs"},
                 prefix=with_faultfs(mpi) + after_shell("touch backing/.hang"))
     assert_one(finish(job), "does not answer")
 
 
 def test_directory_that_stops_answering(mpi, start, finish):
-    job = start(mpi, 2, mpi.compile(GATED), env={"MPIWHY_DIR": "fuse/logs"} | QUICK_STALL,
-                prefix=with_faultfs(mpi))
+    job = start(mpi, 2, mpi.compile(GATED), "first-ends-last", prefix=with_faultfs(mpi),
+                env={"MPIWHY_DIR": "fuse/logs"} | QUICK_STALL)
     wait_at_gate(job)
     backing = seen_by(job, "backing")
     job.wait_until(lambda: len(list(backing.glob("logs/*/*.record"))) == 1)

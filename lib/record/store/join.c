@@ -172,6 +172,18 @@ static int try_name(struct join *join)
     return error;
 }
 
+bool join_keeper_listens(const struct join *join)
+{
+    struct sockaddr_un address = socket_address(join);
+    int connection = new_socket();
+    bool is_refused =
+        libc.connect(connection, (const struct sockaddr *)&address, sizeof address) != 0 &&
+        errno == ECONNREFUSED;
+
+    libc.close(connection);
+    return !is_refused;
+}
+
 int join_keeper(struct join *join)
 {
     join->file = -1;

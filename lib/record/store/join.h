@@ -3,6 +3,7 @@
 #ifndef MPIWHY_RECORD_STORE_JOIN_H
 #define MPIWHY_RECORD_STORE_JOIN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct join {
@@ -18,5 +19,8 @@ struct join {
 
 /* Returns 0 or an errno value. A keeper that answers late has still been joined. */
 int join_keeper(struct join *join);
+
+/* Whether that keeper is there, even if it is stuck and has not yet seen this rank. */
+bool join_keeper_listens(const struct join *join);
 
 #endif

@@ -356,7 +356,7 @@ void store_finish(void)
 
     log_totals();
     if (!await_keeper() && !atomic_exchange(&store.has_said_silence, true)) {
-        if (atomic_load(&store.link->alive_ms))
+        if (atomic_load(&store.link->alive_ms) || join_keeper_listens(&store.join))
             say_from_rank_0(
                 "", store.directory,
                 " does not answer; the job goes on, and its records may be late or missing");

@@ -98,8 +98,15 @@ int main(int argc, char **argv)
     work("after");
     if (asked("take-sigbus") && (raise(SIGBUS) != 0 || first_calls != 1 || second_calls != 1))
         abort();
+    int second = getpid();
+    if (asked("first-ends-last"))
+        MPI_Bcast(&second, 1, MPI_INT, 1, MPI_COMM_WORLD);
     MPI_Finalize();
 
+    char living[32]; /* which a zombie no longer has */
+    snprintf(living, sizeof living, "/proc/%d/exe", second);
+    while (second != getpid() && access(living, F_OK) == 0)
+        usleep(10000);
     if (asked("replace-descriptors"))
         replace_descriptors();
     return 0;
