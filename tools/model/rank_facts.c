@@ -61,13 +61,16 @@ bool death_is_library_exit(const struct rank *rank)
     return !stack && death_is_in_call(rank);
 }
 
-/* An error of the call itself does not reach the handler from the loop of events. */
+/* An error of the call itself does not reach the handler from the loop of events. A peer's hang-up
+ * does, but through its transport. */
 bool death_is_by_launcher_event(const struct rank *rank)
 {
     const struct stack *stack = death_is_library_exit(rank) ? rank_end_stack(rank) : NULL;
     bool is_in_handler = false;
     for (size_t i = 0; stack && i < stack->depth; i++) {
         const char *function = stack->frames[i]->function;
+        if (function && is_in_handler && text_starts_with(function, "mca_btl_"))
+            return false;
         if (function && is_in_handler && strcmp(function, "event_base_loop") == 0)
             return true;
         is_in_handler |=
