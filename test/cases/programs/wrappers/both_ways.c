@@ -18,13 +18,18 @@ static void *call_once(void *unused)
 static void work(int tag)
 {
     double in[8], out[8] = { 0 };
+    char packed[64];
     MPI_Request first, second;
     int found = 0;
 
     MPI_Irecv(in, 8, MPI_DOUBLE, self, tag, MPI_COMM_WORLD, &first);
     for (int i = 0; i < 6 && !found; i++) {
-        if (i == 5)
+        if (i == 5) {
             MPI_Send(out, tag % 8, MPI_DOUBLE, self, tag, MPI_COMM_WORLD);
+            /* It cannot overtake, so the test is sure to find the first message. */
+            MPI_Sendrecv(out, tag % 3, MPI_INT, self, tag, packed, 8 * (1 + tag % 8), MPI_PACKED,
+                         self, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
         MPI_Test(&first, &found, MPI_STATUS_IGNORE);
     }
     MPI_Wait(&first, MPI_STATUS_IGNORE);
@@ -34,8 +39,6 @@ static void work(int tag)
     MPI_Recv(in, 4, MPI_INT, self, tag + 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Wait(&second, MPI_STATUS_IGNORE);
     MPI_Send(out, 1, MPI_INT, self, -5 - tag, MPI_COMM_WORLD); /* refused */
-    MPI_Sendrecv(out, tag % 3, MPI_INT, self, tag, in, 1 + tag % 8, MPI_DOUBLE, self, tag,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Allreduce(out, in, 1 + tag % 8, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     MPI_Reduce(out, in, tag % 8, MPI_INT, tag % 4 ? MPI_SUM : MPI_MIN, 1, MPI_COMM_WORLD);
     MPI_Bcast(in, 1, MPI_FLOAT, 1, MPI_COMM_WORLD);
