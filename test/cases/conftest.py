@@ -61,6 +61,16 @@ def two_hosts():
     return lambda *options: [script, "run", *options]
 
 
+@pytest.fixture
+def hydra_on_two_hosts(two_hosts, tmp_path):
+    """hydra_on_two_hosts(N) are the options with which MPICH puts N ranks on each of them."""
+    ssh = tmp_path / "ssh"
+    ssh.write_text(f'#!/bin/sh\nexec {two_hosts()[0]} ssh "$@"\n')
+    ssh.chmod(0o755)
+    return lambda ranks: ["-hosts", f"alpha:{ranks},beta:{ranks}", "-launcher", "ssh",
+                          "-launcher-exec", ssh]
+
+
 @pytest.fixture(scope="session", params=["ompio", "romio", "mpich"])
 def implementation(request):
     """Repeats the test for every implementation of MPI-IO."""

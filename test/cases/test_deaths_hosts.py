@@ -51,6 +51,19 @@ def test_one_address_on_both_hosts_and_the_flag_that_mends_it(start, openmpi, tw
     assert any("MTU of eth0" in note and "1400 on beta" in note for note in notes)
 
 
+def test_ucx_fails_on_an_address_that_both_hosts_have(start, mpich, two_hosts, hydra_on_two_hosts):
+    if not mpich.is_system:
+        pytest.skip("only Debian's MPICH is known to use UCX")
+    job = start(mpich, 2, mpich.compile(EXCHANGE), prefix=two_hosts("--virbr0"),
+                mpirun=hydra_on_two_hosts(1),
+                env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "virbr0"})
+    finding = first_problem(job)
+    assert (finding["layer"], finding["rule"]) == ("network", "startup.shared-address")
+    assert finding["summary"].startswith("virbr0 has the address 192.168.122.1 on both")
+    assert "UCX_NET_DEVICES" in finding["hint"] and "Connection refused" in words(finding)
+    assert "no progress" not in job.text_report()
+
+
 def test_the_first_death_is_on_the_host_whose_clock_is_ahead(start, openmpi, two_hosts):
     finding = first_problem(start(openmpi, 2, openmpi.compile("deaths/die.c"), "sigkill",
                                   prefix=two_hosts(), mpirun=OVER_TCP))

@@ -33,22 +33,16 @@ def signal_all_ranks(job, count, number):
 
 
 @pytest.fixture
-def on_two_hosts(start, two_hosts, tmp_path):
+def on_two_hosts(start, two_hosts, hydra_on_two_hosts, tmp_path):
     """Ranks 0-1 are on alpha and 2-3 on beta. The logs are "shared", "local" or "unwritable"."""
     def launch(mpi, logs, *arguments, env=None, prefix=(), mpirun=()):
-        hosts = ["-H", "alpha:2,beta:2"]
-        if mpi.family == "mpich":
-            hosts = ["-hosts", "alpha:2,beta:2", "-launcher", "ssh", "-launcher-exec", ssh]
+        hosts = hydra_on_two_hosts(2) if mpi.family == "mpich" else ["-H", "alpha:2,beta:2"]
         directory = {"shared": tmp_path / "logs", "local": f"{tmp_path}/$(hostname)",
                      "unwritable": "/dev/null/logs"}[logs]
         return start(mpi, 4, "sh", "-c", f'MPIWHY_DIR={directory} exec "$@"', "sh",
                      mpi.compile(FATES), *arguments, mpirun=[*hosts, *mpirun],
                      prefix=[*prefix, *two_hosts()],
                      env=PATIENT | {"UCX_TLS": "tcp,self"} | (env or {}))
-
-    ssh = tmp_path / "ssh"
-    ssh.write_text(f'#!/bin/sh\nexec {two_hosts()[0]} ssh "$@"\n')
-    ssh.chmod(0o755)
     return launch
 
 

@@ -69,7 +69,7 @@ static void add_status(struct strbuf *line, const struct findings *findings,
         strbuf_printf(line, "had made no progress for %s when last recorded", stalled.text);
     else if (overview->status == JOB_UNHEARD)
         strbuf_printf(line, "had run for %s when last recorded", ran.text);
-    else if (ended_in_a_hang(findings, overview->cause))
+    else if (ended_in_a_hang(findings, overview->cause) && findings->stalled_seconds > 0)
         strbuf_printf(line, "had made no progress for %s when it ended", stalled.text);
     else
         strbuf_printf(line, "ended after %s, unfinished", ran.text);

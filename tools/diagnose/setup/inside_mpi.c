@@ -3,6 +3,7 @@
 #include "diagnose/causes/causes.h"
 #include "diagnose/causes/values.h"
 #include "diagnose/network/hosts.h"
+#include "diagnose/network/network.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
 
@@ -180,6 +181,14 @@ bool inside_mpi_explain(const struct job *job, struct findings *findings)
     if (known || finding->layer != LAYER_UNKNOWN || (!count && finding->kind != KIND_TRANSPORT))
         return known;
 
+    for (struct witness *each = witnesses; each < witnesses + count; each++) {
+        if (network_blame_named_address(job, finding, each->said)) {
+            each->match = pattern_find("[0-9]+(\\.[0-9]+){3}", each->said);
+            if (each->match)
+                quote_match(finding, each);
+            return true;
+        }
+    }
     /* The last words of a crash are better chosen, and lead it anyway. */
     for (size_t i = 0; i < count && !known && finding->kind != KIND_CRASH; i++)
         if (*mpi_wrote(witnesses[i].rank))
