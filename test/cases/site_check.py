@@ -149,7 +149,7 @@ def test_time_limit_says_hung_or_working(timed_out, name, errors):
 
 
 def test_jobs_lists_them_and_clean_takes_the_right_ones(ended, timed_out, site):
-    failed = ["abort", *3 * ["crash"], *2 * ["deadlock"], "io-error", *2 * ["unknown"]]
+    failed = ["abort", *3 * ["crash"], *2 * ["deadlock"], "io-error", *2 * ["killed"]]
     assert site.kinds() == sorted(["healthy", *failed])
     site.tool("clean", "--older-than=0")
     assert site.kinds() == failed

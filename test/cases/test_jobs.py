@@ -85,7 +85,7 @@ def test_a_job_that_is_killed_at_work_has_a_kind(start, mpi):
     job.kill()
     wait_until(lambda: not listed(job.logs)["jobs"][0]["running"])
     found = listed(job.logs)
-    assert found["jobs"][0]["failed"] and found["jobs"][0]["kind"] in ("killed", "unexplained")
+    assert found["jobs"][0]["failed"] and found["jobs"][0]["kind"] == "killed"
     assert [cause["name"] for cause in found["by_cause"]] == [found["jobs"][0]["rule"]]
 
 

@@ -59,14 +59,25 @@ static bool is_suspended(const struct summary *summary, const struct job *job)
     return summary->life == FILES_IN_USE;
 }
 
+/* A job that met its time limit at work has only a note. */
+static const struct finding *note_of_kill(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i]->kind == KIND_KILLED)
+            return findings->list.items[i];
+    return NULL;
+}
+
 static void take_verdict(struct summary *summary, const struct overview *overview,
-                         struct arena *arena)
+                         const struct findings *findings, struct arena *arena)
 {
     const struct finding *cause = overview->cause;
     summary->status = job_status_name(overview->status);
     summary->verdict = overview_verdict(overview);
     summary->failed = overview->status == JOB_UNFINISHED || overview->status == JOB_STALLED ||
                       (cause && cause->severity == SEVERITY_ERROR);
+    if (!cause && summary->failed)
+        cause = note_of_kill(findings);
     summary->words = copy_of(arena, cause ? cause->summary : overview->unknown);
     if (cause) {
         summary->kind = finding_kind_name(cause->kind);
@@ -90,7 +101,7 @@ static void take_job(struct summary *summary, const struct job *job, struct aren
         summary->words = "all its ranks are stopped";
         overview.cause = NULL;
     } else {
-        take_verdict(summary, &overview, arena);
+        take_verdict(summary, &overview, &findings, arena);
     }
     summary->program = arena_strdup(arena, job->worlds.items[0]->program);
     summary->size = job->worlds.items[0]->size;

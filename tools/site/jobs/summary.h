@@ -19,8 +19,8 @@ struct summary {
     const char *batch_id; /* or NULL */
     const char *status;   /* as in merge's JSON, or "suspended" */
     const char *verdict;  /* "healthy", "fault" or "unknown" */
-    /* Of the first error or warning; NULL if there is none, but that the kind and rule of a job
-     * that failed without one are "unexplained". */
+    /* Of the first error or warning; or, in a job that failed without one, of the note on its kill.
+     * Failing that, such a job's kind and rule are "unexplained". Otherwise NULL. */
     const char *kind, *rule, *severity, *layer;
     const char *words; /* its summary, or else what is not known; NULL for a healthy job */
     int size, worlds;
