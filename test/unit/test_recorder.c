@@ -141,6 +141,22 @@ START_TEST(a_list_past_the_budget_lies_outside_the_record)
 }
 END_TEST
 
+START_TEST(the_cache_grows_to_hold_the_calls_of_many_communicators)
+{
+    enum { COMMUNICATORS = 2000, ROUNDS = 10 };
+    int misses = 0;
+
+    for (int i = 0; i < ROUNDS * COMMUNICATORS; i++) {
+        struct call_key key = { .site = 100, .handle = 0x84000000 + i % COMMUNICATORS };
+        if (call_cache_find(recorder_self, key, false))
+            continue;
+        call_cache_keep(recorder_self, key, (struct cached_call){ 0 });
+        misses += i >= (ROUNDS - 1) * COMMUNICATORS;
+    }
+    ck_assert_int_lt(misses, COMMUNICATORS / 10);
+}
+END_TEST
+
 START_TEST(a_cached_call_holds_until_its_type_or_anything_is_forgotten)
 {
     struct call_key key = { .site = 100, .handle = 5, .type = 6, .rank = 2, .id = CALL_Send };
@@ -352,6 +368,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, ever_new_handles_lose_no_request);
     tcase_add_test(tests, threads_share_an_entry_once_their_own_have_taken_a_quarter);
     tcase_add_test(tests, a_list_past_the_budget_lies_outside_the_record);
+    tcase_add_test(tests, the_cache_grows_to_hold_the_calls_of_many_communicators);
     tcase_add_test(tests, a_cached_call_holds_until_its_type_or_anything_is_forgotten);
     tcase_add_test(tests, threads_that_pass_handles_on_with_no_lock_find_their_own_requests);
     tcase_add_test(tests, freed_teams_are_forgotten_oldest_first);

@@ -5,7 +5,8 @@
 
 #include "record/tables/recorder.h"
 
-enum { CALL_CACHE_BITS = 10, CALL_CACHE_SIZE = 1 << CALL_CACHE_BITS };
+/* A thread uses the start of its cache, and twice as much whenever that has proved too little. */
+enum { CALL_CACHE_FIRST_BITS = 9, CALL_CACHE_SIZE = 1 << 13 };
 
 /* What a call does not have is 0. */
 struct call_key {
@@ -62,7 +63,7 @@ static inline struct cached_call *call_cache_place(const struct recorder_thread 
 {
     uint32_t sum = (uint32_t)(key.site + key.handle + key.type) + (uint32_t)key.rank + key.id;
 
-    return &thread->cache[sum * UINT32_C(0x9e3779b1) >> (32 - CALL_CACHE_BITS)];
+    return &thread->cache[sum * UINT32_C(0x9e3779b1) >> thread->cache_shift];
 }
 
 static inline struct cached_call *call_cache_other_place(const struct recorder_thread *thread,

@@ -95,6 +95,7 @@ bool recorder_take_slot(struct recorder_thread *thread, uint32_t index, uint32_t
 static void add_holder(struct thread_memory *memory)
 {
     memory->thread.cache = memory->cache;
+    memory->thread.cache_shift = 32 - CALL_CACHE_FIRST_BITS;
     __atomic_store_n(&holders[slots_used++], &memory->thread, __ATOMIC_RELEASE);
 }
 

@@ -61,8 +61,8 @@ struct recorder_thread {
     struct state_call *current;
     struct cached_call *cache;
     uint32_t mask;
-    uint32_t tid;    /* 0 while the slot is vacant */
-    uint16_t number; /* of the slot */
+    uint32_t cache_shift; /* takes a hash of 32 bits to the part of the cache that is in use */
+    uint16_t number;      /* of the slot */
     bool locked;
     bool knows_shared;
     uint32_t last_set;
@@ -74,7 +74,7 @@ struct recorder_thread {
         *last_poll; /* the one that is the current call; or the last, which is unused */
     struct repeatable_poll {
         uint64_t site;
-        uint64_t moment;  /* see wrap/quick_poll.h */
+        uint64_t moment;  /* see wrap/quick_wait.h */
         uint64_t entries; /* of the ring, at that moment */
         uint64_t handle;
         union {
@@ -87,6 +87,7 @@ struct recorder_thread {
         uint16_t id;
     } polls[REPEATABLE_POLLS + 1];
     unsigned polls_replaced;
+    unsigned calls_evicted; /* from the cache, since it last grew */
     unsigned depth;
     unsigned lists_replaced;
     /* The `depth` calls whose callbacks made the current one. Not on the stack, which may be left.
@@ -98,6 +99,7 @@ struct recorder_thread {
     } outer[FRAME_DEPTH_MAX - 1];
 
     struct wait_list lists[THREAD_LISTS];
+    uint32_t tid;             /* 0 while the slot is vacant */
     struct state_peer unread; /* takes the messages that are not tallied */
 };
 
