@@ -97,7 +97,6 @@ struct state_end {
     struct state_request request;
     struct state_binding binding;
     struct state_memory memory;
-    uint64_t oom_kills_at_end; /* on the host, as it vanished; its keeper counts them */
 };
 
 #endif

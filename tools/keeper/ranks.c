@@ -87,7 +87,7 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
         end->flags,
         end->ended_ns,
         end->request.at_ns,
-        end->oom_kills_at_end,
+        record->summary.oom_kills_at_end,
         end->how ? state_count(record, SECTION_extents) : 0, /* stdio flushes after the exit */
     };
     return hash_bytes(0, parts, sizeof parts);
@@ -110,7 +110,7 @@ void kept_rank_observe(struct kept_rank *rank)
         rank->rounds_without_heartbeat++;
         rank->is_gone = process_state(rank->pid) == PROCESS_GONE;
         if (rank->is_gone && record && !record->end.how && now - rank->heartbeat_at < DYING_SECONDS)
-            record->end.oom_kills_at_end = (uint64_t)(oom_kills_now() - rank->oom_kills);
+            record->summary.oom_kills_at_end = (uint64_t)(oom_kills_now() - rank->oom_kills);
     }
     rank->is_silent = rank->is_gone || (rank->rounds_without_heartbeat >= SILENT_ROUNDS &&
                                         now - rank->heartbeat_at >= SILENT_SECONDS);

@@ -56,10 +56,10 @@ struct rank_stack {
     const struct stack *stack; /* never NULL, but it may have no frames */
     /* The rest is as in struct state_stack. */
     uint32_t tid;
-    enum state_activity activity;
+    enum state_activity activity : 16;
     uint16_t flags;
     uint16_t looks;
-    uint16_t depth, steady; /* in addresses, so that `stack` may be deeper by what was inlined */
+    uint8_t depth, steady; /* in addresses, so that `stack` may be deeper by what was inlined */
     uint32_t cpu_ms, window_ms;
     uint32_t waits_for;
     const char *name, *syscall, *file; /* "" for none */

@@ -62,7 +62,7 @@ const struct rank *killed_find_starved(const struct job *job, const struct death
         size_t counted = 0;
         map_get_index(&kills, (uintptr_t)rank->host, &counted);
         /* A full host is no proof against a rank that sat waiting: the job may just have hung. */
-        bool starved = counted > (size_t)new_kills(memory) || rank->end->oom_kills_at_end ||
+        bool starved = counted > (size_t)new_kills(memory) || rank->summary->oom_kills_at_end ||
                        (ended && ran_out(memory) && rank_idle_seconds(rank) < 1);
         if (ending->fate == FATE_VANISHED && starved &&
             (!largest || memory->resident > largest->end->memory.resident))
@@ -114,7 +114,7 @@ static void explain_vanished(struct finding *finding, const struct death *death)
 {
     const struct rank *rank = death->rank;
     const struct rank *witness = find_witness(rank);
-    bool starved = witness || rank->end->oom_kills_at_end || ran_out(&rank->end->memory);
+    bool starved = witness || rank->summary->oom_kills_at_end || ran_out(&rank->end->memory);
 
     finding_summary(finding, "%s %s killed %s", finding_who(finding),
                     finding->ranks.count > 1 ? "were" : "was",
@@ -129,10 +129,10 @@ static void explain_vanished(struct finding *finding, const struct death *death)
         finding_evidence(finding, "the kernel's count of out-of-memory kills %s rose by %d",
                          memory->oom_kills_are_hosts ? "on the host" : "in the control group",
                          new_kills(memory));
-    } else if (rank->end->oom_kills_at_end) {
+    } else if (rank->summary->oom_kills_at_end) {
         finding_evidence(finding,
                          "the kernel's count of out-of-memory kills on the host rose by %s",
-                         human_count(rank->end->oom_kills_at_end).text);
+                         human_count(rank->summary->oom_kills_at_end).text);
     }
     if (!death->is_first)
         finding_evidence(

@@ -25,7 +25,8 @@ struct reading {
 
 #define KEEP(reading, table, count) arena_copy((reading)->arena, table, count, sizeof *(table))
 
-/* Leaves out the end of a record, from `used` bytes into its last member. */
+/* Leaves out the end of a record, from `used` bytes into its last member. A member added after that
+ * one makes every rank keep it all. */
 #define KEEP_START(reading, record, last, used)                                                    \
     arena_copy((reading)->arena, record, 1,                                                        \
                (char *)(&(record)->last + 1) == (char *)((record) + 1)                             \
