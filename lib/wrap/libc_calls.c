@@ -6,6 +6,7 @@
 #include "files/alone.h"
 #include "files/ordinary.h"
 #include "host/facts.h"
+#include "record/store/store.h"
 #include "record/tables/log.h"
 #include "record/tables/recorder.h"
 #include "runtime/mpi_words.h"
@@ -17,8 +18,12 @@ static libc_observe_fn *start_observing;
 static void show_part(int descriptor, const void *bytes, size_t length)
 {
     output_written(descriptor, bytes, length);
-    if (mpi_words_written(descriptor, bytes, length))
-        facts_log_room();
+    if (!mpi_words_written(descriptor, bytes, length))
+        return;
+    facts_log_room();
+    /* After such a line MPICH's launcher kills at once, and a scheduler then the keeper too. */
+    if (descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO)
+        store_finish();
 }
 
 static void show_output(const struct libc_call *call)

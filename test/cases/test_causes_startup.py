@@ -107,6 +107,15 @@ def test_the_real_fault_gets_its_layer_setting_and_cure(request, start, cause):
     assert re.search(fault.says, finding["summary"]) and finding["hint"], finding
 
 
+def test_the_cause_is_stored_before_a_scheduler_kills_the_keeper(start, mpich):
+    """All that is in a namespace of processes ends with the launcher, as in a batch job's step."""
+    if not mpich.is_system:
+        pytest.skip("how this fault shows depends on how the MPI is built")
+    step = [*in_namespaces(SMALL_SHM), "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    job = start(mpich, 4, mpich.compile(PROGRAM), "", prefix=step, env={"MPIWHY_STATE": "buffered"})
+    assert first_problem(job)["rule"].endswith(".small-shm")
+
+
 def test_each_row_is_provoked_or_marked():
     table = (ROOT / "tools/diagnose/causes/causes.table").read_text()
     rows = re.findall(r"(?m)^(\S+) in-mpi \|(.*(?:\n .*)*)", table)

@@ -84,6 +84,7 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
         record->watch.look_tick,
         record->events.reports,
         end->how,
+        end->how ? 0 : rank->asked, /* it foresees a kill */
         end->flags,
         end->ended_ns,
         end->request.at_ns,

@@ -5,6 +5,7 @@
 #include "diagnose/deaths/death.h"
 #include "diagnose/network/hosts.h"
 #include "diagnose/network/network.h"
+#include "model/events.h"
 #include "model/rank_facts.h"
 
 enum { STACKS_SHOWN = 3 };
@@ -28,7 +29,9 @@ void startup_takes_blame(struct finding *cause)
 struct arrivals {
     struct rankset inside;
     struct rankset missing;
-    bool any_through; /* or may be, since its host's last copy */
+    bool any_through;
+    bool any_stale; /* it may have got through since its host's last copy */
+    bool any_complaint;
     bool any_stalled;
     double longest_wait;
 };
@@ -39,7 +42,8 @@ static void count_arrivals(const struct world *world, struct arrivals *arrivals)
         const struct rank *rank = &world->ranks[number];
         if (rank_is_starting(rank)) {
             rankset_add(&arrivals->inside, number);
-            arrivals->any_through |= rank->stale;
+            arrivals->any_stale |= rank->stale;
+            arrivals->any_complaint |= rank_event(rank, EVENT_mpi_wrote, NULL) != NULL;
             arrivals->any_stalled |= (rank->watch->flags & STATE_WATCH_STALLED) != 0;
             if (rank_idle_seconds(rank) > arrivals->longest_wait)
                 arrivals->longest_wait = rank_idle_seconds(rank);
@@ -118,7 +122,8 @@ static void check_arrivals(const struct world *world, struct findings *findings)
     struct arrivals arrivals = { 0 };
     count_arrivals(world, &arrivals);
     /* Some ranks through and others not, in a job that has ended, is only the moment of a kill. */
-    bool gave_up = arrivals.inside.count && !arrivals.any_through && job_has_ended(world->job);
+    bool gave_up = arrivals.inside.count && !arrivals.any_through &&
+                   (!arrivals.any_stale || arrivals.any_complaint) && job_has_ended(world->job);
     if (arrivals.inside.count && (arrivals.any_stalled || gave_up)) {
         struct finding *finding =
             findings_add(findings, KIND_STARTUP, SEVERITY_ERROR, LAYER_UNKNOWN);
