@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "format/ascii.h"
 #include "format/textbuf.h"
 #include "record/tables/log.h"
 #include "runtime/call_count.h"
@@ -159,10 +160,11 @@ static void take_reason(enum last_words_occasion occasion)
     if (occasion == LAST_WORDS_ABORTING && take_abort_message())
         return;
     if (occasion != LAST_WORDS_ENDED && take_exception(occasion)) {
-        /* A handler may print more of an exception than what() gives. */
+        /* A handler may print more of an exception than what() gives; std::terminate does not. */
         const char *printed = words.output.lines.text, *text = words.reason.text;
         const char *quoted = *text ? strstr(printed, text) : NULL;
-        if (quoted && words.reason.source == WORDS_CXX && strlen(quoted) > strlen(text))
+        if (quoted && words.reason.source == WORDS_CXX && strlen(quoted) > strlen(text) &&
+            !text_starts_with(printed, "terminate called"))
             memcpy(words.reason.text, quoted, strlen(quoted) + 1);
         return;
     }

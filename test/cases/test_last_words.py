@@ -34,7 +34,7 @@ def stored(job):
     (CXX, "routine", 'threw std::range_error "cell 1000"'),
     long(CXX, "future", 'threw std::range_error "late"'),
     long(CXX, "thread", 'threw char const* "no halo"'),
-    long(CXX, "new", "could not allocate 1 PiB and threw std::bad_alloc"),
+    (CXX, "new", "could not allocate 1 PiB and threw std::bad_alloc"),
     long(CXX, "closed", 'reported "cannot open mesh.dat"'),
     long(FORTRAN, "stop", 'reported "ERROR STOP the time step is zero"'),
 ])
