@@ -9,7 +9,7 @@ static const struct {
     uint32_t limit;
     const char *what;
 } LIMITS[] = {
-    { SECTION_rings, STATE_GAP_THREADS, STATE_THREADS, "threads in MPI" },
+    { SECTION_threads, STATE_GAP_THREADS, STATE_THREADS, "threads in MPI" },
     { SECTION_requests, STATE_GAP_REQUESTS, STATE_REQUESTS, "pending requests" },
     { SECTION_peers, STATE_GAP_PEERS, STATE_PEERS, "peers" },
     { SECTION_checkpoints, STATE_GAP_TEAMS, STATE_TEAMS, "communicators, files and windows" },
