@@ -20,6 +20,9 @@ TRIED = [name for name, kinds, body in ROWS
 QUICK = {"invalid-rank", "missing-file", "damaged-heap"}
 ON_MPICH = {"too-many-communicators", "truncated", "window-access"}
 HANGS = {"hdf5-structure"}
+# Where the records show the leak or the file, its finding comes before the row's.
+MORE_EXACT = {"too-many-communicators": "leak", "mapped-file": "short-mapping",
+              "file-size-limit": "size-limit"}
 IN_FORTRAN = {"namelist", "short-input"}
 IN_PYTHON = {
     "hdf5-structure": "import h5py; f = h5py.File('a.h5', 'w', driver='mpio', comm=MPI.COMM_WORLD);"
@@ -55,7 +58,7 @@ def test_the_real_fault_gets_its_rule(request, start, cause):
         job.wait_for_report(lambda report: report.problems and report["stacks"])
         job.kill()
     finding = first_problem(job)
-    assert finding["rule"] == f"{finding['kind']}.{cause}", finding
+    assert finding["rule"] == f"{finding['kind']}.{MORE_EXACT.get(cause, cause)}", finding
     assert finding["hint"]
     if cause == "missing-file":
         assert finding["sites"][0]["line"] == marked_line(FAULTS, cause)

@@ -71,7 +71,8 @@ def verdict(job, way):
     if way in ("deadlock", "stall"):
         report = job.wait_for_report(
             lambda report: report.problems and report.problems[0]["kind"] != "startup" and
-            any(site["callers"] for site in report.problems[0]["sites"][:1]))
+            any(site["callers"] for site in report.problems[0]["sites"][:1]) and
+            (way != "stall" or report.problems[0]["rule"] == "stalled-rank.sleeping"))
         job.kill()
         return report.problems[0]
     job.wait()

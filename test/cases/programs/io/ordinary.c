@@ -409,6 +409,18 @@ static void disguise_stdio(void)
     *slot = NULL;
 }
 
+/* Before the preload's constructor looks at stdio. */
+static void disguise_if_asked(int argc, char **argv, char **variables)
+{
+    (void)argc, (void)argv;
+    for (; *variables; variables++)
+        if (strcmp(*variables, "DISGUISE_STDIO=1") == 0)
+            disguise_stdio();
+}
+__attribute__((used,
+               section(".preinit_array"))) static void (*const early)(int, char **,
+                                                                      char **) = disguise_if_asked;
+
 int main(int argc, char **argv)
 {
 #define BY_ONE(name)                                                                               \
@@ -455,8 +467,6 @@ int main(int argc, char **argv)
 
     for (int i = 0; i < BIG; i++)
         data[i] = (char)(i % 251);
-    if (getenv("DISGUISE_STDIO"))
-        disguise_stdio();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
