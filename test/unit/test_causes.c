@@ -84,11 +84,19 @@ START_TEST(a_limit_that_is_not_set_is_not_blamed)
     ck_assert_ptr_nonnull(strstr(finding->summary, "ibv_create_cq(cqe=4096) failed"));
 }
 
+/* Which of UCX's steps fails depends on what the other ranks hold at that moment. */
+static const char *const SHM_IS_FULL[] = {
+    "mm_iface.c:758 UCX ERROR mm_iface failed to allocate receive FIFO",
+    "UCX ERROR failed to create a receive descriptor memory pool for the MM transport",
+    "mpool.c:226 UCX ERROR Failed to allocate memory pool (name=mm_recv_desc) chunk: Out of memory",
+    "mm_iface.c:801 UCX ERROR failed to get the first receive descriptor",
+    "UCX ERROR failed to allocate a descriptor for MM",
+};
+
 START_TEST(a_rank_that_found_shm_full_tells_without_the_one_that_filled_it)
 {
     builder_log(b, 0, "room use=shm path=/dev/shm size=262144 free=0");
-    const char *said = "mm_iface.c:758 UCX ERROR mm_iface failed to allocate receive FIFO";
-    ck_assert_pstr_eq(fail_in_mpi(said)->cause, "small-shm");
+    ck_assert_pstr_eq(fail_in_mpi(SHM_IS_FULL[_i])->cause, "small-shm");
 }
 
 START_TEST(the_end_of_an_error_stack_is_quoted)
@@ -173,7 +181,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, create, destroy);
     tcase_add_loop_test(tests, a_row_from_a_report_is_never_certain, 0, COUNT_OF(REPORTED));
     tcase_add_test(tests, a_limit_that_is_not_set_is_not_blamed);
-    tcase_add_test(tests, a_rank_that_found_shm_full_tells_without_the_one_that_filled_it);
+    tcase_add_loop_test(tests, a_rank_that_found_shm_full_tells_without_the_one_that_filled_it, 0,
+                        COUNT_OF(SHM_IS_FULL));
     tcase_add_test(tests, the_end_of_an_error_stack_is_quoted);
     tcase_add_loop_test(tests, a_fault_is_the_gpus_only_inside_mpi, 0, 2);
     tcase_add_test(tests, different_libraries_explain_a_start_that_hangs);
