@@ -260,6 +260,7 @@ void ending_start(struct state_end *state_end)
         state_end->clock = clock_name();
         state_end->alive_ns = ending_now_ns();
         memory_start(&state_end->memory, "", state_end->alive_ns);
+        store_note_kill_counter(memory_kill_counter());
         ending.end = state_end;
         on_exit(on_process_exit, NULL);
     }

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "format/oom_kills.h"
 #include "format/state.h"
 
 #define LINK_WAKE_SIGNAL SIGURG
@@ -42,6 +43,7 @@ struct link {
     char directory[PATH_MAX]; /* it may hold placeholders */
     char support_group[256];
     char config[PATH_MAX]; /* the site file, or "" */
+    char kill_counter[OOM_KILLS_PATH];
     enum link_storage storage;
     bool job_is_given;
     struct link_settings settings;

@@ -320,7 +320,7 @@ struct state_summary {
     uint16_t init_call BOUND(call);     /* that started MPI */
     uint16_t finalize_call BOUND(call); /* that ended it, or is still owed */
     uint32_t sessions;                  /* that are open */
-    uint64_t oom_kills_at_end;          /* on the host, as it vanished; its keeper counts them */
+    uint64_t oom_kills_at_end;          /* as it vanished; its keeper counts them */
 };
 
 #endif

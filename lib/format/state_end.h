@@ -68,7 +68,7 @@ struct state_memory {
     uint64_t host_available;
     uint64_t cgroup_limit; /* the tightest one above the rank; 0 when there is none */
     uint64_t cgroup_used;
-    int32_t oom_kills_at_start; /* in that cgroup, or else on the host; -1: unreadable */
+    int32_t oom_kills_at_start; /* in its cgroup, or else on the host; -1: unreadable */
     int32_t oom_kills;
     uint32_t oom_kills_are_hosts;
     uint32_t sample_count; /* ever taken, one per marked change; the ring keeps the latest */

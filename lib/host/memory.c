@@ -1,8 +1,8 @@
 #include "host/memory.h"
 
+#include "format/oom_kills.h"
 #include "system/kernel_file.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -10,7 +10,7 @@
 
 #define SAMPLE_EVERY_NS UINT64_C(1000000000)
 
-enum { MARKED_CHANGE = 8 /* an eighth */, NEARLY_FULL_PERCENT = 90, FOLDER_MAX = 400 };
+enum { MARKED_CHANGE = 8 /* an eighth */, FOLDER_MAX = 400 };
 
 struct cgroup_version {
     const char *line; /* what precedes the group's path in /proc/self/cgroup */
@@ -32,11 +32,11 @@ static struct {
     const struct cgroup_version *version;
     char own_group[FOLDER_MAX];
     char limiting_group[FOLDER_MAX];
-    const char *counting_group; /* NULL: the host's count is used */
+    size_t mount_length;
+    char counter[OOM_KILLS_PATH];
     uint64_t sampled_ns;
     uint64_t sampled_peak;
     uint64_t last_resident;
-    bool was_short;
 } watch;
 
 static uint64_t known(int64_t number)
@@ -45,12 +45,12 @@ static uint64_t known(int64_t number)
 }
 
 /* Walks up from the rank's group, since a scheduler sets the limit on the job's. */
-static void find_limit(struct state_memory *memory, size_t mount_length)
+static void find_limit(struct state_memory *memory)
 {
     char folder[FOLDER_MAX];
     memcpy(folder, watch.own_group, sizeof folder);
     uint64_t tightest = memory->host_total;
-    while (strlen(folder) >= mount_length) {
+    while (strlen(folder) >= watch.mount_length) {
         uint64_t limit = known(kernel_file_number(folder, watch.version->limit));
         if (limit && limit < tightest) {
             memory->cgroup_limit = tightest = limit;
@@ -72,47 +72,45 @@ static void find_group(struct state_memory *memory, const char *root)
         watch.version = &versions[i];
         snprintf(watch.own_group, FOLDER_MAX, "%s%s%.*s", root, versions[i].mount,
                  (int)strcspn(path, "\n"), path);
-        find_limit(memory, strlen(root) + strlen(versions[i].mount));
+        watch.mount_length = strlen(root) + strlen(versions[i].mount);
+        find_limit(memory);
         return;
     }
 }
 
-static int64_t group_kills(const char *group)
-{
-    char events[256];
-    kernel_file_read(group, watch.version->events, events, sizeof events);
-    return kernel_text_number(events, "oom_kill ");
-}
-
-static int64_t host_kills(void)
-{
-    static char table[8192]; /* too much for a handler's stack */
-    static atomic_flag in_use = ATOMIC_FLAG_INIT;
-
-    if (atomic_flag_test_and_set(&in_use))
-        return -1;
-    kernel_file_read(watch.proc, "vmstat", table, sizeof table);
-    int64_t kills = kernel_text_number(table, "oom_kill ");
-    atomic_flag_clear(&in_use);
-    return kills;
-}
-
 void memory_count_kills(struct state_memory *memory)
 {
-    int64_t kills = watch.counting_group ? group_kills(watch.counting_group) : host_kills();
+    int kills = oom_kills_read(watch.counter);
     if (kills >= 0)
-        memory->oom_kills = (int32_t)kills;
+        memory->oom_kills = kills;
 }
 
-/* Version 2 counts a kill in every group above the victim's, version 1 only in that one. */
+const char *memory_kill_counter(void)
+{
+    return watch.counter;
+}
+
+static bool try_counter(const char *folder, const char *name)
+{
+    snprintf(watch.counter, sizeof watch.counter, "%s/%s", folder, name);
+    return oom_kills_read(watch.counter) >= 0;
+}
+
+/* The kernel counts a kill in the victim's nearest group that controls memory, whoever's limit was
+ * reached. Version 2 also counts it in those above, where the rank's neighbours see it. The host's
+ * count comes last, since it takes in other jobs. */
 static void choose_counter(struct state_memory *memory)
 {
+    char folder[FOLDER_MAX];
     bool counts_upwards = watch.version == &versions[1];
-    const char *group = counts_upwards ? watch.limiting_group : watch.own_group;
-    bool shared = counts_upwards || strcmp(watch.own_group, watch.limiting_group) == 0;
-    if (memory->cgroup_limit && shared && group_kills(group) >= 0)
-        watch.counting_group = group;
-    memory->oom_kills_are_hosts = !watch.counting_group;
+
+    memcpy(folder, counts_upwards && memory->cgroup_limit ? watch.limiting_group : watch.own_group,
+           sizeof folder);
+    for (; watch.version && strlen(folder) >= watch.mount_length; *strrchr(folder, '/') = '\0')
+        if (try_counter(folder, watch.version->events))
+            return;
+    try_counter(watch.proc, "vmstat");
+    memory->oom_kills_are_hosts = true;
 }
 
 static uint64_t read_resident(void)
@@ -166,13 +164,6 @@ void memory_start(struct state_memory *memory, const char *root, uint64_t now_ns
     memory->resident_at_start = memory->resident;
 }
 
-static bool is_short(const struct state_memory *memory)
-{
-    uint64_t host_used = memory->host_total - memory->host_available;
-    return host_used / NEARLY_FULL_PERCENT > memory->host_total / 100 ||
-           memory->cgroup_used / NEARLY_FULL_PERCENT > memory->cgroup_limit / 100;
-}
-
 void memory_tick(struct state_memory *memory, uint64_t now_ns)
 {
     struct rusage usage;
@@ -183,8 +174,5 @@ void memory_tick(struct state_memory *memory, uint64_t now_ns)
         return;
 
     take_sample(memory, now_ns);
-    watch.was_short |= is_short(memory);
-    /* The host's table is slow to read, so it waits until a kill is plausible. */
-    if (watch.counting_group || watch.was_short)
-        memory_count_kills(memory);
+    memory_count_kills(memory);
 }

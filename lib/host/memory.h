@@ -16,4 +16,7 @@ void memory_tick(struct state_memory *memory, uint64_t now_ns);
 /* Reads the count of kills for lack of memory. Async-signal-safe. */
 void memory_count_kills(struct state_memory *memory);
 
+/* The file that it reads. */
+const char *memory_kill_counter(void);
+
 #endif

@@ -1,9 +1,10 @@
 """How the first rank ended, in real jobs."""
 
 import os
-import re
 import resource
 import signal
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -105,7 +106,17 @@ def test_the_out_of_memory_killer(small_cgroup, start, each_mpi):
     finding = first_problem(start(each_mpi, 2, *small_cgroup, each_mpi.compile(DIE), "leak"))
     assert (finding["kind"], finding["layer"], finding["ranks"]) == ("killed", "system", [1])
     assert "limit of 128 MiB" in words(finding)
-    assert re.search("kills (in the control group|on the host) rose by 1", words(finding))
+    assert "kills in the control group rose by 1" in words(finding)
+
+
+def test_another_jobs_lack_of_memory_is_not_the_cause(small_cgroup, start, openmpi):
+    job = start(openmpi, 2, openmpi.compile("deaths/exchange.c"))
+    job.wait_until(lambda: "running" in job.stdout)
+    other = subprocess.run([*small_cgroup, sys.executable, "-c", "bytearray(b'x') * 2**29"])
+    assert other.returncode == -signal.SIGKILL
+    os.kill(job.rank_pid(1), signal.SIGKILL)
+    finding = first_problem(job)
+    assert (finding["rule"], finding["layer"], finding["ranks"]) == ("killed", "unknown", [1])
 
 
 def test_a_cpu_time_limit(start, mpi):

@@ -77,6 +77,39 @@ START_TEST(version_1_without_a_limit_leaves_the_host)
 }
 END_TEST
 
+START_TEST(kills_are_counted_in_the_ranks_own_group_without_a_limit_too)
+{
+    static const struct {
+        const char *groups, *counter;
+    } hosts[] = {
+        { "4:memory:/job/task\n0::/\n", "sys/fs/cgroup/memory/job/task/memory.oom_control" },
+        { "0::/job/task\n", "sys/fs/cgroup/job/memory.events" },
+    };
+    make_host(hosts[_i].groups);
+    put(hosts[_i].counter, "oom_kill_disable 0\nunder_oom 0\noom_kill 12\n");
+    memory_start(&memory, root, 0);
+    put("proc/vmstat", "oom_kill 41\n");
+    memory_tick(&memory, SECOND);
+    ck_assert(memory.oom_kills == 12 && !memory.oom_kills_are_hosts);
+    put(hosts[_i].counter, "oom_kill 13\noom_group_kill 7\n");
+    memory_tick(&memory, 2 * SECOND);
+    ck_assert_int_eq(memory.oom_kills, 13);
+}
+END_TEST
+
+START_TEST(the_count_is_found_anywhere_in_a_long_table)
+{
+    make_host("");
+    for (int before = 490; before < 520; before++) {
+        char *table = xasprintf("no_oom_kill %0*d\noom_kill 1234\nnext 5\n", before - 13, 7);
+        put("proc/vmstat", table);
+        memory_start(&memory, root, 0);
+        ck_assert_int_eq(memory.oom_kills, 1234);
+        free(table);
+    }
+}
+END_TEST
+
 START_TEST(only_marked_changes_are_kept)
 {
     make_host("");
@@ -115,6 +148,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, forget_memory, NULL);
     tcase_add_test(tests, the_tightest_limit_above_the_rank_counts);
     tcase_add_test(tests, version_1_without_a_limit_leaves_the_host);
+    tcase_add_loop_test(tests, kills_are_counted_in_the_ranks_own_group_without_a_limit_too, 0, 2);
+    tcase_add_test(tests, the_count_is_found_anywhere_in_a_long_table);
     tcase_add_test(tests, only_marked_changes_are_kept);
     tcase_add_test(tests, nothing_readable_is_unknown);
 }

@@ -25,7 +25,6 @@ struct kept_rank {
     uint64_t heartbeat, news;
     unsigned rounds_without_heartbeat, notices_read;
     double heartbeat_at;
-    long oom_kills; /* on the host, before that heartbeat */
     double held_at; /* since when it has waited for the job's verdict; or 0 */
     struct rank_log log;
 };

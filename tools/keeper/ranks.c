@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "format/process.h"
-#include "keeper/oom_kills.h"
 
 #include <string.h>
 #include <sys/shm.h>
@@ -40,7 +39,6 @@ bool kept_rank_receive(struct kept_rank *rank, int connection)
         .number = segment->state.header.rank,
         .has_news = true,
         .heartbeat_at = clock_seconds(),
-        .oom_kills = oom_kills_earlier(),
     };
     return true;
 }
@@ -94,6 +92,15 @@ static uint64_t news_of(const struct kept_rank *rank, const struct state *record
     return hash_bytes(0, parts, sizeof parts);
 }
 
+/* The rank has read the same count within its last second. */
+static void count_last_kills(const struct link *link, struct state *record)
+{
+    int seen = record->end.memory.oom_kills, now = oom_kills_read(link->kill_counter);
+
+    if (seen >= 0 && now > seen)
+        record->summary.oom_kills_at_end = (uint64_t)(now - seen);
+}
+
 void kept_rank_observe(struct kept_rank *rank)
 {
     /* First, since an answer covers all that was recorded before the question. */
@@ -106,12 +113,11 @@ void kept_rank_observe(struct kept_rank *rank)
         rank->heartbeat = heartbeat;
         rank->heartbeat_at = now;
         rank->rounds_without_heartbeat = 0;
-        rank->oom_kills = oom_kills_earlier();
     } else if (!rank->is_gone) {
         rank->rounds_without_heartbeat++;
         rank->is_gone = process_state(rank->pid) == PROCESS_GONE;
         if (rank->is_gone && record && !record->end.how && now - rank->heartbeat_at < DYING_SECONDS)
-            record->summary.oom_kills_at_end = (uint64_t)(oom_kills_now() - rank->oom_kills);
+            count_last_kills(rank->link, record);
     }
     rank->is_silent = rank->is_gone || (rank->rounds_without_heartbeat >= SILENT_ROUNDS &&
                                         now - rank->heartbeat_at >= SILENT_SECONDS);

@@ -381,6 +381,12 @@ void store_note_lost_data(void)
         atomic_store(&store.link->has_lost_data, true);
 }
 
+void store_note_kill_counter(const char *path)
+{
+    if (has_keeper())
+        memcpy(store.link->kill_counter, path, strnlen(path, sizeof store.link->kill_counter - 1));
+}
+
 bool store_must_end(void)
 {
     return has_keeper() && atomic_load(&store.link->must_end);

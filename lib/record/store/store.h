@@ -45,6 +45,10 @@ void store_leave(void);
 /* Has store_finish wait likewise once the rank exits, with whatever status. */
 void store_note_lost_data(void);
 
+/* Where the keeper is to count out-of-memory kills if the rank vanishes. Its neighbours cannot
+ * always: Hydra kills them first. */
+void store_note_kill_counter(const char *path);
+
 /* Whether the job hangs, and the user has asked for it to be ended then. */
 bool store_must_end(void);
 

@@ -114,7 +114,9 @@ static void explain_vanished(struct finding *finding, const struct death *death)
 {
     const struct rank *rank = death->rank;
     const struct rank *witness = find_witness(rank);
-    bool starved = witness || rank->summary->oom_kills_at_end || ran_out(&rank->end->memory);
+    const struct state_memory *counted = &(witness ? witness : rank)->end->memory;
+    uint64_t kills = witness ? (uint64_t)new_kills(counted) : rank->summary->oom_kills_at_end;
+    bool starved = kills || ran_out(&rank->end->memory);
 
     finding_summary(finding, "%s %s killed %s", finding_who(finding),
                     finding->ranks.count > 1 ? "were" : "was",
@@ -124,16 +126,10 @@ static void explain_vanished(struct finding *finding, const struct death *death)
                      rank->stale ? " (by its host's last copy; it may have got further)" : "");
     add_trend(finding, rank);
     add_limits(finding, rank);
-    if (witness) {
-        const struct state_memory *memory = &witness->end->memory;
-        finding_evidence(finding, "the kernel's count of out-of-memory kills %s rose by %d",
-                         memory->oom_kills_are_hosts ? "on the host" : "in the control group",
-                         new_kills(memory));
-    } else if (rank->summary->oom_kills_at_end) {
-        finding_evidence(finding,
-                         "the kernel's count of out-of-memory kills on the host rose by %s",
-                         human_count(rank->summary->oom_kills_at_end).text);
-    }
+    if (kills)
+        finding_evidence(finding, "the kernel's count of out-of-memory kills %s rose by %s",
+                         counted->oom_kills_are_hosts ? "on the host" : "in the control group",
+                         human_count(kills).text);
     if (!death->is_first)
         finding_evidence(
             finding, "the order of the deaths cannot be told for sure: %s",
