@@ -91,10 +91,9 @@ static void count(struct entry_point entry_point, const char *what, uint64_t han
     pthread_mutex_unlock(&lock);
 }
 
-void leaks_made_type(struct entry_point entry_point, int result, const MPI_Datatype *made)
+void leaks_made_type(struct entry_point entry_point, MPI_Datatype made)
 {
-    if (result == MPI_SUCCESS)
-        count(entry_point, "datatype", HANDLE_KEY(*made));
+    count(entry_point, "datatype", HANDLE_KEY(made));
 }
 
 /* The empty group is predefined, and need not be freed. */

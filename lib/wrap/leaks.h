@@ -6,7 +6,7 @@
 #include "wrap/frame.h"
 
 /* After a call that makes one. */
-void leaks_made_type(struct entry_point entry_point, int result, const MPI_Datatype *made);
+void leaks_made_type(struct entry_point entry_point, MPI_Datatype made);
 void leaks_made_group(struct entry_point entry_point, int result, const MPI_Group *made);
 void leaks_made_operator(struct entry_point entry_point, int result, const MPI_Op *made);
 

@@ -25,8 +25,8 @@ void probe_poll_rarely(struct frame *frame, int source, int tag, MPI_Comm comm)
             (struct cached_call){ .team_id = frame->call->team, .peer = frame->call->peer });
 }
 
-static __attribute__((noinline)) int32_t
-count_from_new_sender(struct recorder_thread *thread, struct team *team, const MPI_Status *status)
+int32_t receive_count_from_new_sender(struct recorder_thread *thread, struct team *team,
+                                      const MPI_Status *status)
 {
     recorder_widen_edit(thread);
 
@@ -38,18 +38,6 @@ count_from_new_sender(struct recorder_thread *thread, struct team *team, const M
         call_cache_keep(thread, peer_by_team(team, status->MPI_SOURCE),
                         (struct cached_call){ .peer = known->peer, .tallies = tallies });
     return known->peer;
-}
-
-int32_t receive_count_matched(struct recorder_thread *thread, struct team *team,
-                              const MPI_Status *status)
-{
-    const struct cached_call *sender =
-        call_cache_find(thread, peer_by_team(team, status->MPI_SOURCE), false);
-
-    if (RARELY(!sender))
-        return count_from_new_sender(thread, team, status);
-    tally_add(&sender->tallies->received, team->id, status->MPI_TAG);
-    return sender->peer;
 }
 
 void receive_note_matched(struct recorder_thread *thread, struct team *team,

@@ -124,10 +124,23 @@ static inline void receive_want_status(struct frame *frame, MPI_Status **status)
         *status = &frame->status;
 }
 
+int32_t receive_count_from_new_sender(struct recorder_thread *thread, struct team *team,
+                                      const MPI_Status *status);
+
 /* Counts the message that `status` tells of, and returns who sent it. Like the next, it widens
  * the edit if it needs to. */
-int32_t receive_count_matched(struct recorder_thread *thread, struct team *team,
-                              const MPI_Status *status);
+static inline int32_t receive_count_matched(struct recorder_thread *thread, struct team *team,
+                                            const MPI_Status *status)
+{
+    const struct cached_call *sender =
+        call_cache_find(thread, peer_by_team(team, status->MPI_SOURCE), false);
+
+    if (RARELY(!sender))
+        return receive_count_from_new_sender(thread, team, status);
+    tally_add(&sender->tallies->received, team->id, status->MPI_TAG);
+    return sender->peer;
+}
+
 /* The same for the thread's current call, which then says what it has matched. */
 void receive_note_matched(struct recorder_thread *thread, struct team *team,
                           const MPI_Status *status);

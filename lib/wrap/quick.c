@@ -76,6 +76,23 @@ void quick_keep_window(struct frame *frame, MPI_Datatype type, int target, MPI_W
         keep(frame, frame->id, HANDLE_KEY(win), type, target, facts_of(frame));
 }
 
+struct cached_call *quick_renew_type(struct recorder_thread *thread, struct call_key key)
+{
+    struct cached_call *cached = call_cache_place(thread, key);
+    MPI_Count size;
+
+    if (!cached_call_has_key(cached, key))
+        cached = call_cache_other_place(thread, cached);
+    if (!cached_call_has_key(cached, key) || cached->generation != call_cache_generation() ||
+        mpi.Type_size_x((MPI_Datatype)(uintptr_t)key.type, &size) != MPI_SUCCESS || size < 0)
+        return NULL;
+    cached->type_bytes = (uint64_t)size;
+    cached->type_code = TYPE_DERIVED;
+    keep_order();
+    cached->stamp = cached->generation + __atomic_load_n(cached->type_frees, __ATOMIC_RELAXED);
+    return cached;
+}
+
 /* The frame that the long way would have by now. */
 static void adopt(struct frame *frame, struct recorder_thread *thread, unsigned traits, int result)
 {

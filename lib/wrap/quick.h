@@ -44,6 +44,10 @@ void quick_keep_collective(struct frame *frame, MPI_Datatype type, MPI_Op op, in
                            MPI_Comm comm);
 void quick_keep_window(struct frame *frame, MPI_Datatype type, int target, MPI_Win win);
 
+/* For a call that is in the cache but for its datatype, which the program has made anew under the
+ * same handle. NULL for any other. */
+struct cached_call *quick_renew_type(struct recorder_thread *thread, struct call_key key);
+
 /* These close the call. */
 int quick_failed(struct recorder_thread *thread, const struct cached_call *cached, int result);
 int quick_received_wildcard(struct recorder_thread *thread, const struct cached_call *cached,
@@ -105,8 +109,12 @@ static inline bool quick_find(struct quick *quick, uint64_t handle, bool has_typ
 
     struct call_key key = quick_key(quick->site, quick->id, handle, type, rank);
 
-    if (!quick->is_first_try)
-        return (quick->cached = call_cache_find(quick->thread, key, has_type));
+    if (!quick->is_first_try) {
+        quick->cached = call_cache_find(quick->thread, key, has_type);
+        if (!quick->cached && has_type && type_is_made(type))
+            quick->cached = quick_renew_type(quick->thread, key);
+        return quick->cached;
+    }
     quick->cached = call_cache_place(quick->thread, key);
     KEEP_POINTER(quick->cached);
     return cached_call_holds(quick->cached, key, has_type);
@@ -219,7 +227,8 @@ static inline bool quick_receive(struct quick *quick, int count, MPI_Datatype ty
 
     bool wildcard = RARELY(source == MPI_ANY_SOURCE) || RARELY(tag == TAG_ANY);
 
-    if (wildcard && (quick->is_first_try || (source != MPI_PROC_NULL && !quick->cached->team)))
+    if (wildcard &&
+        ((quick->is_first_try && status) || (source != MPI_PROC_NULL && !quick->cached->team)))
         return false;
     quick_begin(quick, count, tag);
     if (wildcard && status && source != MPI_PROC_NULL) {
@@ -401,7 +410,7 @@ static inline int quick_posted(struct quick *quick, const MPI_Request *handle)
         return quick_posted_rarely(quick->thread, cached, handle);
     request_fill(request, call, sends ? REQUEST_SENDS : REQUEST_RECEIVES, cached->tallies,
                  thread->number);
-    if (!sends && !quick->is_first_try && is_wildcard(call->peer, call->tag))
+    if (!sends && RARELY(cached->team) && is_wildcard(call->peer, call->tag))
         request_make_wildcard(request, cached->team);
     return quick_close(thread);
 }

@@ -5,19 +5,6 @@
 uint32_t requests_needing_status;
 MPI_Request request_shared_by_sends;
 
-static void set_flags(struct request *request, unsigned flags)
-{
-    int more = !!(flags & REQUEST_NEEDS_STATUS) - !!(request->flags & REQUEST_NEEDS_STATUS);
-
-    if (!recorder_is_shared())
-        requests_needing_status += (uint32_t)more;
-    else if (more > 0 && !requests_may_need_status())
-        __atomic_store_n(&requests_needing_status, 1, __ATOMIC_RELAXED);
-    keep_order();
-    request->flags = (uint8_t)flags;
-    keep_order();
-}
-
 /* Every other persistent request sends, receives or is a collective. */
 static bool is_partitioned(const struct request *request)
 {
@@ -29,7 +16,7 @@ static void discard(struct request *request)
     bool holds_team = request->flags & (REQUEST_WILDCARD | REQUEST_COLLECTIVE);
     bool has_partitions = is_partitioned(request);
 
-    set_flags(request, 0);
+    request_set_flags(request, 0);
     if (has_partitions)
         partitions_detach(request);
     if (holds_team)
@@ -43,7 +30,7 @@ static struct completion *take_completion(struct frame *frame, struct request *r
     if (!(request->flags & REQUEST_FOLLOWED))
         return NULL;
     recorder_widen_edit(frame->thread);
-    set_flags(request, request->flags & ~REQUEST_FOLLOWED);
+    request_set_flags(request, request->flags & ~REQUEST_FOLLOWED);
     return request->subject;
 }
 
@@ -92,12 +79,6 @@ static struct state_peer *own_tallies(const struct frame *frame, struct request 
     return request->tallies;
 }
 
-void request_make_wildcard(struct request *request, struct team *team)
-{
-    team_hold(request->subject = team);
-    set_flags(request, REQUEST_RECEIVES | REQUEST_WILDCARD);
-}
-
 struct request *request_find_surely(struct recorder_thread *thread, MPI_Request handle,
                                     uint64_t bindings)
 {
@@ -137,7 +118,7 @@ static void describe(struct frame *frame, struct request *request)
         flags |= REQUEST_PERSISTENT | REQUEST_SETTLED;
         request->entry->status = STATE_REQUEST_UNSTARTED;
     }
-    set_flags(request, flags);
+    request_set_flags(request, flags);
 }
 
 static bool list_has(const struct wait_list *list, MPI_Request handle)
@@ -274,7 +255,7 @@ static bool finish(struct frame *frame, struct request *request, const MPI_Statu
 
     if (active) {
         count_outcome(frame, request, status);
-        set_flags(request, (request->flags & ~REQUEST_CANCELLED) | REQUEST_SETTLED);
+        request_set_flags(request, (request->flags & ~REQUEST_CANCELLED) | REQUEST_SETTLED);
         request->entry->status = STATE_REQUEST_IDLE;
     }
     if (!kept)
@@ -328,7 +309,7 @@ void request_cancel(struct frame *frame, const MPI_Request *handle)
     struct request *request = find_and_show(frame, handle);
 
     if (request && !(request->flags & REQUEST_SETTLED)) {
-        set_flags(request, request->flags | REQUEST_CANCELLED);
+        request_set_flags(request, request->flags | REQUEST_CANCELLED);
         request->entry->status = STATE_REQUEST_CANCELLING;
     }
 }

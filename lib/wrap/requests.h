@@ -36,6 +36,19 @@ static inline bool requests_may_need_status(void)
     return RARELY(__atomic_load_n(&requests_needing_status, __ATOMIC_RELAXED));
 }
 
+static inline void request_set_flags(struct request *request, unsigned flags)
+{
+    int more = !!(flags & REQUEST_NEEDS_STATUS) - !!(request->flags & REQUEST_NEEDS_STATUS);
+
+    if (!recorder_is_shared())
+        requests_needing_status += (uint32_t)more;
+    else if (more > 0 && !requests_may_need_status())
+        __atomic_store_n(&requests_needing_status, 1, __ATOMIC_RELAXED);
+    keep_order();
+    request->flags = (uint8_t)flags;
+    keep_order();
+}
+
 /* Likewise, but found by seeing it given out twice: UCX, Open MPI 5 and MPICH 3 each have one for
  * sends, and none says which. 0 until then. */
 extern HIDDEN MPI_Request request_shared_by_sends;
@@ -64,7 +77,11 @@ static inline void request_post_instant(struct recorder_thread *thread, uint64_t
 }
 
 /* Makes a receive that has just been filled one with a wildcard. The team's members are held. */
-void request_make_wildcard(struct request *request, struct team *team);
+static inline void request_make_wildcard(struct request *request, struct team *team)
+{
+    team_hold(request->subject = team);
+    request_set_flags(request, REQUEST_RECEIVES | REQUEST_WILDCARD);
+}
 
 /* After any call that makes a request. */
 void request_post(struct frame *frame, const MPI_Request *handle);
@@ -120,8 +137,14 @@ static inline bool request_complete_plain(const struct recorder_thread *thread,
 static inline bool request_complete(struct frame *frame, struct request *request,
                                     const MPI_Status *status)
 {
-    return request_complete_plain(frame->thread, request) ||
-           request_complete_rarely(frame, request, status);
+    if (request->flags != (REQUEST_RECEIVES | REQUEST_WILDCARD) || !status)
+        return request_complete_plain(frame->thread, request) ||
+               request_complete_rarely(frame, request, status);
+    receive_count_matched(frame->thread, request->subject, status);
+    request_set_flags(request, 0);
+    team_drop(request->subject);
+    request_destroy(request);
+    return true;
 }
 
 void request_start(struct frame *frame, struct request *request);

@@ -141,21 +141,8 @@ void team_bind(struct team *team, uint64_t handle)
     has_new_of_one |= is_comm_of_one(team);
 }
 
-void team_hold(struct team *team)
+void team_end(struct team *team)
 {
-    if (recorder_is_shared())
-        __atomic_fetch_add(&team->references, 1, __ATOMIC_RELAXED);
-    else
-        team->references++;
-}
-
-void team_drop(struct team *team)
-{
-    if (team == &team_unknown ||
-        (recorder_is_shared() ? __atomic_sub_fetch(&team->references, 1, __ATOMIC_ACQ_REL)
-                              : --team->references) > 0)
-        return;
-
     int saved_errno = errno;
 
     if (recorder_self)

@@ -47,9 +47,8 @@ struct team *team_make_alike(const struct frame *frame, enum state_team_kind kin
 struct state_team team_child_facts(const struct team *parent);
 
 void team_bind(struct team *team, uint64_t handle);
-/* A team lasts until it has been dropped once more than held. These need no lock. */
-void team_hold(struct team *team);
-void team_drop(struct team *team);
+/* For team_drop. */
+void team_end(struct team *team);
 /* After a call that frees frame->team. */
 void team_released(struct frame *frame);
 /* After a local call that names a team. Not while editing. */
@@ -57,6 +56,23 @@ void team_named(int result, uint64_t handle, const char *name);
 /* Visits the communicators that have no other local member, if any was made since the last time.
  * Not while editing. */
 void teams_visit_new_of_one(void (*visit)(MPI_Comm comm));
+
+/* A team lasts until it has been dropped once more than held. These need no lock. */
+static inline void team_hold(struct team *team)
+{
+    if (recorder_is_shared())
+        __atomic_fetch_add(&team->references, 1, __ATOMIC_RELAXED);
+    else
+        team->references++;
+}
+
+static inline void team_drop(struct team *team)
+{
+    if (team != &team_unknown &&
+        RARELY((recorder_is_shared() ? __atomic_sub_fetch(&team->references, 1, __ATOMIC_ACQ_REL)
+                                     : --team->references) == 0))
+        team_end(team);
+}
 
 /* As team_hold, and ranks can still be translated after the program has freed the handle. */
 void team_hold_members(struct team *team);

@@ -7,6 +7,7 @@
 
 struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 uint32_t type_frees[1 << TYPE_CACHE_BITS];
+MPI_Datatype types_made[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type)
 {
@@ -27,17 +28,28 @@ void type_learn(struct type_facts *facts, MPI_Datatype type)
     __atomic_store_n(&facts->type, type, __ATOMIC_RELAXED);
 }
 
+void type_made(struct entry_point entry_point, int result, const MPI_Datatype *made)
+{
+    if (result != MPI_SUCCESS)
+        return;
+    __atomic_store_n(&types_made[type_cached(*made) - type_cache], *made, __ATOMIC_RELAXED);
+    leaks_made_type(entry_point, *made);
+}
+
 static void forget(MPI_Datatype type)
 {
     __atomic_store_n(&type_cached(type)->type, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&types_made[type_cached(type) - type_cache], 0, __ATOMIC_RELAXED);
     __atomic_fetch_add(&type_frees[type_cached(type) - type_cache], 1, __ATOMIC_RELAXED);
     type_shape_forget(type);
 }
 
 void types_forget_all(void)
 {
-    for (size_t i = 0; i < 1 << TYPE_CACHE_BITS; i++)
+    for (size_t i = 0; i < 1 << TYPE_CACHE_BITS; i++) {
         forget(type_cache[i].type);
+        forget(types_made[i]);
+    }
 }
 
 /* Before, since another thread may get the handle at once. And after, since a callback in the call

@@ -17,8 +17,13 @@ struct type_facts {
 extern HIDDEN struct type_facts type_cache[1 << TYPE_CACHE_BITS];
 /* By the same index: how often a type has been forgotten there. */
 extern HIDDEN uint32_t type_frees[1 << TYPE_CACHE_BITS];
+/* And the latest that the program has made, until it is freed. MPI can be asked about that one with
+ * no risk of an error. */
+extern HIDDEN MPI_Datatype types_made[1 << TYPE_CACHE_BITS];
 
 void type_learn(struct type_facts *facts, MPI_Datatype type);
+/* After a call that makes one. From any thread, and not while editing. */
+void type_made(struct entry_point entry_point, int result, const MPI_Datatype *made);
 /* Forgets the type, since its handle will be used again. */
 int wrap_Type_free(struct entry_point entry_point, MPI_Datatype *type);
 /* For a process that starts MPI again. */
@@ -28,6 +33,12 @@ void types_forget_all(void);
 static inline struct type_facts *type_cached(MPI_Datatype type)
 {
     return &type_cache[hash_index(HANDLE_KEY(type), TYPE_CACHE_BITS)];
+}
+
+static inline bool type_is_made(MPI_Datatype type)
+{
+    return type &&
+           __atomic_load_n(&types_made[type_cached(type) - type_cache], __ATOMIC_RELAXED) == type;
 }
 
 /* Valid until the next call. */

@@ -37,6 +37,7 @@ void call_cache_keep(struct recorder_thread *thread, struct call_key key, struct
     facts.type = key.type;
     facts.rank = key.rank;
     facts.id = key.id;
+    facts.generation = call_cache_generation();
     facts.stamp = stamp_of(&facts);
     place->site = 0;
     keep_order();

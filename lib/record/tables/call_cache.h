@@ -41,7 +41,8 @@ struct cached_call {
         uint64_t op;      /* of a reduction */
         uint64_t instant; /* the handle of a send that was complete at once */
     };
-    uint64_t unused[2];
+    uint32_t generation; /* as it was when the call was kept */
+    uint32_t unused[3];
 };
 
 _Static_assert(sizeof(struct cached_call) == 128, "two cache lines");
