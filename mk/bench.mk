@@ -1,10 +1,11 @@
 # Benchmarks. Those of the preload run on Open MPI with a processor for each of two ranks.
-# PEER=LIBRARY measures another preload in the same way.
+# With PEER=LIBRARY, those that whole_job.py runs measure another preload in turn with ours.
 
 BENCH = $(BUILD)/bench
-BENCH_PRELOAD = $(abspath $(or $(PEER),$(LIBRARY)))
+BENCH_PRELOAD = $(abspath $(LIBRARY))
 BENCH_MPIRUN = $(subst mpicc,mpirun,$(MPICC_openmpi))
-WHOLE_JOB = MPIRUN=$(BENCH_MPIRUN) $(PYTHON) $(abspath test/bench/whole_job.py) $(BENCH_PRELOAD)
+WHOLE_JOB = MPIRUN=$(BENCH_MPIRUN) $(PYTHON) $(abspath test/bench/whole_job.py) \
+	$(BENCH_PRELOAD)$(if $(PEER),:$(abspath $(PEER)))
 # Peers leave their profiles where they run.
 in_scratch = rm -rf $(BENCH)/scratch && mkdir -p $(BENCH)/scratch && cd $(BENCH)/scratch &&
 PAIRS ?= 5
@@ -24,10 +25,8 @@ bench: bench-calls bench-python bench-footprint ## run all benchmarks
 bench-calls bench-python bench-footprint bench-application: $(LIBRARY) $(BACKEND_LIBRARIES) $(KEEPER)
 
 bench-calls: $(BENCH)/fortran-copy.so ## what a call costs; ONLY=PATTERN picks rows
-	@$(in_scratch) for ranks in '2 --bind-to hwthread' '1 --bind-to none'; do \
-		OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 900 \
-		$(BENCH_MPIRUN) -np $$ranks --use-hwthread-cpus -x LD_PRELOAD=$(BENCH_PRELOAD) \
-		../calls ../fortran-copy.so $(if $(ONLY),'$(value ONLY)') || exit 1; done
+	@$(in_scratch) $(WHOLE_JOB) calls $(PAIRS) ../calls ../fortran-copy.so \
+		$(if $(ONLY),'$(value ONLY)')
 
 bench-python: ## the same through mpi4py
 	@$(in_scratch) $(WHOLE_JOB) rows $(PAIRS) $(PYTHON) $(abspath test/bench/calls/python.py)

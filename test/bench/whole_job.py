@@ -1,8 +1,9 @@
-"""Runs whole jobs with and without a preload, in turn, and prints what it adds.
+"""Runs whole jobs with each preload in turn, and prints what each adds.
 
-    whole_job.py PRELOAD footprint PROGRAM
-    whole_job.py PRELOAD application PAIRS COMMAND...
-    whole_job.py PRELOAD rows PAIRS COMMAND...     one that prints lines of a name and a time in ns
+    whole_job.py PRELOAD[:PEER] footprint PROGRAM
+    whole_job.py PRELOAD[:PEER] application PAIRS COMMAND...
+    whole_job.py PRELOAD[:PEER] rows PAIRS COMMAND...    it prints lines of a name and a time in ns
+    whole_job.py PRELOAD[:PEER] calls PAIRS COMMAND...   it also times bare calls: see calls/main.c
 """
 
 import os
@@ -58,34 +59,65 @@ def footprint(preload, program):
           f"and the files have {churn['files']} bytes")
 
 
-def in_turn(preload, pairs, command):
-    runs = {None: [], preload: []}
+def footprints(preloads, program):
+    for preload in preloads:
+        print(Path(preload).name)
+        footprint(preload, program)
+
+
+def in_turn(preloads, pairs, command, ranks=2, binding=()):
+    runs = {preload: [] for preload in preloads}
     for turn in range(int(pairs)):
-        for library in (None, preload) if turn % 2 else (preload, None):
-            runs[library].append(run(library, 2, command))
+        for preload in preloads if turn % 2 else reversed(preloads):
+            runs[preload].append(run(preload, ranks, [*binding, *command]))
     return runs
 
 
-def rows(preload, pairs, *command):
-    times = {library: [dict(line.split() for line in output.splitlines()) for _, output, _ in runs]
-             for library, runs in in_turn(preload, pairs, command).items()}
-    for name in times[None][0]:
-        bare, wrapped = (statistics.median(float(row[name]) for row in times[library])
-                         for library in (None, preload))
-        print(f"{'mpi4py, ' + name:42} {bare:9.0f} {wrapped - bare:9.1f} {wrapped / bare:7.3f}")
+def medians(runs):
+    """Of lines that have a name and then numbers, between tabs."""
+    tables = [{name: list(map(float, numbers)) for name, *numbers in
+               (line.split("\t") for line in output.splitlines() if "\t" in line)}
+              for _, output, _ in runs]
+    return {name: list(map(statistics.median, zip(*(table[name] for table in tables))))
+            for name in tables[0]}
 
 
-def application(preload, pairs, *command):
-    times = {library: [seconds for seconds, _, _ in runs]
-             for library, runs in in_turn(preload, pairs, command).items()}
-    bare = times[None]
-    ratios = [wrapped / plain for plain, wrapped in zip(bare, times[preload])]
-    print(f"{command[0]}: bare {statistics.median(bare):.2f} s ({min(bare):.2f}-{max(bare):.2f}), "
-          f"ratio {statistics.median(ratios):.3f} ({min(ratios):.3f}-{max(ratios):.3f})")
+def print_heading(preloads):
+    print(f"{'':42} {'bare ns':>9}", *(f"{Path(preload).name:>20}" for preload in preloads))
+
+
+def print_row(name, bare, costs):
+    print(f"{name:42} {bare:9.0f}", *(f"{added:+10.1f} ns {ratio:6.3f}" for added, ratio in costs))
+
+
+def rows(preloads, pairs, *command):
+    plain, *tables = map(medians, in_turn([None, *preloads], pairs, command).values())
+    print_heading(preloads)
+    for name, (bare,) in plain.items():
+        print_row(name, bare, ((table[name][0] - bare, table[name][0] / bare) for table in tables))
+
+
+def calls(preloads, pairs, *command):
+    print_heading(preloads)
+    for ranks, binding in (2, "hwthread"), (1, "none"):
+        runs = in_turn(preloads, pairs, command, ranks, ["--bind-to", binding])
+        tables = list(map(medians, runs.values()))
+        for name, (bare, _, _) in tables[0].items():
+            print_row(name, bare, (table[name][1:] for table in tables))
+
+
+def application(preloads, pairs, *command):
+    bare, *others = ([seconds for seconds, _, _ in runs]
+                     for runs in in_turn([None, *preloads], pairs, command).values())
+    print(f"{command[0]}: bare {statistics.median(bare):.2f} s ({min(bare):.2f}-{max(bare):.2f})")
+    for preload, times in zip(preloads, others):
+        ratios = [wrapped / plain for plain, wrapped in zip(bare, times)]
+        print(f"{Path(preload).name}: ratio {statistics.median(ratios):.3f} "
+              f"({min(ratios):.3f}-{max(ratios):.3f})")
 
 
 if __name__ == "__main__":
-    MODES = {"footprint": footprint, "application": application, "rows": rows}
+    MODES = {"footprint": footprints, "application": application, "rows": rows, "calls": calls}
     if len(sys.argv) < 4 or sys.argv[2] not in MODES:
         sys.exit(__doc__)
-    MODES[sys.argv[2]](sys.argv[1], *sys.argv[3:])
+    MODES[sys.argv[2]](sys.argv[1].split(":"), *sys.argv[3:])

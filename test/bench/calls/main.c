@@ -1,5 +1,6 @@
 /* What a preload adds to MPI's shortest calls. The ranks alternate blocks of calls that go through
- * the preload with blocks that go straight to the library, and rank 0 prints the medians.
+ * the preload with blocks that go straight to the library, and rank 0 prints the medians: the
+ * bare time, the added time, and their ratio.
  *
  *   calls FORTRAN_COPY [PATTERN]     only the rows whose name matches the extended expression
  *
@@ -65,9 +66,8 @@ static void measure(const struct work *work)
         wrapped.Cancel(&requests[i]);
     wrapped.Waitall(work->pending, requests, MPI_STATUSES_IGNORE);
     if (rank == 0)
-        printf("%-42s %9.0f %9.1f %7.3f   %.3f-%.3f\n", work->name, quantile(plain, n, 0.5),
-               quantile(added, n, 0.5), quantile(ratio, n, 0.5), quantile(ratio, n, 0.25),
-               quantile(ratio, n, 0.75));
+        printf("%s\t%f\t%f\t%f\n", work->name, quantile(plain, n, 0.5), quantile(added, n, 0.5),
+               quantile(ratio, n, 0.5));
     fflush(stdout);
 }
 
@@ -119,8 +119,6 @@ int main(int argc, char **argv)
     if (is_alone) {
         measure_all(thread_works, &wanted);
     } else {
-        if (rank == 0)
-            printf("%-42s %9s %9s %7s   %s\n", "", "bare ns", "added ns", "ratio", "quartiles");
         measure_all(message_works, &wanted);
         measure_all(collective_works, &wanted);
         measure_all(request_works, &wanted);

@@ -44,4 +44,4 @@ def nanoseconds(work: Callable[[], None]) -> float:
 for row in ping_pong, pickled_ping_pong, allreduce:
     median = statistics.median(nanoseconds(row) for _ in range(BLOCKS))
     if PEER:
-        print(row.__name__, median)
+        print(f"mpi4py, {row.__name__}\t{median}")
