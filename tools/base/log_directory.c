@@ -21,6 +21,9 @@
 
 enum { OTHER_NAMES_MAX = 10000, OTHERS_WRITE = S_IWGRP | S_IWOTH };
 
+/* The longest that one host of a job may start after another. */
+enum { LAUNCH_SECONDS = 3600 };
+
 bool sharing_find(struct sharing *sharing, const char *group)
 {
     const struct group *entry = *group ? getgrnam(group) : NULL;
@@ -177,21 +180,40 @@ static const char *user_name(struct arena *arena)
                                                  : arena_printf(arena, "%u", geteuid());
 }
 
-int log_directory_make(const char *pattern, const char *job, struct sharing *sharing,
-                       char path[PATH_MAX])
+/* False if the name is too long. */
+static bool name_at(time_t when, const char *pattern, const char *user, const char *job,
+                    char path[PATH_MAX])
 {
-    size_t fixed = directory_fixed_length(pattern);
-    struct arena arena = { 0 };
     char date[32] = "";
     struct tm calendar;
-    if (localtime_r(&(time_t){ time(NULL) }, &calendar))
+    if (localtime_r(&when, &calendar))
         strftime(date, sizeof date, "%Y-%m-%d", &calendar);
     struct textbuf whole = textbuf_on(path, PATH_MAX);
-    directory_expand(&whole, pattern,
-                     (const char *[]){ pattern[fixed] ? user_name(&arena) : "", job, date });
-    arena_free(&arena);
+    directory_expand(&whole, pattern, (const char *[]){ user, job, date });
+    return !whole.cut;
+}
 
-    int error = whole.cut ? ENAMETOOLONG : 0;
+static bool choose_name(const char *pattern, const char *job, const char *folder,
+                        char path[PATH_MAX])
+{
+    struct arena arena = { 0 };
+    const char *user = pattern[directory_fixed_length(pattern)] ? user_name(&arena) : "";
+    char earlier[PATH_MAX];
+    time_t now = time(NULL);
+    bool fits = name_at(now, pattern, user, job, path);
+    if (folder && name_at(now - LAUNCH_SECONDS, pattern, user, job, earlier) &&
+        strcmp(earlier, path) != 0 &&
+        access(arena_printf(&arena, "%s/%s", earlier, folder), F_OK) == 0)
+        memcpy(path, earlier, strlen(earlier) + 1);
+    arena_free(&arena);
+    return fits;
+}
+
+int log_directory_make(const char *pattern, const char *job, const char *folder,
+                       struct sharing *sharing, char path[PATH_MAX])
+{
+    size_t fixed = directory_fixed_length(pattern);
+    int error = choose_name(pattern, job, folder, path) ? 0 : ENAMETOOLONG;
     struct strbuf made = { 0 };
     for (size_t at = 0, length; !error && path[at]; at += length) {
         size_t slashes = strspn(path + at, "/");

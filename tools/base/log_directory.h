@@ -23,10 +23,11 @@ struct sharing {
 /* `group` is a name, a number or "". False if there is no such group. */
 bool sharing_find(struct sharing *sharing, const char *group);
 
-/* Makes the directory of this user's job `job`, for today, and leaves its name in `path`. Returns 0
- * or an errno value. */
-int log_directory_make(const char *pattern, const char *job, struct sharing *sharing,
-                       char path[PATH_MAX]);
+/* Makes the directory of this user's job `job`, and leaves its name in `path`. It is today's,
+ * unless another host has made `folder`, which may be NULL, just before midnight. Returns 0 or an
+ * errno value. */
+int log_directory_make(const char *pattern, const char *job, const char *folder,
+                       struct sharing *sharing, char path[PATH_MAX]);
 
 /* Makes a job's folder, or takes the one that another of its hosts has made, and gives the owner
  * that the file system shows for it. EEXIST if anyone else could have written there. */

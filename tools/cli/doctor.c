@@ -29,7 +29,8 @@ static int check_hosts(const struct flags *flags)
     struct doctor doctor;
     plan_init(&plan, flags->operands, flags->given);
     char directory[PATH_MAX];
-    int error = log_directory_make(plan.options.dir, "doctor", &(struct sharing){ 0 }, directory);
+    int error =
+        log_directory_make(plan.options.dir, "doctor", NULL, &(struct sharing){ 0 }, directory);
     if (!doctor_open(&doctor, error ? plan.options.dir : directory))
         return EXIT_USAGE;
     *plan.options.exclude = '\0';

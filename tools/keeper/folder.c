@@ -112,9 +112,15 @@ static int create_host_file(struct folder *folder, const struct state_header *ra
     return EEXIST;
 }
 
+char *folder_name_of(const struct state_header *rank)
+{
+    return xasprintf("%.56s.%016" PRIx64, rank->job, rank->world);
+}
+
 int folder_create(struct folder *folder, const char *directory, const struct state_header *rank,
                   bool job_is_given)
 {
+    char *name = folder_name_of(rank);
     int error = EEXIST;
 
     folder->world = rank->world;
@@ -123,11 +129,12 @@ int folder_create(struct folder *folder, const char *directory, const struct sta
         if (clash)
             snprintf(suffix, sizeof suffix, ".%d", clash);
         snprintf(folder->job, sizeof folder->job, "%.56s%s", rank->job, job_is_given ? "" : suffix);
-        if (snprintf(folder->path, sizeof folder->path, "%s/%.56s.%016" PRIx64 "%s", directory,
-                     rank->job, rank->world, suffix) >= (int)sizeof folder->path)
-            return ENAMETOOLONG;
-        error = log_directory_make_folder(folder->path, &folder->sharing, &folder->owner);
+        bool fits = snprintf(folder->path, sizeof folder->path, "%s/%s%s", directory, name,
+                             suffix) < (int)sizeof folder->path;
+        error = fits ? log_directory_make_folder(folder->path, &folder->sharing, &folder->owner)
+                     : ENAMETOOLONG;
         error = error ? error : create_host_file(folder, rank);
     }
+    free(name);
     return error;
 }

@@ -26,6 +26,9 @@ struct folder {
     struct sharing sharing; /* set before folder_create */
 };
 
+/* "JOB.WORLD", for the caller to free. */
+char *folder_name_of(const struct state_header *rank);
+
 /* Makes the folder for the rank's world, and an empty host's file in it. */
 int folder_create(struct folder *folder, const char *directory, const struct state_header *rank,
                   bool job_is_given);

@@ -67,10 +67,12 @@ static int make_folder(struct keeper *keeper, struct folder *folder, const struc
     const struct link *link = keeper->ranks.items[0].link;
     struct statfs status;
     char directory[PATH_MAX];
+    char *name = folder_name_of(&record->header);
 
     sharing_find(&folder->sharing, link->support_group);
     int error =
-        log_directory_make(link->directory, record->header.job, &folder->sharing, directory);
+        log_directory_make(link->directory, record->header.job, name, &folder->sharing, directory);
+    free(name);
     if (error || statfs(directory, &status) != 0)
         return error ? error : errno;
     keeper->file_system = (long)status.f_type;
