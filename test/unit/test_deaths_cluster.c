@@ -3,7 +3,9 @@
 
 #include "unit.h"
 
+#include "diagnose/diagnose.h"
 #include "diagnose/network/network.h"
+#include "model/rank_facts.h"
 #include "support/deaths.h"
 
 static struct builder *b;
@@ -105,6 +107,48 @@ START_TEST(a_shared_address_counts_only_if_mpi_may_use_it)
 }
 END_TEST
 
+START_TEST(a_shared_address_is_the_cause_if_mpi_names_it)
+{
+    static const char *const addresses[] = { "172.17.0.1", "172.17.0.12" };
+    log_everywhere("interface name=docker0 address=172.17.0.1");
+    log_everywhere("mpi version=\"MPICH Version: 4.0.2\"");
+    builder_enter(b, 0, (struct state_call){ .call = CALL_Barrier });
+    builder_log(b, 0, "mpi-wrote progress=99 text=\"UCX ERROR connect(%s:4000) was odd\"",
+                addresses[_i]);
+    cluster_end(b, 0, STATE_END_EXIT, 1)->code = 1;
+    for (int rank = 1; rank < 4; rank++)
+        cluster_terminate(b, rank, 3);
+
+    struct findings findings = { 0 };
+    diagnose(builder_job(b), &findings);
+    const struct finding *finding = findings.list.items[0];
+    ck_assert_int_eq(finding->layer, _i ? LAYER_UNKNOWN : LAYER_NETWORK);
+    if (_i == 0)
+        expect_words(finding, "UCX_NET_DEVICES to the interface that joins the hosts, not docker0");
+    findings_free(&findings);
+}
+END_TEST
+
+START_TEST(a_peers_hang_up_is_told_from_a_lost_launcher)
+{
+    const struct place handler = { .function = "ompi_mpi_errors_are_fatal_comm_handler",
+                                   .owner = OWNER_MPI };
+    const struct place caller = { .function = _i ? "mca_btl_tcp_endpoint_close" : "pmix_event",
+                                  .owner = OWNER_MPI };
+    const struct place loop = { .function = "event_base_loop", .owner = OWNER_MPI };
+    const struct stack stack = { .depth = 3,
+                                 .frames = (const struct place *[]){ &handler, &caller, &loop } };
+    struct job_event exit_event = { .kind = EVENT_exit, .stack = &stack };
+    cluster_end(b, 0, STATE_END_EXIT, 1);
+    builder_log(b, 0, "exit status=1");
+    struct rank rank = builder_job(b)->ranks[0];
+    rank.events = &exit_event;
+    rank.event_count = 1;
+
+    ck_assert_int_eq(death_is_by_launcher_event(&rank), !_i);
+}
+END_TEST
+
 START_TEST(like_hosts_get_no_note_and_unlike_ones_do)
 {
     for (int rank = 0; rank < 4; rank++)
@@ -195,6 +239,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, the_sockets_of_an_earlier_stall_say_nothing);
     tcase_add_loop_test(tests, a_shared_address_counts_only_if_mpi_may_use_it, 0,
                         UNIT_COUNT(settings));
+    tcase_add_loop_test(tests, a_shared_address_is_the_cause_if_mpi_names_it, 0, 2);
+    tcase_add_loop_test(tests, a_peers_hang_up_is_told_from_a_lost_launcher, 0, 2);
     tcase_add_test(tests, like_hosts_get_no_note_and_unlike_ones_do);
     tcase_add_test(tests, ranks_on_one_core_are_named);
     tcase_add_test(tests, oversubscription_is_by_host);

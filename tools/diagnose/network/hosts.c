@@ -171,11 +171,16 @@ const char *shared_address_text(const struct shared_address *shared, struct aren
                         shared->other_host);
 }
 
-void shared_address_hint(const struct shared_address *shared, struct finding *finding)
+void shared_address_hint(const struct shared_address *shared, const char *said,
+                         struct finding *finding)
 {
     const char *excluded = setting(shared->rank, FIELD_OMPI_MCA_btl_tcp_if_exclude);
     finding_rule(finding, "shared-address");
-    if (*rank_fact(shared->rank, EVENT_mpi, FIELD_version) && !rank_uses_open_mpi(shared->rank))
+    if (strstr(said, "UCX"))
+        finding_hint(finding, "set UCX_NET_DEVICES to the interface that joins the hosts, not %s.",
+                     shared->names);
+    else if (*rank_fact(shared->rank, EVENT_mpi, FIELD_version) &&
+             !rank_uses_open_mpi(shared->rank))
         finding_hint(finding,
                      "if the job hangs between hosts, name an interface other than %s, with "
                      "`mpirun -iface`, UCX_NET_DEVICES or FI_TCP_IFACE.",

@@ -46,7 +46,9 @@ bool shared_address_harms(const struct rank *rank);
 /* "virbr0 has the address 192.168.122.1 on both nodea and nodeb" */
 const char *shared_address_text(const struct shared_address *shared, struct arena *arena);
 
-/* Sets the hint: the option that makes MPI leave those interfaces alone. */
-void shared_address_hint(const struct shared_address *shared, struct finding *finding);
+/* Sets the hint: the option that makes MPI leave those interfaces alone. `said` is what MPI wrote
+ * about the address, or "". */
+void shared_address_hint(const struct shared_address *shared, const char *said,
+                         struct finding *finding);
 
 #endif

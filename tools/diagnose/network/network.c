@@ -1,7 +1,6 @@
 #include "diagnose/network/network.h"
 
 #include "base/human.h"
-#include "base/text.h"
 #include "diagnose/network/hosts.h"
 #include "model/events.h"
 
@@ -193,7 +192,7 @@ static bool blame_shared_address(const struct hosts *hosts, struct finding *find
         return false;
     finding->layer = LAYER_NETWORK;
     finding_evidence(finding, "%s", shared_address_text(&shared, arena));
-    shared_address_hint(&shared, finding);
+    shared_address_hint(&shared, "", finding);
     return true;
 }
 
@@ -204,35 +203,6 @@ bool network_blame_setup(const struct job *job, struct finding *finding)
     bool blamed = blame_shared_address(&hosts, finding);
     hosts_free(&hosts);
     return blamed;
-}
-
-static bool names_address(const char *text, const char *address)
-{
-    for (const char *at = text; *address && (at = strstr(at, address)); at++)
-        if ((at == text || !is_digit(at[-1])) && !is_digit(at[strlen(address)]))
-            return true;
-    return false;
-}
-
-bool network_blame_named_address(const struct job *job, struct finding *finding, const char *said)
-{
-    struct hosts hosts;
-    struct shared_address shared;
-    struct arena *arena = &finding->owner->arena;
-    hosts_gather(&hosts, job);
-    bool is_named = shared_address_find(&hosts, arena, &shared) &&
-                    names_address(said, event_text(shared.interface, FIELD_address));
-    hosts_free(&hosts);
-    if (!is_named)
-        return false;
-    finding->layer = LAYER_NETWORK;
-    finding_summary(finding, "%s, and MPI tried to reach another host there: %s",
-                    shared_address_text(&shared, arena), finding->summary);
-    shared_address_hint(&shared, finding);
-    if (strstr(said, "UCX"))
-        finding_hint(finding, "set UCX_NET_DEVICES to the interface that joins the hosts, not %s.",
-                     shared.names);
-    return true;
 }
 
 static void blame_link(const struct inquiry *inquiry)

@@ -16,7 +16,4 @@ void network_explain(const struct job *job, struct finding *transport);
 /* For any failure inside MPI: blames an address that several hosts have, if MPI may be using it. */
 bool network_blame_setup(const struct job *job, struct finding *finding);
 
-/* For a failure of unknown cause: blames such an address if MPI's own words name it. */
-bool network_blame_named_address(const struct job *job, struct finding *finding, const char *said);
-
 #endif

@@ -50,7 +50,7 @@ static void check_addresses(const struct hosts *hosts, struct findings *findings
     struct finding *finding = add_note(findings, LAYER_NETWORK);
     finding->severity = suspect ? SEVERITY_WARNING : SEVERITY_NOTE;
     finding_summary(finding, "%s", text);
-    shared_address_hint(&shared, finding);
+    shared_address_hint(&shared, "", finding);
 }
 
 static int64_t cpus_of(const struct rank *rank)

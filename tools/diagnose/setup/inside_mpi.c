@@ -1,9 +1,9 @@
 #include "diagnose/setup/inside_mpi.h"
 
+#include "base/text.h"
 #include "diagnose/causes/causes.h"
 #include "diagnose/causes/values.h"
 #include "diagnose/network/hosts.h"
-#include "diagnose/network/network.h"
 #include "model/events.h"
 #include "model/rank_facts.h"
 
@@ -145,6 +145,38 @@ static bool blame_difference(struct findings *findings)
     return false;
 }
 
+static const char *find_address(const char *text, const char *address)
+{
+    for (const char *at = text; *address && (at = strstr(at, address)); at++)
+        if ((at == text || !is_digit(at[-1])) && !is_digit(at[strlen(address)]))
+            return at;
+    return NULL;
+}
+
+/* An address that several hosts have is the cause if MPI's own words name it. */
+static bool blame_named_address(const struct job *job, struct finding *finding,
+                                struct witness *witnesses, size_t count)
+{
+    struct hosts hosts;
+    struct shared_address shared;
+    struct arena *arena = &finding->owner->arena;
+    hosts_gather(&hosts, job);
+    bool is_shared = shared_address_find(&hosts, arena, &shared);
+    hosts_free(&hosts);
+    for (struct witness *each = witnesses; is_shared && each < witnesses + count; each++) {
+        each->match = find_address(each->said, event_text(shared.interface, FIELD_address));
+        if (!each->match)
+            continue;
+        finding->layer = LAYER_NETWORK;
+        finding_summary(finding, "%s, and MPI tried to reach another host there: %s",
+                        shared_address_text(&shared, arena), finding->summary);
+        shared_address_hint(&shared, each->said, finding);
+        quote_match(finding, each);
+        return true;
+    }
+    return false;
+}
+
 static bool may_come_from_mpi(const struct finding *finding)
 {
     switch (finding->kind) {
@@ -181,14 +213,8 @@ bool inside_mpi_explain(const struct job *job, struct findings *findings)
     if (known || finding->layer != LAYER_UNKNOWN || (!count && finding->kind != KIND_TRANSPORT))
         return known;
 
-    for (struct witness *each = witnesses; each < witnesses + count; each++) {
-        if (network_blame_named_address(job, finding, each->said)) {
-            each->match = pattern_find("[0-9]+(\\.[0-9]+){3}", each->said);
-            if (each->match)
-                quote_match(finding, each);
-            return true;
-        }
-    }
+    if (blame_named_address(job, finding, witnesses, count))
+        return true;
     /* The last words of a crash are better chosen, and lead it anyway. */
     for (size_t i = 0; i < count && !known && finding->kind != KIND_CRASH; i++)
         if (*mpi_wrote(witnesses[i].rank))
