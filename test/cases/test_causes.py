@@ -18,11 +18,10 @@ TRIED = [name for name, kinds, body in ROWS
          if CONDITION.search(body) and "known report" not in body and "in-mpi" not in kinds]
 
 QUICK = {"invalid-rank", "missing-file", "damaged-heap"}
-ON_MPICH = {"too-many-communicators", "truncated", "window-access"}
+ON_MPICH = {"too-many-communicators", "leak", "truncated", "window-access"}
 HANGS = {"hdf5-structure"}
-# Where the records show the leak or the file, its finding comes before the row's.
-MORE_EXACT = {"too-many-communicators": "leak", "mapped-file": "short-mapping",
-              "file-size-limit": "size-limit"}
+# Where the records show the leak or the file, these take the place of a row.
+CHOSEN_IN_CODE = ["leak", "short-mapping", "size-limit"]
 IN_FORTRAN = {"namelist", "short-input"}
 IN_PYTHON = {
     "hdf5-structure": "import h5py; f = h5py.File('a.h5', 'w', driver='mpio', comm=MPI.COMM_WORLD);"
@@ -51,14 +50,15 @@ def provoke(request, start, cause):
 
 
 @pytest.mark.parametrize("cause", [
-    pytest.param(name, marks=[] if name in QUICK else [pytest.mark.long]) for name in TRIED])
+    pytest.param(name, marks=[] if name in QUICK else [pytest.mark.long])
+    for name in TRIED + CHOSEN_IN_CODE])
 def test_the_real_fault_gets_its_rule(request, start, cause):
     job = provoke(request, start, cause)
     if cause in HANGS:
         job.wait_for_report(lambda report: report.problems and report["stacks"])
         job.kill()
     finding = first_problem(job)
-    assert finding["rule"] == f"{finding['kind']}.{MORE_EXACT.get(cause, cause)}", finding
+    assert finding["rule"] == f"{finding['kind']}.{cause}", finding
     assert finding["hint"]
     if cause == "missing-file":
         assert finding["sites"][0]["line"] == marked_line(FAULTS, cause)

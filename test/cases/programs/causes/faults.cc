@@ -12,8 +12,10 @@
 #include <string>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
 static int data[4];
@@ -41,13 +43,21 @@ static void overrun()
     puts(name + 7);
 }
 
+// From so many sites that none of them looks like a leak.
+template <size_t... SITES> static void copy_world(std::index_sequence<SITES...>)
+{
+    for (MPI_Comm copy;;)
+        ((void(SITES), MPI_Comm_dup(WORLD, &copy)), ...);
+}
+
 static const std::map<std::string, void (*)()> FAULTS = {
     { "truncated",
       [] {
           MPI_Sendrecv(data, 2, MPI_INT, 0, 0, data + 2, 1, MPI_INT, 0, 0, WORLD,
                        MPI_STATUS_IGNORE);
       } },
-    { "too-many-communicators",
+    { "too-many-communicators", [] { copy_world(std::make_index_sequence<512>()); } },
+    { "leak",
       [] {
           for (MPI_Comm copy;;)
               MPI_Comm_dup(WORLD, &copy);
@@ -129,6 +139,11 @@ static const std::map<std::string, void (*)()> FAULTS = {
     { "abort", abort },
     { "mapped-file",
       [] {
+          void *page = mmap(0, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+          data[0] = static_cast<char *>(mremap(page, 1, 1 << 20, MREMAP_MAYMOVE))[1 << 19];
+      } },
+    { "short-mapping",
+      [] {
           int empty = open("empty", O_CREAT | O_RDWR, 0600);
           data[0] = *static_cast<int *>(mmap(0, 4, PROT_READ, MAP_SHARED, empty, 0));
       } },
@@ -138,6 +153,11 @@ static const std::map<std::string, void (*)()> FAULTS = {
               continue;
       } },
     { "file-size-limit",
+      [] {
+          limit(RLIMIT_FSIZE, 1 << 26);
+          syscall(SYS_ftruncate, open("large", O_CREAT | O_WRONLY, 0600), 1 << 27);
+      } },
+    { "size-limit",
       [] {
           limit(RLIMIT_FSIZE, 1 << 26);
           data[0] = pwrite(open("large", O_CREAT | O_WRONLY, 0600), data, 1, 1 << 27);
