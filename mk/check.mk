@@ -26,9 +26,10 @@ $(BUILD)/test/test_%: $(call objects,test/unit/test_%.c test/unit/main.c) \
 	$(call show,LINK) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) $(UNIT_LIBS) -o $@
 
 .PHONY: check check-unit check-asan check-tsan check-cases check-mpi
+# Under -j the unit tests' three builds share the processors. Real jobs need them all.
 check: ## run all tests
-	@failed=0; for part in unit asan tsan cases; do $(MAKE) check-$$part || failed=1; done; \
-		exit $$failed
+	@$(MAKE) --keep-going --output-sync check-unit check-asan check-tsan; units=$$?; \
+		$(MAKE) check-cases && exit $$units
 
 # Sanitizers report to files, because tests and the library's threads take over standard error.
 SANITIZER_REPORT = $(abspath $(BUILD))/sanitizer-report
