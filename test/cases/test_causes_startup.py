@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from harness import ROOT, TOOL, words
+from harness import LIBRARY, ROOT, TOOL, words
 from harness.deaths import first_problem, marked_line, no_grace
 
 PROGRAM = "causes/transport.c"
@@ -139,6 +139,15 @@ def test_last_words_before_init(start, each_mpi):
     assert (finding["rule"], finding["layer"]) == ("startup.missing-file", "application")
     assert "cannot open absent.in" in finding["summary"] and "before MPI_Init" in words(finding)
     assert finding["sites"][0]["line"] == marked_line(PROGRAM, "early")
+
+
+def test_a_failed_exit_is_recorded_after_ucxs_destructors(mpich, tmp_path):
+    """Many times, since what freed memory holds is a matter of chance."""
+    for logs in (tmp_path / str(attempt) for attempt in range(20)):
+        rank = {"PMI_RANK": "0", "PMI_SIZE": "1", "LD_PRELOAD": LIBRARY, "MPIWHY_DIR": logs}
+        ended = subprocess.run([mpich.compile(PROGRAM), "early"], env=mpich.environment | rank,
+                               capture_output=True, timeout=60)
+        assert ended.returncode == 3 and list(logs.glob("*/host-*.record"))
 
 
 def test_a_script_may_get_over_a_program_that_fails_before_init(start, mpi):

@@ -143,7 +143,9 @@ static struct link_segment *make_segment(void)
         shmget(IPC_PRIVATE, sizeof(struct link_segment), IPC_CREAT | SHM_NORESERVE | 0600);
     if (store.join.segment < 0)
         return NULL;
-    struct link_segment *segment = shmat(store.join.segment, NULL, 0);
+    /* UCX patches shmat, with a table that it frees before a failed exit is recorded.
+     * NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    struct link_segment *segment = (void *)syscall(SYS_shmat, store.join.segment, NULL, 0);
 
     shmctl(store.join.segment, IPC_RMID, NULL);
     if ((intptr_t)segment == -1)
