@@ -90,7 +90,7 @@ def test_a_death_reads_the_same_with_program_and_source_gone(start, mpi, tmp_pat
 @pytest.mark.parametrize("state", ["mapped", "buffered"])
 def test_a_running_job_stays_as_it_was_seen(start, mpich, tmp_path, state):
     job = start(mpich, 2, mpich.compile("harm/stuck.c"), "hang", env={"MPIWHY_STATE": state})
-    live = job.wait_for_report(lambda report: report.of_kind("deadlock"))
+    live = job.wait_for_report(lambda report: [f for f in report.problems[:1] if f["certain"]])
     file, said = bundle(job.logs, tmp_path)
     job.kill()
     report = json.loads(reports(file, VIEWS[:1])[0][1])

@@ -296,8 +296,7 @@ def test_a_job_is_kept_while_it_runs_or_is_suspended(start, openmpi, request, st
         return ("deleted the logs of 0 jobs" in clean("--older-than=1d", "--failed", job.logs)
                 and listed(job.logs)["jobs"][0]["running"])
     assert is_kept()
-    for pid in job.pids():
-        os.kill(pid, signal.SIGSTOP)
+    job.signal_all(signal.SIGSTOP)
     assert is_kept()
     job.kill()
     wait_until(lambda: not listed(job.logs)["jobs"][0]["running"])

@@ -123,16 +123,19 @@ class Job:
                  if pid in pids and names & set(environment)}
         return next((pid for pid, parent in ranks.items() if parent not in ranks), None)
 
+    def signal_all(self, *numbers):
+        """Returns the processes, some of which may have ended by themselves meanwhile."""
+        pids = _children_first(self.pids())
+        for number in numbers:
+            for pid in pids:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        return pids
+
     def kill(self):
         """SIGKILL for every process at once, as from a scheduler: none sees another die."""
-        def kill_remaining():
-            pids = _children_first(self.pids())
-            for number in (signal.SIGSTOP, signal.SIGKILL):
-                for pid in pids:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(pid, number)
-            return not pids
-        wait_until(kill_remaining, lambda: f"{self.pids()} survive SIGKILL")
+        wait_until(lambda: not self.signal_all(signal.SIGSTOP, signal.SIGKILL),
+                   lambda: f"{self.pids()} survive SIGKILL")
         self.process.wait()
 
     def describe(self):
