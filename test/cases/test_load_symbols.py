@@ -28,7 +28,7 @@ def build(directory, compiler, source, *flags):
     return program
 
 
-def record(program):
+def record(program, inner=""):
     """Runs the program, and returns a folder with the log of a rank that stalled in it."""
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program))[1]
     folder = program.parent / "logs/job"
@@ -36,7 +36,7 @@ def record(program):
     lines = ["start version=1 job=1 world=0x1 rank=0 size=1 host=a pid=1",
              f'object start=0x1 end=0x1000000 bias=0x0 build-id={build_id} path="{program}"',
              "stall waited-ms=1000 state=outside",
-             f"thread tid=1 stack={run(program)}"]
+             f"thread tid=1 stack={inner}{run(program)}"]
     (folder / "rank-0.log").write_text("".join(TIMES + line + "\n" for line in lines))
     return folder
 
@@ -71,6 +71,14 @@ def marked_lines(source):
 def test_frames_have_their_names_and_lines(tmp_path, compiler, source, flags):
     found = lines_of(record(build(tmp_path, compiler, source, *flags.split())))
     assert len(found) == 3 and set(found) == marked_lines(source)
+
+
+def test_a_linkers_stub_is_told_from_the_programs_own_code(tmp_path):
+    """A static MPI passes through it, and would seem to be running a callback."""
+    program = build(tmp_path, "gcc", "inlined.c", "-g")
+    table = int(re.search(r" \.plt +\w+ +(\w+)", run("readelf", "-SW", program))[1], 16)
+    folder = record(program, inner=f"{table + 17:#x},")
+    assert [frame["function"] for frame in frames(folder)[:2]] == ["<plt>", "exchange"]
 
 
 def test_without_debug_information_symbols_are_used_where_they_fit(tmp_path):

@@ -56,6 +56,7 @@ static const struct {
     { OWNER_SYSTEM, { .object = "/usr/bin/python3.11" } },
     { OWNER_SYSTEM, { .object = "/usr/lib/R/bin/exec/R" } },
     { OWNER_SYSTEM, { .object = "/home/a/solver", .function = "_start" } },
+    { OWNER_SYSTEM, { .object = "/home/a/solver", .function = "<plt>" } },
     { OWNER_SYSTEM, { .object = "/home/a/solver", .file = "/usr/include/c++/12/thread" } },
     { OWNER_SYSTEM, { .file = "/usr/lib/python3.11/threading.py" } },
     { OWNER_SYSTEM, { .offset = 0x1234 } },

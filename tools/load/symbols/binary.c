@@ -186,3 +186,21 @@ struct binary binary_open(const char *path, const char *build_id,
     free(file);
     return binary;
 }
+
+bool binary_has_stub_at(Dwfl_Module *module, uint64_t address)
+{
+    Dwarf_Addr bias;
+    Elf *elf = dwfl_module_getelf(module, &bias);
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            address - bias - header.sh_addr >= header.sh_size)
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        return name && (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0);
+    }
+    return false;
+}

@@ -28,6 +28,9 @@ struct binary_search {
 struct binary binary_open(const char *path, const char *build_id,
                           const struct binary_search *search);
 
+/* Whether the address is in one of the linker's stubs, by which code calls into other libraries. */
+bool binary_has_stub_at(Dwfl_Module *module, uint64_t address);
+
 enum { SOURCE_FRAMES_MAX = 32 };
 
 /* The strings belong to the module; any may be NULL. */

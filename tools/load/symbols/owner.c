@@ -25,11 +25,12 @@ static const struct rule file_rules[] = {
       "*/lib64/python3*/* <frozen* R-packages/base R-packages/methods R-packages/utils" },
 };
 
-/* Names that MPI and C reserve: a profiling layer or start-up code linked into the program. */
+/* Names that MPI and C reserve: a profiling layer or start-up code linked into the program. A
+ * static MPI also runs the program's stubs. */
 static const struct rule function_rules[] = {
     { OWNER_MPI, "PMPI_* MPI::* PMPI::*" },
     { OWNER_SYSTEM, "_start __libc_* _gfortran_* __interceptor_* __asan* __sanitizer* std::* "
-                    "__gnu_cxx::*" },
+                    "__gnu_cxx::* <plt>" },
 };
 
 static enum place_owner judge(const struct rule *rules, size_t count, const char *text)

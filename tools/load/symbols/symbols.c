@@ -241,6 +241,8 @@ static const struct place *look_up(struct symbols *symbols, struct symbols_objec
     struct place place = { .object = object->path, .offset = offset };
     place.binary = object->binary.status;
     const char *symbol = module ? find_symbol(module, offset, &place.function_offset) : NULL;
+    if (module && !symbol && binary_has_stub_at(module, offset))
+        symbol = "<plt>";
 
     /* The lines of libc and of interpreters are slow to unpack, and tell the user nothing. */
     struct source_lines lines = { 0 };
